@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip --quiet --disable-pip-version-check
+SOURCE := contracts receipts adapters daemon ui demo
+
+.PHONY: demo test lint bench install dev
+
+demo: install
+	$(BIN)/foreshow demo
+
+test: dev
+	$(BIN)/pytest --quiet --numprocesses 2
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: dev
+	$(BIN)/python -m benchmarks
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Foreshow needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(PIP) install --constraint constraints.txt --upgrade pip
+
+# The folders install as one namespace through a tree of links, which mypy can follow.
+# It is made again when the list of files changes.
+install: $(BIN)/pip
+	@{ cat pyproject.toml constraints.txt; find $(SOURCE) -type f -not -name '*.pyc' | sort; } > .venv/wanted
+	@test -d build && cmp -s .venv/wanted .venv/installed || { \
+		echo "Installing into .venv"; \
+		$(PIP) install --constraint constraints.txt --editable . --config-settings editable_mode=strict \
+			> .venv/install.log 2>&1 && cp .venv/wanted .venv/installed || { cat .venv/install.log; exit 1; }; }
+
+dev: install .venv/dev
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) install --constraint constraints.txt --group dev
+	@touch $@

@@ -1,0 +1,1 @@
+"""The adapter kit, and a folder for each service."""

@@ -1,0 +1,23 @@
+"""Everything that an adapter is written against. Built-in adapters use nothing else."""
+
+from foreshow.adapters.kit.api import Action, Adapter, Owner, Read, Rehearsed, Stage, hookimpl
+from foreshow.adapters.kit.errors import Blocked, Unreachable
+from foreshow.adapters.kit.settings import Duration, HomePath, Secret, Server
+from foreshow.adapters.kit.wire import Wire
+
+__all__ = [
+    "Action",
+    "Adapter",
+    "Blocked",
+    "Duration",
+    "HomePath",
+    "Owner",
+    "Read",
+    "Rehearsed",
+    "Secret",
+    "Server",
+    "Stage",
+    "Unreachable",
+    "Wire",
+    "hookimpl",
+]

@@ -1,0 +1,117 @@
+"""What an adapter supplies. The daemon owns everything between these calls."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+from zoneinfo import ZoneInfo
+
+import pluggy
+
+from foreshow.adapters.kit.wire import Wire
+from foreshow.contracts.canonical import digest
+from foreshow.contracts.effects import Effect
+from foreshow.contracts.model import Json, Model
+from foreshow.contracts.plan import Content, Notice, PlannedStep, Request
+from foreshow.contracts.receipt import Act, Reply
+from foreshow.contracts.references import placeholder
+from foreshow.contracts.views import Page
+
+P = TypeVar("P", bound=Model)
+S = TypeVar("S")
+
+hookimpl = pluggy.HookimplMarker("foreshow")
+
+
+@dataclass(frozen=True)
+class Owner:
+    """What the config says about the person or team behind every account."""
+
+    timezone: ZoneInfo
+    own_domains: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """All that a rehearsal may use besides its snapshot. A recheck gets the same clock and seed."""
+
+    step: str
+    account: str
+    now: datetime
+    _plan_seed: str
+    _number: int
+    _bodies: dict[str, bytes]
+
+    @property
+    def seed(self) -> str:
+        """Hex digits of this step's own, for ids that the adapter chooses."""
+        return digest(f"{self._plan_seed}.{self._number}".encode()).removeprefix("sha256:")
+
+    def keep(self, body: bytes) -> str:
+        """Store bytes with the plan. Gives their digest, for `Request.body` or `Content.body`."""
+        name = digest(body)
+        self._bodies[name] = body
+        return name
+
+    def minted(self, request: int, key: str) -> str:
+        """Stands for `Reply.minted[key]` of one of this step's requests, until that reply exists."""
+        return placeholder(self._plan_seed, self._number, request, key)
+
+
+@dataclass(frozen=True)
+class Rehearsed(Generic[S]):
+    """A step's future. `PlannedStep` describes the fields that it shares."""
+
+    requests: Sequence[Request]
+    effects: Sequence[Effect]
+    leaves: S | None = None  # the snapshot after this step, for the account's next step
+    warnings: Sequence[Notice] = ()
+    contents: Sequence[Content] = ()
+    relies: Mapping[str, Json] = field(default_factory=dict)
+    pinned: Mapping[str, Json] = field(default_factory=dict)
+    yields: Mapping[str, Json] = field(default_factory=dict)
+    memo: Mapping[str, Json] = field(default_factory=dict)
+
+
+class Action(ABC, Generic[P, S]):
+    """One kind of write, with parameters `P` and snapshot `S`. Each duty runs in a worker thread."""
+
+    name: str
+    params: type[P]
+    # Patterns of dotted paths. Only these parameters can refer to an id that is yet to be minted.
+    id_params: tuple[str, ...] = ()
+
+    @abstractmethod
+    def observe(self, params: P, earlier: S | None, wire: Wire) -> S:
+        """Read what the step needs, on top of what the account's earlier steps leave.
+
+        Open every endpoint that the step will write to: that is how its mode gets into the digest.
+        """
+
+    @abstractmethod
+    def rehearse(self, params: P, snapshot: S, stage: Stage) -> Rehearsed[S]:
+        """Work out the exact requests and their effects. The same input must give the same output."""
+
+    @abstractmethod
+    def execute(self, request: Request, wire: Wire) -> Reply:
+        """Send one approved request. The wire lets it out once, and nothing else."""
+
+    @abstractmethod
+    def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
+        """The effects for which there is positive evidence. The last act may have had no answer."""
+
+
+class Read(ABC, Generic[P]):
+    name: str
+    params: type[P]
+
+    @abstractmethod
+    def read(self, params: P, wire: Wire) -> Page[Any]: ...
+
+
+@dataclass(frozen=True)
+class Adapter(Generic[P]):
+    name: str
+    settings: type[P]
+    offers: Callable[[P, Owner], Sequence[Action[Any, Any] | Read[Any]]]

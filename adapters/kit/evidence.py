@@ -1,0 +1,83 @@
+"""Deciding a connection's mode from the connection itself (guarantee 6)."""
+
+import ipaddress
+import socket
+import ssl
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
+from typing import Any
+
+from foreshow.adapters.kit.errors import Unreachable
+from foreshow.adapters.kit.fence import lifted
+from foreshow.adapters.kit.settings import Server
+from foreshow.contracts.canonical import digest
+from foreshow.contracts.modes import Contact, Mode, Tls
+
+# Addresses of the stand-ins that this process started itself.
+StandIns = Set[tuple[str, int]]
+
+
+def contact(connection: socket.socket, server: Server, signed_in: bool, stand_ins: StandIns) -> Contact:
+    host, port = connection.getpeername()[:2]
+    tls = _tls(connection, server) if isinstance(connection, ssl.SSLSocket) else None
+    on_this_host = _is_loopback(host) or host == connection.getsockname()[0]
+    mode: Mode = "unverified"
+    if (host, port) in stand_ins:
+        mode = "emulated"
+    elif tls and not on_this_host:
+        mode = "live"
+    peer = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    return Contact(mode=mode, peer=peer, tls=tls, account=server.username if signed_in else None)
+
+
+def tls_context(server: Server) -> ssl.SSLContext:
+    return ssl.create_default_context(cafile=server.ca_file)
+
+
+def require_privacy(connection: socket.socket, server: Server) -> None:
+    """Called before any login. It judges the peer's address, since any name can point anywhere."""
+    if not isinstance(connection, ssl.SSLSocket) and not _is_loopback(connection.getpeername()[0]):
+        secure = server.url.partition(":")[0] + "s://"
+        raise Unreachable(f"{server.url} offers no TLS, which is required off loopback. Try its {secure} port.")
+
+
+@contextmanager
+def talking_to(server: Server, *protocol_errors: type[Exception]) -> Iterator[None]:
+    """Lift the fence, and word a failure for a person."""
+    failures: tuple[type[Exception], ...] = (OSError, *protocol_errors)
+    try:
+        with lifted():
+            yield
+    except ssl.SSLCertVerificationError as error:
+        raise Unreachable(
+            f"The certificate of {server.url} was not trusted ({error.verify_message}). "
+            "Check the host name, or give the account a `ca_file` if the server has a private CA."
+        ) from None
+    except failures as error:
+        raise Unreachable(
+            f"No answer from {server.url} ({error or type(error).__name__}). "
+            "Check that the server is up, and that the account has its right scheme and port."
+        ) from None
+
+
+def login_refused(server: Server) -> Unreachable:
+    # Without the server's own words, which can repeat what it was sent.
+    return Unreachable(
+        f"{server.url} refused the login for {server.username}. Check `username` and `password`; "
+        "many providers want an app password."
+    )
+
+
+def _is_loopback(host: str) -> bool:
+    address = ipaddress.ip_address(host)
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def _tls(connection: ssl.SSLSocket, server: Server) -> Tls:
+    certificate: dict[str, Any] = connection.getpeercert() or {}
+    return Tls(
+        host=server.host,
+        issuer=", ".join(value for part in certificate.get("issuer", ()) for _, value in part),
+        certificate=digest(connection.getpeercert(binary_form=True) or b""),
+        version=connection.version() or "",
+    )

@@ -1,0 +1,131 @@
+"""The fence around adapter code: nothing leaves but through the wire, and no write but the permitted one.
+
+It rests on Python's audit events, which fire before the system call. That stops mistakes in Python
+code. It is no sandbox: plugins are trusted.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Literal, NoReturn
+
+from foreshow.adapters.kit.errors import Violation
+from foreshow.contracts.modes import Contact
+from foreshow.contracts.plan import Request
+
+_FORBIDDEN = {
+    event: attempt
+    for attempt, events in {
+        "use the network outside the wire": (
+            "socket.connect socket.bind socket.sendto socket.sendmsg socket.getaddrinfo socket.gethostbyname "
+            "socket.gethostbyaddr smtplib.send imaplib.send http.client.send ftplib.sendcmd poplib.putline"
+        ),
+        "start or signal a program": (
+            "subprocess.Popen os.system os.exec os.spawn os.posix_spawn os.fork os.forkpty os.kill os.killpg"
+        ),
+        # A new thread would start outside the fence.
+        "start a thread": "_thread.start_new_thread _thread.start_joinable_thread",
+        "change a file": (
+            "open os.remove os.rename os.mkdir os.rmdir os.link os.symlink os.truncate os.chmod os.chown "
+            "shutil.rmtree sqlite3.connect"
+        ),
+    }.items()
+    for event in events.split()
+}
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+
+
+@dataclass
+class Permit:
+    """The daemon's leave to send one request once. The wire records on it how far that got."""
+
+    request: Request
+    body: bytes
+    journal: Callable[[Contact], None]  # makes the act durable, or raises to stop it
+    state: Literal["unused", "dispatched", "accepted", "refused"] = "unused"
+
+
+@dataclass
+class _Fence:
+    permit: Permit | None
+    connected: bool = True
+    violations: list[str] = field(default_factory=list)
+    lifted: bool = False
+
+
+_current: ContextVar[_Fence | None] = ContextVar("fence", default=None)
+
+
+@contextmanager
+def fenced(permit: Permit | None = None, connected: bool = True) -> Iterator[None]:
+    """Run adapter code. An attempt on the fence raises here, even if that code swallowed it."""
+    _install()
+    fence = _Fence(permit, connected)
+    token = _current.set(fence)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+        if fence.violations:
+            raise Violation(fence.violations[0])
+
+
+@contextmanager
+def lifted() -> Iterator[None]:
+    """For the wire's own I/O."""
+    fence = _current.get() or _Fence(None)
+    if not fence.connected:
+        _stop("use the wire while working out effects")
+    before, fence.lifted = fence.lifted, True
+    try:
+        yield
+    finally:
+        fence.lifted = before
+
+
+def admit(request: Request, endpoint: str, contact: Contact) -> Permit:
+    """The gate that every write passes before its first byte."""
+    fence = _current.get()
+    permit = fence.permit if fence else None
+    if permit is None:
+        _stop(f"write to {endpoint} while it may only read")
+    if request != permit.request or endpoint != request.endpoint:
+        _stop(f"send {endpoint} something other than the approved request")
+    if permit.state != "unused":
+        _stop(f"send {endpoint} the approved request a second time")
+    with lifted():
+        permit.journal(contact)
+    permit.state = "dispatched"
+    return permit
+
+
+def _stop(attempt: str) -> NoReturn:
+    message = f"The adapter tried to {attempt}. It was stopped."
+    if fence := _current.get():
+        fence.violations.append(message)
+    raise Violation(message)
+
+
+@cache
+def _install() -> None:
+    sys.addaudithook(_watch)
+
+
+def _watch(event: str, args: tuple[Any, ...]) -> None:
+    if event not in _FORBIDDEN or (fence := _current.get()) is None or fence.lifted:
+        return
+    if event == "open" and not args[2] & _WRITING:
+        return
+    if _FORBIDDEN[event] == "change a file" and _is_import():
+        return
+    _stop(f"{_FORBIDDEN[event]} ({event})")
+
+
+def _is_import() -> bool:
+    """Python caches the bytecode of a module that is imported late."""
+    caller = sys._getframe(2)
+    return caller.f_code.co_filename.startswith("<frozen importlib")

@@ -1,0 +1,231 @@
+"""The wire's IMAP channel. Its reads use EXAMINE and BODY.PEEK, so mail stays unread."""
+
+import imaplib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from datetime import date
+from typing import Any, NamedTuple
+
+from foreshow.adapters.kit import evidence
+from foreshow.adapters.kit import imap_syntax as syntax
+from foreshow.adapters.kit.errors import Refused, Unreachable
+from foreshow.adapters.kit.fence import admit, lifted
+from foreshow.adapters.kit.imap_syntax import Fetched, Folder, Place
+from foreshow.adapters.kit.settings import Server
+from foreshow.contracts.plan import Request
+from foreshow.contracts.receipt import Reply
+from foreshow.contracts.text import brief
+
+_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
+_FETCH_BATCH = 1_000  # keeps a command within what servers accept (RFC 7162, section 4)
+_SEARCH_WINDOW = 50_000  # keeps an answer within imaplib's longest line
+
+
+class Examined(NamedTuple):
+    validity: int
+    next_uid: int
+    messages: int
+
+
+class Imap:
+    """Searches and fetches read the folder that was last examined.
+
+    `send` takes these operations, where `messages` are ids in one folder:
+
+    APPEND {folder, flags} with a body   mints "0", the new message's id
+    MOVE {messages, to}                  mints each message's new id, under its index
+    STORE {messages, add, remove}
+    EXPUNGE {messages}                   removes these alone, whatever else is marked as deleted
+    """
+
+    def __init__(self, server: Server, stand_ins: evidence.StandIns) -> None:
+        self._server = server
+        self._count = 0
+        with self._talking():
+            self._imap = _connect(server)
+            try:
+                self._open_session()
+                self.capabilities = frozenset(self._ok(self._imap.capability())[-1].decode().upper().split())
+                self.contact = evidence.contact(self._imap.socket(), server, True, stand_ins)
+            except BaseException:
+                self.close()
+                raise
+
+    def can(self, capability: str) -> bool:
+        return capability in self.capabilities or (
+            capability in ("MOVE", "UIDPLUS") and "IMAP4REV2" in self.capabilities
+        )
+
+    def folders(self) -> list[Folder]:
+        with self._talking():
+            found = syntax.read_folders(self._ok(self._imap.list()))
+            return [folder for folder in found if not folder.flags & {"\\noselect", "\\nonexistent"}]
+
+    def examine(self, folder: str) -> Examined:
+        with self._talking():
+            return self._select(folder, readonly=True)
+
+    def search(self, terms: Sequence[tuple[str, str | date | None]]) -> list[int]:
+        """UIDs that match every (key, value). One value at most may be other than ASCII."""
+        words, literal = [], None
+        for key, value in sorted(terms, key=lambda term: not str(term[1]).isascii()):
+            words.append(key)
+            if isinstance(value, date):
+                words.append(f"{value.day}-{_MONTHS[value.month - 1]}-{value.year:04}")
+            elif value is not None and value.isascii():
+                words.append(syntax.quoted(value))
+            elif value is not None:
+                literal = value.encode()
+        uids: set[int] = set()
+        with self._talking():
+            for start in range(1, self._count + 1, _SEARCH_WINDOW):
+                window = f"{start}:{min(start + _SEARCH_WINDOW - 1, self._count)}"
+                self._imap.literal = literal  # type: ignore[assignment]
+                charset = ["CHARSET", "UTF-8"] if literal else []
+                for line in self._ok(self._imap.uid("SEARCH", *charset, window, *words)):
+                    uids.update(map(int, (line or b"").split()))
+        return sorted(uids)
+
+    def uids_from(self, first: int) -> list[int]:
+        # `first:*` also names the last message, however low its UID.
+        return [uid for uid in self.search([(f"UID {first}:*", None)]) if uid >= first]
+
+    def newest(self, count: int) -> list[int]:
+        return self.search([(f"{max(1, self._count - count + 1)}:*", None)])
+
+    def headers(self, uids: Iterable[int], fields: str) -> Iterator[Fetched]:
+        """Those of the messages that still exist."""
+        ordered = sorted(set(uids))
+        for start in range(0, len(ordered), _FETCH_BATCH):
+            yield from self._fetch(ordered[start : start + _FETCH_BATCH], f"HEADER.FIELDS ({fields})")
+
+    def whole(self, uid: int) -> Fetched | None:
+        return next(iter(self._fetch([uid], "")), None)
+
+    def send(self, request: Request) -> Reply:
+        permit = admit(request, self._server.url, self.contact)
+        try:
+            with self._talking():
+                try:
+                    minted = self._write(request.operation, request.params, permit.body)
+                except imaplib.IMAP4.error as error:
+                    # imaplib raises for the answer BAD, where it returns the answer NO.
+                    if "command error: BAD" in str(error):
+                        raise Refused(f"The IMAP server refused ({brief(str(error), 300)}).") from None
+                    raise
+        except Refused:
+            permit.state = "refused"
+            raise
+        permit.state = "accepted"
+        return Reply(text="OK", minted=minted)
+
+    def close(self) -> None:
+        # Never CLOSE, which expunges; and no waiting for a server that hangs.
+        with lifted():
+            with suppress(OSError):
+                self._imap.send(b"z LOGOUT\r\n")
+            with suppress(OSError):
+                self._imap.shutdown()
+
+    def _open_session(self) -> None:
+        imap, server = self._imap, self._server
+        if not server.implicit_tls and "STARTTLS" in imap.capabilities:
+            imap.starttls(evidence.tls_context(server))
+        evidence.require_privacy(imap.socket(), server)
+        if imap.state != "NONAUTH":
+            return
+        password = server.password.get_secret_value() if server.password else ""
+        both = server.username + password
+        try:
+            if both.isascii() and both.isprintable() and "LOGINDISABLED" not in imap.capabilities:
+                imap.login(syntax.quoted(server.username), password)
+            else:
+                imap.authenticate("PLAIN", lambda _: f"\0{server.username}\0{password}".encode())
+        except imaplib.IMAP4.abort:
+            raise
+        except imaplib.IMAP4.error:
+            raise evidence.login_refused(server) from None
+
+    def _select(self, folder: str, readonly: bool) -> Examined:
+        count = self._ok(self._imap.select(syntax.folder_name(folder), readonly))[-1]
+        validity, next_uid = (self._imap.response(code)[1][-1] for code in ("UIDVALIDITY", "UIDNEXT"))
+        self._count = int(count or 0)
+        return Examined(int(validity or 0), int(next_uid or 1), self._count)
+
+    def _fetch(self, uids: list[int], section: str) -> list[Fetched]:
+        items = f"(UID FLAGS INTERNALDATE RFC822.SIZE BODY.PEEK[{section}])"
+        with self._talking():
+            response = self._ok(self._imap.uid("FETCH", syntax.uid_set(uids), items))
+        wanted = set(uids)
+        return [fetched for fetched in syntax.read_fetched(response) if fetched.uid in wanted]
+
+    def _write(self, operation: str, params: dict[str, Any], body: bytes) -> dict[str, str]:
+        if operation == "APPEND":
+            folder, flags = params["folder"], syntax.flag_list(params["flags"])
+            self._taken(self._imap.append(syntax.folder_name(folder), flags, "", body))
+            new = (self._imap.response("APPENDUID")[1][-1] or b"").split()
+            return {"0": str(Place(folder, int(new[0]), int(new[1])))} if new else {}
+        places = [Place.parse(message) for message in params["messages"]]
+        uids = syntax.uid_set(place.uid for place in places)
+        self._select_for_writing(places)
+        if operation == "MOVE":
+            return self._move(places, uids, params["to"])
+        if operation == "STORE":
+            for sign, changed in (("+", params["add"]), ("-", params["remove"])):
+                if changed:
+                    self._taken(self._imap.uid("STORE", uids, f"{sign}FLAGS.SILENT", syntax.flag_list(changed)))
+        elif operation == "EXPUNGE":
+            self._expunge(uids)
+        else:
+            raise Refused(f"The IMAP wire has no operation {operation}.")
+        return {}
+
+    def _select_for_writing(self, places: list[Place]) -> None:
+        folder = places[0].folder
+        try:
+            with self._talking():
+                validity = self._select(folder, readonly=False).validity
+        except Unreachable as error:
+            raise Refused(f"{folder} could not be opened for writing. {error}") from None
+        if any((place.folder, place.validity) != (folder, validity) for place in places):
+            raise Refused(f"{folder} was rebuilt, so the approved ids no longer name the same messages.")
+
+    def _move(self, places: list[Place], uids: str, target: str) -> dict[str, str]:
+        command = "MOVE" if self.can("MOVE") else "COPY"
+        self._taken(self._imap.uid(command, uids, syntax.folder_name(target)))
+        new: dict[int, Place] = {}
+        for line in filter(None, self._imap.response("COPYUID")[1]):
+            validity, before, after = line.decode().split()
+            for old, uid in zip(syntax.read_uid_set(before), syntax.read_uid_set(after), strict=False):
+                new[old] = Place(target, int(validity), uid)
+        if command == "COPY":
+            self._expunge(uids)
+        return {str(index): str(new[place.uid]) for index, place in enumerate(places) if place.uid in new}
+
+    def _expunge(self, uids: str) -> None:
+        self._taken(self._imap.uid("STORE", uids, "+FLAGS.SILENT", "(\\Deleted)"))
+        self._taken(self._imap.uid("EXPUNGE", uids))
+
+    def _ok(self, answer: tuple[str, list[Any]]) -> list[Any]:
+        if answer[0] != "OK":
+            raise Unreachable(f"{self._server.url} refused to be read ({_said(answer)}).")
+        return answer[1]
+
+    def _taken(self, answer: tuple[str, list[Any]]) -> None:
+        if answer[0] != "OK":
+            raise Refused(f"The IMAP server refused ({_said(answer)}).")
+
+    def _talking(self) -> AbstractContextManager[None]:
+        return evidence.talking_to(self._server, imaplib.IMAP4.error)
+
+
+def _connect(server: Server) -> imaplib.IMAP4:
+    if server.implicit_tls:
+        context = evidence.tls_context(server)
+        return imaplib.IMAP4_SSL(server.host, server.port, ssl_context=context, timeout=server.timeout)
+    return imaplib.IMAP4(server.host, server.port, timeout=server.timeout)
+
+
+def _said(answer: tuple[str, list[Any]]) -> str:
+    text = answer[1][-1]
+    return brief(text.decode(errors="replace") if isinstance(text, bytes) else answer[0], 300)

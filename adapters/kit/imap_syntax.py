@@ -1,0 +1,112 @@
+"""Writing IMAP arguments and reading IMAP responses (RFC 9051)."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from imapclient import imap_utf7
+from imapclient.response_parser import parse_response
+
+_FLAGS = re.compile(rb"FLAGS \(([^)]*)\)")
+_UID = re.compile(rb"UID (\d+)")
+_SIZE = re.compile(rb"RFC822\.SIZE (\d+)")
+_ARRIVED = re.compile(rb'INTERNALDATE "([^"]+)"')
+_ATOM = re.compile(r"\\?[!#$&'+-\[^-z|}~]+")
+
+
+class Place(NamedTuple):
+    """Where a message is. Its string is the message's id; moving a message gives it a new one."""
+
+    folder: str
+    validity: int
+    uid: int
+
+    def __str__(self) -> str:
+        return f"{self.folder}/{self.validity}/{self.uid}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Place":
+        found = re.fullmatch(r"(.+)/([0-9]{1,10})/([1-9][0-9]{0,9})", text)
+        if not found or int(found[3]) >= 2**32:
+            raise ValueError("is not a message's id. Use an `id` from mail.search")
+        return cls(found[1], int(found[2]), int(found[3]))
+
+
+class Folder(NamedTuple):
+    name: str
+    flags: frozenset[str]  # in lower case
+    delimiter: str
+
+
+class Fetched(NamedTuple):
+    uid: int
+    flags: tuple[str, ...]
+    arrived: str
+    size: int
+    data: bytes
+
+
+def is_flag(text: str) -> bool:
+    return _ATOM.fullmatch(text) is not None
+
+
+def flag_list(flags: Iterable[str]) -> str:
+    flags = list(flags)
+    if not all(map(is_flag, flags)):
+        raise ValueError("not an IMAP flag")
+    return f"({' '.join(flags)})"
+
+
+def quoted(text: str) -> str:
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("only printable ASCII can be quoted")
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def folder_name(name: str) -> str:
+    return quoted(imap_utf7.encode(name).decode())
+
+
+def uid_set(uids: Iterable[int]) -> str:
+    runs: list[list[int]] = []
+    for uid in sorted(set(uids)):
+        if runs and runs[-1][1] == uid - 1:
+            runs[-1][1] = uid
+        else:
+            runs.append([uid, uid])
+    return ",".join(str(first) if first == last else f"{first}:{last}" for first, last in runs)
+
+
+def read_uid_set(text: str) -> list[int]:
+    uids: list[int] = []
+    for run in text.split(","):
+        ends = sorted(map(int, run.split(":")))
+        uids.extend(range(ends[0], min(ends[-1], ends[0] + 100_000) + 1))
+    return uids
+
+
+def read_folders(response: Sequence[Any]) -> Iterator[Folder]:
+    parsed = parse_response([line for line in response if line])
+    for flags, delimiter, raw in zip(parsed[::3], parsed[1::3], parsed[2::3], strict=False):
+        name = str(raw) if isinstance(raw, int) else imap_utf7.decode(raw)
+        yield Folder(
+            "INBOX" if name.upper() == "INBOX" else name,
+            frozenset(flag.decode().lower() for flag in flags),
+            delimiter.decode() if delimiter else "",
+        )
+
+
+def read_fetched(response: Sequence[Any]) -> Iterator[Fetched]:
+    """Our fetches ask for a single literal. Reading just that shape is many times faster than a full parser."""
+    lines = iter(response)
+    for line in lines:
+        # imaplib gives a literal as (text before it, its bytes), followed by the text after it.
+        text, data = (line[0] + next(lines), line[1]) if isinstance(line, tuple) else (line or b"", b"")
+        flags = _FLAGS.search(text)
+        if flags is None:
+            continue
+        text = text[: flags.start()] + text[flags.end() :]
+        uid, size, arrived = _UID.search(text), _SIZE.search(text), _ARRIVED.search(text)
+        if uid and size and arrived:  # else it is news of another client's change
+            names = tuple(flags[1].decode(errors="replace").split())
+            yield Fetched(int(uid[1]), names, arrived[1].decode(), int(size[1]), data)

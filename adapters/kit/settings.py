@@ -1,0 +1,126 @@
+"""Types for an account's settings in foreshow.toml."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import BeforeValidator, SecretStr, ValidationInfo
+
+_UNITS = {
+    "seconds": ("s", "sec", "secs", "second", "seconds"),
+    "minutes": ("m", "min", "mins", "minute", "minutes"),
+    "hours": ("h", "hr", "hrs", "hour", "hours"),
+    "days": ("d", "day", "days"),
+}
+_SPAN = re.compile(r"\s*([0-9]{1,9}(?:\.[0-9]{1,2})?)\s*([a-z]+)\s*")
+_PORTS = {"smtp": 587, "smtps": 465, "imap": 143, "imaps": 993}
+
+
+def _duration(value: object) -> timedelta:
+    if isinstance(value, timedelta):
+        return value
+    text = value.lower() if isinstance(value, str) and len(value) < 100 else ""
+    units = {spelling: unit for unit, spellings in _UNITS.items() for spelling in spellings}
+    spans = _SPAN.findall(text)
+    if not spans or _SPAN.sub("", text) or any(unit not in units for _, unit in spans):
+        raise ValueError('should be a duration with its unit, in quotes, such as "30s", "15m", "24h" or "7d"')
+    seconds = sum(float(count) * timedelta(**{units[unit]: 1}).total_seconds() for count, unit in spans)
+    if not 0 < seconds <= 366 * 86400:
+        raise ValueError("should be longer than zero, and at most a year")
+    return timedelta(seconds=seconds)
+
+
+def _path(value: object, info: ValidationInfo) -> Path:
+    if not isinstance(value, str | Path):
+        raise ValueError("should be a file's path, in quotes")
+    path = Path((info.context or {}).get("home", ""), Path(str(value).strip()).expanduser())
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}. A relative path starts from the home folder")
+    return path
+
+
+def _secret(value: object, info: ValidationInfo) -> SecretStr:
+    if isinstance(value, SecretStr):
+        return value
+    source, name = next(iter(value.items())) if isinstance(value, dict) and len(value) == 1 else ("", None)
+    if source not in ("env", "file", "keyring") or not isinstance(name, str):
+        raise ValueError(
+            "a secret does not go in this file. Say where it is kept: "
+            '{ env = "NAME" }, { file = "PATH" } or { keyring = "NAME" }'
+        )
+    name = name.strip()
+    if source == "env":
+        found, remedy = os.environ.get(name), f"Set the environment variable {name} for the daemon"
+    elif source == "file":
+        found, remedy = _from_file(_path(name, info)), f"Write it into {name}"
+    else:
+        found, remedy = _from_keyring(name), f"Store it with `keyring set foreshow {name}`"
+    if not found:
+        raise ValueError(f"the secret is missing or empty. {remedy}")
+    return SecretStr(found)
+
+
+def _from_file(path: Path) -> str:
+    try:
+        raw = path.read_bytes()
+        return raw.decode(json.detect_encoding(raw)).strip("\r\n")
+    except (OSError, UnicodeDecodeError):
+        raise ValueError(f"{path} cannot be read as text. Check its permissions and encoding") from None
+
+
+def _from_keyring(name: str) -> str | None:
+    import keyring.errors  # slow to import, and most configs do without
+
+    try:
+        return keyring.get_password("foreshow", name)
+    except keyring.errors.KeyringError:
+        raise ValueError("the system keyring is missing or locked. Unlock it, or use env or file") from None
+
+
+Duration = Annotated[timedelta, BeforeValidator(_duration)]
+HomePath = Annotated[Path, BeforeValidator(_path)]
+Secret = Annotated[SecretStr, BeforeValidator(_secret)]
+
+
+@dataclass(frozen=True)
+class Server:
+    """An SMTP or IMAP server, and how to sign in to it."""
+
+    url: str
+    username: str
+    password: SecretStr | None = None
+    ca_file: Path | None = None
+    timeout: float = 60
+
+    @staticmethod
+    def clean_url(text: str, protocol: str) -> str:
+        """The one spelling of a server's URL. Raises ValueError with the remedy."""
+        example = f"such as {protocol}s://mail.example.com or {protocol}://127.0.0.1:{_PORTS[protocol]}"
+        if "@" in text:
+            raise ValueError("should hold no login. Use the `username` and `password` settings")
+        try:
+            parts = urlsplit(text.strip())
+            host, port = (parts.hostname or "").encode("idna").decode(), parts.port
+        except ValueError:
+            raise ValueError(f"has a bad host or port. Write it {example}") from None
+        extra = parts.path.strip("/") or parts.query or parts.fragment
+        if parts.scheme not in (protocol, protocol + "s") or extra or not re.fullmatch(r"[\w.:-]+", host):
+            raise ValueError(f"should be a URL {example}")
+        return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}:{port or _PORTS[parts.scheme]}"
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def port(self) -> int:
+        return urlsplit(self.url).port or 0
+
+    @property
+    def implicit_tls(self) -> bool:
+        return urlsplit(self.url).scheme.endswith("s")

@@ -1,0 +1,133 @@
+"""The wire's SMTP channel."""
+
+import base64
+import re
+import smtplib
+from contextlib import suppress
+from typing import Any
+
+from foreshow.adapters.kit import evidence
+from foreshow.adapters.kit.errors import Refused, Unreachable
+from foreshow.adapters.kit.fence import admit, lifted
+from foreshow.adapters.kit.settings import Server
+from foreshow.contracts.plan import Request
+from foreshow.contracts.receipt import Reply
+from foreshow.contracts.text import brief, listing
+
+_GREETING = "[127.0.0.1]"  # smtplib's default looks this machine's name up, and gives it away
+_QUEUE_ID = re.compile(r"(?:queued as|id=)\s*([\w.-]+)", re.IGNORECASE)
+
+
+class Smtp:
+    """Connecting greets the server and signs in, and names no sender or recipient."""
+
+    def __init__(self, server: Server, stand_ins: evidence.StandIns) -> None:
+        self._server = server
+        with evidence.talking_to(server):
+            self._smtp = _connect(server)
+            try:
+                signed_in = self._open_session()
+                assert self._smtp.sock
+                self.contact = evidence.contact(self._smtp.sock, server, signed_in, stand_ins)
+            except BaseException:
+                self._smtp.close()
+                raise
+        size = self._smtp.esmtp_features.get("size", "")
+        self.size_limit = int(size) if size.isdecimal() else 0  # 0: none stated
+        self.takes_utf8 = self._smtp.has_extn("smtputf8")
+
+    @staticmethod
+    def submission(server: Server, sender: str, recipients: list[str], body: str, utf8: bool) -> Request:
+        return Request(
+            endpoint=server.url,
+            operation="SEND",
+            params={"from": sender, "to": [*recipients], "smtputf8": utf8},
+            body=body,
+        )
+
+    def send(self, request: Request) -> Reply:
+        """Submit to every recipient or to none."""
+        permit = admit(request, self._server.url, self.contact)
+        try:
+            with evidence.talking_to(self._server):
+                self._give_envelope(request.params)
+        except (Refused, Unreachable) as error:
+            # Without the message itself, the server can deliver nothing.
+            permit.state = "refused"
+            raise Refused(f"{error} The message went to nobody.") from None
+        with evidence.talking_to(self._server):
+            self._smtp.send(re.sub(rb"(?m)^\.", b"..", permit.body) + b".\r\n")
+            code, text = self._smtp.getreply()
+        said = _said(code, text)
+        if 400 <= code <= 599:
+            permit.state = "refused"
+            raise Refused(f"The server refused the message ({said}). It went to nobody.")
+        if not 200 <= code <= 299:
+            raise Unreachable(f"{self._server.url} gave an answer that means neither yes nor no ({said}).")
+        permit.state = "accepted"
+        queued = _QUEUE_ID.search(said)
+        return Reply(text=said, request_id=queued[1] if queued else None)
+
+    def close(self) -> None:
+        with lifted():
+            # Not waiting for the answer: a server that hangs must not hold up the receipt.
+            with suppress(OSError):
+                self._smtp.putcmd("QUIT")
+            self._smtp.close()
+
+    def _open_session(self) -> bool:
+        smtp, server = self._smtp, self._server
+        smtp.ehlo_or_helo_if_needed()
+        if not server.implicit_tls and smtp.has_extn("starttls"):
+            smtp.starttls(context=evidence.tls_context(server))
+            smtp.ehlo_or_helo_if_needed()
+        assert smtp.sock
+        evidence.require_privacy(smtp.sock, server)
+        if server.password is None or not smtp.has_extn("auth"):
+            return False
+        password = server.password.get_secret_value()
+        try:
+            if "PLAIN" in smtp.esmtp_features["auth"].upper().split():
+                # smtplib's own login cannot send a password that is not ASCII.
+                plain = base64.b64encode(f"\0{server.username}\0{password}".encode()).decode()
+                code, _ = smtp.docmd("AUTH", f"PLAIN {plain}")
+            else:
+                code, _ = smtp.login(server.username, password)
+        except (smtplib.SMTPAuthenticationError, UnicodeError):
+            code = 535
+        if code != 235:
+            raise evidence.login_refused(server)
+        return True
+
+    def _give_envelope(self, params: dict[str, Any]) -> None:
+        smtp = self._smtp
+        smtp.command_encoding = "utf-8"
+        options = " SMTPUTF8" if params["smtputf8"] else ""
+        if params["smtputf8"] and smtp.has_extn("8bitmime"):
+            options += " BODY=8BITMIME"
+        code, text = smtp.docmd("MAIL", f"FROM:<{params['from']}>{options}")
+        if code != 250:
+            raise Refused(f"The server refused the sender {params['from']} ({_said(code, text)}).")
+        refused = []
+        for address in params["to"]:
+            code, text = smtp.docmd("RCPT", f"TO:<{address}>")
+            if code not in (250, 251):
+                refused.append(f"{address} ({_said(code, text)})")
+        if refused:
+            with suppress(OSError):
+                smtp.rset()
+            raise Refused(f"The server refused {listing(refused, 10)}.")
+        code, text = smtp.docmd("DATA")
+        if code != 354:
+            raise Refused(f"The server refused the message ({_said(code, text)}).")
+
+
+def _connect(server: Server) -> smtplib.SMTP:
+    if server.implicit_tls:
+        context = evidence.tls_context(server)
+        return smtplib.SMTP_SSL(server.host, server.port, _GREETING, timeout=server.timeout, context=context)
+    return smtplib.SMTP(server.host, server.port, _GREETING, timeout=server.timeout)
+
+
+def _said(code: int, text: bytes) -> str:
+    return brief(" ".join(f"{code} {text.decode(errors='replace')}".split()), 300)

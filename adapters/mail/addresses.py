@@ -1,0 +1,173 @@
+"""Mail addresses: strictly as people type them, and leniently as other programs write them.
+
+The standard library's parsers are not used. Depending on the Python version they drop or invent
+recipients for inputs such as `a@x; b@y` and `boss@x <other@y>`.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import idna
+from email_validator import EmailNotValidError, validate_email
+
+from foreshow.adapters.mail.encodings import decode_words
+from foreshow.contracts.text import brief
+
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|\\.|[(),;:<>"]|[^(),;:<>"\\]+', re.DOTALL)
+_HINT = 'Write each as kim@acme.example, Kim Lee <kim@acme.example> or "Lee, Kim" <kim@acme.example>'
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    address: str  # as it goes on the wire: the domain in lower-case ASCII
+    name: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.address.lower()
+
+    @property
+    def domain(self) -> str:
+        return self.address.rpartition("@")[2]
+
+    def __str__(self) -> str:
+        """A form that `typed` reads back."""
+        if not self.name or "@" in self.name:
+            return self.address
+        plain = re.fullmatch(r'[^][(),;:<>"\\]+', self.name)
+        return f"{self.name if plain else quote(self.name)} <{self.address}>"
+
+
+def typed(text: str) -> list[Address]:
+    """Raises ValueError for anything that could be read in two ways."""
+    shown = repr(brief(text))
+    text = text.strip().strip("\u200b\ufeff")
+    if len(text) > 100_000 or any(unicodedata.category(char) == "Cc" and char != "\t" for char in text):
+        raise ValueError(f"{shown} holds a line break or control character. Give a list, one address to an item")
+    found = []
+    for entry in _entries(re.sub(r"(?i)(^|[<\s,;])mailto:", r"\1", text)):
+        if entry.irregular or entry.after.strip():
+            raise ValueError(f"{shown} is ambiguous. {_HINT}")
+        spec = checked(entry.spec.strip(), f"{shown} is not an address")
+        if entry.angled is None and "@" in entry.comment:
+            raise ValueError(f"{shown} is ambiguous: it holds two addresses. Keep one")
+        name = entry.name
+        if "@" in unicodedata.normalize("NFKC", name):
+            if name.strip("'").lower() not in (spec.lower(), entry.spec.strip().lower()):
+                raise ValueError(f"{shown} is ambiguous: its name looks like another address. Keep one")
+            name = ""
+        if len(name) > 200:
+            raise ValueError(f"{shown} has a name of over 200 characters. Shorten it")
+        found.append(Address(spec, name))
+    return found
+
+
+def checked(spec: str, complaint: str) -> str:
+    """A bare address in its wire form."""
+    if "@" not in spec or len(spec) > 320:
+        raise ValueError(f"{complaint}. {_HINT}")
+    try:
+        result = validate_email(spec, check_deliverability=False, test_environment=True, allow_quoted_local=True)
+    except EmailNotValidError as error:
+        raise ValueError(f"{complaint}: {error} {_HINT}") from None
+    if "." not in result.ascii_domain:
+        raise ValueError(f"{complaint}: its domain has no ending, such as .com. {_HINT}")
+    # The library lower-cases some well-known local parts. That is the receiving server's business.
+    local = unicodedata.normalize("NFC", spec.rpartition("@")[0])
+    return f"{local}@{result.ascii_domain}"
+
+
+@lru_cache(maxsize=4096)
+def received(header: str) -> tuple[Address, ...]:
+    """Every address in a received header, valid or not. Groups are opened, and comments dropped."""
+    found: list[Address] = []
+    for entry in _entries(header):
+        spec = entry.spec if '"' in entry.spec else re.sub(r"\s*([.@])\s*", r"\1", entry.spec)
+        local, at, domain = spec.strip().rpartition("@")
+        if at and found and "@" not in found[-1].address and entry.angled is not None:
+            entry.words = f"{found.pop().address}, {entry.words}"  # Lee, Kim <kim@x>
+        address = f"{local}@{ascii_domain(domain)}" if at else domain
+        if address:
+            found.append(Address(address, decode_words(entry.name)))
+    return tuple(found)
+
+
+def ascii_domain(domain: str) -> str:
+    try:
+        return domain.lower() if domain.isascii() else idna.encode(domain, uts46=True).decode()
+    except idna.IDNAError:
+        return domain.lower()
+
+
+def readable_domain(domain: str) -> str:
+    try:
+        return idna.decode(domain) if "xn--" in domain else domain
+    except idna.IDNAError:
+        return domain
+
+
+def distinct(addresses: Iterable[Address], already: Iterable[Address] = ()) -> list[Address]:
+    seen = {address.key for address in already}
+    first: dict[str, Address] = {}
+    for address in addresses:
+        if address.key not in seen:
+            first.setdefault(address.key, address)
+    return list(first.values())
+
+
+def quote(name: str) -> str:
+    return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+@dataclass
+class _Entry:
+    words: str = ""
+    angled: str | None = None
+    after: str = ""
+    comment: str = ""
+    irregular: bool = False
+
+    @property
+    def spec(self) -> str:
+        return self.words if self.angled is None else self.angled
+
+    @property
+    def name(self) -> str:
+        if self.angled is None:
+            return " ".join(self.comment.split())
+        unquoted = re.sub(r'\\(.)|"', lambda found: found[1] or "", self.words)
+        return " ".join((f"{unquoted} ({self.comment})" if self.comment else unquoted).split())
+
+
+def _entries(text: str) -> Iterator[_Entry]:
+    entry, depth, in_angle = _Entry(), 0, False
+    for token in _TOKEN.findall(text):
+        if depth or token == "(":
+            depth += (token == "(") - (token == ")")
+            if not in_angle and token not in "()":
+                entry.comment += token.removeprefix("\\")
+        elif in_angle:
+            in_angle = token != ">"
+            entry.irregular |= token in ":<"
+            # A colon ends an obsolete source route.
+            entry.angled = "" if token in ":<" else f"{entry.angled}{token * in_angle}"
+        elif token in ",;":
+            if entry.spec.strip() or entry.irregular or entry.angled is not None:
+                yield entry
+            entry = _Entry()
+        elif token == "<":
+            entry.irregular |= entry.angled is not None
+            entry.angled, in_angle = "", True
+        elif token == ":" and entry.angled is None:  # what came before was a group's name
+            entry = _Entry(irregular=True)
+        elif entry.angled is None:
+            entry.irregular |= token in '")>'
+            entry.words += token
+        else:
+            entry.after += token
+    entry.irregular |= bool(depth) or in_angle
+    if entry.spec.strip() or entry.irregular or entry.angled is not None:
+        yield entry

@@ -1,0 +1,80 @@
+"""Replies and forwards: what they take from the original."""
+
+import html
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from foreshow.adapters.kit import Blocked
+from foreshow.adapters.mail.account import Account
+from foreshow.adapters.mail.addresses import Address, checked
+from foreshow.adapters.mail.compose import Outgoing
+from foreshow.adapters.mail.headers import Headers
+from foreshow.adapters.mail.hidden import read_html
+from foreshow.adapters.mail.letter import Letter
+from foreshow.contracts.plan import Notice
+from foreshow.contracts.text import brief, listing
+
+
+def threaded(mail: Outgoing, original: Headers) -> Outgoing:
+    thread = original.thread if original.message_ids("message-id") else []
+    return replace(mail, subject=_prefixed("Re", "re|aw|sv", original.subject), thread=thread)
+
+
+def addressed(mail: Outgoing, original: Headers, to_all: bool, account: Account) -> tuple[Outgoing, list[Notice]]:
+    """Add the recipients of a reply (RFC 5322, section 3.6.3), less the owner's own addresses."""
+
+    def others(addresses: Iterable[Address]) -> list[Address]:
+        return [each for each in addresses if not account.is_owner(each)]
+
+    authors, asked = original.addresses("from"), original.addresses("reply-to")
+    # A reply to one's own message follows it up, to the people it went to.
+    to = others(asked) or others(authors) or others(original.addresses("to"))
+    cc = []
+    if to_all:
+        to, cc = to + others(original.addresses("to")), others(original.addresses("cc"))
+    if not (to or cc or mail.to):
+        to = list(authors[:1])  # a note to self
+    warnings = []
+    if elsewhere := [each.address for each in others(asked) if each.key not in {one.key for one in authors}]:
+        message = (
+            f"The reply goes to {listing(elsewhere, 5)}, as the original's Reply-To asks, "
+            f"though that came from {original.sender.address}."
+        )
+        warnings.append(Notice(code="reply_to_differs", message=message, about=tuple(elsewhere)))
+    return replace(mail, to=[*map(_usable, to), *mail.to], cc=[*map(_usable, cc), *mail.cc]), warnings
+
+
+def forwarded(mail: Outgoing, original: Letter) -> Outgoing:
+    headers = original.headers
+    fields = {
+        "From": ", ".join(map(str, headers.addresses("from"))),
+        "Date": " ".join(headers.get("date").split()),
+        "Subject": headers.subject,
+        "To": ", ".join(map(str, headers.addresses("to"))),
+        "Cc": ", ".join(map(str, headers.addresses("cc"))),
+    }
+    lead = f"{mail.text.rstrip()}\n\n" if mail.text else ""
+    lead += "---------- Forwarded message ----------\n"
+    lead += "".join(f"{name}: {value}\n" for name, value in fields.items() if value) + "\n"
+    text = original.text if original.text is not None else read_html(original.html or "").visible
+    html_lead = "<div>" + html.escape(lead).replace("\n", "<br>\n") + "</div>\n"
+    return replace(
+        mail,
+        subject=_prefixed("Fwd", "fwd?|wg", headers.subject),
+        text=lead + text,
+        html=None if original.html is None else html_lead + original.html,
+        attachments=[*original.attachments, *mail.attachments],
+    )
+
+
+def _prefixed(prefix: str, equivalents: str, subject: str) -> str:
+    return subject if re.match(rf"(?i)\s*({equivalents})\s*:", subject) else f"{prefix}: {subject}".strip()
+
+
+def _usable(address: Address) -> Address:
+    try:
+        return Address(checked(address.address, ""), address.name)
+    except ValueError:
+        problem = f"The original names {brief(address.address)!r}, which mail cannot be sent to."
+        raise Blocked("bad_address", f"{problem} Use mail.send, and name the recipients.", "message") from None

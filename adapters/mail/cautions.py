@@ -1,0 +1,120 @@
+"""Warnings about who gets a message, and about whose mail a clean-up takes."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from foreshow.adapters.mail.account import Account
+from foreshow.adapters.mail.addresses import Address, readable_domain
+from foreshow.adapters.mail.correspondents import NEWEST, Correspondents
+from foreshow.adapters.mail.leaks import masked
+from foreshow.adapters.mail.lookalikes import PROVIDERS, is_one_slip, resembles
+from foreshow.adapters.mail.stored import Stored
+from foreshow.contracts.plan import Notice
+from foreshow.contracts.text import brief, counted, listing
+
+# How far a domain is trusted. One is suspect if it resembles another that is trusted further.
+_HEARD, _WRITTEN, _PROVIDER, _BOTH_WAYS, _OWN = range(1, 6)
+_WHY_TRUSTED = {
+    _HEARD: "which you get mail from",
+    _WRITTEN: "which you have written to",
+    _PROVIDER: "a common mail provider",
+    _BOTH_WAYS: "which you exchange mail with",
+    _OWN: "your own domain",
+}
+_ROBOT = re.compile(r"no[-_.]?reply|do[-_.]?not[-_.]?reply|newsletter|^(news|mailer-daemon|notifications?)@")
+
+
+def about_recipients(recipients: Sequence[Address], account: Account, known: Correspondents | None) -> Iterator[Notice]:
+    outside = [each for each in recipients if not account.is_inside(each)]
+    if outside:
+        yield from _lookalikes(outside, account, known or Correspondents())
+    if known is not None:
+        yield from _strangers(recipients, account, known)
+    elif outside:
+        yield _notice("history_unknown", outside, "may be new to you: an account without IMAP cannot tell.")
+    # Someone with a mailbox at a provider, and no domain, has no outside to be warned of.
+    if outside and account.own_domains:
+        verb = "is" if len(outside) == 1 else "are"
+        yield _notice("external_recipient", outside, f"{verb} outside {listing(sorted(account.own_domains), 3)}.")
+
+
+def about_sweep(
+    messages: Sequence[Stored], account: Account, written_to: frozenset[str], removes: bool
+) -> list[Notice]:
+    """Letters from people among mail that is being cleared away."""
+    mostly_bulk = 2 * sum(map(_is_automatic, messages)) > len(messages)
+    if len(messages) < 2 or not (removes or mostly_bulk):
+        return []
+    letters = [
+        each
+        for each in messages
+        if not _is_automatic(each)
+        and not account.is_owner(sender := each.headers.sender)
+        and (mostly_bulk or sender.key in written_to or account.is_inside(sender))
+    ]
+    if not letters:
+        return []
+    named = [
+        f"“{brief(masked(each.headers.subject))}” from {each.headers.sender.name or each.headers.sender.address}"
+        for each in letters[:5]
+    ]
+    more = f"; and {len(letters) - 5:,} more" if letters[5:] else ""
+    whose = "from real people, not from a mailing list" if mostly_bulk else "from people you correspond with"
+    message = f"Takes along {counted(len(letters), 'message')} {whose}: {'; '.join(named)}{more}."
+    return [Notice(code="personal_mail", message=message, about=tuple(each.id for each in letters))]
+
+
+def _is_automatic(message: Stored) -> bool:
+    return message.headers.is_bulk or _ROBOT.search(message.headers.sender.key) is not None
+
+
+def _lookalikes(outside: Sequence[Address], account: Account, known: Correspondents) -> Iterator[Notice]:
+    heard, written = ({key.rpartition("@")[2] for key in keys} for keys in (known.heard_from, known.written_to))
+    trust = {
+        domain: level
+        for level, domains in (
+            (_HEARD, heard),
+            (_WRITTEN, written),
+            (_PROVIDER, PROVIDERS),
+            (_BOTH_WAYS, heard & written),
+            (_OWN, account.own_domains),
+        )
+        for domain in domains
+    }
+    most_trusted_first = sorted(trust, key=lambda domain: (-trust[domain], domain))
+    for domain in dict.fromkeys(each.domain for each in outside):
+        level = trust.get(domain, 0)
+        if level >= _PROVIDER:
+            continue
+        twin = next((other for other in most_trusted_first if trust[other] > level and resembles(domain, other)), None)
+        if twin:
+            shown = domain if readable_domain(domain) == domain else f"{readable_domain(domain)} ({domain})"
+            people = [each for each in outside if each.domain == domain]
+            verb = "is" if len(people) == 1 else "are"
+            sentence = f"{verb} at {shown}, which looks like {readable_domain(twin)}, {_WHY_TRUSTED[trust[twin]]}."
+            yield _notice("lookalike_domain", people, sentence)
+
+
+def _strangers(recipients: Sequence[Address], account: Account, known: Correspondents) -> Iterator[Notice]:
+    seen = known.written_to | known.heard_from | known.copied
+    new = [each for each in recipients if each.key not in seen and not account.is_owner(each)]
+    if any(map(account.is_inside, new)):
+        others = (Address(key) for key in seen)
+        # A mailbox that knows no colleague yet has nothing to judge one by.
+        if not any(account.is_inside(each) and not account.is_owner(each) for each in others):
+            new = [each for each in new if not account.is_inside(each)]
+    if not new:
+        return
+    scope = f"the newest {NEWEST:,} messages of each folder" if known.partial else "this mailbox"
+    sentence = f"{'appears' if len(new) == 1 else 'appear'} nowhere in {scope}."
+    meant = [
+        key
+        for each in new[:5]
+        for key in sorted(key for key in seen if key.endswith("@" + each.domain) and is_one_slip(each.key, key))
+    ]
+    yield _notice("new_recipient", new, sentence + (f" You do know {listing(meant, 3)}." if meant else ""))
+
+
+def _notice(code: str, people: Sequence[Address], predicate: str) -> Notice:
+    addresses = [each.address for each in people]
+    return Notice(code=code, message=f"{listing(addresses, 20)} {predicate}", about=tuple(addresses))

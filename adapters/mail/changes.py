@@ -1,0 +1,129 @@
+"""The three things that can be done to a stored message: each as a request, a prediction and an effect."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+from foreshow.adapters.kit import Stage
+from foreshow.adapters.mail.mailbox import Mailbox
+from foreshow.adapters.mail.stored import Stored
+from foreshow.contracts.effects import Resource, Reversibility
+from foreshow.contracts.model import Json
+from foreshow.contracts.plan import Request
+from foreshow.contracts.text import brief
+
+_STATES = {
+    "\\Seen": ("unread", "read"),
+    "\\Flagged": ("not flagged", "flagged"),
+    "\\Answered": ("unanswered", "answered"),
+}
+
+
+class Change(ABC):
+    removes = False
+    reversibility: Reversibility = "reversible"
+
+    @abstractmethod
+    def request(self, endpoint: str, ids: list[Json]) -> Request: ...
+
+    @abstractmethod
+    def predict(self, message: Stored, mailbox: Mailbox, new_id: str) -> str | None:
+        """Apply the change to the snapshot. Gives the message's id afterwards."""
+
+    @abstractmethod
+    def sentence(self, what: str, done: bool) -> str: ...
+
+    def states(self, message: Stored) -> tuple[dict[str, Json], dict[str, Json] | None]:
+        """Before and after."""
+        return {"folder": message.folder}, None
+
+    def effect(self, message: Stored, request: int, stage: Stage | None, total: int | None = None) -> Resource:
+        """As rehearsed on a stage; or, with none, as observed."""
+        headers, done = message.headers, stage is None
+        subject, sender = headers.subject, headers.sender
+        before, after = self.states(message)
+        among = f"of the {total:,} " if total else ""
+        return Resource(
+            step=stage.step if stage else "",
+            account=stage.account if stage else "",
+            summary=self.sentence(f"“{brief(subject)}”, from {sender.address or 'nobody'}, in {message.folder}", done),
+            group=self.sentence(f"{{count}} {among}messages in {message.folder}", done),
+            reversibility=self.reversibility,
+            basis="observed",
+            request=request,
+            change="delete" if self.removes else "update",
+            type="mail.message",
+            id=message.id,
+            name=subject,
+            bytes=message.size,
+            before=before,
+            after=after,
+            facts={
+                "sender": sender.address,
+                "sender_name": sender.name,
+                "date": message.date.isoformat(),
+                "folder": message.folder,
+                "flags": [*message.flags],
+                "message_id": headers.get("message-id"),
+            },
+        )
+
+
+@dataclass(frozen=True)
+class Moved(Change):
+    target: str
+    removes: bool  # to the trash
+
+    def request(self, endpoint: str, ids: list[Json]) -> Request:
+        return Request(endpoint=endpoint, operation="MOVE", params={"messages": ids, "to": self.target})
+
+    def predict(self, message: Stored, mailbox: Mailbox, new_id: str) -> str:
+        mailbox.move(message, self.target, new_id)
+        return new_id
+
+    def sentence(self, what: str, done: bool) -> str:
+        return f"{'Moved' if done else 'Moves'} {what} to {self.target}."
+
+    def states(self, message: Stored) -> tuple[dict[str, Json], dict[str, Json]]:
+        return {"folder": message.folder}, {"folder": self.target}
+
+
+class Erased(Change):
+    removes = True
+    reversibility = "irreversible"
+
+    def request(self, endpoint: str, ids: list[Json]) -> Request:
+        return Request(endpoint=endpoint, operation="EXPUNGE", params={"messages": ids})
+
+    def predict(self, message: Stored, mailbox: Mailbox, new_id: str) -> None:
+        mailbox.remove(message)
+
+    def sentence(self, what: str, done: bool) -> str:
+        return f"Permanently {'deleted' if done else 'deletes'} {what}."
+
+
+@dataclass(frozen=True)
+class Labelled(Change):
+    wanted: dict[str, bool]
+
+    def request(self, endpoint: str, ids: list[Json]) -> Request:
+        add: list[Json] = [flag for flag, on in self.wanted.items() if on]
+        remove: list[Json] = [flag for flag, on in self.wanted.items() if not on]
+        return Request(endpoint=endpoint, operation="STORE", params={"messages": ids, "add": add, "remove": remove})
+
+    def predict(self, message: Stored, mailbox: Mailbox, new_id: str) -> str:
+        touched = {flag.lower() for flag in self.wanted}
+        kept = [flag for flag in message.flags if flag.lower() not in touched]
+        mailbox.set_flags(message, (*kept, *(flag for flag, on in self.wanted.items() if on)))
+        return message.id
+
+    def sentence(self, what: str, done: bool) -> str:
+        return f"{'Marked' if done else 'Marks'} {what} as {self._as}."
+
+    def states(self, message: Stored) -> tuple[dict[str, Json], dict[str, Json]]:
+        return {flag: message.has(flag) for flag in self.wanted}, {**self.wanted}
+
+    @cached_property
+    def _as(self) -> str:
+        other = {flag: (f"not labelled {flag}", f"labelled {flag}") for flag in self.wanted}
+        return " and ".join((other | _STATES)[flag][on] for flag, on in self.wanted.items())

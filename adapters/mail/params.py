@@ -1,0 +1,232 @@
+"""The parameters of every `mail.*` action and read."""
+
+import base64
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import date, datetime
+from typing import Annotated, Self
+
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    StringConstraints,
+    model_validator,
+)
+
+from foreshow.adapters.kit.imap_syntax import Place, is_flag
+from foreshow.adapters.mail.addresses import Address, typed
+from foreshow.contracts.model import Model
+from foreshow.contracts.references import is_placeholder
+
+MOST_RECIPIENTS = 1_000
+MOST_ATTACHMENTS = 100
+MOST_MESSAGES = 50_000
+LONGEST_TEXT = 5_000_000
+
+_FLAGS = {"read": "\\Seen", "seen": "\\Seen", "flagged": "\\Flagged", "starred": "\\Flagged", "answered": "\\Answered"}
+UNREAD = "unread"
+
+
+def _as_list(value: object) -> object:
+    return [] if value is None else [value] if isinstance(value, str | dict) else value
+
+
+def _addresses(value: object) -> tuple[Address, ...]:
+    items = _as_list(value)
+    if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
+        raise ValueError("should be an address or a list of addresses, each a string")
+    if max(len(items), sum(item.count("@") for item in items) // 2) > MOST_RECIPIENTS:
+        raise ValueError(f"has over {MOST_RECIPIENTS:,} addresses. Split the message up")
+    return tuple(address for item in items for address in typed(item))
+
+
+def _one_address(value: object) -> Address:
+    found = _addresses(value)
+    if len(found) != 1:
+        raise ValueError("should be one address")
+    return found[0]
+
+
+def _one_line(text: str) -> str:
+    text = text.replace("\t", " ")
+    if any(unicodedata.category(char) in ("Cc", "Zl", "Zp") for char in text):
+        raise ValueError("holds a line break or control character. Keep it to one line")
+    return text
+
+
+def _message_id(text: str) -> str:
+    return text if is_placeholder(text) else str(Place.parse(text))
+
+
+def _base64(value: object) -> bytes:
+    if isinstance(value, str):
+        text = "".join(value.split()).replace("-", "+").replace("_", "/")
+        with suppress(ValueError):
+            return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+    raise ValueError("is not base64. Encode the file's bytes, with no `data:` prefix")
+
+
+def _file_name(name: str) -> str:
+    if not name or re.search(r"[/\\]", name):
+        raise ValueError("should be a file's name alone, not a path")
+    return name
+
+
+def _moment(value: object) -> date | datetime:
+    with suppress(ValueError):
+        if isinstance(value, str) and re.match(r"\s*(19|2\d)\d\d-", value):
+            text = value.strip().upper()
+            return date.fromisoformat(text) if len(text) == 10 else datetime.fromisoformat(text)
+    raise ValueError("should be a date or a time in ISO 8601, such as 2026-03-31 or 2026-03-31T09:00")
+
+
+def _label(text: str) -> str:
+    word = text.lower().removeprefix("\\")
+    if word in _FLAGS or word == UNREAD:
+        return _FLAGS.get(word, UNREAD)
+    if text.startswith("\\"):
+        raise ValueError("is a flag that cannot be set. To remove mail, use mail.trash or mail.delete")
+    if not is_flag(text):
+        raise ValueError('is not a label that IMAP can hold. Use ASCII with no spaces and none of ( ) { % * " ]')
+    return text
+
+
+Addresses = Annotated[tuple[Address, ...], PlainValidator(_addresses, json_schema_input_type=list[str] | str)]
+OneAddress = Annotated[Address, PlainValidator(_one_address, json_schema_input_type=str)]
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_one_line)]
+Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=900), AfterValidator(_one_line)]
+Text = Annotated[str, StringConstraints(max_length=LONGEST_TEXT)]
+MessageId = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000), AfterValidator(_message_id)]
+Moment = Annotated[date | datetime, PlainValidator(_moment, json_schema_input_type=str)]
+Labels = Annotated[tuple[Annotated[Term, AfterValidator(_label)], ...], BeforeValidator(_as_list), Field(max_length=20)]
+
+
+class Attach(Model):
+    """A new file as `{name, base64}`, or a received one as `{message, part}`."""
+
+    name: Annotated[Line, Field(max_length=255), AfterValidator(_file_name)] | None = None
+    base64: Annotated[bytes, PlainValidator(_base64, json_schema_input_type=str)] | None = None
+    message: MessageId | None = None
+    part: Annotated[Line, BeforeValidator(lambda part: str(part) if type(part) is int else part)] | None = None
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        new = self.name is not None and self.base64 is not None and not (self.message or self.part)
+        if not new and not (self.message and self.part and self.base64 is None):
+            raise ValueError("should be either {name, base64} or {message, part}")
+        return self
+
+
+class Composed(Model):
+    """What every way of writing a message takes."""
+
+    to: Addresses = ()
+    cc: Addresses = ()
+    bcc: Addresses = ()
+    text: Text | None = None
+    attachments: Annotated[tuple[Attach, ...], BeforeValidator(_as_list), Field(max_length=MOST_ATTACHMENTS)] = ()
+
+    def _require_recipient(self) -> Self:
+        if not (self.to or self.cc or self.bcc):
+            raise ValueError("names no recipient. Give `to`, `cc` or `bcc`")
+        return self
+
+
+class SendParams(Composed):
+    subject: Line = ""
+    html: Text | None = None
+
+    @model_validator(mode="after")
+    def _addressed(self) -> Self:
+        return self._require_recipient()
+
+
+class DraftParams(Composed):
+    subject: Line | None = None
+    html: Text | None = None
+    reply_to: MessageId | None = Field(None, description="The id of the message that the draft answers.")
+
+
+class ReplyParams(Composed):
+    """`to`, `cc` and `bcc` are added to the recipients that are worked out from the message."""
+
+    message: MessageId
+    all: bool = False
+    html: Text | None = None
+
+
+class ForwardParams(Composed):
+    message: MessageId
+
+    @model_validator(mode="after")
+    def _addressed(self) -> Self:
+        return self._require_recipient()
+
+
+class Query(Model):
+    folder: Term = "INBOX"
+    sender: Term | None = Field(None, alias="from")
+    to: Term | None = None
+    subject: Term | None = None
+    text: Term | None = None
+    unread: bool | None = None
+    thread: Term | None = None
+    before: Moment | None = None
+    after: Moment | None = None
+
+
+class SearchParams(Query):
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    cursor: MessageId | None = Field(None, validation_alias=AliasChoices("cursor", "next"))
+
+
+class GetParams(Model):
+    message: MessageId = Field(validation_alias=AliasChoices("message", "id"))
+
+
+class NoParams(Model):
+    pass
+
+
+class Selection(Model):
+    messages: Annotated[tuple[MessageId, ...], BeforeValidator(_as_list), Field(max_length=MOST_MESSAGES)] = ()
+    query: Query | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.query is not None and self.messages:
+            raise ValueError("has both `messages` and `query`. Give one")
+        if self.query is None and "messages" not in self.model_fields_set:
+            raise ValueError("names no mail. Give `messages` (ids from mail.search) or `query`")
+        return self
+
+
+class MoveParams(Selection):
+    to_folder: Term
+
+
+class LabelParams(Selection):
+    add: Labels = ()
+    remove: Labels = ()
+
+    @property
+    def wanted(self) -> dict[str, bool]:
+        """Each IMAP flag, and whether the messages are to have it."""
+        return dict(self._changes())
+
+    def _changes(self) -> list[tuple[str, bool]]:
+        asked = [(label, True) for label in self.add] + [(label, False) for label in self.remove]
+        return [("\\Seen", not on) if label == UNREAD else (label, on) for label, on in asked]
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        changes = {(flag.lower(), on) for flag, on in self._changes()}
+        if not changes:
+            raise ValueError("changes nothing. Give `add` or `remove`")
+        if len(changes) != len(dict(changes)):
+            raise ValueError("both adds and removes the same label. Choose one")
+        return self

@@ -1,0 +1,108 @@
+"""Reading back a move, a deletion or a change of labels. The server's OK is not taken for proof."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from foreshow.adapters.kit import Unreachable
+from foreshow.adapters.kit.imap import Imap
+from foreshow.adapters.kit.imap_syntax import Place
+from foreshow.adapters.mail.changes import Erased, Labelled, Moved
+from foreshow.adapters.mail.stored import FIELDS, Stored
+from foreshow.contracts.effects import Resource
+from foreshow.contracts.plan import PlannedStep
+from foreshow.contracts.receipt import Act
+from foreshow.contracts.text import brief
+
+
+def trace(step: PlannedStep, acts: Sequence[Act], imap: Imap) -> Iterator[Resource]:
+    rehearsed = {effect.id: effect for effect in step.effects if effect.kind == "resource"}
+    arrivals = _Arrivals(step, imap)
+    for act in acts:
+        params: dict[str, Any] = step.requests[act.number].params
+        expected = [rehearsed[message_id] for message_id in params["messages"]]
+        remaining = _still_there(imap, params["messages"])
+        for index, effect in enumerate(expected):
+            message = remaining.get(effect.id)
+            if act.operation == "STORE":
+                if message and (labelled := _labelled(effect, message, act)):
+                    yield labelled
+                continue
+            arrived = arrivals.claim(effect, act, index) if act.operation == "MOVE" else None
+            if message is None and arrived:
+                moved = Moved(arrived.folder, bool(step.memo["to_trash"]))
+                original = replace(arrived, id=effect.id, folder=Place.parse(effect.id).folder)
+                observed = moved.effect(original, act.number, None)
+                yield observed.model_copy(update={"facts": observed.facts | {"new_id": arrived.id}})
+            elif message is None and act.operation == "EXPUNGE":
+                yield _erased(effect)
+            elif message:
+                yield from _half_done(effect, message, arrived, act)
+
+
+def _still_there(imap: Imap, ids: list[str]) -> dict[str, Stored]:
+    places = [Place.parse(each) for each in ids]
+    folder, validity, _ = places[0]
+    if imap.examine(folder).validity != validity:
+        raise Unreachable(f"{folder} has been rebuilt, so its messages can no longer be told apart.")
+    found = (Stored.fetched(folder, validity, each) for each in imap.headers((p.uid for p in places), FIELDS))
+    return {message.id: message for message in found}
+
+
+def _labelled(effect: Resource, message: Stored, act: Act) -> Resource | None:
+    state = {flag: message.has(flag) for flag in effect.after or {}}
+    if state == effect.before and state != effect.after:
+        return None
+    return Labelled(state).effect(message, act.number, None).model_copy(update={"before": effect.before})
+
+
+def _erased(effect: Resource) -> Resource:
+    folder = effect.facts["folder"]
+    summary = Erased().sentence(f"“{brief(effect.name)}”, from {effect.facts['sender']}, in {folder}", done=True)
+    group = Erased().sentence(f"{{count}} messages in {folder}", done=True)
+    return effect.model_copy(update={"summary": summary, "group": group})
+
+
+def _half_done(effect: Resource, message: Stored, arrived: Stored | None, act: Act) -> Iterator[Resource]:
+    """What a removal that did not finish left behind."""
+    flags_before = effect.facts["flags"]
+    if message.has("\\Deleted") and isinstance(flags_before, list) and "\\Deleted" not in flags_before:
+        yield Labelled({"\\Deleted": True}).effect(message, act.number, None)
+    if arrived:
+        summary = f"Left a second copy of “{brief(effect.name)}” in {arrived.folder}."
+        group = f"Left second copies of {{count}} messages in {arrived.folder}."
+        yield effect.model_copy(update={"summary": summary, "group": group, "change": "create", "id": arrived.id})
+
+
+class _Arrivals:
+    """The messages that have come into a move's target since the rehearsal."""
+
+    def __init__(self, step: PlannedStep, imap: Imap) -> None:
+        self._step, self._imap = step, imap
+
+    def claim(self, effect: Resource, act: Act, index: int) -> Stored | None:
+        if act.reply and act.reply.minted:
+            return self._by_id.pop(act.reply.minted.get(str(index), ""), None)
+        # With no reply, or none that names the new ids, a message is known by what it is.
+        for candidate in self._by_content[effect.facts["message_id"], effect.name, effect.bytes]:
+            if candidate.id in self._by_id:
+                return self._by_id.pop(candidate.id)
+        return None
+
+    @cached_property
+    def _by_id(self) -> dict[str, Stored]:
+        folder, first_uid = str(self._step.requests[0].params["to"]), self._step.memo["first_uid"]
+        assert isinstance(first_uid, int)
+        state = self._imap.examine(folder)
+        rebuilt = state.validity != self._step.memo["validity"]
+        fetched = self._imap.headers(self._imap.uids_from(1 if rebuilt else first_uid), FIELDS)
+        return {message.id: message for message in (Stored.fetched(folder, state.validity, f) for f in fetched)}
+
+    @cached_property
+    def _by_content(self) -> dict[object, list[Stored]]:
+        index: dict[object, list[Stored]] = defaultdict(list)
+        for message in self._by_id.values():
+            index[message.headers.get("message-id"), message.headers.subject, message.size].append(message)
+        return index

@@ -1,0 +1,1 @@
+"""The vocabulary and the pure rules. Nothing here does I/O."""

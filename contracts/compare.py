@@ -1,0 +1,109 @@
+"""The one comparator, for drift before a step and for the read-back after it."""
+
+import json
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from foreshow.contracts.effects import Effect
+from foreshow.contracts.model import Model
+from foreshow.contracts.plan import PlannedStep
+from foreshow.contracts.references import is_placeholder
+from foreshow.contracts.text import brief
+
+# Wording, and facts that may move without changing what the step does.
+_INFORMATIVE = {"summary", "group", "basis", "facts", "before", "request", "step", "account"}
+
+
+class Mismatch(Model):
+    field: str
+    expected: str | None
+    found: str | None
+
+    def __str__(self) -> str:
+        return f"{self.field}: expected {self.expected or 'nothing'}, found {self.found or 'nothing'}"
+
+
+def drift(approved: PlannedStep, fresh: PlannedStep) -> list[Mismatch]:
+    """How a step, rehearsed again, differs in anything that its approval binds."""
+    bound = {"endpoints", "relies", "requests"}
+    return [
+        *_differences(approved.model_dump(include=bound), fresh.model_dump(include=bound), ""),
+        *mismatches(approved.effects, fresh.effects),
+    ]
+
+
+def mismatches(expected: Sequence[Effect], found: Sequence[Effect]) -> list[Mismatch]:
+    pairs, unforeseen = _paired(expected, found)
+    result: list[Mismatch] = []
+    for index, (effect, partner) in enumerate(pairs):
+        path = f"effects.{index}"
+        if partner is None:
+            result.append(Mismatch(field=path, expected=effect.summary, found=None))
+        else:
+            result.extend(_differences(binding(effect), binding(partner), path))
+    return result + [Mismatch(field="effects", expected=None, found=effect.summary) for effect in unforeseen]
+
+
+def unseen(expected: Sequence[Effect], found: Sequence[Effect]) -> list[Effect]:
+    """The expected effects that were not found exactly."""
+    return [
+        effect
+        for effect, partner in _paired(expected, found)[0]
+        if partner is None or any(_differences(binding(effect), binding(partner), ""))
+    ]
+
+
+def binding(effect: Effect) -> dict[str, Any]:
+    """The fields of an effect that are compared."""
+    fields = effect.model_dump(exclude=_INFORMATIVE)
+    if effect.kind == "message":
+        fields["recipients"] = sorted(f"{each.via}: {each.address}" for each in effect.recipients)
+    return fields
+
+
+def _paired(
+    expected: Sequence[Effect], found: Sequence[Effect]
+) -> tuple[list[tuple[Effect, Effect | None]], list[Effect]]:
+    partners: dict[int, Effect] = {}
+    left = list(found)
+    for key in (_whole, _identity, _likeness):
+        waiting: dict[object, deque[Effect]] = defaultdict(deque)
+        for effect in left:
+            waiting[key(effect)].append(effect)
+        for index, effect in enumerate(expected):
+            if index not in partners and (queue := waiting.get(key(effect))):
+                partners[index] = queue.popleft()
+        left = [effect for queue in waiting.values() for effect in queue]
+    return [(effect, partners.get(index)) for index, effect in enumerate(expected)], left
+
+
+def _whole(effect: Effect) -> object:
+    return json.dumps(binding(effect), sort_keys=True)
+
+
+def _identity(effect: Effect) -> object:
+    return effect.kind, getattr(effect, "type", None), getattr(effect, "id", None)
+
+
+def _likeness(effect: Effect) -> object:
+    """Pairs a new thing whose id was not known in advance."""
+    return effect.kind, getattr(effect, "change", None), getattr(effect, "name", None)
+
+
+def _differences(expected: object, found: object, path: str) -> Iterator[Mismatch]:
+    if isinstance(expected, str) and isinstance(found, str) and is_placeholder(expected):
+        return  # the provider assigns it: recorded, not compared
+    below = f"{path}." if path else ""
+    if isinstance(expected, dict) and isinstance(found, dict):
+        for key in {**expected, **found}:
+            yield from _differences(expected.get(key), found.get(key), below + key)
+    elif isinstance(expected, list | tuple) and isinstance(found, list | tuple) and len(expected) == len(found):
+        for index, (one, other) in enumerate(zip(expected, found, strict=True)):
+            yield from _differences(one, other, f"{below}{index}")
+    elif expected != found or type(expected) is not type(found):
+        yield Mismatch(field=path, expected=_shown(expected), found=_shown(found))
+
+
+def _shown(value: object) -> str | None:
+    return None if value is None else brief(json.dumps(value, ensure_ascii=False), 300)

@@ -1,0 +1,118 @@
+"""Effects: the one closed vocabulary for what a step would do, or did."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from foreshow.contracts.model import Integer, Json, Model
+
+Kind = Literal["message", "resource", "money", "access", "breakage", "unknown"]
+Reversibility = Literal["reversible", "compensable", "irreversible"]
+
+# request: derived from the exact request.  observed: read from the provider.
+# acknowledged: the provider only said so.  person: an approver said so.  none: not known.
+Basis = Literal["request", "observed", "acknowledged", "person", "none"]
+
+
+class _Effect(Model):
+    summary: str
+    reversibility: Reversibility
+    basis: Basis
+    facts: dict[str, Json] = {}
+    step: str = ""
+    account: str = ""
+    group: str | None = Field(
+        None, description="One sentence for many effects like this one. `{count}` stands for their number."
+    )
+    request: Integer | None = Field(
+        None, description="Which of the step's requests causes this effect, from 0. By default the last."
+    )
+
+
+class Recipient(Model):
+    address: str
+    via: str
+    name: str = ""
+
+
+class Message(_Effect):
+    """Someone is contacted."""
+
+    kind: Literal["message"] = "message"
+    recipients: tuple[Recipient, ...]
+    subject: str
+
+
+class Resource(_Effect):
+    """Something is made, changed or removed."""
+
+    kind: Literal["resource"] = "resource"
+    change: Literal["create", "update", "delete"]
+    type: str
+    id: str
+    name: str
+    count: Integer = 1
+    bytes: Integer | None = None
+    before: dict[str, Json] | None = None
+    after: dict[str, Json] | None = None
+
+
+class Amount(Model):
+    minor: Integer
+    currency: Annotated[str, Field(pattern="^[A-Z]{3}$")]
+
+
+class Money(_Effect):
+    """Money moves, or a running cost changes."""
+
+    kind: Literal["money"] = "money"
+    direction: Literal["in", "out"]
+    amount: Amount
+    when: Literal["now", "next_invoice", "recurring"]
+    period: str | None = None
+    estimate: bool = False
+
+
+class Access(_Effect):
+    """Who can reach something changes."""
+
+    kind: Literal["access"] = "access"
+    grantee: str
+    target: str
+    public: bool
+
+
+class Breakage(_Effect):
+    """Something that depends on a target stops working."""
+
+    kind: Literal["breakage"] = "breakage"
+    type: str
+    id: str
+    name: str
+    because: str
+
+
+class Unknown(_Effect):
+    """Something that could not be found out."""
+
+    kind: Literal["unknown"] = "unknown"
+    reversibility: Reversibility = "irreversible"
+    basis: Basis = "none"
+    about: str
+    because: str
+    may_hide: tuple[Kind, ...]
+
+
+Effect = Annotated[Message | Resource | Money | Access | Breakage | Unknown, Field(discriminator="kind")]
+
+
+def principal(effects: Sequence[Effect]) -> list[Effect]:
+    """What a step is for. Beside contacting or charging someone, the record that it files is incidental."""
+    outward = any(effect.kind in ("message", "money") for effect in effects)
+    return [
+        effect
+        for effect in effects
+        if effect.kind not in ("unknown", "breakage")
+        and not (outward and effect.kind == "resource" and effect.change == "create")
+    ]

@@ -1,0 +1,46 @@
+"""An intent: what an agent asks for, before anything has been looked at."""
+
+from typing import Annotated, Any
+
+from pydantic import AwareDatetime, Field, StringConstraints, field_validator
+
+from foreshow.contracts import limits
+from foreshow.contracts.model import Model
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+
+
+class Step(Model):
+    id: Name = Field("", description="What later steps call this one. By default `step1`, `step2`, ...")
+    account: Name
+    action: Name
+    params: dict[str, Any] = {}
+
+
+class Intent(Model):
+    title: Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)] = ""
+    steps: tuple[Step, ...]
+    not_after: AwareDatetime | None = Field(None, description="Shortens the plan's expiry.")
+
+    @field_validator("steps", mode="before")
+    @classmethod
+    def _within_limit(cls, steps: object) -> object:
+        if isinstance(steps, list) and not 1 <= len(steps) <= limits.STEPS:
+            raise ValueError(f"has {len(steps):,} steps. Give from 1 to {limits.STEPS:,} in one plan")
+        return steps
+
+    @field_validator("steps")
+    @classmethod
+    def _named(cls, steps: tuple[Step, ...]) -> tuple[Step, ...]:
+        taken: set[str] = set()
+        for step in steps:
+            if step.id and step.id in taken:
+                raise ValueError(f"two steps have the id {step.id!r}. Give each its own")
+            taken.add(step.id)
+        named = []
+        for number, step in enumerate(steps, 1):
+            name = f"step{number}"
+            while name in taken:
+                name += "_"
+            named.append(step if step.id else step.model_copy(update={"id": name}))
+        return tuple(named)

@@ -1,0 +1,8 @@
+"""What the daemon refuses to take on. docs/api.md states each of these."""
+
+BODY_BYTES = 48 * 1024 * 1024
+JSON_DEPTH = 40
+JSON_VALUES = 1_000_000
+STEPS = 1_000
+WAITING_PLANS = 2_000  # for each agent
+REHEARSED_BYTES = 256 * 1024 * 1024  # of all the bodies that one plan would send

@@ -1,0 +1,26 @@
+"""The base of everything that crosses a module boundary or is signed."""
+
+from typing import TYPE_CHECKING, Annotated, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, StrictStr
+from typing_extensions import TypeAliasType
+
+# Canonical JSON (RFC 8785) cannot hold larger integers exactly.
+Integer = Annotated[StrictInt, Field(gt=-(2**53), lt=2**53)]
+
+# JSON with no floats, so that it has one canonical form. It is spelt twice because pydantic
+# needs a named alias to recurse, which type checkers cannot follow before Python 3.12.
+if TYPE_CHECKING:
+    Json: TypeAlias = "str | bool | int | list[Json] | dict[str, Json] | None"
+else:
+    Json = TypeAliasType(
+        "Json",
+        Annotated[
+            StrictStr | StrictBool | Integer | list["Json"] | dict[str, "Json"] | None,
+            Field(union_mode="left_to_right"),
+        ],
+    )
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)

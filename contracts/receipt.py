@@ -1,0 +1,89 @@
+"""What happened: the signed part of a receipt."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from foreshow.contracts.compare import Mismatch
+from foreshow.contracts.effects import Effect
+from foreshow.contracts.model import Model
+from foreshow.contracts.modes import Contact, Mode
+from foreshow.contracts.plan import Status
+
+Outcome = Literal["done", "diverged", "failed", "not_run", "unknown"]
+
+
+class Reply(Model):
+    """What a provider answered to a write."""
+
+    text: str = ""
+    request_id: str | None = None
+    minted: dict[str, str] = {}
+
+
+class Act(Model):
+    """One request that was handed to a provider."""
+
+    number: int  # its place among the step's requests
+    endpoint: str
+    operation: str
+    request: str  # digests, never the request or its body
+    body: str | None
+    dispatched_at: datetime
+    mode: Mode
+    evidence: Contact
+    answer: Literal["none", "accepted", "refused"] = "none"
+    reply: Reply | None = None
+
+
+class StepResult(Model):
+    id: str
+    account: str
+    action: str
+    outcome: Outcome
+    mode: Mode | None  # none if nothing was handed to a provider
+    detail: str
+    rehearsed: tuple[Effect, ...]
+    observed: tuple[Effect, ...]
+    mismatches: tuple[Mismatch, ...]
+    acts: tuple[Act, ...]
+
+
+class Approval(Model):
+    approver: str
+    digest: str
+    at: datetime
+    authenticated_by: Literal["token", "browser"]
+
+
+class Settlement(Model):
+    """How an outcome that an earlier receipt left unknown became known."""
+
+    earlier_receipt: str
+    earlier_digest: str  # of that receipt's signed payload
+    by: Literal["reading", "person"]
+    person: str | None = None
+    note: str = ""
+
+
+class Receipt(Model):
+    type: Literal["receipt"] = "receipt"
+    id: str
+    plan: str
+    plan_digest: str
+    status: Status
+    proposed_by: str
+    approvals: tuple[Approval, ...]
+    issued_at: datetime
+    steps: tuple[StepResult, ...]
+    settles: Settlement | None = None
+
+
+def ending(steps: Sequence[StepResult]) -> Status:
+    """The first step that was not done decides how a plan ended."""
+    for step in steps:
+        if step.outcome == "not_run":
+            return "stopped"
+        if step.outcome != "done":
+            return step.outcome
+    return "completed"

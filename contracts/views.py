@@ -1,0 +1,163 @@
+"""What the HTTP API takes and gives."""
+
+from datetime import datetime
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import Field, StringConstraints
+
+from foreshow.contracts.compare import Mismatch
+from foreshow.contracts.effects import Effect
+from foreshow.contracts.errors import Code, FieldError
+from foreshow.contracts.intent import Name
+from foreshow.contracts.model import Model
+from foreshow.contracts.modes import Mode
+from foreshow.contracts.plan import Content, Expected, Notice, Request, Status
+from foreshow.contracts.receipt import Act, Approval, Outcome, Receipt, Settlement
+
+T = TypeVar("T")
+Remark = Annotated[str, StringConstraints(strip_whitespace=True, max_length=5000)]
+
+
+class Page(Model, Generic[T]):
+    items: tuple[T, ...]
+    next: str | None = Field(None, description="Pass this as `cursor` for the next page.")
+
+
+class RehearsedStep(Model):
+    id: str
+    account: str
+    action: str
+    endpoints: dict[str, Expected]
+    requests: tuple[Request, ...]
+    contents: tuple[Content, ...]
+
+
+class RehearsalView(Model):
+    """What would happen. Nothing has."""
+
+    type: Literal["rehearsal"] = "rehearsal"
+    digest: str
+    expires_at: datetime
+    would: tuple[Effect, ...]
+    warnings: tuple[Notice, ...]
+    proofs: tuple[Any, ...] = ()
+    planned: tuple[RehearsedStep, ...]
+
+
+class StepOutcome(Model):
+    id: str
+    account: str
+    action: str
+    outcome: Outcome
+    mode: Mode | None
+    detail: str
+
+
+class StepReport(StepOutcome):
+    mismatches: tuple[Mismatch, ...]
+    acts: tuple[Act, ...]
+
+
+class ReceiptView(Model):
+    """What did happen."""
+
+    type: Literal["receipt"] = "receipt"
+    id: str
+    issued_at: datetime
+    approvals: tuple[Approval, ...]
+    did: tuple[Effect, ...]
+    steps: tuple[StepReport, ...]
+    settles: Settlement | None
+
+    @classmethod
+    def of(cls, receipt: Receipt) -> "ReceiptView":
+        return cls(
+            id=receipt.id,
+            issued_at=receipt.issued_at,
+            approvals=receipt.approvals,
+            did=tuple(effect for step in receipt.steps for effect in step.observed),
+            steps=tuple(StepReport.model_validate(step, from_attributes=True) for step in receipt.steps),
+            settles=receipt.settles,
+        )
+
+
+class ReceiptSummary(Model):
+    type: Literal["receipt"] = "receipt"
+    id: str
+    plan: str
+    issued_at: datetime
+    steps: tuple[StepOutcome, ...]
+    settles: str | None = Field(description="The earlier receipt for the same acts, if there is one.")
+
+
+class Consent(Model):
+    required: int
+    given: tuple[str, ...]
+
+
+class _PlanFields(Model):
+    id: str
+    status: Status
+    final: bool
+    title: str = Field(description="The agent's own words.")
+    agent: str
+    created_at: datetime
+    review_url: str
+    supersedes: str | None
+    superseded_by: str | None
+    problems: tuple[Notice, ...]
+    reason: str | None = Field(description="Why a person rejected it.")
+
+
+class PlanView(_PlanFields):
+    progress: str | None
+    consent: Consent
+    rehearsal: RehearsalView | None
+    receipt: ReceiptView | None
+
+
+class PlanSummary(_PlanFields):
+    headline: str = Field(description="The weightiest rehearsed effect.")
+    warning_codes: tuple[str, ...]
+    expires_at: datetime | None
+    receipt: ReceiptSummary | None
+
+
+class Approve(Model):
+    digest: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, max_length=200)]
+
+
+class Reject(Model):
+    reason: Remark = ""
+
+
+class Resolve(Model):
+    outcome: Literal["done", "failed"] = Field(description="Whether the request in doubt took effect.")
+    note: Remark = ""
+
+
+class ReadRequest(Model):
+    account: Name
+    action: Name
+    params: dict[str, Any] = {}
+
+
+class SignInLink(Model):
+    url: str
+    expires_at: datetime
+
+
+class LogHead(Model):
+    checkpoint: str
+    proof: tuple[str, ...] = Field(description="That it extends the log of size `since`, in base64.")
+
+
+class Problem(Model):
+    """An RFC 9457 problem document."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: Code
+    detail: str
+    errors: tuple[FieldError, ...] = ()

@@ -1,0 +1,125 @@
+"""Who is calling: tokens, one-time sign-in links and browser sessions. Only their hashes are stored."""
+
+import hashlib
+import re
+import secrets
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from sqlalchemy import Connection, delete, insert, or_, select
+
+from foreshow.contracts.errors import Refusal, choices
+from foreshow.contracts.model import Model
+from foreshow.daemon.clock import Clock, utc_now
+from foreshow.daemon.store.database import Database
+from foreshow.daemon.store.tables import credentials, principals
+
+Role = Literal["agent", "approver"]
+_Kind = Literal["token", "link", "session"]
+
+LINK_LIFE = timedelta(minutes=15)
+SESSION_LIFE = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    role: Role
+    by: Literal["token", "browser"]
+    token: str  # the hash of the token that this comes from. Revoking that ends its sessions too.
+
+    def may_see(self, proposer: str) -> bool:
+        return self.role == "approver" or self.name == proposer
+
+
+class TokenInfo(Model):
+    id: str
+    name: str
+    role: Role
+    created_at: datetime
+
+
+class Access:
+    def __init__(self, database: Database, clock: Clock = utc_now) -> None:
+        self._database, self._clock = database, clock
+
+    def create_token(self, name: str, role: Role) -> str:
+        name = " ".join(name.split())
+        if not re.fullmatch(r"\w[\w .@+'-]{0,63}", name):
+            raise Refusal("malformed", "A name has up to 64 letters, digits, spaces and . @ + ' - _")
+
+        def create(connection: Connection) -> str:
+            known = connection.execute(select(principals).where(principals.c.key == name.casefold())).first()
+            if known is None:
+                connection.execute(insert(principals).values(key=name.casefold(), name=name, role=role))
+            elif known.role != role:
+                problem = f"{known.name} is an {known.role}, and nobody can both propose and approve."
+                raise Refusal("forbidden", f"{problem} Choose another name.")
+            return self._issue(connection, "token", name.casefold(), None, None)
+
+        return self._database.write(create)
+
+    def tokens(self) -> list[TokenInfo]:
+        query = select(credentials, principals).join(principals).where(credentials.c.kind == "token")
+        rows = self._database.read(lambda c: c.execute(query.order_by(credentials.c.created_at)).all())
+        return [TokenInfo(id=row.hash[:12], name=row.name, role=row.role, created_at=row.created_at) for row in rows]
+
+    def revoke(self, name_or_id: str) -> list[TokenInfo]:
+        """One token by its id, or all of a name's."""
+        wanted, every = " ".join(name_or_id.split()).casefold(), self.tokens()
+        revoked = [token for token in every if wanted in (token.id, token.name.casefold())]
+        if not revoked:
+            raise Refusal("not_found", f"No token has that name or id. {choices(wanted, {t.name for t in every})}")
+        matches = or_(*(credentials.c.token.startswith(token.id) for token in revoked))
+        self._database.write(lambda connection: connection.execute(delete(credentials).where(matches)))
+        return revoked
+
+    def with_token(self, token: str) -> Caller | None:
+        return self._database.read(self._find, "token", token)
+
+    def with_session(self, session: str) -> Caller | None:
+        return self._database.read(self._find, "session", session)
+
+    def create_link(self, caller: Caller) -> tuple[str, datetime]:
+        expires_at = self._clock() + LINK_LIFE
+        return self._database.write(self._issue, "link", caller.name.casefold(), caller.token, expires_at), expires_at
+
+    def redeem(self, code: str) -> str | None:
+        """Spend a link, for a session."""
+
+        def redeem(connection: Connection) -> str | None:
+            caller = self._find(connection, "link", code)
+            if caller is None:
+                return None
+            spent = (credentials.c.hash == _hash(code)) | (credentials.c.expires_at <= self._clock())
+            connection.execute(delete(credentials).where(spent))
+            return self._issue(
+                connection, "session", caller.name.casefold(), caller.token, self._clock() + SESSION_LIFE
+            )
+
+        return self._database.write(redeem)
+
+    def end_session(self, session: str) -> None:
+        ended = delete(credentials).where(credentials.c.hash == _hash(session), credentials.c.kind == "session")
+        self._database.write(lambda connection: connection.execute(ended))
+
+    def _issue(
+        self, connection: Connection, kind: _Kind, principal: str, token: str | None, expires_at: datetime | None
+    ) -> str:
+        secret = "fs_" + secrets.token_urlsafe(32)
+        row = {"hash": _hash(secret), "kind": kind, "principal": principal, "token": token or _hash(secret)}
+        connection.execute(insert(credentials).values(**row, created_at=self._clock(), expires_at=expires_at))
+        return secret
+
+    def _find(self, connection: Connection, kind: _Kind, secret: str) -> Caller | None:
+        query = select(credentials, principals).join(principals)
+        row = connection.execute(query.where(credentials.c.hash == _hash(secret), credentials.c.kind == kind)).first()
+        if row is None or (row.expires_at is not None and row.expires_at <= self._clock()):
+            return None
+        return Caller(row.name, row.role, "token" if kind == "token" else "browser", row.token)
+
+
+def _hash(secret: str) -> str:
+    # Secrets are 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

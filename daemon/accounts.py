@@ -1,0 +1,109 @@
+"""The configured accounts, and checking a request against what they offer."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from pydantic import SecretStr, ValidationError
+
+from foreshow.adapters.kit import Action, Adapter, Owner, Read
+from foreshow.contracts.errors import FieldError, choices, field_errors, malformed
+from foreshow.contracts.intent import Intent, Step
+from foreshow.contracts.model import Model
+from foreshow.contracts.references import references
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    plan_ttl: timedelta
+    actions: dict[str, Action[Any, Any]]
+    reads: dict[str, Read[Any]]
+    secrets: tuple[str, ...] = field(repr=False)
+
+    @classmethod
+    def open(cls, name: str, adapter: Adapter[Any], settings: Model, owner: Owner, plan_ttl: timedelta) -> "Account":
+        offers = adapter.offers(settings, owner)
+        return cls(
+            name,
+            plan_ttl,
+            {each.name: each for each in offers if isinstance(each, Action)},
+            {each.name: each for each in offers if isinstance(each, Read)},
+            tuple(value.get_secret_value() for _, value in settings if isinstance(value, SecretStr)),
+        )
+
+    def scrub(self, text: str) -> str:
+        """For words of a provider or an adapter, which may repeat a credential."""
+        for secret in self.secrets:
+            edge = "" if len(secret) >= 8 else r"\b"  # a very short one is also part of ordinary words
+            text = re.sub(edge + re.escape(secret) + edge, "[secret]", text)
+        return text.encode(errors="replace").decode()
+
+
+class Accounts:
+    def __init__(self, accounts: Sequence[Account], owner: Owner) -> None:
+        self.owner = owner
+        self.by_name = {account.name: account for account in accounts}
+
+    def named(self, name: str, field: str) -> Account:
+        for account in self.by_name.values():
+            if account.name.casefold() == name.casefold():
+                return account
+        message = f"no account is named {name!r} in foreshow.toml. {choices(name, self.by_name)}"
+        raise malformed(FieldError(field=field, message=message))
+
+    def read(self, account: Account, name: str) -> Read[Any]:
+        return account.reads[_offered(account, name, "action", reading=True)]
+
+    def checked(self, intent: Intent) -> Intent:
+        """The intent with names as they are configured. Raises a refusal that lists what is wrong."""
+        steps: list[Step] = []
+        for number, step in enumerate(intent.steps):
+            path = f"steps.{number}"
+            account = self.named(step.account, f"{path}.account")
+            action = account.actions[_offered(account, step.action, f"{path}.action", reading=False)]
+            errors = [*_bad_references(step, steps, f"{path}.params"), *_bad_params(step, action, f"{path}.params")]
+            if errors:
+                raise malformed(*errors)
+            steps.append(step.model_copy(update={"account": account.name, "action": action.name}))
+        return intent.model_copy(update={"steps": tuple(steps)})
+
+
+def _offered(account: Account, given: str, field: str, reading: bool) -> str:
+    offered, others = (account.reads, account.actions) if reading else (account.actions, account.reads)
+    name = given.lower()
+    if name in offered:
+        return name
+    message = f"the account {account.name!r} does not offer {given!r}. {choices(given, offered)}"
+    if name in others:
+        message = f"{name} changes things. Propose it as a plan." if reading else f"{name} is a read. Use /v1/reads."
+    raise malformed(FieldError(field=field, message=message))
+
+
+def _bad_references(step: Step, earlier: Sequence[Step], prefix: str) -> Iterator[FieldError]:
+    for path, reference in references(step.params):
+        ids = [each.id for each in earlier]
+        if not path or set(reference) != {"from_step", "field"} or not all(type(v) is str for v in reference.values()):
+            message = 'a reference stands for one parameter, and is exactly {"from_step": "ID", "field": "PATH"}.'
+            yield FieldError(field=f"{prefix}.{path}".rstrip("."), message=message)
+        elif reference["from_step"].strip() not in ids:
+            message = f"no earlier step has this id. {choices(reference['from_step'], ids)}"
+            yield FieldError(field=f"{prefix}.{path}.from_step", message=message)
+
+
+def _bad_params(step: Step, action: Action[Any, Any], prefix: str) -> list[FieldError]:
+    try:
+        action.params.model_validate(step.params)
+    except ValidationError as error:
+        # A value that holds a reference can be judged only once that is resolved, at rehearsal.
+        certain = [
+            detail
+            for detail in error.errors()[:200]
+            if detail["type"] in ("missing", "extra_forbidden") or not any(references(detail["input"]))
+        ]
+        waiting = [path.split(".") for path, _ in references(step.params)]
+        outside = [d for d in certain if not any([*map(str, d["loc"][:-1])][: len(p)] == p for p in waiting)]
+        return field_errors(outside[:20], action.params, prefix)
+    return []

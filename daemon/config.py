@@ -1,0 +1,106 @@
+"""Reading foreshow.toml."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+from zoneinfo import ZoneInfo, available_timezones
+
+import idna
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, PlainValidator, StringConstraints, ValidationError
+
+from foreshow.adapters.kit import Adapter, Duration, Owner
+from foreshow.contracts.errors import FieldError, Refusal, choices, field_errors, malformed
+from foreshow.contracts.model import Model
+from foreshow.daemon.accounts import Account, Accounts
+
+M = TypeVar("M", bound=Model)
+
+
+def _zone(name: object) -> ZoneInfo:
+    zones = {zone.lower(): zone for zone in available_timezones()}
+    wanted = str(name).strip().lower().replace(" ", "_")
+    if wanted not in zones:
+        near = [zone for key, zone in zones.items() if key.endswith("/" + wanted)] or zones.values()
+        guess = choices(str(name), near).partition("Choose from")[0]
+        raise ValueError(f'is not a time zone. {guess}Use an IANA name such as "Europe/Berlin"')
+    return ZoneInfo(zones[wanted])
+
+
+def _domain(text: str) -> str:
+    try:
+        return idna.encode(text.strip().removeprefix("@").removesuffix("."), uts46=True).decode()
+    except idna.IDNAError:
+        raise ValueError('should be a domain alone, such as "acme.example". It covers its subdomains') from None
+
+
+def _domain_list(value: object) -> object:
+    return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
+
+
+class _AccountBasics(Model):
+    model_config = ConfigDict(extra="allow")
+
+    adapter: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
+    plan_ttl: Duration | None = None
+
+
+class _File(Model):
+    timezone: Annotated[ZoneInfo, PlainValidator(_zone, json_schema_input_type=str)] = ZoneInfo("UTC")
+    own_domains: Annotated[tuple[Annotated[str, AfterValidator(_domain)], ...], BeforeValidator(_domain_list)] = ()
+    plan_ttl: Duration = timedelta(hours=24)
+    accounts: dict[str, _AccountBasics] = {}
+
+
+def load(path: Path, find_adapter: Callable[[str], Adapter[Any]]) -> Accounts:
+    try:
+        return _accounts(_parse(path), path.parent, find_adapter)
+    except Refusal as error:
+        raise Refusal("setup", f"{path}:\n{error}", error.errors) from None
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        raw = path.read_bytes() if path.exists() else b""
+        return _fold_keys(tomllib.loads(raw.decode(json.detect_encoding(raw))), "")
+    except OSError as error:
+        raise Refusal("setup", f"It cannot be read ({error.strerror}). Check its permissions.") from None
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise Refusal("setup", f"Line {line} is not UTF-8. Save the file as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Refusal("setup", f'{error}. Correct the TOML; text goes in straight quotes, "like this".') from None
+
+
+def _fold_keys(table: dict[str, Any], path: str) -> dict[str, Any]:
+    """Settings can be typed in any letter case. An account's name keeps its own."""
+    folded: dict[str, Any] = {}
+    for given, value in table.items():
+        key = given.strip() if path == "accounts." else given.strip().lower().replace("-", "_")
+        if key.casefold() in map(str.casefold, folded):
+            raise malformed(FieldError(field=path + key, message="is given twice, in two spellings. Keep one."))
+        folded[key] = _fold_keys(value, f"{path}{key}.") if isinstance(value, dict) else value
+    return folded
+
+
+def _accounts(data: dict[str, Any], home: Path, find_adapter: Callable[[str], Adapter[Any]]) -> Accounts:
+    def checked(model: type[M], table: object, prefix: str) -> M:
+        try:
+            return model.model_validate(table, context={"home": home})
+        except ValidationError as error:
+            raise malformed(*field_errors(error.errors(), model, prefix)) from None
+
+    file = checked(_File, data, "")
+    owner = Owner(file.timezone, file.own_domains)
+    accounts = []
+    for name, basics in file.accounts.items():
+        try:
+            adapter = find_adapter(basics.adapter)
+        except LookupError as error:
+            raise malformed(FieldError(field=f"accounts.{name}.adapter", message=str(error))) from None
+        settings = checked(adapter.settings, basics.model_extra, f"accounts.{name}")
+        accounts.append(Account.open(name, adapter, settings, owner, basics.plan_ttl or file.plan_ttl))
+    return Accounts(accounts, owner)

@@ -1,0 +1,69 @@
+"""Calling adapter code: always inside the fence, and with every way of failing turned into one."""
+
+import logging
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from foreshow.adapters.kit import Action, Blocked, Unreachable, Wire
+from foreshow.adapters.kit.errors import Refused, Violation
+from foreshow.adapters.kit.evidence import StandIns
+from foreshow.adapters.kit.fence import Permit, fenced
+from foreshow.contracts.text import brief
+from foreshow.daemon.accounts import Account, Accounts
+
+_log = logging.getLogger("foreshow")
+
+
+class Failure(Exception):
+    """A step cannot go on. The message is safe to store and show."""
+
+    def __init__(self, code: str, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.field = field
+        self.step: str | None = None
+
+
+class Mismatched(Failure):
+    """The world is not as the step needs it. At a recheck, that is drift."""
+
+
+@dataclass(frozen=True)
+class Duties:
+    accounts: Accounts
+    stand_ins: StandIns
+    report: Callable[[str, str], None]  # a violation: the account, and what was tried
+
+    def wire(self) -> Wire:
+        return Wire(self.stand_ins)
+
+    def find(self, account: str, action: str) -> tuple[Account, Action[Any, Any]]:
+        found = self.accounts.by_name.get(account)
+        if found is None or action not in found.actions:
+            raise Mismatched("account_changed", f"The config no longer has {action} on {account!r}.", "account")
+        return found, found.actions[action]
+
+    @contextmanager
+    def calling(self, account: Account, permit: Permit | None = None, connected: bool = True) -> Iterator[None]:
+        try:
+            with fenced(permit, connected):
+                yield
+        except Failure:
+            raise
+        except Blocked as error:
+            raise Mismatched(error.code, account.scrub(str(error)), error.field) from None
+        except Unreachable as error:
+            raise Failure("unreachable", account.scrub(str(error))) from None
+        except Refused as error:
+            raise Failure("refused", account.scrub(str(error))) from None
+        except Violation as error:
+            _log.error("Account %s: %s", account.name, error)
+            self.report(account.name, str(error))
+            raise Failure("violation", str(error)) from None
+        except Exception as error:
+            _log.error("Account %s: its adapter raised\n%s", account.name, account.scrub(traceback.format_exc()))
+            cause = brief(account.scrub(f"{type(error).__name__}: {error}"), 300)
+            raise Failure("adapter_error", f"The adapter failed ({cause}). The daemon's log has more.") from None

@@ -1,0 +1,175 @@
+"""Running an approved plan: recheck, journal, send once, read back (guarantees 3 to 6)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from foreshow.adapters.kit import Wire
+from foreshow.adapters.kit.fence import Permit
+from foreshow.contracts import references
+from foreshow.contracts.canonical import canonical, digest
+from foreshow.contracts.effects import Effect
+from foreshow.contracts.intent import Intent
+from foreshow.contracts.modes import Contact
+from foreshow.contracts.plan import Expected, Plan, Request
+from foreshow.contracts.receipt import Act, Reply, StepResult
+from foreshow.contracts.views import Resolve
+from foreshow.daemon import outcomes
+from foreshow.daemon.clock import Clock
+from foreshow.daemon.duties import Duties, Failure, Mismatched
+from foreshow.daemon.rehearsal import filled, recheck, stamped
+from foreshow.daemon.store import journal, plans
+from foreshow.daemon.store.database import Database
+
+
+class Expired(Failure):
+    pass
+
+
+@dataclass
+class Execution:
+    plan: Plan
+    intent: Intent
+    duties: Duties
+    database: Database
+    clock: Clock
+
+    def __post_init__(self) -> None:
+        self._acts, self._minted = self.database.read(journal.load, self.plan)
+
+    @property
+    def has_sent(self) -> bool:
+        return bool(self._acts)
+
+    def run(self, progress: Callable[[int], None]) -> list[StepResult]:
+        """Raises `Mismatched` or `Expired` if the plan ends with nothing sent."""
+        results: list[StepResult] = []
+        for number, step in enumerate(self.plan.steps):
+            progress(number)
+            try:
+                if step.requests or not number:
+                    self._recheck(number)
+                results.append(self._perform(number))
+            except Failure as failure:
+                failure.step = failure.step or step.id
+                if isinstance(failure, Mismatched | Expired) and not self.has_sent:
+                    raise
+                if isinstance(failure, Mismatched):
+                    results.append(outcomes.untouched(step, "not_run", f"Changed since the rehearsal. {failure}"))
+                else:
+                    results.append(outcomes.untouched(step, "failed", f"Nothing of this step was sent. {failure}"))
+            if results[-1].outcome != "done" or step is self.plan.steps[-1]:
+                break
+            self.database.write(journal.finish_step, self.plan.id, number, results[-1])
+        return self._with_the_rest(results, "An earlier step did not end as rehearsed.")
+
+    def recover(self) -> list[StepResult]:
+        """After a crash. It only reads: what was not sent by then never will be."""
+        results = self.database.read(journal.finished_steps, self.plan.id)
+        why = "The daemon stopped while the plan was running."
+        if len(results) in self._acts:
+            results.append(self.read_back(len(results), why))
+        return self._with_the_rest(results, why)
+
+    def read_back(self, number: int, trouble: str = "") -> StepResult:
+        approved = self.plan.steps[number]
+        step, acts = filled(approved, self._minted), self._acts[number]
+        observed: Sequence[Effect] | None = None
+        try:
+            account, action = self.duties.find(step.account, step.action)
+            # On a wire of its own, since the one that sent may be broken.
+            with self.duties.wire() as wire, self.duties.calling(account):
+                observed = stamped(action.read_back(step, acts, wire), step.id, step.account)
+        except Failure as failure:
+            trouble = f"{trouble} {failure}".strip()
+        return outcomes.judge(approved, step.effects, acts, observed, trouble)
+
+    def decide(self, number: int, earlier: StepResult, word: Resolve) -> StepResult:
+        approved = self.plan.steps[number]
+        return outcomes.decided(approved, filled(approved, self._minted).effects, earlier, word)
+
+    def _recheck(self, number: int) -> None:
+        if number == 0:
+            self._require_unexpired()
+        numbers = [number] if number else range(len(self.plan.steps))
+        recheck(self.duties, self.intent, self.plan, numbers, self._minted)
+
+    def _perform(self, number: int) -> StepResult:
+        step = self.plan.steps[number]
+        trouble = ""
+        with self.duties.wire() as wire:
+            try:
+                for index in range(len(step.requests)):
+                    self._send(number, index, wire)
+            except Failure as failure:
+                if number not in self._acts:
+                    raise
+                trouble = str(failure)
+        if number not in self._acts:
+            if step.requests:
+                raise Failure("adapter_error", "The adapter did not send its requests.")
+            return outcomes.untouched(step, "done", "There was nothing to do.")
+        return self.read_back(number, trouble)
+
+    def _send(self, number: int, index: int, wire: Wire) -> None:
+        step = self.plan.steps[number]
+        account, action = self.duties.find(step.account, step.action)
+        request = self._exact(step.requests[index])
+
+        def dispatch(contact: Contact) -> None:
+            if not self.has_sent:
+                self._require_unexpired()
+            expected = step.endpoints[request.endpoint]
+            if Expected(mode=contact.mode, account=contact.account) != expected:
+                change = f"from {expected.mode} as {expected.account} to {contact.mode} as {contact.account}"
+                raise Mismatched("drift", f"The mode of {request.endpoint} went {change}.", "mode")
+            act = Act(
+                number=index,
+                endpoint=request.endpoint,
+                operation=request.operation,
+                request=digest(canonical(request)),
+                body=request.body,
+                dispatched_at=self.clock(),
+                mode=contact.mode,
+                evidence=contact,
+            )
+            self.database.write(journal.dispatching, self.plan.id, number, act)
+            self._acts.setdefault(number, []).append(act)
+
+        body = self.database.read(plans.body, self.plan.id, request.body) if request.body else b""
+        if body is None or (request.body and digest(body) != request.body):
+            raise Failure("tampered", "The stored body is not the approved one.")
+        permit, reply = Permit(request.model_copy(deep=True), body, dispatch), Reply()
+        try:
+            with self.duties.calling(account, permit):
+                reply = action.execute(request, wire)
+        except Failure as failure:
+            reply = Reply(text=str(failure))
+            raise
+        finally:
+            self._record(number, index, permit, reply.model_copy(update={"text": account.scrub(reply.text)}))
+        # The wire's word counts, whatever the adapter made of it.
+        if permit.state in ("dispatched", "refused"):
+            raise Failure("refused", "The provider did not accept the request.")
+
+    def _record(self, number: int, index: int, permit: Permit, reply: Reply) -> None:
+        act = None
+        if permit.state in ("accepted", "refused"):
+            act = self._acts[number][-1].model_copy(update={"answer": permit.state, "reply": reply})
+            self._acts[number][-1] = act
+        elif permit.state == "dispatched" or not reply.minted:
+            return
+        self.database.write(journal.answered, self.plan.id, number, index, act, reply.minted)
+        self._minted |= references.placeholders(self.plan.seed, number, index, reply.minted)
+
+    def _exact(self, approved: Request) -> Request:
+        params = references.fill(approved.params, self._minted)
+        if references.has_placeholder(params, self.plan.seed):
+            raise Mismatched("drift", "The provider did not give an id that this request needs.")
+        return approved.model_copy(update={"params": params})
+
+    def _require_unexpired(self) -> None:
+        if self.clock() >= self.plan.expires_at:
+            raise Expired("expired", "The plan expired after its approval, before anything was sent.")
+
+    def _with_the_rest(self, results: list[StepResult], why: str) -> list[StepResult]:
+        return results + [outcomes.untouched(step, "not_run", why) for step in self.plan.steps[len(results) :]]

@@ -1,0 +1,124 @@
+"""What every request passes through, one concern to a middleware."""
+
+import asyncio
+import logging
+from http import HTTPStatus
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from foreshow.contracts import limits
+from foreshow.contracts.errors import Code, Refusal
+from foreshow.contracts.views import Problem
+from foreshow.daemon.access import Caller
+from foreshow.daemon.service import Daemon
+
+DAEMON = web.AppKey("daemon", Daemon)
+# Routes need a token unless they are listed here.
+WITHOUT_TOKEN = web.AppKey("without_token", set[Handler])
+CALLER = web.RequestKey("caller", Caller)
+
+STATUS: dict[Code, int] = {
+    "malformed": 422,
+    "too_large": 413,
+    "unauthenticated": 401,
+    "forbidden": 403,
+    "wrong_host": 403,
+    "wrong_origin": 403,
+    "not_found": 404,
+    "method_not_allowed": 405,
+    "digest_mismatch": 409,
+    "not_waiting": 409,
+    "wrong_status": 409,
+    "idempotency_conflict": 422,
+    "too_many_waiting": 429,
+    "read_failed": 502,
+    "setup": 500,
+    "internal": 500,
+}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",  # with no-referrer, browsers send our own forms as `Origin: null`
+    "Cache-Control": "no-store",
+    "Server": "foreshow",
+}
+_TOO_LARGE = f"The body is over {limits.BODY_BYTES >> 20} MiB. Send fewer or smaller attachments."
+
+_log = logging.getLogger("foreshow")
+
+
+async def add_headers(_request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
+@web.middleware
+async def problems(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Refusal as error:
+        refusal = error
+    except web.HTTPRequestEntityTooLarge:
+        refusal = Refusal("too_large", _TOO_LARGE)
+    except web.RequestPayloadError:
+        refusal = Refusal("malformed", "The body is cut short, or not in its Content-Encoding. Send it again.")
+    except web.HTTPNotFound:
+        refusal = Refusal("not_found", "There is no such route. /openapi.json lists them.")
+    except web.HTTPMethodNotAllowed as error:
+        refusal = Refusal("method_not_allowed", f"This route takes {', '.join(sorted(error.allowed_methods))}.")
+    except (web.HTTPException, ConnectionError):
+        raise
+    except Exception:
+        _log.exception("A request failed")
+        refusal = Refusal("internal", "The daemon failed; its log has the cause. Check the plan before trying again.")
+    status = STATUS[refusal.code]
+    problem = Problem(
+        title=HTTPStatus(status).phrase, status=status, code=refusal.code, detail=str(refusal), errors=refusal.errors
+    )
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    body = problem.model_dump_json().encode()
+    return web.Response(body=body, status=status, content_type="application/problem+json", headers=headers)
+
+
+@web.middleware
+async def same_site(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Keeps out websites, both by a name that they point at loopback and by a request from their pages."""
+    daemon = request.app[DAEMON]
+    host = request.headers.get("Host", "").lower()
+    name, _, port = host.rpartition(":") if host[-1:].isdigit() and ":" in host else (host, "", "")
+    if name not in ("localhost", "127.0.0.1", "[::1]") or (port and not port.isdecimal()):
+        raise Refusal("wrong_host", f"The daemon answers only to localhost and 127.0.0.1. Use {daemon.url}.")
+    if request.headers.get("Origin", f"http://{host}").lower() != f"http://{host}":
+        raise Refusal("wrong_origin", "Requests from other websites are refused.")
+    return await handler(request)
+
+
+@web.middleware
+async def bounded(request: web.Request, handler: Handler) -> web.StreamResponse:
+    if (request.content_length or 0) > limits.BODY_BYTES:
+        raise Refusal("too_large", _TOO_LARGE)
+    return await handler(request)
+
+
+@web.middleware
+async def authenticated(request: web.Request, handler: Handler) -> web.StreamResponse:
+    found = request.match_info
+    if found.http_exception is None and found.handler not in request.app[WITHOUT_TOKEN]:
+        caller = await bearer(request)
+        if caller is None:
+            remedy = "Send `Authorization: Bearer TOKEN`, with one from `foreshow token create`."
+            raise Refusal("unauthenticated", f"The token is missing, wrong or revoked. {remedy}")
+        request[CALLER] = caller
+    return await handler(request)
+
+
+async def bearer(request: web.Request) -> Caller | None:
+    scheme, _, token = request.headers.get("Authorization", "").strip().partition(" ")
+    if scheme.lower() != "bearer":
+        return None
+    return await asyncio.to_thread(request.app[DAEMON].access.with_token, token.strip())

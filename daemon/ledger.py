@@ -1,0 +1,94 @@
+"""Signing what happened into the log."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from sqlalchemy import Connection
+
+from foreshow.contracts.canonical import digest
+from foreshow.contracts.errors import Refusal
+from foreshow.contracts.model import Model
+from foreshow.contracts.receipt import Receipt, Settlement, StepResult, ending
+from foreshow.contracts.views import ReceiptSummary, StepOutcome
+from foreshow.daemon.clock import Clock, utc_now
+from foreshow.daemon.home import Home
+from foreshow.daemon.store import journal, log, plans, repeats
+from foreshow.daemon.store.database import Database
+from foreshow.receipts.checkpoint import open_checkpoint
+from foreshow.receipts.envelope import RECEIPT, VIOLATION, seal
+from foreshow.receipts.errors import Unsound
+from foreshow.receipts.keys import from_base64
+
+
+class _Violation(Model):
+    type: str = "violation"
+    account: str
+    attempt: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Ledger:
+    database: Database
+    key: Ed25519PrivateKey
+    clock: Clock
+
+    @classmethod
+    def open(cls, home: Home, database: Database, clock: Clock = utc_now) -> "Ledger":
+        # A log that has entries has a key, and a new one would strand them.
+        key = home.signing_key(may_create=database.read(log.size) == 0)
+        try:
+            open_checkpoint(database.read(log.head, key).checkpoint, key.public_key())
+        except Unsound:
+            problem = f"{home.key_file} did not sign this log's last checkpoint. Restore both from one backup."
+            raise Refusal("setup", problem) from None
+        return cls(database, key, clock)
+
+    def issue(self, record: plans.Record, steps: Sequence[StepResult], settles: Settlement | None = None) -> bool:
+        """Sign a receipt and end the plan, in one transaction. False if something else ended it first."""
+        assert record.digest
+        receipt = Receipt(
+            id="rcpt_" + secrets.token_hex(12),
+            plan=record.id,
+            plan_digest=record.digest,
+            status=ending(steps),
+            proposed_by=record.agent,
+            approvals=self.database.read(plans.approvals, record.id),
+            issued_at=self.clock(),
+            steps=tuple(steps),
+            settles=settles,
+        )
+        envelope = seal(self.key, RECEIPT, receipt, record.id, record.digest)
+        summary = ReceiptSummary(
+            id=receipt.id,
+            plan=record.id,
+            issued_at=receipt.issued_at,
+            steps=tuple(StepOutcome.model_validate(step, from_attributes=True) for step in steps),
+            settles=settles.earlier_receipt if settles else None,
+        )
+
+        def write(connection: Connection) -> bool:
+            if not plans.move(
+                connection, record.id, record.status, receipt.status, receipt.issued_at, receipt_id=receipt.id
+            ):
+                return False
+            position = log.append(connection, self.key, envelope)
+            log.index_receipt(connection, position, summary, {act.mode for step in steps for act in step.acts})
+            journal.drop_finished_steps(connection, record.id)
+            repeats.forget(connection, record.id, [step.id for step in steps if step.outcome in ("failed", "not_run")])
+            return True
+
+        return self.database.write(write)
+
+    def receipt(self, receipt_id: str) -> tuple[Receipt, str]:
+        """From the signed bytes, which are the only copy; and their digest."""
+        payload = from_base64(self.database.read(log.receipt_file, receipt_id).envelope.payload)
+        return Receipt.model_validate(json.loads(payload)["predicate"]), digest(payload)
+
+    def violation(self, name: str, subject: str, account: str, attempt: str) -> None:
+        entry = _Violation(account=account, attempt=attempt, at=self.clock())
+        self.database.write(log.append, self.key, seal(self.key, VIOLATION, entry, name, subject))

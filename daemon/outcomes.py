@@ -1,0 +1,104 @@
+"""Judging a step from its journalled acts and what was read back (guarantees 5 and 9). No I/O."""
+
+from collections.abc import Sequence
+
+from foreshow.contracts.compare import mismatches, unseen
+from foreshow.contracts.effects import Effect, Unknown, principal
+from foreshow.contracts.modes import most_real
+from foreshow.contracts.plan import PlannedStep
+from foreshow.contracts.receipt import Act, Outcome, StepResult
+from foreshow.contracts.text import counted
+from foreshow.contracts.views import Resolve
+
+
+def untouched(step: PlannedStep, outcome: Outcome, detail: str) -> StepResult:
+    """A step of which nothing reached a provider."""
+    return StepResult(
+        id=step.id,
+        account=step.account,
+        action=step.action,
+        outcome=outcome,
+        mode=None,
+        detail=detail,
+        rehearsed=step.effects,
+        observed=(),
+        mismatches=(),
+        acts=(),
+    )
+
+
+def judge(
+    approved: PlannedStep,
+    expected: Sequence[Effect],
+    acts: Sequence[Act],
+    observed: Sequence[Effect] | None,
+    trouble: str,
+) -> StepResult:
+    """`expected` is the approved effects with their ids filled in. `observed` is none if the read failed."""
+    found = list(observed or ())
+    differences = [] if observed is None else mismatches(expected, found)
+    unanswered = acts[-1].answer == "none"
+    in_doubt = _caused_by(approved, expected, range(acts[-1].number, acts[-1].number + 1))
+    outcome: Outcome
+    if observed is None:
+        outcome, detail = "unknown", "What came of it could not be read back."
+        in_doubt = _caused_by(approved, expected, range(acts[-1].number + 1))
+    elif unanswered and (not in_doubt or unseen(in_doubt, found)):
+        outcome, detail = "unknown", "It was sent, but no answer came, and nothing that can be read shows the result."
+    elif not differences:
+        outcome, detail, trouble = "done", "No answer came, but reading showed the result." if unanswered else "", ""
+    elif not found and acts[-1].answer == "refused":
+        outcome, detail, differences = "failed", "", []
+    elif found and not unseen(principal(expected), found):
+        outcome, detail = "diverged", "Its main effect took place, so do not repeat it. The rest differs."
+    else:
+        seen = len(expected) - len(unseen(expected, found))
+        outcome, detail = "diverged", f"Of {counted(len(expected), 'rehearsed effect')}, {seen:,} could be found."
+    if outcome == "unknown":
+        detail += " It will not be sent again."
+        found.append(_doubt(approved, unseen(in_doubt, found), trouble))
+        differences = []
+    return untouched(approved, outcome, f"{detail} {trouble}".strip()).model_copy(
+        update={
+            "mode": most_real(act.mode for act in acts),
+            "observed": tuple(found),
+            "mismatches": tuple(differences),
+            "acts": tuple(acts),
+        }
+    )
+
+
+def decided(approved: PlannedStep, expected: Sequence[Effect], earlier: StepResult, word: Resolve) -> StepResult:
+    """An unknown outcome, on a person's word. That cannot cover a request which was never sent."""
+    found: list[Effect] = [effect for effect in earlier.observed if effect.kind != "unknown"]
+    outcome: Outcome = "diverged" if found else "failed"
+    if word.outcome == "done":
+        sent = _caused_by(approved, expected, range(earlier.acts[-1].number + 1))
+        found += [effect.model_copy(update={"basis": "person"}) for effect in unseen(sent, found)]
+        outcome = "diverged" if unseen(principal(expected), found) else "done"
+    said = "took effect" if word.outcome == "done" else "did not take effect"
+    return earlier.model_copy(
+        update={
+            "outcome": outcome,
+            "detail": f"A person found that the request in doubt {said}.",
+            "observed": tuple(found),
+            "mismatches": tuple(mismatches(expected, found)) if found else (),
+        }
+    )
+
+
+def _caused_by(step: PlannedStep, effects: Sequence[Effect], requests: range) -> list[Effect]:
+    last = len(step.requests) - 1
+    return [effect for effect in effects if (last if effect.request is None else effect.request) in requests]
+
+
+def _doubt(step: PlannedStep, effects: Sequence[Effect], because: str) -> Unknown:
+    about = effects[0].summary if len(effects) == 1 else f"{counted(len(effects), 'effect')} of {step.action}."
+    return Unknown(
+        step=step.id,
+        account=step.account,
+        summary=f"Not known whether this happened: {about}",
+        about=about,
+        because=because or "There is no evidence either way.",
+        may_hide=tuple(dict.fromkeys(effect.kind for effect in effects or step.effects)),
+    )

@@ -1,0 +1,29 @@
+"""An agent's reads. They run inside the same fence as a rehearsal."""
+
+from concurrent.futures import Future
+from typing import Any
+
+from foreshow.contracts.canonical import digest
+from foreshow.contracts.documents import validated
+from foreshow.contracts.errors import FieldError, Refusal, malformed
+from foreshow.contracts.views import Page, ReadRequest
+from foreshow.daemon.duties import Failure
+from foreshow.daemon.lifecycle import Lifecycle
+
+
+def start_read(lifecycle: Lifecycle, request: ReadRequest) -> Future[Page[Any]]:
+    account = lifecycle.accounts.named(request.account, "account")
+    read = lifecycle.accounts.read(account, request.action)
+    params = validated(read.params, request.params, "params")
+    duties = lifecycle.duties(read.name, digest(request.model_dump_json().encode()))
+
+    def run() -> Page[Any]:
+        try:
+            with duties.wire() as wire, duties.calling(account):
+                return read.read(params, wire)
+        except Failure as failure:
+            if failure.field:
+                raise malformed(FieldError(field=f"params.{failure.field}", message=str(failure))) from None
+            raise Refusal("read_failed", str(failure)) from None
+
+    return lifecycle.workers.submit("read", account.name, run)

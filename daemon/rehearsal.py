@@ -1,0 +1,160 @@
+"""Rehearsing steps in order, and rehearsing them again to find drift (guarantees 1, 2 and 4)."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from datetime import datetime
+from fnmatch import fnmatchcase
+from typing import Any
+
+from foreshow.adapters.kit import Action, Rehearsed, Stage, Wire
+from foreshow.contracts import limits, references
+from foreshow.contracts.compare import drift
+from foreshow.contracts.documents import validated
+from foreshow.contracts.effects import Effect
+from foreshow.contracts.errors import Refusal
+from foreshow.contracts.intent import Intent, Step
+from foreshow.contracts.plan import Expected, Plan, PlannedStep
+from foreshow.contracts.text import listing, size
+from foreshow.daemon.duties import Duties, Failure, Mismatched
+
+
+def rehearse(
+    duties: Duties, intent: Intent, seed: str, now: datetime, progress: Callable[[int], None]
+) -> tuple[list[PlannedStep], dict[str, bytes]]:
+    """The steps, and the bodies that they name by digest."""
+    planned: list[PlannedStep] = []
+    with _Run(duties, seed, now) as run:
+        for number, step in enumerate(intent.steps):
+            progress(number)
+            planned.append(run.step(number, step, planned))
+    if not any(step.requests for step in planned):
+        why = " ".join(warning.message for step in planned[:3] for warning in step.warnings)
+        raise Failure("nothing_to_do", f"There is nothing to approve. {why}".strip())
+    return planned, run.bodies
+
+
+def recheck(duties: Duties, intent: Intent, plan: Plan, numbers: Sequence[int], minted: Mapping[str, str]) -> None:
+    """Raises `Mismatched` unless these steps, from the world as it is now, would do what was approved."""
+    with _Run(duties, plan.seed, plan.rehearsed_at) as run:
+        for number in numbers:
+            approved = plan.steps[number]
+            fresh = run.step(number, intent.steps[number], plan.steps[:number], approved.pinned, minted)
+            if changed := drift(filled(approved, minted), fresh):
+                failure = Mismatched("drift", f"{listing([*map(str, changed)], 3)}.", changed[0].field)
+                failure.step = approved.id
+                raise failure
+
+
+def filled(step: PlannedStep, minted: Mapping[str, str]) -> PlannedStep:
+    return PlannedStep.model_validate(references.fill(step.model_dump(), minted)) if minted else step
+
+
+class _Run(ExitStack):
+    """One pass over a plan. Each account has one wire, and a snapshot that its steps hand on."""
+
+    def __init__(self, duties: Duties, seed: str, now: datetime) -> None:
+        super().__init__()
+        self.bodies: dict[str, bytes] = {}
+        self._duties, self._seed, self._now = duties, seed, now
+        self._wires: dict[str, Wire] = {}
+        self._snapshots: dict[str, object] = {}
+
+    def step(
+        self,
+        number: int,
+        step: Step,
+        earlier: Sequence[PlannedStep],
+        pinned: Mapping[str, Any] = {},
+        minted: Mapping[str, str] = {},
+    ) -> PlannedStep:
+        try:
+            account, action = self._duties.find(step.account, step.action)
+            values = references.fill(_pin(self._resolved(step, action, earlier), pinned), minted)
+            if step.account not in self._wires:
+                self._wires[step.account] = self.enter_context(self._duties.wire())
+            wire = self._wires[step.account]
+            stage = Stage(step.id, step.account, self._now, self._seed, number, self.bodies)
+            with self._duties.calling(account):
+                params = _params(action, values)
+                snapshot = action.observe(params, self._snapshots.get(step.account), wire)
+            # Apart, so that `rehearse` could not use a wire even if its snapshot had kept one.
+            with self._duties.calling(account, connected=False):
+                rehearsed = action.rehearse(params, snapshot, stage)
+                self._snapshots[step.account] = rehearsed.leaves
+                return self._planned(step, rehearsed, wire)
+        except Failure as failure:
+            failure.step = step.id
+            raise
+
+    def _resolved(self, step: Step, action: Action[Any, Any], earlier: Sequence[PlannedStep]) -> dict[str, Any]:
+        def look_up(path: str, reference: dict[str, Any]) -> Any:
+            source = next(each for each in earlier if each.id == reference["from_step"].strip())
+            try:
+                value = references.at(source.yields, reference["field"])
+            except LookupError as error:
+                message = f"{path}: step {source.id!r} yields no {reference['field']!r}. {error}"
+                raise Failure("bad_reference", message, path) from None
+            takes_ids = any(fnmatchcase(path, pattern) for pattern in action.id_params)
+            if references.has_placeholder(value, self._seed) and not takes_ids:
+                message = f"{path}: that id exists only once {source.id!r} has run, so it cannot be previewed here."
+                raise Failure("bad_reference", f"{message} Propose this step afterwards.", path)
+            return references.fill(value, {})  # a copy
+
+        resolved: dict[str, Any] = references.resolve(step.params, look_up)
+        return resolved
+
+    def _planned(self, step: Step, rehearsed: Rehearsed[Any], wire: Wire) -> PlannedStep:
+        endpoints = {}
+        for endpoint in dict.fromkeys(request.endpoint for request in rehearsed.requests):
+            contact = wire.contact(endpoint)
+            if contact is None:
+                raise ValueError(f"it would write to {endpoint} without having observed it")
+            endpoints[endpoint] = Expected(mode=contact.mode, account=contact.account)
+        if rehearsed.requests and not rehearsed.effects:
+            raise ValueError("it would write, yet names no effect")
+        addressed = [each.recipients for each in rehearsed.effects if each.kind == "message"]
+        if references.has_placeholder(addressed, self._seed):
+            raise ValueError("it left a recipient to be filled in after approval")
+        if sum(map(len, self.bodies.values())) > limits.REHEARSED_BYTES:
+            raise Failure("too_large", f"The plan would send over {size(limits.REHEARSED_BYTES)}. Split it up.")
+        return PlannedStep(
+            id=step.id,
+            account=step.account,
+            action=step.action,
+            endpoints=endpoints,
+            requests=tuple(rehearsed.requests),
+            relies=dict(rehearsed.relies),
+            effects=stamped(rehearsed.effects, step.id, step.account),
+            warnings=tuple(each.model_copy(update={"step": step.id}) for each in rehearsed.warnings),
+            contents=tuple(rehearsed.contents),
+            pinned=dict(rehearsed.pinned),
+            yields=dict(rehearsed.yields),
+            memo=dict(rehearsed.memo),
+        )
+
+
+def stamped(effects: Sequence[Effect], step: str, account: str) -> tuple[Effect, ...]:
+    return tuple(
+        each
+        if (each.step, each.account) == (step, account)
+        else each.model_copy(update={"step": step, "account": account})
+        for each in effects
+    )
+
+
+def _params(action: Action[Any, Any], values: dict[str, Any]) -> Any:
+    try:
+        return validated(action.params, values)
+    except Refusal as error:
+        raise Failure("bad_params", str(error), error.errors[0].field) from None
+
+
+def _pin(params: dict[str, Any], pinned: Mapping[str, Any]) -> dict[str, Any]:
+    for path, value in pinned.items():
+        *parents, last = path.split(".")
+        node: Any = params
+        for part in parents:
+            # A lone item may have been given where a list is meant.
+            node = node[int(part)] if isinstance(node, list) else node.get(part, node)
+        node[int(last) if isinstance(node, list) else last] = value
+    return params

@@ -1,0 +1,82 @@
+"""A running daemon: its parts, put together, and its life on the event loop."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager, suppress
+
+from foreshow.adapters.kit.evidence import StandIns
+from foreshow.contracts.plan import Status
+from foreshow.contracts.views import SignInLink
+from foreshow.daemon.access import Access, Caller
+from foreshow.daemon.accounts import Accounts
+from foreshow.daemon.ledger import Ledger
+from foreshow.daemon.lifecycle import Lifecycle
+from foreshow.daemon.queries import Queries
+
+_GRACE = 90  # seconds for running plans to finish at a shutdown
+
+_log = logging.getLogger("foreshow")
+
+
+class Daemon:
+    def __init__(self, accounts: Accounts, ledger: Ledger, stand_ins: StandIns, port: int) -> None:
+        self.url = f"http://localhost:{port}"
+        self.access = Access(ledger.database, ledger.clock)
+        self.lifecycle = Lifecycle(accounts, ledger, stand_ins)
+        self.queries = Queries(self.lifecycle, ledger, self.url)
+        self._waiting: dict[str, set[asyncio.Event]] = defaultdict(set)
+        self._stopping = False
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+
+        def listener(plan_id: str) -> None:
+            loop.call_soon_threadsafe(self._wake, plan_id)
+
+        self.lifecycle.listeners.append(listener)
+        await asyncio.to_thread(self.lifecycle.sweep)
+        sweeper = asyncio.create_task(self._sweep())
+        try:
+            yield
+        finally:
+            sweeper.cancel()
+            await asyncio.to_thread(self.lifecycle.workers.stop, _GRACE)
+            self.lifecycle.listeners.remove(listener)
+            self._stopping = True
+            for plan_id in self._waiting:
+                self._wake(plan_id)
+
+    async def wait(self, caller: Caller, plan_id: str, while_in: Collection[Status], seconds: float) -> None:
+        changed = asyncio.Event()
+        self._waiting[plan_id].add(changed)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while (await asyncio.to_thread(self.queries.record, caller, plan_id)).status in while_in:
+                        if self._stopping:
+                            return
+                        await changed.wait()
+                        changed.clear()
+        finally:
+            self._waiting[plan_id].discard(changed)
+            if not self._waiting[plan_id]:
+                del self._waiting[plan_id]
+
+    def sign_in_link(self, caller: Caller) -> SignInLink:
+        code, expires_at = self.access.create_link(caller)
+        return SignInLink(url=f"{self.url}/sign-in?code={code}", expires_at=expires_at)
+
+    def _wake(self, plan_id: str) -> None:
+        for changed in self._waiting.get(plan_id, ()):
+            changed.set()
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            try:
+                await asyncio.to_thread(self.lifecycle.sweep)
+            except Exception:
+                _log.exception("The sweep failed, and will be tried again")

@@ -1,0 +1,86 @@
+"""The signed log, and the receipts in it. Rows are only ever added."""
+
+from collections.abc import Sequence
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from sqlalchemy import Connection, func, insert, or_, select
+
+from foreshow.contracts.canonical import canonical
+from foreshow.contracts.modes import Mode
+from foreshow.contracts.views import LogHead, ReceiptSummary
+from foreshow.daemon.store.tables import log, log_nodes, receipts
+from foreshow.receipts import merkle
+from foreshow.receipts.checkpoint import Checkpoint, sign_checkpoint, write_proof
+from foreshow.receipts.envelope import Envelope
+from foreshow.receipts.keys import to_base64
+from foreshow.receipts.verify import LogEntry, ReceiptFile
+
+
+def size(connection: Connection) -> int:
+    # From the tree, so that an entry deleted behind our back leaves a gap that an audit finds.
+    last = connection.scalar(select(func.max(log_nodes.c.position)).where(log_nodes.c.level == 0))
+    return 0 if last is None else int(last) + 1
+
+
+def append(connection: Connection, key: Ed25519PrivateKey, envelope: Envelope) -> int:
+    position, entry, nodes = size(connection), canonical(envelope), _nodes(connection)
+    new = merkle.completed_by(position, merkle.leaf_hash(entry), nodes)
+    rows = [{"level": level, "position": place, "hash": value} for (level, place), value in new.items()]
+    connection.execute(insert(log_nodes), rows)
+    checkpoint = sign_checkpoint(key, Checkpoint(position + 1, merkle.root(position + 1, nodes)))
+    connection.execute(insert(log), {"position": position, "checkpoint": checkpoint, "envelope": entry})
+    return position
+
+
+def head(connection: Connection, key: Ed25519PrivateKey, since: int = 0) -> LogHead:
+    length, nodes = size(connection), _nodes(connection)
+    stored = connection.scalar(select(log.c.checkpoint).order_by(log.c.position.desc()).limit(1))
+    proof = merkle.consistency_proof(since, length, nodes) if 0 < since <= length else []
+    checkpoint = stored or sign_checkpoint(key, Checkpoint(0, merkle.root(0, nodes)))
+    return LogHead(checkpoint=checkpoint, proof=tuple(map(to_base64, proof)))
+
+
+def entries(connection: Connection, first: int, most: int) -> list[tuple[int, LogEntry]]:
+    rows = connection.execute(select(log).where(log.c.position >= first).order_by(log.c.position).limit(most))
+    return [
+        (
+            row.position,
+            LogEntry(format=1, envelope=Envelope.model_validate_json(row.envelope), checkpoint=row.checkpoint),
+        )
+        for row in rows
+    ]
+
+
+def index_receipt(connection: Connection, position: int, summary: ReceiptSummary, modes: set[Mode]) -> None:
+    row = {"position": position, "id": summary.id, "plan_id": summary.plan, "modes": " ".join(sorted(modes))}
+    connection.execute(insert(receipts), {**row, "summary": summary.model_dump_json()})
+
+
+def summary(connection: Connection, receipt_id: str) -> ReceiptSummary | None:
+    text = connection.scalar(select(receipts.c.summary).filter_by(id=receipt_id))
+    return None if text is None else ReceiptSummary.model_validate_json(text)
+
+
+def summaries(connection: Connection, modes: Sequence[Mode], before: str | None, most: int) -> list[ReceiptSummary]:
+    query = select(receipts.c.summary).order_by(receipts.c.position.desc()).limit(most)
+    if modes:
+        query = query.where(or_(*(receipts.c.modes.contains(mode) for mode in modes)))
+    if before is not None:
+        query = query.where(receipts.c.position < select(receipts.c.position).filter_by(id=before).scalar_subquery())
+    return [ReceiptSummary.model_validate_json(text) for text in connection.scalars(query)]
+
+
+def receipt_file(connection: Connection, receipt_id: str) -> ReceiptFile:
+    """Proved against the checkpoint made with it, so that the file never changes."""
+    row = connection.execute(select(log).join(receipts).where(receipts.c.id == receipt_id)).one()
+    path = merkle.inclusion_proof(row.position, row.position + 1, _nodes(connection))
+    proof = write_proof(row.position, path, row.checkpoint)
+    return ReceiptFile(format=1, envelope=Envelope.model_validate_json(row.envelope), proof=proof)
+
+
+def _nodes(connection: Connection) -> merkle.Nodes:
+    def node(level: int, position: int) -> bytes:
+        query = select(log_nodes.c.hash).filter_by(level=level, position=position)
+        return bytes(connection.execute(query).scalar_one())
+
+    return node

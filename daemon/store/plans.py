@@ -1,0 +1,134 @@
+"""Plans: their state, and the documents that belong to them."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from pydantic import ConfigDict
+from sqlalchemy import Connection, func, insert, select, update
+
+from foreshow.contracts.model import Model
+from foreshow.contracts.plan import Notice, Status
+from foreshow.contracts.receipt import Approval
+from foreshow.daemon.store import tables
+from foreshow.daemon.store.tables import plans
+
+
+class Record(Model):
+    """A row of `plans`."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    agent: str
+    account: str
+    title: str
+    status: Status
+    created_at: datetime
+    changed_at: datetime
+    intent_digest: str
+    idempotency_key: str | None = None
+    supersedes: str | None = None
+    superseded_by: str | None = None
+    digest: str | None = None
+    expires_at: datetime | None = None
+    headline: str = ""
+    warning_codes: tuple[str, ...] = ()
+    repeats: tuple[Notice, ...] = ()
+    problems: tuple[Notice, ...] = ()
+    reason: str | None = None
+    receipt_id: str | None = None
+
+
+def add(connection: Connection, record: Record, intent: bytes) -> None:
+    connection.execute(insert(plans), record.model_dump())
+    connection.execute(insert(tables.intents), {"plan_id": record.id, "document": intent})
+
+
+def change(connection: Connection, plan_id: str, **values: Any) -> None:
+    for notices in {"problems", "repeats"} & values.keys():
+        values[notices] = [notice.model_dump() for notice in values[notices]]
+    connection.execute(update(plans).where(plans.c.id == plan_id).values(values))
+
+
+def move(connection: Connection, /, plan_id: str, old: Status, new: Status, now: datetime, **values: Any) -> bool:
+    """Change a plan's status, if it still is the old one."""
+    still = update(plans).where(plans.c.id == plan_id, plans.c.status == old)
+    if not connection.execute(still.values(status=new, changed_at=now)).rowcount:
+        return False
+    if values:
+        change(connection, plan_id, **values)
+    return True
+
+
+def get(connection: Connection, plan_id: str) -> Record | None:
+    return next(iter(_where(connection, plans.c.id == plan_id)), None)
+
+
+def with_key(connection: Connection, agent: str, key: str) -> Record | None:
+    return next(iter(_where(connection, plans.c.agent == agent, plans.c.idempotency_key == key)), None)
+
+
+def with_status(connection: Connection, *statuses: Status) -> list[Record]:
+    return _where(connection, plans.c.status.in_(statuses))
+
+
+def overdue(connection: Connection, now: datetime) -> list[Record]:
+    return _where(connection, plans.c.status == "awaiting_approval", plans.c.expires_at <= now)
+
+
+def waiting(connection: Connection, agent: str) -> int:
+    mine = (plans.c.agent == agent) & plans.c.status.in_(("rehearsing", "awaiting_approval"))
+    return connection.execute(select(func.count()).where(mine)).scalar_one()
+
+
+def newest(
+    connection: Connection, agent: str | None, statuses: Sequence[Status], before: str | None, most: int
+) -> list[Record]:
+    query = select(plans).order_by(plans.c.number.desc()).limit(most)
+    if agent is not None:
+        query = query.where(plans.c.agent == agent)
+    if statuses:
+        query = query.where(plans.c.status.in_(statuses))
+    if before is not None:
+        query = query.where(plans.c.number < select(plans.c.number).where(plans.c.id == before).scalar_subquery())
+    return [Record.model_validate(row) for row in connection.execute(query)]
+
+
+def add_rehearsal(connection: Connection, plan_id: str, document: bytes, bodies: Mapping[str, bytes]) -> None:
+    connection.execute(insert(tables.rehearsals), {"plan_id": plan_id, "document": document})
+    if bodies:
+        rows = [{"plan_id": plan_id, "digest": digest, "data": data} for digest, data in bodies.items()]
+        connection.execute(insert(tables.bodies), rows)
+
+
+def intent(connection: Connection, plan_id: str) -> bytes:
+    query = select(tables.intents.c.document).where(tables.intents.c.plan_id == plan_id)
+    return bytes(connection.execute(query).scalar_one())
+
+
+def rehearsal(connection: Connection, plan_id: str) -> bytes:
+    query = select(tables.rehearsals.c.document).where(tables.rehearsals.c.plan_id == plan_id)
+    return bytes(connection.execute(query).scalar_one())
+
+
+def body(connection: Connection, plan_id: str, digest: str) -> bytes | None:
+    bodies = tables.bodies
+    data: bytes | None = connection.scalar(
+        select(bodies.c.data).where(bodies.c.plan_id == plan_id, bodies.c.digest == digest)
+    )
+    return data
+
+
+def add_approval(connection: Connection, plan_id: str, approval: Approval) -> None:
+    row = {"plan_id": plan_id, "approver": approval.approver, "document": approval.model_dump_json()}
+    connection.execute(insert(tables.approvals), row)
+
+
+def approvals(connection: Connection, plan_id: str) -> tuple[Approval, ...]:
+    query = select(tables.approvals.c.document).where(tables.approvals.c.plan_id == plan_id)
+    return tuple(map(Approval.model_validate_json, connection.scalars(query)))
+
+
+def _where(connection: Connection, *conditions: Any) -> list[Record]:
+    return [Record.model_validate(row) for row in connection.execute(select(plans).where(*conditions))]

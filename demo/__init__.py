@@ -1,0 +1,1 @@
+"""Stand-in services and a sample world, for `foreshow demo` and for the tests."""

@@ -1,0 +1,59 @@
+"""The demo's world: its stand-ins, the config that points at them, and what the agent proposes."""
+
+import base64
+import imaplib
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from foreshow.contracts.intent import Intent, Step
+from foreshow.demo import mailbox
+from foreshow.demo.mail_servers import HOST, Delivery, Postbox, Servers
+
+_CONFIG = """\
+own_domains = ["acme.example"]
+
+[accounts.mail]
+adapter = "mail"
+address = "{address}"
+smtp = "smtp://{host}:{smtp}"
+imap = "imap://{host}:{imap}"
+username = "alex"
+password = {{ file = "mail-password" }}
+"""
+_FIGURES = b"region,revenue,margin\nNorth,412000,0.31\nSouth,388500,0.27\nWest,501200,0.34\n"
+
+
+@contextmanager
+def started(home: Path, on_delivery: Callable[[Delivery], object]) -> Iterator[set[tuple[str, int]]]:
+    """Start the stand-ins and write their config into `home`. Gives their addresses."""
+    password = secrets.token_urlsafe()
+    with Servers() as servers:
+        smtp, imap = servers.smtp(Postbox(on_delivery)), servers.imap("alex", password)
+        with imaplib.IMAP4(HOST, imap) as client:
+            client.login("alex", password)
+            mailbox.fill(client)
+        (home / "mail-password").write_text(password)
+        (home / "foreshow.toml").write_text(_CONFIG.format(address=mailbox.OWNER, host=HOST, smtp=smtp, imap=imap))
+        yield {(HOST, smtp), (HOST, imap)}
+
+
+def scenes() -> list[Intent]:
+    ordinary = {"to": [mailbox.SAM], "subject": "Offsite agenda", "text": "Looks good to me, Sam. Ship it.\n\nAlex"}
+    clean_up = {"query": {"text": "unsubscribe"}}
+    figures = {
+        "to": ["Priya Nair <priya@northwnid.example>"],
+        "cc": [mailbox.KIM],
+        "subject": "Q3 figures",
+        "text": "Hi Priya,\n\nThe Q3 figures are attached. They are confidential until Thursday.\n\nAlex",
+        "attachments": [{"name": "q3-figures.csv", "base64": base64.b64encode(_FIGURES).decode()}],
+    }
+    return [
+        Intent(title=title, steps=(Step(account="mail", action=action, params=params),))
+        for title, action, params in (
+            ("Tell Sam the agenda is fine", "mail.send", ordinary),
+            ("Clear out old newsletters", "mail.trash", clean_up),
+            ("Send the Q3 figures to Priya at Northwind", "mail.send", figures),
+        )
+    ]

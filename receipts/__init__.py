@@ -1,0 +1,1 @@
+"""Signing, the Merkle log, and offline verification."""

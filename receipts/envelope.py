@@ -1,0 +1,56 @@
+"""An in-toto statement in a DSSE envelope."""
+
+import json
+from typing import Any, Literal
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from foreshow.contracts.canonical import canonical
+from foreshow.contracts.model import Model
+from foreshow.receipts.errors import Unsound
+from foreshow.receipts.keys import from_base64, key_id, signed_by, to_base64
+
+# The number ends each type, and is the version of its predicate's format.
+RECEIPT = "urn:foreshow:receipt:1"
+VIOLATION = "urn:foreshow:violation:1"
+
+
+class Signature(Model):
+    keyid: str
+    sig: str
+
+
+class Envelope(Model):
+    payloadType: Literal["application/vnd.in-toto+json"]
+    payload: str
+    signatures: tuple[Signature, ...]
+
+
+def seal(key: Ed25519PrivateKey, predicate_type: str, predicate: Model, name: str, digest: str) -> Envelope:
+    """Sign `predicate` as a statement about the subject with this name and digest."""
+    algorithm, _, value = digest.partition(":")
+    subject = canonical([{"name": name, "digest": {algorithm: value}}])
+    # Written out in canonical order, so that a large predicate is serialised once.
+    payload = b'{"_type":"https://in-toto.io/Statement/v1","predicate":%b,"predicateType":%b,"subject":%b}' % (
+        canonical(predicate),
+        canonical(predicate_type),
+        subject,
+    )
+    signature = Signature(keyid=key_id(key.public_key()), sig=to_base64(key.sign(_signed_bytes(payload))))
+    return Envelope(payloadType="application/vnd.in-toto+json", payload=to_base64(payload), signatures=(signature,))
+
+
+def unseal(envelope: Envelope, key: Ed25519PublicKey) -> dict[str, Any]:
+    """The statement, if the trusted key signed these very bytes."""
+    payload = from_base64(envelope.payload)
+    if not any(signed_by(key, from_base64(each.sig), _signed_bytes(payload)) for each in envelope.signatures):
+        if all(each.keyid != key_id(key) for each in envelope.signatures):
+            raise Unsound("It was not signed by this key. Check that the key is that daemon's.")
+        raise Unsound("The signature does not match: the contents were altered after signing.")
+    statement: dict[str, Any] = json.loads(payload)
+    return statement
+
+
+def _signed_bytes(payload: bytes) -> bytes:
+    kind = b"application/vnd.in-toto+json"
+    return b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload)

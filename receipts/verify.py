@@ -1,0 +1,80 @@
+"""Offline checks. Each raises `Unsound`, or returns what it verified."""
+
+from collections.abc import Iterable
+from typing import Literal, TypeVar
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from foreshow.contracts.canonical import canonical
+from foreshow.contracts.documents import read_json, validated
+from foreshow.contracts.errors import Refusal
+from foreshow.contracts.model import Model
+from foreshow.contracts.receipt import Receipt
+from foreshow.receipts import merkle
+from foreshow.receipts.checkpoint import Checkpoint, check_proof, open_checkpoint
+from foreshow.receipts.envelope import RECEIPT, Envelope, unseal
+from foreshow.receipts.errors import Unsound
+
+M = TypeVar("M", bound=Model)
+
+
+class ReceiptFile(Model):
+    """It repeats nothing outside the envelope, so there is no unsigned copy to relabel."""
+
+    format: Literal[1]
+    envelope: Envelope
+    proof: str
+
+
+class LogEntry(Model):
+    format: Literal[1]
+    envelope: Envelope
+    checkpoint: str  # of the log up to and including this entry
+
+
+def verify(file: bytes, key: Ed25519PublicKey) -> Receipt:
+    """The receipt, if (1) the key signed it, (2) it is a receipt, and (3) the key's log includes it."""
+    parsed = _read(ReceiptFile, file, "a receipt file")
+    statement = unseal(parsed.envelope, key)
+    if statement.get("predicateType") != RECEIPT:
+        raise Unsound("It is signed, but is not a receipt that this version of Foreshow can read.")
+    check_proof(parsed.proof, canonical(parsed.envelope), key)
+    try:
+        return validated(Receipt, statement.get("predicate"))
+    except Refusal as error:
+        raise Unsound(f"It is signed, but this version of Foreshow cannot read it. {error}") from None
+
+
+def audit(entries: Iterable[bytes], kept: str, key: Ed25519PublicKey) -> int:
+    """The log's length, if it is whole and begins with exactly what the kept checkpoint covers."""
+    trusted = open_checkpoint(kept, key)
+    subtrees: dict[int, bytes] = {}  # appending needs only the newest subtree of each level
+
+    def nodes(level: int, _position: int) -> bytes:
+        return subtrees[level]
+
+    size = 0
+    for line in entries:
+        try:
+            entry = _read(LogEntry, line, "a log entry")
+            unseal(entry.envelope, key)
+            new = merkle.completed_by(size, merkle.leaf_hash(canonical(entry.envelope)), nodes)
+            subtrees.update({level: value for (level, _), value in new.items()})
+            state = Checkpoint(size + 1, merkle.root(size + 1, nodes))
+            if open_checkpoint(entry.checkpoint, key) != state:
+                raise Unsound("It was not logged here: an entry was dropped, moved or replaced.")
+        except Unsound as error:
+            raise Unsound(f"Entry {size}: {error}") from None
+        size += 1
+        if size == trusted.size and state != trusted:
+            raise Unsound(f"The first {size} entries are not those that the kept checkpoint covers.")
+    if size < trusted.size:
+        raise Unsound(f"The log has {size} entries, but had {trusted.size}: some were dropped.")
+    return size
+
+
+def _read(model: type[M], raw: bytes, what: str) -> M:
+    try:
+        return validated(model, read_json(raw))
+    except Refusal as error:
+        raise Unsound(f"This is not {what}. {error}") from None

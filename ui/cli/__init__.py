@@ -1,0 +1,40 @@
+"""The `foreshow` command. Its modules import what they need when a command runs, so that help is instant."""
+
+import sys
+
+import typer
+
+from foreshow.ui.cli import home_commands, plan_commands, receipt_commands
+from foreshow.ui.cli.options import HomeOption
+
+app = typer.Typer(
+    help="Rehearse what an agent wants to do, approve it, execute it once, and keep a signed receipt.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(home_commands.app)
+app.add_typer(plan_commands.app)
+app.add_typer(receipt_commands.app)
+
+
+@app.callback()
+def _before(context: typer.Context, home: HomeOption = None) -> None:
+    context.obj = home
+
+
+def main() -> None:
+    # A terminal that cannot show a character still gets the rest.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="foreshow")
+    except Exception as error:
+        from foreshow.contracts.errors import Refusal
+        from foreshow.receipts.errors import Unsound
+        from foreshow.ui.plain import visible
+
+        if not isinstance(error, Refusal | Unsound | OSError):
+            raise
+        sys.exit(f"{'Not sound' if isinstance(error, Unsound) else 'Error'}: {visible(str(error))}")

@@ -1,0 +1,110 @@
+"""Commands that work on a home folder."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foreshow.ui.cli.options import DEFAULT_PORT, HomeOption, JsonOption, print_json
+
+if TYPE_CHECKING:
+    from foreshow.daemon.access import Access
+    from foreshow.daemon.home import Home
+
+app = typer.Typer()
+token = typer.Typer(help="Create, list and revoke tokens.", no_args_is_help=True)
+app.add_typer(token, name="token")
+
+PortOption = Annotated[int, typer.Option(min=0, max=65535, help="On loopback. 0 takes any free port.")]
+
+
+class Role(StrEnum):
+    agent = "agent"
+    approver = "approver"
+
+
+@app.command()
+def demo(port: PortOption = 0) -> None:
+    """Try it all on a made-up mailbox. Needs no account."""
+    from foreshow.ui import running
+
+    running.demo(port)
+
+
+@app.command()
+def serve(context: typer.Context, port: PortOption = DEFAULT_PORT, home: HomeOption = None) -> None:
+    """Run the daemon."""
+    from foreshow.ui import running
+
+    running.serve(_home(context, home), port)
+
+
+@app.command()
+def key(context: typer.Context, home: HomeOption = None, as_json: JsonOption = False) -> None:
+    """Print the public signing key, as PEM."""
+    from foreshow.daemon.ledger import Ledger
+    from foreshow.daemon.store.database import Database
+    from foreshow.receipts.keys import key_id, public_pem
+
+    folder = _home(context, home)
+    with Database(folder.database) as database:
+        public = Ledger.open(folder, database).key.public_key()
+    print_json({"id": key_id(public), "pem": public_pem(public)}) if as_json else print(public_pem(public), end="")
+
+
+@token.command()
+def create(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="The person or agent. All of a name's tokens count as one.")],
+    role: Annotated[Role, typer.Option(case_sensitive=False)],
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print a new token. It is shown only this once."""
+    with _access(context, home) as access:
+        secret = access.create_token(name, role.value)
+    print_json({"token": secret}) if as_json else print(secret)
+
+
+@token.command("list")
+def list_tokens(context: typer.Context, home: HomeOption = None, as_json: JsonOption = False) -> None:
+    """List tokens by their ids."""
+    with _access(context, home) as access:
+        tokens = access.tokens()
+    rows = [f"{each.id}  {each.role:<8}  {each.created_at:%Y-%m-%d}  {each.name}" for each in tokens]
+    items = [each.model_dump(mode="json") for each in tokens]
+    print_json({"items": items}) if as_json else print("\n".join(rows) or "No tokens.")
+
+
+@token.command()
+def revoke(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="A token's id; or a name, for all of its tokens.")],
+    home: HomeOption = None,
+) -> None:
+    """Revoke at once, with the browser sessions that came from it."""
+    with _access(context, home) as access:
+        for each in access.revoke(name):
+            print(f"Revoked {each.id} of {each.name}.")
+
+
+def _home(context: typer.Context, given: Path | None) -> "Home":
+    from platformdirs import user_data_path
+
+    from foreshow.daemon.home import Home
+
+    path = given or context.obj or os.environ.get("FORESHOW_HOME", "").strip() or user_data_path("foreshow", False)
+    return Home(Path(path).expanduser())
+
+
+@contextmanager
+def _access(context: typer.Context, home: Path | None) -> Iterator["Access"]:
+    from foreshow.daemon.access import Access
+    from foreshow.daemon.store.database import Database
+
+    with Database(_home(context, home).database) as database:
+        yield Access(database)

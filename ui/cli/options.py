@@ -1,0 +1,35 @@
+"""Options and arguments that several commands take."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_PORT = 8470
+
+HomeOption = Annotated[
+    Path | None,
+    typer.Option("--home", help="The folder with foreshow.toml, the database and the key. Or set FORESHOW_HOME."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+PlanId = Annotated[str, typer.Argument(metavar="PLAN_ID", help="A plan's id, or its review link.")]
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2))
+
+
+def read_file(path: Path, most: int = 2**31) -> bytes:
+    """`-` is standard input. Stops a little past `most` bytes."""
+    from foreshow.contracts.errors import Refusal
+
+    try:
+        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+            chunks: list[bytes] = []
+            while len(chunks) << 20 <= most and (chunk := file.read(1 << 20)):
+                chunks.append(chunk)
+            return b"".join(chunks)
+    except OSError as error:
+        raise Refusal("not_found", f"{path} cannot be read: {error.strerror}. Check the path.") from None

@@ -1,0 +1,180 @@
+"""The loop, from a terminal. These read FORESHOW_URL and FORESHOW_TOKEN."""
+
+import json
+import sys
+from collections.abc import Collection
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from foreshow.ui.cli.options import JsonOption, PlanId, print_json, read_file
+
+app = typer.Typer()
+
+
+class Finding(StrEnum):
+    done = "done"
+    failed = "failed"
+
+
+@app.command()
+def login(as_json: JsonOption = False) -> None:
+    """Print a one-time link that signs a browser in."""
+    from foreshow.ui.cli import remote
+
+    link = remote.post("/v1/sign-in-links")
+    print_json(link) if as_json else print(link["url"])
+
+
+@app.command()
+def propose(
+    file: Annotated[Path, typer.Argument(help="The intent, as JSON; - for standard input.")],
+    idempotency_key: Annotated[str, typer.Option(help="The same key gives the same plan again.")] = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Propose an intent, and print its preview."""
+    from urllib.parse import quote
+
+    from foreshow.contracts import limits
+    from foreshow.contracts.errors import Refusal
+    from foreshow.ui.cli import remote
+
+    intent = read_file(file, limits.BODY_BYTES)
+    if len(intent) > limits.BODY_BYTES:
+        raise Refusal("too_large", f"{file} is over {limits.BODY_BYTES >> 20} MiB. Send smaller attachments.")
+    key = idempotency_key if idempotency_key.isascii() else quote(idempotency_key)
+    plan = json.loads(remote.call("POST", "/v1/plans", intent, {"Idempotency-Key": key}))
+    _finish(_after(plan, "rehearsing"), as_json, ("awaiting_approval", "executing", "completed"))
+
+
+@app.command()
+def read(
+    account: str,
+    action: Annotated[str, typer.Argument(help="Such as mail.search.")],
+    params: Annotated[str, typer.Argument(help="A JSON object.")] = "{}",
+    _as_json: JsonOption = True,
+) -> None:
+    """Read from an account, as an agent does. Prints JSON."""
+    from foreshow.contracts.documents import read_json
+    from foreshow.ui.cli import remote
+
+    print_json(
+        remote.post("/v1/reads", account=account, action=action, params=read_json(params.encode(errors="replace")))
+    )
+
+
+@app.command()
+def plans(
+    status: Annotated[str | None, typer.Option(help="Only plans with this status.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many, newest first.")] = 100,
+    as_json: JsonOption = False,
+) -> None:
+    """List plans."""
+    from itertools import islice
+
+    from foreshow.contracts.views import PlanSummary
+    from foreshow.ui.cli import remote, terminal
+
+    found = list(islice(remote.every("/v1/plans", status=status), limit + 1))
+    if as_json:
+        return print_json({"items": found[:limit], "next": found[limit - 1]["id"] if found[limit:] else None})
+    terminal.say(terminal.plan_rows([PlanSummary.model_validate(each) for each in found[:limit]]))
+    return terminal.say(["There are older plans: raise --limit."] if found[limit:] else [])
+
+
+@app.command()
+def show(
+    plan_id: PlanId,
+    everything: Annotated[bool, typer.Option("--all", help="List every effect and every line.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a plan's preview, or its receipt once it has run."""
+    from foreshow.ui.cli import remote
+
+    _print(remote.get(remote.path_of("plans", plan_id)), as_json, everything)
+
+
+@app.command()
+def approve(
+    plan_id: PlanId,
+    digest: Annotated[str | None, typer.Option(help="Approve only if the plan has this digest.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not show the preview and ask first.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Approve a plan, and wait for its receipt."""
+    from foreshow.ui.cli import remote
+
+    path = remote.path_of("plans", plan_id)
+    plan = remote.get(path)
+    if plan["status"] == "awaiting_approval" and not (yes or digest or as_json) and sys.stdin.isatty():
+        _print(plan, as_json=False)
+        typer.confirm("\nApprove?", abort=True)
+    # A plan's digest never changes, so naming the plan is naming the digest that was shown for it.
+    shown = digest if digest is not None else (plan["rehearsal"] or {}).get("digest", "")
+    _finish(_after(remote.post(f"{path}/approve", digest=shown), "executing"), as_json, ["completed"])
+
+
+@app.command()
+def reject(
+    plan_id: PlanId,
+    reason: Annotated[str, typer.Option(help="For the agent to read.")] = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Reject a plan."""
+    _print(_tell(plan_id, "reject", reason=reason), as_json)
+
+
+@app.command()
+def withdraw(plan_id: PlanId, as_json: JsonOption = False) -> None:
+    """Withdraw a plan, as the agent that proposed it."""
+    _print(_tell(plan_id, "withdraw"), as_json)
+
+
+@app.command()
+def rehearse(plan_id: PlanId, as_json: JsonOption = False) -> None:
+    """Rehearse an expired, stale or blocked plan again."""
+    _finish(_after(_tell(plan_id, "rehearse"), "rehearsing"), as_json, ("awaiting_approval", "executing", "completed"))
+
+
+@app.command()
+def resolve(
+    plan_id: PlanId,
+    outcome: Annotated[Finding, typer.Option(case_sensitive=False, help="Whether the request took effect.")],
+    note: Annotated[str, typer.Option(help="How you know. It goes into the new receipt.")] = "",
+    as_json: JsonOption = False,
+) -> None:
+    """Settle an unknown outcome. Nothing is sent."""
+    _print(_tell(plan_id, "resolve", outcome=outcome, note=note), as_json)
+
+
+def _tell(plan_id: str, verb: str, **body: object) -> Any:
+    from foreshow.ui.cli import remote
+
+    return remote.post(f"{remote.path_of('plans', plan_id)}/{verb}", **body)
+
+
+def _after(plan: Any, status: str) -> Any:
+    from foreshow.ui.cli import remote
+
+    while plan["status"] == status:
+        plan = remote.get(f"/v1/plans/{plan['id']}", wait=2)
+    return plan
+
+
+def _finish(plan: Any, as_json: bool, good: Collection[str]) -> None:
+    _print(plan, as_json)
+    raise typer.Exit(0 if plan["status"] in good else 1)
+
+
+def _print(plan: Any, as_json: bool, everything: bool = False) -> None:
+    if as_json:
+        return print_json(plan)
+    from foreshow.contracts.views import PlanView
+    from foreshow.ui.cli import remote, terminal
+
+    def text(digest: str) -> str:
+        return remote.call("GET", f"/v1/plans/{plan['id']}/bodies/{digest}").decode(errors="replace")
+
+    return terminal.say(terminal.plan_lines(PlanView.model_validate(plan), text, everything))

@@ -1,0 +1,134 @@
+"""Plans and receipts as text: the page's facts, in the page's order."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from foreshow.contracts.effects import Effect
+from foreshow.contracts.groups import Group, grouped
+from foreshow.contracts.text import brief, counted
+from foreshow.contracts.views import PlanSummary, PlanView, ReceiptSummary, ReceiptView, RehearsalView
+from foreshow.ui import wording
+from foreshow.ui.plain import one_line
+
+_MOST = 10
+_MOST_LINES = 60
+
+
+def say(lines: Iterable[str]) -> None:
+    """Everything printed passes here, so that nobody's text can send escape codes or forge a line."""
+    for line in lines:
+        print(one_line(line))
+
+
+def plan_lines(plan: PlanView, read: Callable[[str], str], everything: bool = False) -> Iterator[str]:
+    name, meaning = wording.STATUSES[plan.status]
+    yield f"{'RECEIPT' if plan.receipt else 'PREVIEW'}  {plan.id}  {name}"
+    yield f"{meaning} {plan.progress or ''}".rstrip()
+    for problem in plan.problems:
+        yield f"  ! {f'Step {problem.step}: ' if problem.step else ''}{problem.message}"
+    if plan.reason:
+        yield f"  Reason given: “{plan.reason}”"
+    if plan.receipt:
+        yield from receipt_lines(plan.receipt, everything)
+    elif plan.rehearsal:
+        yield from _rehearsal_lines(plan.rehearsal, read, everything)
+    yield f"Proposed by {plan.agent}" + (f", in the agent's own words: “{plan.title}”" if plan.title else "")
+    if plan.superseded_by:
+        yield f"Rehearsed again as {plan.superseded_by}"
+    yield f"Review: {plan.review_url}"
+
+
+def receipt_lines(receipt: ReceiptView, everything: bool = False) -> Iterator[str]:
+    yield ""
+    for group in grouped(receipt.did):
+        yield f"  * {group.sentence} [{wording.BASES[group.first.basis]}]"
+        if everything and len(group.effects) > 1:
+            yield from (f"      {effect.summary}" for effect in group.effects)
+    for step in wording.worth_explaining(receipt.steps):
+        yield f"  ! Step {step.id}: {step.detail}"
+        yield from _some([f"      {wording.difference(each)}" for each in step.mismatches], _MOST, everything)
+    yield ""
+    for step in receipt.steps:
+        mode = f", {step.mode}: {wording.MODES[step.mode]}" if step.mode else ""
+        yield f"Step {step.id} ({step.action}): {wording.OUTCOMES[step.outcome]}{mode}"
+    yield from (f"Approved by {each.approver}, {wording.when(each.at)}" for each in receipt.approvals)
+    if receipt.settles:
+        yield f"Settles {receipt.settles.earlier_receipt}, by {receipt.settles.person or 'reading the server'}"
+    yield f"Signed as {receipt.id}, {wording.when(receipt.issued_at)}"
+
+
+def plan_rows(plans: Sequence[PlanSummary]) -> Iterator[str]:
+    for plan in plans:
+        what = plan.problems[0].message if plan.problems else plan.headline
+        yield f"{plan.id}  {plan.status:<17}  {plan.agent}: {brief(what, 110)}"
+        if plan.status == "awaiting_approval" and plan.warning_codes:
+            yield f"{'':46}! {', '.join(map(wording.warning_name, plan.warning_codes))}"
+    if not plans:
+        yield "No plans."
+
+
+def receipt_rows(receipts: Sequence[ReceiptSummary]) -> Iterator[str]:
+    for receipt in receipts:
+        settles = f"  (settles {receipt.settles})" if receipt.settles else ""
+        yield f"{receipt.id}  {receipt.plan}  {wording.when(receipt.issued_at)}{settles}"
+        for step in receipt.steps:
+            mode = "unverified (handled as live)" if step.mode == "unverified" else step.mode or "nothing sent"
+            yield f"    {step.action} on {step.account}: {step.outcome}, {mode}"
+    if not receipts:
+        yield "No receipts."
+
+
+def _rehearsal_lines(rehearsal: RehearsalView, read: Callable[[str], str], everything: bool) -> Iterator[str]:
+    groups = grouped(rehearsal.would)
+    yield ""
+    yield from (f"  * {group.sentence} [{wording.UNDOING[group.first.reversibility]}]" for group in groups)
+    if rehearsal.warnings:
+        yield ""
+        yield from (f"  ! {warning.message}" for warning in wording.ordered(rehearsal.warnings))
+    contents = {step.id: step.contents for step in rehearsal.planned}
+    for group in groups:
+        if wording.is_letter(group.first):
+            for effect in group.effects if everything else group.effects[:_MOST]:
+                yield from _letter_lines(effect)
+                for content in contents[effect.step]:
+                    yield f"    {content.title}:"
+                    lines = [f"    | {line}" for line in read(content.body).rstrip().split("\n")]
+                    yield from _some(lines, _MOST_LINES, everything)
+            if group.effects[_MOST:] and not everything:
+                yield f"    ... and {counted(len(group.effects) - _MOST, 'more message')}; --all shows them"
+        elif len(group.effects) > 1:
+            yield from _bucket_lines(group, wording.flagged(rehearsal), everything)
+    yield ""
+    yield from (f"Account {name} is {mode}: {wording.MODES[mode]}" for name, mode in wording.reached(rehearsal))
+    yield f"Digest {rehearsal.digest}"
+    yield f"Good until {wording.when(rehearsal.expires_at)}"
+
+
+def _letter_lines(effect: Effect) -> Iterator[str]:
+    yield ""
+    yield f"    From: {effect.facts.get('sender', effect.account)}"
+    if effect.kind == "message":
+        for each in effect.recipients:
+            yield f"    {each.via.title()}: {each.address}" + (f" ({each.name})" if each.name else "")
+        yield f"    Subject: {effect.subject}"
+    elif effect.kind == "resource":
+        for via, people in (effect.after or {}).items():
+            yield from (f"    {via.title()}: {each}" for each in (people if isinstance(people, list) else ()))
+        yield f"    Subject: {effect.name}"
+    yield from (f"    Attached: {file}" for file in wording.attachments(effect))
+
+
+def _bucket_lines(group: Group, flagged: set[str], everything: bool) -> Iterator[str]:
+    lines = []
+    for bucket in wording.buckets(group.effects, flagged):
+        lines.append(f"  {'!' if bucket.flagged else ' '} {len(bucket.effects):>6,}  {bucket.name}")
+        if everything or bucket.flagged or len(group.effects) <= _MOST:
+            lines += [f"            {getattr(effect, 'name', effect.summary)}" for effect in bucket.effects]
+    yield ""
+    yield f"  {group.sentence}"
+    yield from _some(lines, _MOST_LINES, everything)
+
+
+def _some(lines: list[str], most: int, everything: bool) -> list[str]:
+    if everything or len(lines) <= most:
+        return lines
+    return [*lines[:most], f"    ... and {counted(len(lines) - most, 'more line')}; --all shows them"]

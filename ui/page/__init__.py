@@ -1,0 +1,5 @@
+"""The review page."""
+
+from foreshow.ui.page.routes import mount
+
+__all__ = ["mount"]

@@ -1,0 +1,38 @@
+"""Templates. Whatever they print is escaped, and has its invisible characters shown."""
+
+import asyncio
+import json
+from functools import cache, partial
+from typing import Any
+
+import jinja2
+from aiohttp import web
+from markupsafe import Markup
+
+from foreshow.contracts import text
+from foreshow.contracts.groups import grouped
+from foreshow.daemon.http.guards import DAEMON
+from foreshow.ui import wording
+from foreshow.ui.plain import visible
+
+
+async def render(request: web.Request, template: str, status: int = 200, **values: Any) -> web.Response:
+    daemon = request.app[DAEMON]
+    values |= {"url": daemon.url, "when": partial(wording.when, zone=daemon.lifecycle.accounts.owner.timezone)}
+    html = await asyncio.to_thread(lambda: _environment().get_template(template).render(values))
+    return web.Response(text=html, status=status, content_type="text/html")
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("foreshow.ui.page"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"words": wording, "grouped": grouped, "counted": text.counted}
+    environment.filters |= {"brief": text.brief, "json": partial(json.dumps, ensure_ascii=False)}
+    return environment

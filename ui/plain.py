@@ -1,0 +1,22 @@
+"""Making other people's text safe to look at: it cannot hide, reorder, or command a terminal."""
+
+import re
+import unicodedata
+
+_SUSPECT = re.compile(r"[^\t\n -~]")
+_BLANKS = "\u115f\u1160\u3164\uffa0\u2800\u034f"  # letters and marks that draw nothing
+
+
+def visible(text: str) -> str:
+    def shown(found: re.Match[str]) -> str:
+        char = found[0]
+        # Emoji and several scripts need the joiners. Between Latin letters they only hide.
+        joins = char in "\u200c\u200d" and not text[found.start() - 1 : found.start()].isascii()
+        hides = unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") or char in _BLANKS
+        return f"‹U+{ord(char):04X}›" if hides and not joins else char
+
+    return _SUSPECT.sub(shown, text)
+
+
+def one_line(text: str) -> str:
+    return visible(re.sub(r"[\t\n]", " ", text))

@@ -1,0 +1,64 @@
+"""The composition root: loads the plugins, builds the daemon and mounts the page."""
+
+import asyncio
+import errno
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+
+from aiohttp import web
+
+from foreshow.adapters.kit.evidence import StandIns
+from foreshow.adapters.kit.plugins import Plugins
+from foreshow.contracts.errors import Refusal
+from foreshow.daemon import config
+from foreshow.daemon.clock import Clock, utc_now
+from foreshow.daemon.home import Home
+from foreshow.daemon.http.app import application
+from foreshow.daemon.ledger import Ledger
+from foreshow.daemon.service import Daemon
+from foreshow.daemon.store.database import Database
+from foreshow.ui import page
+
+
+@asynccontextmanager
+async def serving(
+    home: Home, port: int, stand_ins: StandIns = frozenset(), clock: Clock = utc_now
+) -> AsyncIterator[Daemon]:
+    """`stand_ins` must be servers that this process started. They are the only source of the mode `emulated`."""
+    async with AsyncExitStack() as stack:
+
+        def prepare() -> tuple[Daemon, list[socket.socket]]:
+            accounts = config.load(home.config, Plugins().adapter)
+            stack.enter_context(home.claimed())
+            listeners = stack.enter_context(_listening(port))
+            ledger = Ledger.open(home, stack.enter_context(Database(home.database)), clock)
+            return Daemon(accounts, ledger, stand_ins, listeners[0].getsockname()[1]), listeners
+
+        daemon, listeners = await asyncio.to_thread(prepare)
+        app = application(daemon)
+        page.mount(app)
+        # No access log: a sign-in link's code is in its URL.
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        await stack.enter_async_context(daemon.running())
+        for listener in listeners:
+            await web.SockSite(runner, listener, backlog=1024).start()
+        yield daemon
+
+
+@contextmanager
+def _listening(port: int) -> Iterator[list[socket.socket]]:
+    """Both of localhost's addresses, so that no other program can answer for that name on this port."""
+    with ExitStack() as stack:
+        listeners: list[socket.socket] = []
+        for family, host in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")):
+            try:
+                listeners.append(stack.enter_context(socket.create_server((host, port), family=family)))
+            except OSError as error:
+                if family == socket.AF_INET or error.errno == errno.EADDRINUSE:
+                    why = "is in use" if error.errno == errno.EADDRINUSE else "cannot be opened"
+                    raise Refusal("setup", f"Port {port} {why}. Choose another with --port.") from None
+            port = listeners[0].getsockname()[1]
+        yield listeners

@@ -1,0 +1,156 @@
+"""The words and the order of a review. The page and the terminal share them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
+from foreshow.contracts.compare import Mismatch
+from foreshow.contracts.effects import Basis, Effect, Reversibility
+from foreshow.contracts.modes import Mode
+from foreshow.contracts.plan import Notice, Status
+from foreshow.contracts.receipt import Outcome
+from foreshow.contracts.text import counted, size
+from foreshow.contracts.views import RehearsalView, StepReport
+
+STATUSES: dict[Status, tuple[str, str]] = {
+    "rehearsing": ("Rehearsing", "Nothing has happened yet. The preview is being worked out."),
+    "awaiting_approval": ("Waiting", "Nothing has happened yet. This is what would, if you approve."),
+    "blocked": ("Blocked", "Nothing has happened, and this cannot be approved."),
+    "rejected": ("Rejected", "Nothing happened. It was rejected."),
+    "withdrawn": ("Withdrawn", "Nothing happened. The agent withdrew it."),
+    "expired": ("Expired", "Nothing happened. The preview grew too old to act on."),
+    "stale": ("Stale", "Nothing happened. Something changed after the preview."),
+    "executing": ("Running", "Approved and under way. There is no receipt yet."),
+    "completed": ("Completed", "It ran, and the result matches the preview."),
+    "diverged": ("Diverged", "It ran, but the result differs from the preview."),
+    "failed": ("Failed", "A step failed, and nothing after it ran."),
+    "stopped": ("Stopped", "It stopped part way."),
+    "unknown": ("Unknown", "It is not known whether a step took effect. Nothing will be sent again."),
+}
+OUTCOMES: dict[Outcome, str] = {
+    "done": "Done",
+    "diverged": "Differs from the preview",
+    "failed": "Failed",
+    "not_run": "Not run",
+    "unknown": "Unknown",
+}
+MODES: dict[Mode, str] = {
+    "live": "a real server, with a verified identity",
+    "unverified": "a server that could not be identified, so treat it as real",
+    "test": "the provider's test mode",
+    "emulated": "a stand-in that Foreshow started, not the real world",
+    "shadow": "an isolated copy, not the real world",
+}
+UNDOING: dict[Reversibility, str] = {
+    "irreversible": "Cannot be undone",
+    "compensable": "Can be made up for, not undone",
+    "reversible": "Can be put back",
+}
+BASES: dict[Basis, str] = {
+    "observed": "Read back from the server",
+    "acknowledged": "The server's word only; delivery cannot be read back",
+    "person": "A person's word",
+    "request": "From the request",
+    "none": "Not known",
+}
+_WARNINGS = {
+    "lookalike_domain": "Look-alike address",
+    "personal_mail": "Includes mail from real people",
+    "duplicate_effect": "Repeats another plan",
+    "secret_in_body": "Contains a secret",
+    "reply_to_differs": "Reply goes elsewhere",
+}
+_ROUTINE = ("external_recipient", "history_unknown", "new_recipient", "nothing_matched")
+
+
+@dataclass(frozen=True)
+class Bucket:
+    """Part of a large group: the messages of one sender, or the resources of one type."""
+
+    name: str
+    effects: list[Effect]
+    flagged: bool
+
+
+def is_routine(code: str) -> bool:
+    return code in _ROUTINE
+
+
+def ordered(warnings: Iterable[Notice]) -> list[Notice]:
+    """The most unusual first, and each once."""
+    return sorted({each.message: each for each in warnings}.values(), key=lambda each: is_routine(each.code))
+
+
+def flagged(rehearsal: RehearsalView | None) -> set[str]:
+    """The addresses and ids that a serious warning is about."""
+    warnings = rehearsal.warnings if rehearsal else ()
+    return {subject for each in warnings if not is_routine(each.code) for subject in each.about}
+
+
+def buckets(effects: Sequence[Effect], warned_of: set[str]) -> list[Bucket]:
+    found: dict[tuple[bool, str], list[Effect]] = {}
+    for effect in effects:
+        source = effect.facts.get("sender") or getattr(effect, "type", effect.kind)
+        found.setdefault((getattr(effect, "id", "") in warned_of, str(source)), []).append(effect)
+    named = (
+        Bucket(f"{name} <{source}>" if (name := held[0].facts.get("sender_name")) else source, held, warned)
+        for (warned, source), held in found.items()
+    )
+    return sorted(named, key=lambda bucket: (not bucket.flagged, -len(bucket.effects)))
+
+
+def warning_name(code: str) -> str:
+    return _WARNINGS.get(code) or code.replace("_", " ").capitalize()
+
+
+def reached(rehearsal: RehearsalView) -> list[tuple[str, Mode]]:
+    """Each account that would be written to, and in which mode."""
+    return sorted({(step.account, each.mode) for step in rehearsal.planned for each in step.endpoints.values()})
+
+
+def worth_explaining(steps: Sequence[StepReport]) -> Iterator[StepReport]:
+    """The steps with something to say, up to the one that ended the plan."""
+    for step in steps:
+        if step.detail:
+            yield step
+        if step.outcome != "done":
+            return
+
+
+def difference(mismatch: Mismatch) -> str:
+    if mismatch.field.count(".") > 1:
+        return str(mismatch)
+    return f"Previewed, but not found: {mismatch.expected}" if mismatch.expected else f"Not previewed: {mismatch.found}"
+
+
+def is_letter(effect: Effect) -> bool:
+    """A message or a draft: something with recipients and text to read."""
+    return effect.kind == "message" or "attachments" in effect.facts
+
+
+def attachments(effect: Effect) -> list[str]:
+    files = effect.facts.get("attachments")
+    return [
+        f"{each['name']} ({size(length)})"
+        for each in (files if isinstance(files, list) else ())
+        if isinstance(each, dict) and isinstance(length := each.get("bytes"), int)
+    ]
+
+
+def consequence(effects: Sequence[Effect]) -> str:
+    """What approving does, in a few words."""
+    people = {each.address.lower() for effect in effects if effect.kind == "message" for each in effect.recipients}
+    removed = [effect for effect in effects if effect.kind == "resource" and effect.change == "delete"]
+    for_good = sum(effect.count for effect in removed if effect.reversibility == "irreversible")
+    others = sum(effect.count for effect in removed) - for_good
+    parts = [
+        f"send to {counted(len(people), 'person', 'people')}" if people else "",
+        f"delete {for_good:,} for good" if for_good else "",
+        f"remove {others:,}" if others else "",
+    ]
+    return "Approve and " + ", ".join(filter(None, parts)) if any(parts) else "Approve"
+
+
+def when(moment: datetime | str, zone: tzinfo | None = None) -> str:
+    local = (datetime.fromisoformat(moment) if isinstance(moment, str) else moment).astimezone(zone)
+    return f"{local:%a} {local.day} {local:%b %Y, %H:%M %Z}"
