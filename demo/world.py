@@ -3,6 +3,7 @@
 import base64
 import imaplib
 import secrets
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +33,7 @@ def started(home: Path, on_delivery: Callable[[Delivery], object]) -> Iterator[s
     with Servers() as servers:
         smtp, imap = servers.smtp(Postbox(on_delivery)), servers.imap("alex", password)
         with imaplib.IMAP4(HOST, imap) as client:
+            client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else 40 ms a message
             client.login("alex", password)
             mailbox.fill(client)
         (home / "mail-password").write_text(password)

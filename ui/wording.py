@@ -48,7 +48,7 @@ UNDOING: dict[Reversibility, str] = {
 }
 BASES: dict[Basis, str] = {
     "observed": "Read back from the server",
-    "acknowledged": "The server's word only; delivery cannot be read back",
+    "acknowledged": "On the server's word, not read back",
     "person": "A person's word",
     "request": "From the request",
     "none": "Not known",

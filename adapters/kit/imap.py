@@ -1,6 +1,7 @@
 """The wire's IMAP channel. Its reads use EXAMINE and BODY.PEEK, so mail stays unread."""
 
 import imaplib
+import socket
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import date
@@ -40,7 +41,7 @@ class Imap:
 
     def __init__(self, server: Server, stand_ins: evidence.StandIns) -> None:
         self._server = server
-        self._count = 0
+        self._state = Examined(0, 1, 0)
         with self._talking():
             self._imap = _connect(server)
             try:
@@ -77,9 +78,12 @@ class Imap:
             elif value is not None:
                 literal = value.encode()
         uids: set[int] = set()
+        # By UID, because some servers take a sequence number for one in a UID SEARCH.
+        starts = range(1, self._state.next_uid, _SEARCH_WINDOW)
+        large = self._state.messages > _SEARCH_WINDOW
+        windows = [f"UID {start}:{start + _SEARCH_WINDOW - 1}" for start in starts] if large else ["ALL"]
         with self._talking():
-            for start in range(1, self._count + 1, _SEARCH_WINDOW):
-                window = f"{start}:{min(start + _SEARCH_WINDOW - 1, self._count)}"
+            for window in windows if self._state.messages else ():
                 self._imap.literal = literal  # type: ignore[assignment]
                 charset = ["CHARSET", "UTF-8"] if literal else []
                 for line in self._ok(self._imap.uid("SEARCH", *charset, window, *words)):
@@ -89,9 +93,6 @@ class Imap:
     def uids_from(self, first: int) -> list[int]:
         # `first:*` also names the last message, however low its UID.
         return [uid for uid in self.search([(f"UID {first}:*", None)]) if uid >= first]
-
-    def newest(self, count: int) -> list[int]:
-        return self.search([(f"{max(1, self._count - count + 1)}:*", None)])
 
     def headers(self, uids: Iterable[int], fields: str) -> Iterator[Fetched]:
         """Those of the messages that still exist."""
@@ -129,6 +130,8 @@ class Imap:
 
     def _open_session(self) -> None:
         imap, server = self._imap, self._server
+        # imaplib writes a literal's last line break by itself, which would wait 40 ms for an acknowledgement.
+        imap.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if not server.implicit_tls and "STARTTLS" in imap.capabilities:
             imap.starttls(evidence.tls_context(server))
         evidence.require_privacy(imap.socket(), server)
@@ -149,8 +152,8 @@ class Imap:
     def _select(self, folder: str, readonly: bool) -> Examined:
         count = self._ok(self._imap.select(syntax.folder_name(folder), readonly))[-1]
         validity, next_uid = (self._imap.response(code)[1][-1] for code in ("UIDVALIDITY", "UIDNEXT"))
-        self._count = int(count or 0)
-        return Examined(int(validity or 0), int(next_uid or 1), self._count)
+        self._state = Examined(int(validity or 0), int(next_uid or 1), int(count or 0))
+        return self._state
 
     def _fetch(self, uids: list[int], section: str) -> list[Fetched]:
         items = f"(UID FLAGS INTERNALDATE RFC822.SIZE BODY.PEEK[{section}])"

@@ -90,8 +90,7 @@ def _lookalikes(outside: Sequence[Address], account: Account, known: Corresponde
         if twin:
             shown = domain if readable_domain(domain) == domain else f"{readable_domain(domain)} ({domain})"
             people = [each for each in outside if each.domain == domain]
-            verb = "is" if len(people) == 1 else "are"
-            sentence = f"{verb} at {shown}, which looks like {readable_domain(twin)}, {_WHY_TRUSTED[trust[twin]]}."
+            sentence = f"may be a mistake: {shown} is not {readable_domain(twin)}, {_WHY_TRUSTED[trust[twin]]}."
             yield _notice("lookalike_domain", people, sentence)
 
 

@@ -37,9 +37,9 @@ def plan_copy(raw: bytes, kind: Kind, mailbox: Mailbox, endpoint: str, number: i
 def find_copies(imap: Imap, request: Request) -> Sequence[Stored]:
     """The messages in the request's folder that have its Message-ID."""
     folder, message_id = str(request.params["folder"]), str(request.params["message_id"])
-    validity = imap.examine(folder).validity
+    validity, next_uid, _ = imap.examine(folder)
     # The newest are read rather than searched, since a server's index can lag.
-    uids = {*imap.search([("HEADER Message-ID", message_id)]), *imap.newest(20)}
+    uids = {*imap.search([("HEADER Message-ID", message_id)]), *imap.uids_from(max(1, next_uid - 20))}
     arrivals = imap.headers(uids, FIELDS)
     messages = (Stored.fetched(folder, validity, each) for each in arrivals)
     return [each for each in messages if message_id in each.headers.message_ids("message-id")]
