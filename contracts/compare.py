@@ -41,16 +41,14 @@ def mismatches(expected: Sequence[Effect], found: Sequence[Effect]) -> list[Mism
         if partner is None:
             result.append(Mismatch(field=path, expected=effect.summary, found=None))
         else:
-            result.extend(_differences(binding(effect), binding(partner), path))
+            result.extend(_apart(effect, partner, path))
     return result + [Mismatch(field="effects", expected=None, found=effect.summary) for effect in unforeseen]
 
 
 def unseen(expected: Sequence[Effect], found: Sequence[Effect]) -> list[Effect]:
     """The expected effects that were not found exactly."""
     return [
-        effect
-        for effect, partner in _paired(expected, found)[0]
-        if partner is None or any(_differences(binding(effect), binding(partner), ""))
+        effect for effect, partner in _paired(expected, found)[0] if partner is None or any(_apart(effect, partner, ""))
     ]
 
 
@@ -89,6 +87,13 @@ def _identity(effect: Effect) -> object:
 def _likeness(effect: Effect) -> object:
     """Pairs a new thing whose id was not known in advance."""
     return effect.kind, getattr(effect, "change", None), getattr(effect, "name", None)
+
+
+def _apart(expected: Effect, found: Effect, path: str) -> Iterator[Mismatch]:
+    wanted, got = binding(expected), binding(found)
+    if "bytes" in wanted and wanted["bytes"] is None:  # no size was promised
+        got["bytes"] = None
+    return _differences(wanted, got, path)
 
 
 def _differences(expected: object, found: object, path: str) -> Iterator[Mismatch]:

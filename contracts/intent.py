@@ -5,19 +5,21 @@ from typing import Annotated, Any
 from pydantic import AwareDatetime, Field, StringConstraints, field_validator
 
 from foreshow.contracts import limits
-from foreshow.contracts.model import Model
+from foreshow.contracts.model import Given
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 
 
-class Step(Model):
-    id: Name = Field("", description="What later steps call this one. By default `step1`, `step2`, ...")
+class Step(Given):
+    id: Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)] = Field(
+        "", description="What later steps call this one. By default `step1`, `step2`, ..."
+    )
     account: Name
     action: Name
     params: dict[str, Any] = {}
 
 
-class Intent(Model):
+class Intent(Given):
     title: Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000)] = ""
     steps: tuple[Step, ...]
     not_after: AwareDatetime | None = Field(None, description="Shortens the plan's expiry.")

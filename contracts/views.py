@@ -9,7 +9,7 @@ from foreshow.contracts.compare import Mismatch
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.errors import Code, FieldError
 from foreshow.contracts.intent import Name
-from foreshow.contracts.model import Model
+from foreshow.contracts.model import Given, Model
 from foreshow.contracts.modes import Mode
 from foreshow.contracts.plan import Content, Expected, Notice, Request, Status
 from foreshow.contracts.receipt import Act, Approval, Outcome, Receipt, Settlement
@@ -123,20 +123,20 @@ class PlanSummary(_PlanFields):
     receipt: ReceiptSummary | None
 
 
-class Approve(Model):
+class Approve(Given):
     digest: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, max_length=200)]
 
 
-class Reject(Model):
+class Reject(Given):
     reason: Remark = ""
 
 
-class Resolve(Model):
+class Resolve(Given):
     outcome: Literal["done", "failed"] = Field(description="Whether the request in doubt took effect.")
     note: Remark = ""
 
 
-class ReadRequest(Model):
+class ReadRequest(Given):
     account: Name
     action: Name
     params: dict[str, Any] = {}

@@ -13,6 +13,7 @@ from aiosmtpd.smtp import SMTP, Envelope, Session
 from proxyprotocol.reader import ProxyProtocolReader
 from pymap.backend.dict import DictBackend
 from pymap.imap import IMAPServer
+from pysasl.hashing import Cleartext
 
 T = TypeVar("T")
 HOST = "127.0.0.1"
@@ -74,7 +75,7 @@ class Servers:
         async def start() -> asyncio.Server:
             unset = dict.fromkeys(("debug", "cert", "key", "tls", "passlib_cfg", "proxy_protocol", "demo_data"))
             options = Namespace(host=HOST, port=0, demo_user=username, demo_password=password, **unset)
-            backend, config = await DictBackend.init(options)
+            backend, config = await DictBackend.init(options, hash_context=Cleartext())
             config.apply_context()
             serve = ProxyProtocolReader(config.proxy_protocol).get_callback(IMAPServer(backend.login, config))
             return await asyncio.start_server(serve, HOST, 0)

@@ -6,6 +6,7 @@ code. It is no sandbox: plugins are trusted.
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -113,6 +114,14 @@ def _stop(attempt: str) -> NoReturn:
 @cache
 def _install() -> None:
     sys.addaudithook(_watch)
+    if sys.version_info < (3, 12):  # which raises no event for a new thread
+        start = threading.Thread.start
+
+        def watched(thread: threading.Thread) -> None:
+            _watch("_thread.start_new_thread", ())
+            start(thread)
+
+        threading.Thread.start = watched  # type: ignore[method-assign, assignment]
 
 
 def _watch(event: str, args: tuple[Any, ...]) -> None:

@@ -85,7 +85,9 @@ def received(header: str) -> tuple[Address, ...]:
     """Every address in a received header, valid or not. Groups are opened, and comments dropped."""
     found: list[Address] = []
     for entry in _entries(header):
-        spec = entry.spec if '"' in entry.spec else re.sub(r"\s*([.@])\s*", r"\1", entry.spec)
+        spec = entry.spec if '"' in entry.spec else re.sub(r" ?([.@]) ?", r"\1", " ".join(entry.spec.split()))
+        if entry.angled is None and (bare := re.fullmatch(r'([^"@]*)\s([^\s"@]+@[^\s@]+)', spec.strip())):
+            entry.words, entry.angled, spec = bare[1], bare[2], bare[2]  # Kim Lee kim@x
         local, at, domain = spec.strip().rpartition("@")
         if at and found and "@" not in found[-1].address and entry.angled is not None:
             entry.words = f"{found.pop().address}, {entry.words}"  # Lee, Kim <kim@x>

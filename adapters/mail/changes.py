@@ -55,7 +55,8 @@ class Change(ABC):
             type="mail.message",
             id=message.id,
             name=subject,
-            bytes=message.size,
+            # A server may add to a message as it files it.
+            bytes=None if isinstance(message.source, bytes) else message.size,
             before=before,
             after=after,
             facts={

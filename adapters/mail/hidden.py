@@ -14,6 +14,7 @@ _NEVER_SHOWN = {"script", "title", "datalist", "noembed", "noframes"}
 _BLOCKS = {*"p div br tr li ul ol table h1 h2 h3 h4 h5 h6 blockquote pre hr section article".split()}  # noqa: SIM905
 _PIXELS = {"px": 1, "": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 4, "vh": 8}
 _MOST_RULES = 2_000
+_TITLE_WORDS = 4  # a title is never shown, but most HTML has a short one
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ def read_html(html: str) -> Page:
             (hidden if look.hides else visible).append(re.sub(r"\s+", " ", node.text_content or ""))
         elif node.tag == "template":
             hidden.append(re.sub(r"<[^<>]*>", " ", node.html or ""))
+        elif node.tag == "title" and len(node.text().split()) <= _TITLE_WORDS:
+            continue
         elif node.is_element_node and node.tag != "style":
             attributes = {name: value or "" for name, value in node.attributes.items()}
             links.update(dict.fromkeys(filter(None, (attributes.get(key) for key in ("href", "src", "action")))))

@@ -19,7 +19,7 @@ from pydantic import (
 
 from foreshow.adapters.kit.imap_syntax import Place, is_flag
 from foreshow.adapters.mail.addresses import Address, typed
-from foreshow.contracts.model import Model
+from foreshow.contracts.model import Given
 from foreshow.contracts.references import is_placeholder
 
 MOST_RECIPIENTS = 1_000
@@ -105,7 +105,7 @@ Moment = Annotated[date | datetime, PlainValidator(_moment, json_schema_input_ty
 Labels = Annotated[tuple[Annotated[Term, AfterValidator(_label)], ...], BeforeValidator(_as_list), Field(max_length=20)]
 
 
-class Attach(Model):
+class Attach(Given):
     """A new file as `{name, base64}`, or a received one as `{message, part}`."""
 
     name: Annotated[Line, Field(max_length=255), AfterValidator(_file_name)] | None = None
@@ -121,7 +121,7 @@ class Attach(Model):
         return self
 
 
-class Composed(Model):
+class Composed(Given):
     """What every way of writing a message takes."""
 
     to: Addresses = ()
@@ -167,7 +167,7 @@ class ForwardParams(Composed):
         return self._require_recipient()
 
 
-class Query(Model):
+class Query(Given):
     folder: Term = "INBOX"
     sender: Term | None = Field(None, alias="from")
     to: Term | None = None
@@ -184,15 +184,15 @@ class SearchParams(Query):
     cursor: MessageId | None = Field(None, validation_alias=AliasChoices("cursor", "next"))
 
 
-class GetParams(Model):
+class GetParams(Given):
     message: MessageId = Field(validation_alias=AliasChoices("message", "id"))
 
 
-class NoParams(Model):
+class NoParams(Given):
     pass
 
 
-class Selection(Model):
+class Selection(Given):
     messages: Annotated[tuple[MessageId, ...], BeforeValidator(_as_list), Field(max_length=MOST_MESSAGES)] = ()
     query: Query | None = None
 

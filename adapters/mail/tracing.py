@@ -86,8 +86,8 @@ class _Arrivals:
         if act.reply and act.reply.minted:
             return self._by_id.pop(act.reply.minted.get(str(index), ""), None)
         # With no reply, or none that names the new ids, a message is known by what it is.
-        for candidate in self._by_content[effect.facts["message_id"], effect.name, effect.bytes]:
-            if candidate.id in self._by_id:
+        for candidate in self._by_content[effect.facts["message_id"], effect.name]:
+            if candidate.id in self._by_id and effect.bytes in (None, candidate.size):
                 return self._by_id.pop(candidate.id)
         return None
 
@@ -104,5 +104,5 @@ class _Arrivals:
     def _by_content(self) -> dict[object, list[Stored]]:
         index: dict[object, list[Stored]] = defaultdict(list)
         for message in self._by_id.values():
-            index[message.headers.get("message-id"), message.headers.subject, message.size].append(message)
+            index[message.headers.get("message-id"), message.headers.subject].append(message)
         return index

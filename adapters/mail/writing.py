@@ -15,6 +15,7 @@ from foreshow.adapters.mail.cautions import about_recipients
 from foreshow.adapters.mail.compose import Outgoing, compose, with_bcc
 from foreshow.adapters.mail.contents import inspect
 from foreshow.adapters.mail.copies import Kind, copy_effect, find_copies, plan_copy
+from foreshow.adapters.mail.leaks import masked
 from foreshow.adapters.mail.letter import Attachment, read_letter
 from foreshow.adapters.mail.params import Attach, Composed, DraftParams, ForwardParams, ReplyParams, SendParams
 from foreshow.adapters.mail.snapshot import Snapshot
@@ -79,7 +80,7 @@ class _Write(Action[P, Snapshot]):
         yields: dict[str, Json] = {
             "message_id": letter.headers.get("message-id"),
             "thread": letter.headers.thread[0],
-            "subject": letter.headers.subject,
+            "subject": masked(letter.headers.subject),
             "recipients": [each.address for each in everyone],
         }
         if self.kind == "sent":

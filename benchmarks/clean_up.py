@@ -1,0 +1,73 @@
+"""Previewing a clean-up of 10,000 messages, beside fetching their headers from the same Dovecot."""
+
+import imaplib
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+
+from imapclient import IMAPClient
+
+from benchmarks.figures import Figure, medians
+from benchmarks.footprint import resident
+from benchmarks.setting import mail_daemon
+from tests.support import program
+from tests.support.daemon import step
+from tests.support.dovecot import PASSWORD, dovecot
+from tests.support.mail import Mailbox
+
+MESSAGES = 10_000
+
+# Few headers, which favours the peers: real newsletters carry several kilobytes that the preview skips.
+_NEWSLETTER = """\
+From: List {sender} <news@list{sender}.example>
+To: alex@acme.example
+Subject: Issue {number}: what moved this week
+Date: {date}
+Message-ID: <{number}@list{sender}.example>
+List-Unsubscribe: <https://list{sender}.example/stop/{number}>
+MIME-Version: 1.0
+Content-Type: text/plain; charset=utf-8
+
+Read it online.
+""".replace("\n", "\r\n")
+
+
+def _newsletter(number: int) -> bytes:
+    date = format_datetime(datetime(2025, 1, 1, tzinfo=UTC) + timedelta(minutes=37 * number))
+    return _NEWSLETTER.format(sender=number % 200, number=number, date=date).encode()
+
+
+def measure() -> Iterator[Figure]:
+    with dovecot(program("dovecot")) as server, mail_daemon(1, server.port) as daemon:
+        mailbox = Mailbox(server.port, "alex", PASSWORD)
+        for start in range(0, MESSAGES, 500):
+            mailbox.client.multiappend("INBOX", map(_newsletter, range(start, start + 500)))
+        answers = []
+
+        def preview() -> None:
+            answers.append(daemon.offer(step("mail.trash", query={})))
+
+        def with_imapclient() -> None:
+            with IMAPClient("127.0.0.1", server.port, ssl=False) as client:
+                client.login("alex", PASSWORD)
+                client.select_folder("INBOX", readonly=True)
+                assert len(client.fetch(client.search("ALL"), ["BODY.PEEK[HEADER]"])) == MESSAGES
+
+        def with_imaplib() -> None:
+            with imaplib.IMAP4("127.0.0.1", server.port) as client:
+                client.login("alex", PASSWORD)
+                client.select("INBOX", readonly=True)
+                assert len(client.uid("FETCH", "1:*", "(BODY.PEEK[HEADER])")[1]) == 2 * MESSAGES
+
+        medians(1, preview, with_imapclient, with_imaplib)  # fills the server's caches
+        ours, parsed, raw = medians(7, preview, with_imapclient, with_imaplib)
+        assert all(len(answer.json["rehearsal"]["would"]) == MESSAGES for answer in answers)
+        yield Figure("Preview of 10,000 messages, from POST to the last byte", ours, "s")
+        yield Figure("  peer: IMAPClient fetches the headers", parsed, "s")
+        yield Figure("  peer: imaplib fetches them, and parses no response", raw, "s")
+        yield Figure("  over IMAPClient", ours / parsed, "x", 2)
+        yield Figure("  over imaplib", ours / raw, "x", 2)
+        yield Figure("From approval to receipt", medians(1, lambda: daemon.approve(answers[-1].json))[0], "s")
+        time.sleep(3)
+        yield Figure("Idle daemon, after all that", resident(daemon.process.pid), "MB")

@@ -1,0 +1,126 @@
+import json
+import os
+import runpy
+import secrets
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from foreshow.adapters.kit.plugins import Plugins
+from foreshow.demo.mail_servers import Servers
+from tests.support import dovecot as dovecot_server
+from tests.support import program
+from tests.support.daemon import Daemon
+from tests.support.mail import OWNER, ImapRelay, Mailbox, Smtp
+
+GUARD = Path(__file__).parent / "support" / "guard"
+runpy.run_path(GUARD / "sitecustomize.py")
+for name in [name for name in os.environ if name.startswith(("FORESHOW_", "AWS_", "GOOGLE_"))]:
+    del os.environ[name]
+os.environ.update(
+    PYTHONPATH=str(GUARD),
+    AWS_EC2_METADATA_DISABLED="true",
+    PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring",
+    MAIL_PASSWORD=dovecot_server.PASSWORD,
+)
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_real_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("FORESHOW_HOME", str(tmp_path / "default-home"))
+
+
+@pytest.fixture
+def servers():
+    with Servers() as running:
+        yield running
+
+
+@pytest.fixture
+def smtp(servers):
+    postbox = Smtp()
+    postbox.port = servers.smtp(postbox)
+    yield postbox
+    postbox.release.set()
+
+
+@pytest.fixture(scope="session")
+def dovecot():
+    with dovecot_server.dovecot(program("dovecot")) as server:
+        yield server
+
+
+@pytest.fixture
+def imap_server():
+    """A module that tests IMAP itself overrides this with both servers."""
+    return "pymap"
+
+
+@pytest.fixture
+def mailbox(request, servers, imap_server):
+    username, password = "alex" + secrets.token_hex(4), dovecot_server.PASSWORD
+    port = request.getfixturevalue("dovecot").port if imap_server == "dovecot" else servers.imap(username, password)
+    box = Mailbox(port, username, password)
+    yield box
+    box.client.shutdown()
+
+
+@pytest.fixture
+def relay(servers, mailbox):
+    return ImapRelay(servers, mailbox.port)
+
+
+@pytest.fixture
+def configure(tmp_path):
+    """Writes the config, and gives the daemon for it, not yet started."""
+    daemon = Daemon(tmp_path)
+
+    def write(top='own_domains = ["acme.example"]', **accounts):
+        tables = [
+            f"[accounts.{name}]\n"
+            + "".join(
+                f"{key} = {value if key == 'password' else json.dumps(value)}\n"
+                for key, value in table.items()
+                if value is not None
+            )
+            for name, table in accounts.items()
+        ]
+        (tmp_path / "foreshow.toml").write_text("\n".join([top, *tables]))
+        return daemon
+
+    with ExitStack() as stack:
+        stack.callback(daemon.stop)
+        yield write
+
+
+@pytest.fixture
+def account(smtp, mailbox, relay):
+    return {
+        "adapter": "mail",
+        "address": OWNER,
+        "smtp": f"smtp://127.0.0.1:{smtp.port}",
+        "imap": f"imap://127.0.0.1:{relay.port}",
+        "username": mailbox.username,
+        "password": '{ env = "MAIL_PASSWORD" }',
+    }
+
+
+@pytest.fixture
+def daemon(configure, account):
+    return configure(mail=account).start()
+
+
+@pytest.fixture
+def with_adapter(configure, smtp, monkeypatch):
+    """Starts a daemon whose account `notes` runs the given action."""
+
+    def start(action):
+        monkeypatch.setattr(Plugins, "adapter", lambda _self, _name: action.adapter())
+        return configure(notes={"adapter": "notes", "smtp": f"smtp://127.0.0.1:{smtp.port}"}).start()
+
+    return start

@@ -1,0 +1,171 @@
+"""A daemon to test against, over real HTTP: in a thread with a clock to move, or in a process to kill."""
+
+import asyncio
+import http.client
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from foreshow.daemon.access import Access
+from foreshow.daemon.home import Home
+from foreshow.daemon.store.database import Database
+from foreshow.ui.root import serving
+
+COMMAND = str(Path(sys.executable).with_name("foreshow"))
+
+
+def step(action, account="mail", id=None, **params):
+    return {"account": account, "action": action, "params": params} | ({"id": id} if id else {})
+
+
+def send(to="kim@acme.example", subject="Q3", text="The figures.", **more):
+    return step("mail.send", to=to, subject=subject, text=text, **more)
+
+
+def codes(plan):
+    return sorted({warning["code"] for warning in plan["rehearsal"]["warnings"]})
+
+
+def outcomes(plan):
+    return [each["outcome"] for each in plan["receipt"]["steps"]]
+
+
+def cli(*arguments, stdin="", **environment):
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)], input=stdin, env=os.environ | environment, capture_output=True, text=True
+    )
+
+
+@dataclass
+class Answer:
+    status: int
+    headers: object
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class Daemon:
+    def __init__(self, home):
+        self.home = home
+        self.skew = timedelta()
+        self.port = self.process = self._thread = None
+        with Database(Home(home).database) as database:
+            self.agent = Access(database).create_token("assistant", "agent")
+            self.approver = Access(database).create_token("alex", "approver")
+
+    @property
+    def url(self):
+        return f"http://localhost:{self.port}"
+
+    def start(self, stand_ins=frozenset()):
+        ready = Future()
+
+        async def serve():
+            try:
+                async with serving(Home(self.home), 0, stand_ins, lambda: datetime.now(UTC) + self.skew) as daemon:
+                    self.inner, self._loop, self._stop = daemon, asyncio.get_running_loop(), asyncio.Event()
+                    ready.set_result(int(daemon.url.rpartition(":")[2]))
+                    await self._stop.wait()
+            except Exception as error:
+                ready.set_exception(error)
+
+        thread = threading.Thread(target=asyncio.run, args=(serve(),), daemon=True)
+        thread.start()
+        self.port, self._thread = ready.result(), thread
+        return self
+
+    def spawn(self):
+        arguments = [COMMAND, "serve", "--home", self.home, "--port", "0"]
+        with (self.home / "stderr").open("a") as errors:
+            self.process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=errors, text=True)
+        greeting = re.search(r":(\d+)", self.process.stdout.readline())
+        assert greeting, (self.home / "stderr").read_text()
+        self.port = int(greeting[1])
+        return self
+
+    def stop(self):
+        if self.process:
+            self.process.kill()
+            self.process.communicate()
+        if self._thread:
+            self._loop.call_soon_threadsafe(self._stop.set)
+            self._thread.join()
+        self.process = self._thread = None
+
+    def token(self, name, role):
+        return self.inner.access.create_token(name, role)
+
+    def call(self, method, path, token=None, body=None, **headers):
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+        connection.request(method, path, body if isinstance(body, bytes | None) else json.dumps(body), headers)
+        response = connection.getresponse()
+        answer = Answer(response.status, response.headers, response.read())
+        connection.close()
+        return answer
+
+    def offer(self, *steps, token=None, **intent):
+        return self.call("POST", "/v1/plans", token or self.agent, {"steps": steps, **intent})
+
+    def propose(self, *steps, expect="awaiting_approval", **intent):
+        answer = self.offer(*steps, **intent)
+        assert answer.status == 201, answer.body
+        assert answer.json["status"] == expect, answer.json["problems"]
+        return answer.json
+
+    def problem(self, *steps):
+        (problem,) = self.propose(*steps, expect="blocked")["problems"]
+        return problem
+
+    def tell(self, plan, verb, token=None, **body):
+        return self.call("POST", f"/v1/plans/{plan['id']}/{verb}", token or self.approver, body)
+
+    def begin(self, plan, token=None):
+        return self.tell(plan, "approve", token, digest=plan["rehearsal"]["digest"])
+
+    def get(self, plan, wait=0):
+        return self.call("GET", f"/v1/plans/{plan['id']}?wait={wait}", self.approver).json
+
+    def approve(self, plan, expect="completed"):
+        answer = self.begin(plan)
+        assert answer.status == 200, answer.body
+        ended = self.get(plan, wait=60)
+        assert ended["status"] == expect, (ended["problems"], ended["receipt"] and ended["receipt"]["steps"])
+        return ended
+
+    def run(self, *steps, expect="completed"):
+        return self.approve(self.propose(*steps), expect)
+
+    def ask(self, action, **params):
+        return self.call("POST", "/v1/reads", self.agent, step(action, **params))
+
+    def read(self, action, **params):
+        answer = self.ask(action, **params)
+        assert answer.status == 200, answer.body
+        return answer.json["items"]
+
+    def plans(self):
+        return self.call("GET", "/v1/plans", self.approver).json["items"]
+
+    def receipt_file(self, plan):
+        return self.call("GET", f"/v1/receipts/{plan['receipt']['id']}", self.approver).body
+
+    def contents(self, plan):
+        path = f"/v1/plans/{plan['id']}/bodies/"
+        listed = plan["rehearsal"]["planned"][0]["contents"]
+        return {each["title"]: self.call("GET", path + each["body"], self.approver).body.decode() for each in listed}
+
+    def cli(self, *arguments, token=None, **more):
+        return cli(*arguments, FORESHOW_URL=self.url, FORESHOW_TOKEN=token or self.approver, **more)

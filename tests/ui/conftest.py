@@ -1,0 +1,21 @@
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.support import program
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+_LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    executable = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=[*_QUIET, _LOOPBACK_ONLY])
+
+
+@pytest.fixture
+def phone(browser):
+    context = browser.new_context(viewport={"width": 340, "height": 700})
+    yield context.new_page()
+    context.close()

@@ -1,0 +1,32 @@
+import os
+import re
+import subprocess
+from itertools import takewhile
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.support.daemon import COMMAND
+
+
+def test_the_demo_shows_its_point_and_touches_nothing_of_the_users(phone, tmp_path):
+    (tmp_path / "foreshow.toml").write_text("not a config")
+    environment = os.environ | {"FORESHOW_HOME": str(tmp_path)}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([COMMAND, "demo"], env=environment, cwd=tmp_path, **pipes) as demo:
+        try:
+            welcome = "".join(takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
+            phone.goto(re.search(r"http\S+sign-in\S+", welcome)[0])
+            phone.get_by_role("link", name="Moves 403 of the 406 messages").click()
+            expect(phone.locator(".warning")).to_contain_text("3 messages from real people")
+            phone.go_back()
+            phone.get_by_role("link", name="Look-alike address").click()
+            expect(phone.locator(".warning")).to_contain_text("northwnid.example is not northwind.example")
+            phone.get_by_role("button", name="Approve").click()
+            expect(phone.locator(".receipt .mode")).to_have_text("emulated")
+        finally:
+            demo.terminate()
+        assert "took a message for priya@northwnid.example, kim@acme.example" in demo.stdout.read()
+        assert (demo.wait(), demo.stderr.read()) == (0, "")
+    assert [path.name for path in tmp_path.iterdir()] == ["foreshow.toml"]
+    assert not Path(re.search(r"is (\S+foreshow-demo-\S+)", welcome)[1]).exists()

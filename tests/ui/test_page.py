@@ -1,0 +1,163 @@
+"""The review page, in Chromium at the width of a small phone."""
+
+import re
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from foreshow.receipts.verify import verify
+from tests.support.daemon import send, step
+from tests.support.mail import letter, newsletter
+
+MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>{{7*7}}'
+
+
+def link(daemon):
+    return daemon.call("POST", "/v1/sign-in-links", daemon.approver).json["url"]
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
+
+
+@pytest.fixture
+def page(phone, daemon):
+    phone.goto(link(daemon))
+    return phone
+
+
+def test_review_approve_and_receipt(page, daemon, smtp, mailbox):
+    file = {"name": "q3.pdf", "base64": "QUJD" * 500}
+    mail = send(bcc="a-very-long-name-indeed@a-long-domain-name.example", attachments=[file])
+    daemon.propose(step("mail.label", messages=mailbox.add(letter()), add="read"), mail, title="Just a label")
+    page.reload()
+    assert fits(page)
+    page.get_by_role("link", name="Sends “Q3”").click()
+    text = page.inner_text("main")
+    facts = ["Nothing has happened yet", "Sends “Q3”", "Cannot be undone", "Marks “Hello”", "is outside acme.example"]
+    facts += ["Bcc\n", "q3.pdf (1.5 kB)", "The figures.", "The agent’s words", "Just a label"]
+    assert [text.index(fact) for fact in facts] == sorted(text.index(fact) for fact in facts)
+    assert (fits(page), smtp.senders, page.locator(".receipt").count()) == (True, [], 0)
+
+    page.get_by_role("button", name="Approve and send to 2 people").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Receipt · Completed")
+    text = page.inner_text("main")
+    assert ("The mail server accepted" in text, "unverified" in text, "Nothing has happened" in text) == (
+        True,
+        True,
+        False,
+    )
+    assert (fits(page), len(smtp.deliveries)) == (True, 1)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the receipt").click()
+    receipt = verify(download.value.path().read_bytes(), daemon.inner.queries.ledger.key.public_key())
+    assert (receipt.approvals[0].approver, receipt.approvals[0].authenticated_by) == ("alex", "browser")
+
+
+def test_a_large_plan_is_grouped_and_can_be_listed_in_full(page, daemon, mailbox):
+    for number in range(230):
+        mailbox.add(newsletter(number))
+    mailbox.add(letter("Rosa <rosa@family.example>", "Lunch?"))
+    page.goto(daemon.propose(step("mail.trash", query={}))["review_url"])
+    assert page.locator(".bucket summary").all_inner_texts() == [
+        "1 Rosa <rosa@family.example>",
+        "230 News <hello@weekly.example>",
+    ]
+    assert fits(page)
+    page.get_by_role("link", name="List all 231").click()
+    listed = page.locator(".items li").all_inner_texts()
+    page.get_by_role("link", name="Next").click()
+    assert len({*listed, *page.locator(".items li").all_inner_texts()}) == 231
+
+
+def test_reject_rehearse_again_and_resolve(page, daemon, smtp):
+    plan = daemon.propose(send())
+    page.goto(plan["review_url"])
+    page.get_by_label("Reason for rejecting").fill("Not yet")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("It was rejected")
+    assert daemon.get(plan)["reason"] == "Not yet"
+
+    page.goto(daemon.propose(send())["review_url"])
+    daemon.skew = timedelta(days=2)
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("main")).to_contain_text("Its status is expired")
+    assert smtp.senders == []
+    page.get_by_role("link", name="Back to the plan").click()
+    page.get_by_role("button", name="Rehearse again").click()
+    smtp.after_data = "drop"
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Receipt · Unknown")
+    assert fits(page)
+    page.get_by_role("button", name="It happened").click()
+    expect(page.locator(".receipt")).to_contain_text("A person's word")
+    assert len(smtp.deliveries) == 1
+
+
+def test_markup_from_an_agent_a_sender_or_a_server_stays_text(page, daemon, smtp, mailbox):
+    messages = [mailbox.add(letter('"<b>Eve</b>" <eve@else.example>', MARKUP)) for _ in range(2)]
+    file = {"name": "<b>a\u202efdp.exe", "base64": "QQ=="}
+    mail = send('"<b>Kim" <kim@acme.example>', MARKUP, MARKUP, html=MARKUP, attachments=[file], id=MARKUP)
+    plan = daemon.propose(step("mail.trash", messages=messages), mail, title=MARKUP)
+    blocked = daemon.propose(step("mail.move", query={}, to_folder=MARKUP), expect="blocked")
+    smtp.after_data = f"554 {MARKUP}"
+    for _ in ("as a preview", "as a receipt"):
+        for url in (daemon.url, blocked["review_url"], plan["review_url"] + "/effects?group=1", plan["review_url"]):
+            page.goto(url)
+            assert "<img src=x" in page.inner_text("main")
+            assert (page.locator("main img, main script, main b").count(), fits(page)) == (0, True)
+        assert "a‹U+202E›fdp.exe" in page.text_content("main")
+        daemon.begin(plan)
+        daemon.get(plan, wait=30)
+
+
+def test_a_review_url_grants_nothing_and_a_link_works_once(phone, daemon):
+    plan, url = daemon.propose(send()), link(daemon)
+    assert phone.goto(plan["review_url"]).status == 401
+    assert ("foreshow login" in phone.inner_text("main"), "kim@" in phone.content(), fits(phone)) == (True, False, True)
+    phone.goto(url)
+    assert (phone.goto(plan["review_url"]).status, phone.evaluate("document.cookie")) == (200, "")
+    cookies = phone.context.cookies()
+    phone.get_by_role("button", name="Sign out").click()
+    phone.context.add_cookies(cookies)
+    assert [phone.goto(each).status for each in (plan["review_url"], url)] == [401, 401]
+
+
+class TestSessions:
+    def cookie(self, daemon):
+        return daemon.call("GET", "/sign-in?" + urlsplit(link(daemon)).query).headers["Set-Cookie"].partition(";")[0]
+
+    def test_a_form_needs_the_cookie_its_key_and_our_origin(self, daemon, smtp):
+        plan, cookie = daemon.propose(send()), self.cookie(daemon)
+        shown = daemon.call("GET", f"/plans/{plan['id']}", Cookie=cookie)
+        assert "default-src 'none'" in shown.headers["Content-Security-Policy"]
+        assert "unsafe" not in shown.headers["Content-Security-Policy"]
+        key = re.search(rb'name="key" value="(\w+)"', shown.body)[1].decode()
+
+        def submit(key, **headers):
+            form = f"key={key}&digest={plan['rehearsal']['digest']}".encode()
+            kind = "application/x-www-form-urlencoded"
+            return daemon.call("POST", f"/plans/{plan['id']}/approve", body=form, Content_Type=kind, **headers).status
+
+        assert [submit(key), submit("", Cookie=cookie), submit(key, Cookie=cookie, Origin="http://localhost:1")] == [
+            401,
+            403,
+            403,
+        ]
+        assert (daemon.call("GET", "/v1/plans", Cookie=cookie).status, smtp.senders) == (401, [])
+        assert submit(key, Cookie=cookie) == 303
+
+    def test_links_and_sessions_are_no_tokens_and_end(self, daemon):
+        cookie, query = self.cookie(daemon), urlsplit(link(daemon)).query
+        for secret in (cookie.partition("=")[2], query.partition("=")[2]):
+            assert daemon.call("GET", "/v1/plans", secret).status == 401
+        assert daemon.call("GET", f"/sign-in?code={daemon.approver}").status == 401
+        daemon.skew = timedelta(minutes=16)
+        assert (daemon.call("GET", f"/sign-in?{query}").status, daemon.call("GET", "/", Cookie=cookie).status) == (
+            401,
+            200,
+        )
+        daemon.inner.access.revoke("alex")
+        assert daemon.call("GET", "/", Cookie=cookie).status == 401
