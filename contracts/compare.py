@@ -5,6 +5,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import orjson
+
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.model import Model
 from foreshow.contracts.plan import PlannedStep
@@ -34,22 +36,21 @@ def drift(approved: PlannedStep, fresh: PlannedStep) -> list[Mismatch]:
 
 
 def mismatches(expected: Sequence[Effect], found: Sequence[Effect]) -> list[Mismatch]:
-    pairs, unforeseen = _paired(expected, found)
+    pairs, unforeseen = _inexact(expected, found)
     result: list[Mismatch] = []
-    for index, (effect, partner) in enumerate(pairs):
+    for index, partner in pairs:
         path = f"effects.{index}"
         if partner is None:
-            result.append(Mismatch(field=path, expected=effect.summary, found=None))
+            result.append(Mismatch(field=path, expected=expected[index].summary, found=None))
         else:
-            result.extend(_apart(effect, partner, path))
+            result.extend(_apart(expected[index], partner, path))
     return result + [Mismatch(field="effects", expected=None, found=effect.summary) for effect in unforeseen]
 
 
 def unseen(expected: Sequence[Effect], found: Sequence[Effect]) -> list[Effect]:
-    """The expected effects that were not found exactly."""
-    return [
-        effect for effect, partner in _paired(expected, found)[0] if partner is None or any(_apart(effect, partner, ""))
-    ]
+    """The expected effects that were not found as rehearsed."""
+    pairs, _ = _inexact(expected, found)
+    return [expected[index] for index, partner in pairs if partner is None or any(_apart(expected[index], partner, ""))]
 
 
 def binding(effect: Effect) -> dict[str, Any]:
@@ -60,24 +61,27 @@ def binding(effect: Effect) -> dict[str, Any]:
     return fields
 
 
-def _paired(
+def _inexact(
     expected: Sequence[Effect], found: Sequence[Effect]
-) -> tuple[list[tuple[Effect, Effect | None]], list[Effect]]:
-    partners: dict[int, Effect] = {}
+) -> tuple[list[tuple[int, Effect | None]], list[Effect]]:
+    """Each expected effect that has no exact twin, with the nearest found one; and those left over."""
+    partners: dict[int, Effect | None] = dict.fromkeys(range(len(expected)))
     left = list(found)
     for key in (_whole, _identity, _likeness):
         waiting: dict[object, deque[Effect]] = defaultdict(deque)
         for effect in left:
             waiting[key(effect)].append(effect)
-        for index, effect in enumerate(expected):
-            if index not in partners and (queue := waiting.get(key(effect))):
+        for index in [index for index, partner in partners.items() if partner is None]:
+            if queue := waiting.get(key(expected[index])):
                 partners[index] = queue.popleft()
+                if key is _whole:
+                    del partners[index]
         left = [effect for queue in waiting.values() for effect in queue]
-    return [(effect, partners.get(index)) for index, effect in enumerate(expected)], left
+    return list(partners.items()), left
 
 
 def _whole(effect: Effect) -> object:
-    return json.dumps(binding(effect), sort_keys=True)
+    return orjson.dumps(binding(effect), option=orjson.OPT_SORT_KEYS)
 
 
 def _identity(effect: Effect) -> object:

@@ -35,7 +35,7 @@ def has_placeholder(value: object, seed: str) -> bool:
 def fill(value: Any, minted: Mapping[str, str]) -> Any:
     """Put in what has been minted so far. Other placeholders stay."""
     if isinstance(value, str):
-        return _PLACEHOLDER.sub(lambda found: minted.get(found[0], found[0]), value)
+        return _PLACEHOLDER.sub(lambda found: minted.get(found[0], found[0]), value) if "{{" in value else value
     if isinstance(value, dict):
         return {key: fill(item, minted) for key, item in value.items()}
     if isinstance(value, list | tuple):

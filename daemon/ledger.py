@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -16,6 +16,7 @@ from foreshow.contracts.receipt import Receipt, Settlement, StepResult, ending
 from foreshow.contracts.views import ReceiptSummary, StepOutcome
 from foreshow.daemon.clock import Clock, utc_now
 from foreshow.daemon.home import Home
+from foreshow.daemon.recent import Recent
 from foreshow.daemon.store import journal, log, plans, repeats
 from foreshow.daemon.store.database import Database
 from foreshow.receipts.checkpoint import open_checkpoint
@@ -36,6 +37,7 @@ class Ledger:
     database: Database
     key: Ed25519PrivateKey
     clock: Clock
+    recent: Recent[Receipt] = field(default_factory=Recent)
 
     @classmethod
     def open(cls, home: Home, database: Database, clock: Clock = utc_now) -> "Ledger":
@@ -82,6 +84,7 @@ class Ledger:
             repeats.forget(connection, record.id, [step.id for step in steps if step.outcome in ("failed", "not_run")])
             return True
 
+        self.recent.put(receipt.id, receipt)
         return self.database.write(write)
 
     def receipt(self, receipt_id: str) -> tuple[Receipt, str]:

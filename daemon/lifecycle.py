@@ -27,6 +27,7 @@ from foreshow.daemon.accounts import Accounts
 from foreshow.daemon.duties import Duties, Failure
 from foreshow.daemon.execution import Execution, Expired
 from foreshow.daemon.ledger import Ledger
+from foreshow.daemon.recent import Recent
 from foreshow.daemon.rehearsal import rehearse
 from foreshow.daemon.store import plans, repeats
 from foreshow.daemon.store.plans import Record
@@ -37,6 +38,7 @@ class Lifecycle:
     def __init__(self, accounts: Accounts, ledger: Ledger, stand_ins: StandIns) -> None:
         self.accounts = accounts
         self.workers = Workers()
+        self.rehearsals: Recent[Plan] = Recent()
         self.progress: dict[str, str] = {}
         self.listeners: list[Callable[[str], None]] = []  # told, on any thread, of each plan that changes
         self._ledger, self._database, self._clock, self._stand_ins = ledger, ledger.database, ledger.clock, stand_ins
@@ -97,6 +99,7 @@ class Lifecycle:
                 repeats.add(connection, plan_id, prints)
                 repeats.warn_newcomer(connection, record, list(prints), self._clock())
 
+        self.rehearsals.put(plan_id, plan)
         self._database.write(await_approval)
         return self._announce(plan_id)
 
@@ -168,6 +171,8 @@ class Lifecycle:
 
     def sweep(self) -> None:
         """Run at the start and every second: expire, pick up what was interrupted, and read what is unknown."""
+        self.rehearsals.forget_old()
+        self._ledger.recent.forget_old()
         self.expire()
         unfinished = self._database.read(plans.with_status, "rehearsing", "executing", "unknown")
         for plan_id in set(self._next_look) - {record.id for record in unfinished}:

@@ -107,7 +107,9 @@ class Queries:
 
     def _rehearsal(self, record: Record) -> views.RehearsalView:
         assert record.digest
-        plan = Plan.model_validate_json(self.ledger.database.read(plans.rehearsal, record.id))
+        plan = self.lifecycle.rehearsals.get(
+            record.id, lambda: Plan.model_validate_json(self.ledger.database.read(plans.rehearsal, record.id))
+        )
         return views.RehearsalView(
             digest=record.digest,
             expires_at=plan.expires_at,
@@ -117,7 +119,7 @@ class Queries:
         )
 
     def _receipt(self, receipt_id: str) -> views.ReceiptView:
-        receipt, _ = self.ledger.receipt(receipt_id)
+        receipt = self.ledger.recent.get(receipt_id, lambda: self.ledger.receipt(receipt_id)[0])
         return views.ReceiptView.of(receipt)
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from foreshow.adapters.kit.evidence import StandIns
 from foreshow.daemon.home import Home
 from foreshow.daemon.service import Daemon
+from foreshow.ui import memory
 from foreshow.ui.plain import one_line
 from foreshow.ui.root import serving
 
@@ -85,7 +86,10 @@ def _run(home: Home, port: int, stand_ins: StandIns, ready: Callable[[Daemon], A
             signal.signal(number, stop)
         async with serving(home, port, stand_ins) as daemon:
             await ready(daemon)
+            tidying = asyncio.create_task(memory.give_back())
             await stopped.wait()
+            tidying.cancel()
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    memory.tune()
     asyncio.run(until_stopped())

@@ -1,6 +1,7 @@
 """The wire's IMAP channel. Its reads use EXAMINE and BODY.PEEK, so mail stays unread."""
 
 import imaplib
+import re
 import socket
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -17,7 +18,7 @@ from foreshow.contracts.plan import Request
 from foreshow.contracts.receipt import Reply
 from foreshow.contracts.text import brief
 
-_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
+_MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
 _FETCH_BATCH = 1_000  # keeps a command within what servers accept (RFC 7162, section 4)
 _SEARCH_WINDOW = 50_000  # keeps an answer within imaplib's longest line
 
@@ -69,6 +70,8 @@ class Imap:
     def search(self, terms: Sequence[tuple[str, str | date | None]]) -> list[int]:
         """UIDs that match every (key, value). One value at most may be other than ASCII."""
         words, literal = [], None
+        if not all(re.fullmatch(r"[\w :*-]+", key) for key, _ in terms):
+            raise ValueError("not a search key")
         for key, value in sorted(terms, key=lambda term: not str(term[1]).isascii()):
             words.append(key)
             if isinstance(value, date):
@@ -96,9 +99,11 @@ class Imap:
 
     def headers(self, uids: Iterable[int], fields: str) -> Iterator[Fetched]:
         """Those of the messages that still exist."""
-        ordered = sorted(set(uids))
+        if not re.fullmatch(r"[A-Za-z -]+", fields):
+            raise ValueError("not a list of header fields")
+        ordered, section = sorted(set(uids)), f"HEADER.FIELDS ({fields})"
         for start in range(0, len(ordered), _FETCH_BATCH):
-            yield from self._fetch(ordered[start : start + _FETCH_BATCH], f"HEADER.FIELDS ({fields})")
+            yield from self._fetch(ordered[start : start + _FETCH_BATCH], section)
 
     def whole(self, uid: int) -> Fetched | None:
         return next(iter(self._fetch([uid], "")), None)
@@ -156,11 +161,13 @@ class Imap:
         return self._state
 
     def _fetch(self, uids: list[int], section: str) -> list[Fetched]:
-        items = f"(UID FLAGS INTERNALDATE RFC822.SIZE BODY.PEEK[{section}])"
+        command = f"UID FETCH {syntax.uid_set(uids)} (UID FLAGS INTERNALDATE RFC822.SIZE BODY.PEEK[{section}])"
         with self._talking():
-            response = self._ok(self._imap.uid("FETCH", syntax.uid_set(uids), items))
+            self._imap.send(f"F1 {command}\r\n".encode())
+            messages, status = syntax.read_fetched(self._imap.readline, self._imap.read, b"F1 ")
+        self._ok((status[:2].decode(errors="replace").upper(), [status]))
         wanted = set(uids)
-        return [fetched for fetched in syntax.read_fetched(response) if fetched.uid in wanted]
+        return [fetched for fetched in messages if fetched.uid in wanted]
 
     def _write(self, operation: str, params: dict[str, Any], body: bytes) -> dict[str, str]:
         if operation == "APPEND":
@@ -219,7 +226,7 @@ class Imap:
             raise Refused(f"The IMAP server refused ({_said(answer)}).")
 
     def _talking(self) -> AbstractContextManager[None]:
-        return evidence.talking_to(self._server, imaplib.IMAP4.error)
+        return evidence.talking_to(self._server, imaplib.IMAP4.error, EOFError)
 
 
 def _connect(server: Server) -> imaplib.IMAP4:

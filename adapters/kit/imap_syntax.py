@@ -1,7 +1,7 @@
 """Writing IMAP arguments and reading IMAP responses (RFC 9051)."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from imapclient import imap_utf7
@@ -11,6 +11,7 @@ _FLAGS = re.compile(rb"FLAGS \(([^)]*)\)")
 _UID = re.compile(rb"UID (\d+)")
 _SIZE = re.compile(rb"RFC822\.SIZE (\d+)")
 _ARRIVED = re.compile(rb'INTERNALDATE "([^"]+)"')
+_LITERAL = re.compile(rb"\{(\d{1,9})\}\r\n")
 _ATOM = re.compile(r"\\?[!#$&'+-\[^-z|}~]+")
 
 
@@ -96,12 +97,21 @@ def read_folders(response: Sequence[Any]) -> Iterator[Folder]:
         )
 
 
-def read_fetched(response: Sequence[Any]) -> Iterator[Fetched]:
-    """Our fetches ask for a single literal. Reading just that shape is many times faster than a full parser."""
-    lines = iter(response)
-    for line in lines:
-        # imaplib gives a literal as (text before it, its bytes), followed by the text after it.
-        text, data = (line[0] + next(lines), line[1]) if isinstance(line, tuple) else (line or b"", b"")
+def read_fetched(
+    read_line: Callable[[], bytes], read: Callable[[int], bytes], tag: bytes
+) -> tuple[list[Fetched], bytes]:
+    """The answer to a fetch of one section, and its closing status.
+
+    imaplib's reader and a full parser would take several times as long as the server does.
+    """
+    messages = []
+    while not (text := read_line()).startswith(tag):
+        data, line = b"", text
+        while line.endswith(b"}\r\n") and (literal := _LITERAL.search(line)):
+            data = read(int(literal[1]))
+            text += (line := read_line())
+        if not line.endswith(b"\n"):
+            raise EOFError("the connection was closed")
         flags = _FLAGS.search(text)
         if flags is None:
             continue
@@ -109,4 +119,5 @@ def read_fetched(response: Sequence[Any]) -> Iterator[Fetched]:
         uid, size, arrived = _UID.search(text), _SIZE.search(text), _ARRIVED.search(text)
         if uid and size and arrived:  # else it is news of another client's change
             names = tuple(flags[1].decode(errors="replace").split())
-            yield Fetched(int(uid[1]), names, arrived[1].decode(), int(size[1]), data)
+            messages.append(Fetched(int(uid[1]), names, arrived[1].decode(), int(size[1]), data))
+    return messages, text.removeprefix(tag).strip()

@@ -42,14 +42,14 @@ def about_sweep(
     messages: Sequence[Stored], account: Account, written_to: frozenset[str], removes: bool
 ) -> list[Notice]:
     """Letters from people among mail that is being cleared away."""
-    mostly_bulk = 2 * sum(map(_is_automatic, messages)) > len(messages)
+    personal = [each for each in messages if not _is_automatic(each)]
+    mostly_bulk = 2 * len(personal) < len(messages)
     if len(messages) < 2 or not (removes or mostly_bulk):
         return []
     letters = [
         each
-        for each in messages
-        if not _is_automatic(each)
-        and not account.is_owner(sender := each.headers.sender)
+        for each in personal
+        if not account.is_owner(sender := each.headers.sender)
         and (mostly_bulk or sender.key in written_to or account.is_inside(sender))
     ]
     if not letters:

@@ -3,15 +3,18 @@
 import re
 from datetime import UTC, datetime
 from email.utils import mktime_tz, parsedate_tz
+from functools import lru_cache
 
 from foreshow.adapters.mail.addresses import Address, received
 from foreshow.adapters.mail.encodings import decode, decode_words
 
 _END = re.compile(rb"\r?\n\r?\n")
-# A line that names no field continues the one above, indented or not.
-_FIELD = re.compile(r"^([!-9;-~]+)[ \t]*:", re.MULTILINE)
+_USUAL_DATE = re.compile(r"(?:\w{3}, )? ?(\d\d?)[ -](\w{3})[ -](\d{4}) (\d\d:\d\d:\d\d) ([+-]\d{4})", re.ASCII)
+_MONTHS = {
+    name: f"{number:02}" for number, name in enumerate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(), 1)
+}
 _MESSAGE_ID = re.compile(r"<([^<>]{1,500})>")
-_LIST_FIELDS = ("list-id", "list-unsubscribe")
+_LONGEST_FIELD = 500_000
 
 
 class Headers:
@@ -19,17 +22,24 @@ class Headers:
 
     def __init__(self, block: bytes) -> None:
         text = block.decode() if block.isascii() else "\n".join(map(decode, block.split(b"\n")))
-        parts = _FIELD.split(text)
-        self._fields: dict[str, str] = {}
-        for name, value in zip(parts[1::2], parts[2::2], strict=True):
-            name, value = name.lower(), value.replace("\r", "").replace("\n", "").strip()
-            if name not in self._fields:
-                self._fields[name] = value
-            elif name in ("to", "cc", "bcc"):
-                self._fields[name] += ", " + value
+        fields: dict[str, str] = {}
+        name = ""
+        for line in text.replace("\r", "").split("\n"):
+            given, colon, value = line.partition(":")
+            field = _field_name(given) if colon and len(given) < 100 else None
+            if field is None:  # the field above goes on, indented or not
+                if name and line and len(fields[name]) < _LONGEST_FIELD:
+                    fields[name] += line
+            elif field not in fields:
+                fields[name := field] = value
+            elif field in ("to", "cc", "bcc"):
+                fields[name := field] += "," + value
+            else:
+                name = ""
+        self._fields = fields
 
     def get(self, name: str) -> str:
-        return self._fields.get(name, "")
+        return self._fields.get(name, "").strip()
 
     def addresses(self, name: str) -> tuple[Address, ...]:
         return received(self.get(name))
@@ -40,7 +50,8 @@ class Headers:
 
     @property
     def sender(self) -> Address:
-        return next(iter(self.addresses("from")), Address(""))
+        authors = received(self.get("from"))
+        return authors[0] if authors else Address("")
 
     @property
     def subject(self) -> str:
@@ -56,10 +67,16 @@ class Headers:
     @property
     def is_bulk(self) -> bool:
         return (
-            any(name in self._fields for name in _LIST_FIELDS)
+            "list-unsubscribe" in self._fields
+            or "list-id" in self._fields
             or self.get("precedence").lower() in ("bulk", "list", "junk")
             or self.get("auto-submitted").lower() not in ("", "no")
         )
+
+
+@lru_cache(maxsize=1024)
+def _field_name(given: str) -> str | None:
+    return given.rstrip().lower() if re.fullmatch(r"[!-9;-~]+[ \t]*", given) else None
 
 
 def split(raw: bytes) -> tuple[bytes, bytes]:
@@ -72,10 +89,11 @@ def split(raw: bytes) -> tuple[bytes, bytes]:
 
 def moment(text: str) -> datetime | None:
     """Reads a Date field, or an IMAP arrival time."""
-    if "(" in text:
-        text = re.sub(r"\s*:\s*", ":", re.sub(r"\([^()]*\)", "", text))
     try:
-        parts = parsedate_tz(text)
+        if (usual := _USUAL_DATE.match(text)) and usual[2] in _MONTHS:  # four times as fast
+            day, month, year, time, zone = usual.groups()
+            return datetime.fromisoformat(f"{year}-{_MONTHS[month]}-{day:0>2}T{time}{zone}").astimezone(UTC)
+        parts = parsedate_tz(re.sub(r" ?: ?", ":", " ".join(re.sub(r"\([^()]*\)", "", text).split())))
         return datetime.fromtimestamp(mktime_tz(parts), UTC) if parts else None
     except (ValueError, OverflowError, OSError, IndexError):
         return None

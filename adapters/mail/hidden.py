@@ -11,7 +11,7 @@ _Colour = tuple[float, float, float]
 _Style = dict[str, str]
 
 _NEVER_SHOWN = {"script", "title", "datalist", "noembed", "noframes"}
-_BLOCKS = {*"p div br tr li ul ol table h1 h2 h3 h4 h5 h6 blockquote pre hr section article".split()}  # noqa: SIM905
+_BLOCKS = {*"p div br tr li ul ol table h1 h2 h3 h4 h5 h6 blockquote pre hr section article".split()}
 _PIXELS = {"px": 1, "": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 38, "mm": 3.8, "rem": 16, "vw": 4, "vh": 8}
 _MOST_RULES = 2_000
 _TITLE_WORDS = 4  # a title is never shown, but most HTML has a short one

@@ -9,7 +9,7 @@ from foreshow.adapters.mail.addresses import readable_domain
 
 # Anyone can have an address at these. They are never the owner's own, and are what most typos aim at.
 PROVIDERS = frozenset(
-    "gmail.com googlemail.com outlook.com hotmail.com live.com msn.com yahoo.com ymail.com aol.com icloud.com "  # noqa: SIM905
+    "gmail.com googlemail.com outlook.com hotmail.com live.com msn.com yahoo.com ymail.com aol.com icloud.com "
     "me.com mac.com mail.com email.com proton.me protonmail.com protonmail.ch pm.me fastmail.com fastmail.fm "
     "hey.com zoho.com gmx.com gmx.de gmx.net gmx.at gmx.ch web.de posteo.de mailbox.org t-online.de yandex.ru "
     "yandex.com mail.ru qq.com 163.com 126.com hotmail.co.uk hotmail.fr hotmail.de hotmail.it hotmail.es "

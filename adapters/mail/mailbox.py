@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 
 from foreshow.adapters.kit import Blocked
@@ -104,7 +103,7 @@ class Mailbox:
         self.add(Stored(new_id, folder, message.flags, message.date, message.size, message.headers, message.source))
 
     def set_flags(self, message: Stored, flags: tuple[str, ...]) -> None:
-        self._changed[message.id] = replace(message, flags=flags)
+        self._changed[message.id] = message._replace(flags=flags)
 
     def _follow(self, message_id: str, field: str) -> str:
         given = message_id

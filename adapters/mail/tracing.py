@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -33,7 +32,7 @@ def trace(step: PlannedStep, acts: Sequence[Act], imap: Imap) -> Iterator[Resour
             arrived = arrivals.claim(effect, act, index) if act.operation == "MOVE" else None
             if message is None and arrived:
                 moved = Moved(arrived.folder, bool(step.memo["to_trash"]))
-                original = replace(arrived, id=effect.id, folder=Place.parse(effect.id).folder)
+                original = arrived._replace(id=effect.id, folder=Place.parse(effect.id).folder)
                 observed = moved.effect(original, act.number, None)
                 yield observed.model_copy(update={"facts": observed.facts | {"new_id": arrived.id}})
             elif message is None and act.operation == "EXPUNGE":

@@ -242,7 +242,8 @@ class TestBadInput:
         assert plan["rehearsal"]["would"][0]["subject"] == "Größe"
 
     def test_null_means_left_out(self, daemon):
-        daemon.run(send(cc=None, subject=None, attachments=None) | {"id": None}, title=None, not_after=None)
+        sparse = send(cc=None, subject=None, attachments=None) | {"id": None}
+        daemon.approve(daemon.propose(sparse, title=None, not_after=None))
 
     def test_a_body_past_the_limit_is_refused_unread(self, daemon):
         with socket.create_connection(("127.0.0.1", daemon.port), timeout=10) as connection:

@@ -27,7 +27,8 @@ FILES = {
 }
 TEXTS = {"japanese_shift_jis": "このメールはテスト用のメールです。", "ks_c_5601-1987": "스티해"}
 REPLY_ALL = {
-    "example03": "john.q.public@example.com mary@x.test jdoe@example.org one@y.test boss@nil.test sysservices@example.net",
+    "example03": "john.q.public@example.com mary@x.test jdoe@example.org one@y.test "
+    "boss@nil.test sysservices@example.net",
     "example04": "pete@silly.example c@a.test joe@where.test jdoe@one.test",
     "example06": "smith@home.example jdoe@machine.example",
     "example08": "jdoe@machine.example mary@example.net",
@@ -36,7 +37,8 @@ REPLY_ALL = {
     "example13": "jdoe@machine.example mary@example.net",
     "mix_caps_content_type": "bb@bug.com rubymail@ruby-lang.org",
     "utf8_headers": "jdöe@xn--mchine-bua.example märy@xn--exmple-cua.net",
-    "raw_email_with_at_display_name": "test@lindsaar.net jack@lindsar.com smith@gmail.com raasdnil@gmail.com tom@gmail.com",
+    "raw_email_with_at_display_name": "test@lindsaar.net jack@lindsar.com smith@gmail.com "
+    "raasdnil@gmail.com tom@gmail.com",
 }
 
 

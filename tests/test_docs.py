@@ -1,0 +1,57 @@
+"""What a user can meet is in the manual, and the manual's examples run."""
+
+import json
+import re
+from typing import get_args
+
+import pytest
+from typer.main import get_command
+
+from foreshow.adapters.mail.account import Settings
+from foreshow.contracts.effects import Kind
+from foreshow.contracts.errors import Code
+from foreshow.contracts.plan import Status
+from foreshow.contracts.receipt import Outcome
+from foreshow.daemon.http.api import ROUTES
+from foreshow.daemon.http.guards import STATUS
+from foreshow.ui.cli import app
+from tests.support import ROOT
+
+
+def undocumented(page, names):
+    text, names = "".join(path.read_text() for path in ROOT.glob(f"docs/{page}.md")), list(names)
+    assert names
+    return [name for name in names if f"`{name}`" not in text]
+
+
+def commands(command, path):
+    inner = getattr(command, "commands", None)
+    return [each for name in inner for each in commands(inner[name], f"{path} {name}")] if inner else [path]
+
+
+def test_routes_commands_and_settings():
+    assert undocumented("api", (f"{route.method} {route.path}" for route in ROUTES)) == []
+    assert undocumented("cli", commands(get_command(app), "foreshow")) == []
+    assert undocumented("config", Settings.model_fields) == []
+
+
+def test_the_vocabulary():
+    assert undocumented("api", (name for kind in (Kind, Code, Status, Outcome) for name in get_args(kind))) == []
+    assert set(STATUS) == set(get_args(Code))
+    source = "".join(path.read_text() for folder in ("adapters", "daemon") for path in ROOT.glob(f"{folder}/**/*.py"))
+    codes = re.findall(r'(?:Blocked\(|Failure\(|Mismatched\(|_notice\(|code=)\s*"(\w+)"', source)
+    assert undocumented("*", set(codes) - {"bad_cursor"}) == []  # a read gives that one as `malformed`
+
+
+def test_actions_and_their_parameters(daemon):
+    account = daemon.inner.lifecycle.accounts.by_name["mail"]
+    offers = account.actions | account.reads
+    parameters = {name for offer in offers.values() for name in offer.params.model_json_schema()["properties"]}
+    assert undocumented("mail", [*offers, *parameters]) == []
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_the_example_intents_run(daemon, smtp, page):
+    intent = json.loads(re.search(r'\{"title".*?\}\]\}\n', (ROOT / page).read_text(), re.DOTALL)[0])
+    daemon.run(*intent["steps"])
+    assert [each.recipients for each in smtp.deliveries] == [["kim@acme.example"]]

@@ -1,0 +1,38 @@
+"""Keeping the daemon's process quick on a large plan, and small again afterwards."""
+
+import asyncio
+import ctypes
+import gc
+import platform
+import time
+
+_M_ARENA_MAX = -8
+
+_glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def tune() -> None:
+    # A plan makes a million objects and hardly a cycle. By default the collector walks them again and again.
+    gc.set_threshold(100_000, 5, 5)
+    if _glibc:
+        _glibc.mallopt(_M_ARENA_MAX, 1)
+
+
+async def give_back() -> None:
+    """Runs until cancelled."""
+    gc.freeze()  # what was loaded at the start stays, so it need not be walked
+    used, tidy = time.process_time(), True
+    while True:
+        await asyncio.sleep(6)
+        before, used = used, time.process_time()
+        if used - before > 0.2:
+            tidy = False
+        elif not tidy:  # idle again
+            await asyncio.to_thread(_tidy)
+            used, tidy = time.process_time(), True
+
+
+def _tidy() -> None:
+    gc.collect()
+    if _glibc:
+        _glibc.malloc_trim(0)
