@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from foreshow.contracts.effects import Effect
+from foreshow.contracts.text import counted, listing
 
 _WEIGHT = {"irreversible": 0, "compensable": 1, "reversible": 2}
 
@@ -20,7 +21,15 @@ class Group:
     def sentence(self) -> str:
         if len(self.effects) == 1 or self.first.group is None:
             return self.first.summary
-        return self.first.group.replace("{count}", f"{len(self.effects):,}", 1)
+        sentence = self.first.group.replace("{count}", f"{len(self.effects):,}", 1)
+        if people := self.people:
+            return f"{sentence.removesuffix('.')}, to {counted(len(people), 'person', 'people')}: {listing(people, 3)}."
+        return sentence
+
+    @property
+    def people(self) -> list[str]:
+        messages = (effect for effect in self.effects if effect.kind == "message")
+        return list(dict.fromkeys(each.address for effect in messages for each in effect.recipients))
 
 
 def grouped(effects: Iterable[Effect]) -> list[Group]:
@@ -29,6 +38,14 @@ def grouped(effects: Iterable[Effect]) -> list[Group]:
         key = (effect.account, effect.group, effect.reversibility, effect.basis) if effect.group else index
         alike.setdefault(key, []).append(effect)
     return sorted(map(Group, alike.values()), key=_weight)
+
+
+def headline(effects: Iterable[Effect]) -> str:
+    """A whole plan in a line, which leaves out no harm without saying so."""
+    groups = grouped(effects)
+    weighty = [group for group in groups if _weight(group) != (_WEIGHT["reversible"], True)] or groups[:1]
+    more = f" And {len(weighty) - 3:,} more like these." if weighty[3:] else ""
+    return " ".join(group.sentence for group in weighty[:3]) + more
 
 
 def _weight(group: Group) -> tuple[int, bool]:

@@ -3,16 +3,31 @@
 import hashlib
 import heapq
 import json
+from collections.abc import Sequence
 
 from foreshow.contracts.compare import binding
 from foreshow.contracts.effects import Effect, principal
-from foreshow.contracts.plan import PlannedStep
+from foreshow.contracts.plan import Notice, PlannedStep
 
 # A large step keeps only its lowest fingerprints. Two steps that mostly overlap share some of those.
 _MOST = 200
 
 
-def fingerprints(step: PlannedStep) -> list[str]:
+def marked(steps: Sequence[PlannedStep]) -> tuple[list[PlannedStep], dict[str, str]]:
+    """The steps, warned where they repeat an earlier one; and the first step with each fingerprint."""
+    first: dict[str, str] = {}
+    result = []
+    for step in steps:
+        repeated = [first[each] for each in _fingerprints(step) if first.setdefault(each, step.id) != step.id]
+        if repeated:
+            message = f"This repeats an earlier step of the same plan ({repeated[0]})."
+            warning = Notice(code="duplicate_effect", message=message, step=step.id)
+            step = step.model_copy(update={"warnings": (warning, *step.warnings)})
+        result.append(step)
+    return result, first
+
+
+def _fingerprints(step: PlannedStep) -> list[str]:
     effects = principal(step.effects)
     every = {hashlib.sha256(f"{step.account} {_essence(each)}".encode()).hexdigest()[:32] for each in effects}
     return heapq.nsmallest(_MOST, every)

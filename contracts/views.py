@@ -66,6 +66,7 @@ class ReceiptView(Model):
     issued_at: datetime
     approvals: tuple[Approval, ...]
     did: tuple[Effect, ...]
+    did_not: tuple[Effect, ...] = Field(description="What was rehearsed for steps that failed or did not run.")
     steps: tuple[StepReport, ...]
     settles: Settlement | None
 
@@ -76,6 +77,7 @@ class ReceiptView(Model):
             issued_at=receipt.issued_at,
             approvals=receipt.approvals,
             did=tuple(effect for step in receipt.steps for effect in step.observed),
+            did_not=tuple(e for step in receipt.steps if step.outcome in ("failed", "not_run") for e in step.rehearsed),
             steps=tuple(StepReport.model_validate(step, from_attributes=True) for step in receipt.steps),
             settles=receipt.settles,
         )
@@ -117,7 +119,7 @@ class PlanView(_PlanFields):
 
 
 class PlanSummary(_PlanFields):
-    headline: str = Field(description="The weightiest rehearsed effect.")
+    headline: str = Field(description="The weightiest rehearsed effects.")
     warning_codes: tuple[str, ...]
     expires_at: datetime | None
     receipt: ReceiptSummary | None

@@ -65,7 +65,9 @@ def load(path: Path, find_adapter: Callable[[str], Adapter[Any]]) -> Accounts:
 def _parse(path: Path) -> dict[str, Any]:
     try:
         raw = path.read_bytes() if path.exists() else b""
-        return _fold_keys(tomllib.loads(raw.decode(json.detect_encoding(raw))), "")
+        # A config pasted from a web page can have no-break spaces.
+        text = re.sub(r"\r\n?", "\n", raw.decode(json.detect_encoding(raw))).replace("\xa0", " ")
+        return _fold_keys(tomllib.loads(text), "")
     except OSError as error:
         raise Refusal("setup", f"It cannot be read ({error.strerror}). Check its permissions.") from None
     except UnicodeDecodeError as error:
@@ -86,6 +88,16 @@ def _fold_keys(table: dict[str, Any], path: str) -> dict[str, Any]:
     return folded
 
 
+def _check_layout(data: dict[str, Any]) -> None:
+    accounts = data.get("accounts", {})
+    if not isinstance(accounts, dict) or not all(isinstance(table, dict) for table in accounts.values()):
+        raise malformed(FieldError(field="accounts", message="each needs a name in its heading: [accounts.NAME]."))
+    for name, table in accounts.items():
+        for key in table.keys() & _File.model_fields.keys() - _AccountBasics.model_fields.keys():
+            message = "is a setting of the whole file. Move it above the first [accounts.NAME] line."
+            raise malformed(FieldError(field=f"accounts.{name}.{key}", message=message))
+
+
 def _accounts(data: dict[str, Any], home: Path, find_adapter: Callable[[str], Adapter[Any]]) -> Accounts:
     def checked(model: type[M], table: object, prefix: str) -> M:
         try:
@@ -93,6 +105,7 @@ def _accounts(data: dict[str, Any], home: Path, find_adapter: Callable[[str], Ad
         except ValidationError as error:
             raise malformed(*field_errors(error.errors(), model, prefix)) from None
 
+    _check_layout(data)
     file = checked(_File, data, "")
     owner = Owner(file.timezone, file.own_domains)
     accounts = []

@@ -12,7 +12,7 @@ from foreshow.contracts.intent import Intent
 from foreshow.contracts.plan import Status
 from foreshow.contracts.receipt import Approval
 from foreshow.daemon.access import Caller
-from foreshow.daemon.store import plans, repeats
+from foreshow.daemon.store import journal, plans
 from foreshow.daemon.store.plans import Record
 
 
@@ -55,8 +55,10 @@ def succeed(connection: Connection, caller: Caller, plan_id: str, successor: Rec
     record = visible(connection, caller, plan_id)
     if record.superseded_by:
         return visible(connection, caller, record.superseded_by)
-    if record.status not in ("expired", "stale", "blocked"):
-        raise Refusal("wrong_status", f"Only an expired, stale or blocked plan is rehearsed again. {_is(record)}")
+    never_started = record.status == "failed" and journal.is_empty(connection, plan_id)
+    if record.status not in ("expired", "stale", "blocked") and not never_started:
+        problem = "A plan is rehearsed again only if it is expired, stale or blocked, or failed with nothing sent."
+        raise Refusal("wrong_status", f"{problem} {_is(record)}")
     plans.change(connection, plan_id, superseded_by=successor.id)
     return propose(connection, successor.model_copy(update={"supersedes": plan_id}), document)
 
@@ -71,9 +73,7 @@ def approve(connection: Connection, caller: Caller, plan_id: str, shown: str, no
         connection, plan_id, Approval(approver=caller.name, digest=shown, at=now, authenticated_by=caller.by)
     )
     plans.move(connection, plan_id, record.status, "executing", now)
-    approved = visible(connection, caller, plan_id)
-    repeats.warn_waiting(connection, approved, now)
-    return approved
+    return visible(connection, caller, plan_id)
 
 
 def end(connection: Connection, caller: Caller, plan_id: str, status: Status, reason: str, now: datetime) -> None:

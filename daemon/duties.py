@@ -20,11 +20,11 @@ _log = logging.getLogger("foreshow")
 class Failure(Exception):
     """A step cannot go on. The message is safe to store and show."""
 
-    def __init__(self, code: str, message: str, field: str | None = None) -> None:
+    def __init__(self, code: str, message: str, field: str | None = None, step: str | None = None) -> None:
         super().__init__(message)
         self.code = code
         self.field = field
-        self.step: str | None = None
+        self.step = step
 
 
 class Mismatched(Failure):

@@ -15,11 +15,11 @@ from sqlalchemy import Connection
 from foreshow.adapters.kit.evidence import StandIns
 from foreshow.contracts.canonical import canonical, digest
 from foreshow.contracts.errors import FieldError, Refusal, malformed
-from foreshow.contracts.groups import grouped
+from foreshow.contracts.groups import headline
 from foreshow.contracts.intent import Intent
 from foreshow.contracts.plan import Notice, Plan, Status
 from foreshow.contracts.receipt import Settlement
-from foreshow.contracts.repeats import fingerprints
+from foreshow.contracts.repeats import marked
 from foreshow.contracts.views import Resolve
 from foreshow.daemon import consent
 from foreshow.daemon.access import Caller
@@ -74,6 +74,7 @@ class Lifecycle:
             steps, bodies = rehearse(duties, intent, seed, now, self._reporter(plan_id, "Rehearsing", intent))
         except Failure as failure:
             return self._end(record, "blocked", failure)
+        steps, prints = marked(steps)
         life = min(self.accounts.by_name[step.account].plan_ttl for step in steps)
         expires_at = min(filter(None, (self._clock() + life, intent.not_after))).astimezone(now.tzinfo)
         plan = Plan(
@@ -85,11 +86,11 @@ class Lifecycle:
             expires_at=expires_at,
             steps=tuple(steps),
         )
-        document, prints = canonical(plan), {step.id: fingerprints(step) for step in steps}
+        document = canonical(plan)
         shown = {
             "digest": digest(document),
             "expires_at": expires_at,
-            "headline": grouped(effect for step in steps for effect in step.effects)[0].sentence,
+            "headline": headline(effect for step in steps for effect in step.effects),
             "warning_codes": sorted({warning.code for step in steps for warning in step.warnings}),
         }
 
@@ -97,7 +98,6 @@ class Lifecycle:
             if plans.move(connection, plan_id, "rehearsing", "awaiting_approval", self._clock(), **shown):
                 plans.add_rehearsal(connection, plan_id, document, bodies)
                 repeats.add(connection, plan_id, prints)
-                repeats.warn_newcomer(connection, record, list(prints), self._clock())
 
         self.rehearsals.put(plan_id, plan)
         self._database.write(await_approval)

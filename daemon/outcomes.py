@@ -44,7 +44,7 @@ def judge(
         outcome, detail = "unknown", "What came of it could not be read back."
         in_doubt = _caused_by(approved, expected, range(acts[-1].number + 1))
     elif unanswered and (not in_doubt or unseen(in_doubt, found)):
-        outcome, detail = "unknown", "It was sent, but no answer came, and nothing that can be read shows the result."
+        outcome, detail = "unknown", "No answer came, and nothing that can be read shows whether it took effect."
     elif not differences:
         outcome, detail, trouble = "done", "No answer came, but reading showed the result." if unanswered else "", ""
     elif not found and acts[-1].answer == "refused":
@@ -55,7 +55,9 @@ def judge(
         seen = len(expected) - len(unseen(expected, found))
         outcome, detail = "diverged", f"Of {counted(len(expected), 'rehearsed effect')}, {seen:,} could be found."
     if outcome == "unknown":
-        detail += " It will not be sent again."
+        if found and not unseen(principal(expected), found):
+            detail = "Its main effect took place, so do not repeat it. Only a later request got no answer."
+        detail += " It will not be tried again."
         found.append(_doubt(approved, unseen(in_doubt, found), trouble))
         differences = []
     return untouched(approved, outcome, f"{detail} {trouble}".strip()).model_copy(
@@ -74,16 +76,24 @@ def decided(approved: PlannedStep, expected: Sequence[Effect], earlier: StepResu
     outcome: Outcome = "diverged" if found else "failed"
     if word.outcome == "done":
         sent = _caused_by(approved, expected, range(earlier.acts[-1].number + 1))
-        found += [effect.model_copy(update={"basis": "person"}) for effect in unseen(sent, found)]
-        outcome = "diverged" if unseen(principal(expected), found) else "done"
+        found += [_confirmed(effect) for effect in unseen(sent, found)]
+        outcome = "diverged" if unseen(expected, found) else "done"
     said = "took effect" if word.outcome == "done" else "did not take effect"
+    rest = " Later requests were never sent." if earlier.acts[-1].number + 1 < len(approved.requests) and found else ""
     return earlier.model_copy(
         update={
             "outcome": outcome,
-            "detail": f"A person found that the request in doubt {said}.",
+            "detail": f"A person found that the request in doubt {said}.{rest}",
             "observed": tuple(found),
             "mismatches": tuple(mismatches(expected, found)) if found else (),
         }
+    )
+
+
+def _confirmed(effect: Effect) -> Effect:
+    said = {"summary": effect.summary, "group": effect.group}
+    return effect.model_copy(
+        update={name: text and f"Confirmed: {text}" for name, text in said.items()} | {"basis": "person"}
     )
 
 

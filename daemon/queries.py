@@ -14,7 +14,7 @@ from foreshow.daemon import consent
 from foreshow.daemon.access import Caller
 from foreshow.daemon.ledger import Ledger
 from foreshow.daemon.lifecycle import Lifecycle
-from foreshow.daemon.store import log, plans
+from foreshow.daemon.store import log, plans, repeats
 from foreshow.daemon.store.plans import Record
 from foreshow.receipts.verify import LogEntry, ReceiptFile
 
@@ -45,13 +45,17 @@ class Queries:
     def plans(
         self, caller: Caller, statuses: Sequence[Status], cursor: str | None, limit: int
     ) -> views.Page[views.PlanSummary]:
+        def codes(connection: Connection, record: Record) -> tuple[str, ...]:
+            repeated = repeats.warnings(connection, record, self.ledger.clock())
+            return tuple(sorted({*record.warning_codes, *(each.code for each in repeated)}))
+
         def summaries(connection: Connection) -> list[views.PlanSummary]:
             agent = caller.name if caller.role == "agent" else None
             return [
                 views.PlanSummary(
                     **self._basics(record),
                     headline=record.headline,
-                    warning_codes=(*record.warning_codes, *{each.code for each in record.repeats}),
+                    warning_codes=codes(connection, record),
                     expires_at=record.expires_at,
                     receipt=log.summary(connection, record.receipt_id) if record.receipt_id else None,
                 )
@@ -110,11 +114,12 @@ class Queries:
         plan = self.lifecycle.rehearsals.get(
             record.id, lambda: Plan.model_validate_json(self.ledger.database.read(plans.rehearsal, record.id))
         )
+        repeated = self.ledger.database.read(repeats.warnings, record, self.ledger.clock())
         return views.RehearsalView(
             digest=record.digest,
             expires_at=plan.expires_at,
             would=tuple(effect for step in plan.steps for effect in step.effects),
-            warnings=(*record.repeats, *(warning for step in plan.steps for warning in step.warnings)),
+            warnings=(*repeated, *(warning for step in plan.steps for warning in step.warnings)),
             planned=tuple(views.RehearsedStep.model_validate(step, from_attributes=True) for step in plan.steps),
         )
 

@@ -23,7 +23,7 @@ def rehearse(
 ) -> tuple[list[PlannedStep], dict[str, bytes]]:
     """The steps, and the bodies that they name by digest."""
     planned: list[PlannedStep] = []
-    with _Run(duties, seed, now) as run:
+    with _Run(duties, seed, now, advising=True) as run:
         for number, step in enumerate(intent.steps):
             progress(number)
             planned.append(run.step(number, step, planned))
@@ -35,14 +35,19 @@ def rehearse(
 
 def recheck(duties: Duties, intent: Intent, plan: Plan, numbers: Sequence[int], minted: Mapping[str, str]) -> None:
     """Raises `Mismatched` unless these steps, from the world as it is now, would do what was approved."""
-    with _Run(duties, plan.seed, plan.rehearsed_at) as run:
+    with _Run(duties, plan.seed, plan.rehearsed_at, advising=False) as run:
         for number in numbers:
             approved = plan.steps[number]
-            fresh = run.step(number, intent.steps[number], plan.steps[:number], approved.pinned, minted)
+            try:
+                fresh = run.step(number, intent.steps[number], plan.steps[:number], approved.pinned, minted)
+            except Mismatched as failure:
+                # An id means nothing to the person who reads this.
+                words = set(str(failure).split())
+                lost = [each.summary for each in approved.effects if each.kind == "resource" and each.id in words]
+                message = f"{failure} The preview said: {lost[0]}" if lost else str(failure)
+                raise Mismatched(failure.code, message, failure.field, approved.id) from None
             if changed := drift(filled(approved, minted), fresh):
-                failure = Mismatched("drift", f"{listing([*map(str, changed)], 3)}.", changed[0].field)
-                failure.step = approved.id
-                raise failure
+                raise Mismatched("drift", f"{listing([*map(str, changed)], 3)}.", changed[0].field, approved.id)
 
 
 def filled(step: PlannedStep, minted: Mapping[str, str]) -> PlannedStep:
@@ -52,10 +57,10 @@ def filled(step: PlannedStep, minted: Mapping[str, str]) -> PlannedStep:
 class _Run(ExitStack):
     """One pass over a plan. Each account has one wire, and a snapshot that its steps hand on."""
 
-    def __init__(self, duties: Duties, seed: str, now: datetime) -> None:
+    def __init__(self, duties: Duties, seed: str, now: datetime, advising: bool) -> None:
         super().__init__()
         self.bodies: dict[str, bytes] = {}
-        self._duties, self._seed, self._now = duties, seed, now
+        self._duties, self._seed, self._now, self._advising = duties, seed, now, advising
         self._wires: dict[str, Wire] = {}
         self._snapshots: dict[str, object] = {}
 
@@ -69,14 +74,16 @@ class _Run(ExitStack):
     ) -> PlannedStep:
         try:
             account, action = self._duties.find(step.account, step.action)
-            values = references.fill(_pin(self._resolved(step, action, earlier), pinned), minted)
             if step.account not in self._wires:
                 self._wires[step.account] = self.enter_context(self._duties.wire())
             wire = self._wires[step.account]
             stage = Stage(step.id, step.account, self._now, self._seed, number, self.bodies)
             with self._duties.calling(account):
+                values = references.fill(_pin(self._resolved(step, action, earlier), pinned), minted)
                 params = _params(action, values)
                 snapshot = action.observe(params, self._snapshots.get(step.account), wire)
+                if self._advising:
+                    snapshot = action.advise(params, snapshot, wire)
             # Apart, so that `rehearse` could not use a wire even if its snapshot had kept one.
             with self._duties.calling(account, connected=False):
                 rehearsed = action.rehearse(params, snapshot, stage)

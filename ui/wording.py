@@ -1,15 +1,17 @@
 """The words and the order of a review. The page and the terminal share them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from itertools import groupby
 
 from foreshow.contracts.compare import Mismatch
 from foreshow.contracts.effects import Basis, Effect, Reversibility
 from foreshow.contracts.modes import Mode
 from foreshow.contracts.plan import Notice, Status
 from foreshow.contracts.receipt import Outcome
-from foreshow.contracts.text import counted, size
+from foreshow.contracts.text import brief, counted, listing, size
 from foreshow.contracts.views import RehearsalView, StepReport
 
 STATUSES: dict[Status, tuple[str, str]] = {
@@ -76,9 +78,37 @@ def is_routine(code: str) -> bool:
     return code in _ROUTINE
 
 
-def ordered(warnings: Iterable[Notice]) -> list[Notice]:
-    """The most unusual first, and each once."""
-    return sorted({each.message: each for each in warnings}.values(), key=lambda each: is_routine(each.code))
+def cautions(rehearsal: RehearsalView) -> list[Notice]:
+    """The warnings, the most unusual first. In a plan of many steps each says what it is about."""
+    letters = (effect for effect in rehearsal.would if is_letter(effect))
+    titles = {each.step: each.subject if each.kind == "message" else getattr(each, "name", "") for each in letters}
+    by_code: dict[str, list[Notice]] = {}
+    for warning in rehearsal.warnings:
+        by_code.setdefault(warning.code, []).append(warning)
+    found: dict[str, Notice] = {}
+    for code, alike in sorted(by_code.items(), key=lambda item: is_routine(item[0])):
+        people = list(dict.fromkeys(subject for each in alike for subject in each.about))
+        if is_routine(code) and people and alike[3:]:
+            alike = [Notice(code=code, message=f"{warning_name(code)}: {listing(people, 50)}.")]
+        for each in alike:
+            named = len(rehearsal.planned) > 1 and each.step in titles and not is_routine(code)
+            message = f"“{brief(titles[each.step or ''])}”: {each.message}" if named else each.message
+            found[message] = each.model_copy(update={"message": message})
+    return list(found.values())
+
+
+def runs(steps: Sequence[StepReport]) -> Iterator[tuple[str, StepReport]]:
+    """Neighbouring steps that ended alike, as one: its label, and the first of them."""
+    first = 1
+    for _, alike in groupby(steps, key=lambda step: (step.action, step.outcome, step.mode)):
+        held = list(alike)
+        numbers = f"Steps {first} to {first + len(held) - 1}" if held[1:] else f"Step {first}"
+        yield f"{numbers}, {held[0].action}", held[0]
+        first += len(held)
+
+
+def step_name(step_id: str) -> str:
+    return f"Step {step_id[4:]}" if re.fullmatch(r"step\d+", step_id) else f"Step “{step_id}”"
 
 
 def flagged(rehearsal: RehearsalView | None) -> set[str]:

@@ -1,7 +1,7 @@
 """Everything that an adapter is written against. Built-in adapters use nothing else."""
 
 from foreshow.adapters.kit.api import Action, Adapter, Owner, Read, Rehearsed, Stage, hookimpl
-from foreshow.adapters.kit.errors import Blocked, Unreachable
+from foreshow.adapters.kit.errors import Blocked, Denied, Unreachable
 from foreshow.adapters.kit.settings import Duration, HomePath, Secret, Server
 from foreshow.adapters.kit.wire import Wire
 
@@ -9,6 +9,7 @@ __all__ = [
     "Action",
     "Adapter",
     "Blocked",
+    "Denied",
     "Duration",
     "HomePath",
     "Owner",

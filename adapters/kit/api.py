@@ -89,6 +89,10 @@ class Action(ABC, Generic[P, S]):
         Open every endpoint that the step will write to: that is how its mode gets into the digest.
         """
 
+    def advise(self, params: P, snapshot: S, wire: Wire) -> S:
+        """Read what only the warnings need. A recheck skips this, since warnings do not bind."""
+        return snapshot
+
     @abstractmethod
     def rehearse(self, params: P, snapshot: S, stage: Stage) -> Rehearsed[S]:
         """Work out the exact requests and their effects. The same input must give the same output."""

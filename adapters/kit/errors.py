@@ -11,6 +11,10 @@ class Unreachable(Exception):
     """The provider could not be reached, would not let us in, or stopped answering."""
 
 
+class Denied(Unreachable):
+    """The provider refused one read. The connection is still good."""
+
+
 class Refused(Exception):
     """The provider definitely did not take a write."""
 

@@ -42,7 +42,7 @@ def require_privacy(connection: socket.socket, server: Server) -> None:
 
 
 @contextmanager
-def talking_to(server: Server, *protocol_errors: type[Exception]) -> Iterator[None]:
+def talking_to(server: Server, *protocol_errors: type[Exception], connecting: bool = False) -> Iterator[None]:
     """Lift the fence, and word a failure for a person."""
     failures: tuple[type[Exception], ...] = (OSError, *protocol_errors)
     try:
@@ -54,10 +54,8 @@ def talking_to(server: Server, *protocol_errors: type[Exception]) -> Iterator[No
             "Check the host name, or give the account a `ca_file` if the server has a private CA."
         ) from None
     except failures as error:
-        raise Unreachable(
-            f"No answer from {server.url} ({error or type(error).__name__}). "
-            "Check that the server is up, and that the account has its right scheme and port."
-        ) from None
+        advice = " Check that the server is up, and that the account has its right scheme and port." * connecting
+        raise Unreachable(f"No answer from {server.url} ({error or type(error).__name__}).{advice}") from None
 
 
 def login_refused(server: Server) -> Unreachable:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from foreshow.adapters.kit import evidence
 from foreshow.adapters.kit import imap_syntax as syntax
-from foreshow.adapters.kit.errors import Refused, Unreachable
+from foreshow.adapters.kit.errors import Denied, Refused, Unreachable
 from foreshow.adapters.kit.fence import admit, lifted
 from foreshow.adapters.kit.imap_syntax import Fetched, Folder, Place
 from foreshow.adapters.kit.settings import Server
@@ -43,7 +43,7 @@ class Imap:
     def __init__(self, server: Server, stand_ins: evidence.StandIns) -> None:
         self._server = server
         self._state = Examined(0, 1, 0)
-        with self._talking():
+        with self._talking(connecting=True):
             self._imap = _connect(server)
             try:
                 self._open_session()
@@ -218,15 +218,15 @@ class Imap:
 
     def _ok(self, answer: tuple[str, list[Any]]) -> list[Any]:
         if answer[0] != "OK":
-            raise Unreachable(f"{self._server.url} refused to be read ({_said(answer)}).")
+            raise Denied(f"{self._server.url} refused to be read ({_said(answer)}).")
         return answer[1]
 
     def _taken(self, answer: tuple[str, list[Any]]) -> None:
         if answer[0] != "OK":
             raise Refused(f"The IMAP server refused ({_said(answer)}).")
 
-    def _talking(self) -> AbstractContextManager[None]:
-        return evidence.talking_to(self._server, imaplib.IMAP4.error, EOFError)
+    def _talking(self, connecting: bool = False) -> AbstractContextManager[None]:
+        return evidence.talking_to(self._server, imaplib.IMAP4.error, EOFError, connecting=connecting)
 
 
 def _connect(server: Server) -> imaplib.IMAP4:

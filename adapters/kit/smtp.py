@@ -23,7 +23,7 @@ class Smtp:
 
     def __init__(self, server: Server, stand_ins: evidence.StandIns) -> None:
         self._server = server
-        with evidence.talking_to(server):
+        with evidence.talking_to(server, connecting=True):
             self._smtp = _connect(server)
             try:
                 signed_in = self._open_session()

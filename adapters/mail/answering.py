@@ -1,16 +1,15 @@
 """Replies and forwards: what they take from the original."""
 
-import html
 import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from foreshow.adapters.kit import Blocked
 from foreshow.adapters.mail.account import Account
-from foreshow.adapters.mail.addresses import Address, checked
+from foreshow.adapters.mail.addresses import Address, checked, distinct
 from foreshow.adapters.mail.compose import Outgoing
 from foreshow.adapters.mail.headers import Headers
-from foreshow.adapters.mail.hidden import read_html
+from foreshow.adapters.mail.hidden import as_html, as_text
 from foreshow.adapters.mail.letter import Letter
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.text import brief, listing
@@ -42,7 +41,9 @@ def addressed(mail: Outgoing, original: Headers, to_all: bool, account: Account)
             f"though that came from {original.sender.address}."
         )
         warnings.append(Notice(code="reply_to_differs", message=message, about=tuple(elsewhere)))
-    return replace(mail, to=[*map(_usable, to), *mail.to], cc=[*map(_usable, cc), *mail.cc]), warnings
+    # Naming someone in Bcc moves them there.
+    to, cc = distinct(map(_usable, to), mail.bcc), distinct(map(_usable, cc), mail.bcc)
+    return replace(mail, to=[*to, *mail.to], cc=[*cc, *mail.cc]), warnings
 
 
 def forwarded(mail: Outgoing, original: Letter) -> Outgoing:
@@ -57,13 +58,12 @@ def forwarded(mail: Outgoing, original: Letter) -> Outgoing:
     lead = f"{mail.text.rstrip()}\n\n" if mail.text else ""
     lead += "---------- Forwarded message ----------\n"
     lead += "".join(f"{name}: {value}\n" for name, value in fields.items() if value) + "\n"
-    text = original.text if original.text is not None else read_html(original.html or "").visible
-    html_lead = "<div>" + html.escape(lead).replace("\n", "<br>\n") + "</div>\n"
+    text = original.text if original.text is not None else as_text(original.html or "")
     return replace(
         mail,
         subject=_prefixed("Fwd", "fwd?|wg", headers.subject),
         text=lead + text,
-        html=None if original.html is None else html_lead + original.html,
+        html=None if original.html is None else as_html(lead) + original.html,
         attachments=[*original.attachments, *mail.attachments],
     )
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from foreshow.adapters.mail.account import Account
 from foreshow.adapters.mail.addresses import Address, readable_domain
-from foreshow.adapters.mail.correspondents import NEWEST, Correspondents
+from foreshow.adapters.mail.correspondents import Correspondents
 from foreshow.adapters.mail.leaks import masked
-from foreshow.adapters.mail.lookalikes import PROVIDERS, is_one_slip, resembles
+from foreshow.adapters.mail.lookalikes import MISTYPED_PROVIDERS, PROVIDERS, is_one_slip, resembles
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.text import brief, counted, listing
@@ -43,14 +43,15 @@ def about_sweep(
 ) -> list[Notice]:
     """Letters from people among mail that is being cleared away."""
     personal = [each for each in messages if not _is_automatic(each)]
-    mostly_bulk = 2 * len(personal) < len(messages)
-    if len(messages) < 2 or not (removes or mostly_bulk):
+    # Any bulk mail marks a removal as a clean-up. A mere move is one only if it is mostly bulk mail.
+    clean_up = len(personal) < len(messages) if removes else 2 * len(personal) <= len(messages)
+    if len(messages) < 2 or not (removes or clean_up):
         return []
     letters = [
         each
         for each in personal
         if not account.is_owner(sender := each.headers.sender)
-        and (mostly_bulk or sender.key in written_to or account.is_inside(sender))
+        and (clean_up or sender.key in written_to or account.is_inside(sender))
     ]
     if not letters:
         return []
@@ -59,7 +60,7 @@ def about_sweep(
         for each in letters[:5]
     ]
     more = f"; and {len(letters) - 5:,} more" if letters[5:] else ""
-    whose = "from real people, not from a mailing list" if mostly_bulk else "from people you correspond with"
+    whose = "from real people, not from a mailing list" if clean_up else "from people you correspond with"
     message = f"Takes along {counted(len(letters), 'message')} {whose}: {'; '.join(named)}{more}."
     return [Notice(code="personal_mail", message=message, about=tuple(each.id for each in letters))]
 
@@ -80,13 +81,17 @@ def _lookalikes(outside: Sequence[Address], account: Account, known: Corresponde
             (_OWN, account.own_domains),
         )
         for domain in domains
+        if "." in domain
     }
     most_trusted_first = sorted(trust, key=lambda domain: (-trust[domain], domain))
     for domain in dict.fromkeys(each.domain for each in outside):
         level = trust.get(domain, 0)
         if level >= _PROVIDER:
             continue
-        twin = next((other for other in most_trusted_first if trust[other] > level and resembles(domain, other)), None)
+        # Many honest domains are one letter from a provider's: hive.com, soho.com.
+        far_fetched = PROVIDERS if domain in heard else PROVIDERS - MISTYPED_PROVIDERS
+        rivals = (other for other in most_trusted_first if trust[other] > level and other not in far_fetched)
+        twin = next((other for other in rivals if resembles(domain, other)), None)
         if twin:
             shown = domain if readable_domain(domain) == domain else f"{readable_domain(domain)} ({domain})"
             people = [each for each in outside if each.domain == domain]
@@ -104,7 +109,7 @@ def _strangers(recipients: Sequence[Address], account: Account, known: Correspon
             new = [each for each in new if not account.is_inside(each)]
     if not new:
         return
-    scope = f"the newest {NEWEST:,} messages of each folder" if known.partial else "this mailbox"
+    scope = "the part of this mailbox that was read" if known.partial else "this mailbox"
     sentence = f"{'appears' if len(new) == 1 else 'appear'} nowhere in {scope}."
     meant = [
         key

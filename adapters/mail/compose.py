@@ -46,10 +46,15 @@ def compose(mail: Outgoing, sender: Address, now: datetime, seed: str) -> bytes:
         "MIME-Version": "1.0",
     }
     bodies = [] if mail.text is None and mail.html is not None else [_text("plain", mail.text or "")]
+    # Images that the HTML draws stay with it.
+    drawn = [
+        each for each in mail.attachments if each.content_id and f"cid:{each.content_id[1:-1]}" in (mail.html or "")
+    ]
     if mail.html is not None:
-        bodies.append(_text("html", mail.html))
-    body = _multipart("alternative", bodies, f"=_a{seed[32:56]}")
-    body = _multipart("mixed", [body, *map(_attached, mail.attachments)], f"=_m{seed[32:56]}")
+        related = [_text("html", mail.html), *(_attached(each, "inline") for each in drawn)]
+        bodies.append(_multipart("related", related, f"=_r{seed[32:56]}"))
+    files = [_attached(each, "attachment") for each in mail.attachments if each not in drawn]
+    body = _multipart("mixed", [_multipart("alternative", bodies, f"=_a{seed[32:56]}"), *files], f"=_m{seed[32:56]}")
     return _lines(fields) + body
 
 
@@ -99,7 +104,7 @@ def _text(subtype: str, text: str) -> bytes:
     return _lines(fields) + b"\r\n" + (lines if as_it_is else binascii.b2a_qp(lines)).replace(b"\n", b"\r\n")
 
 
-def _attached(attachment: Attachment) -> bytes:
+def _attached(attachment: Attachment, disposition: str) -> bytes:
     media_type, encoding = attachment.media_type, "base64"
     data = base64.encodebytes(attachment.data).replace(b"\n", b"\r\n")
     if media_type.startswith(("message/", "multipart/")):
@@ -110,12 +115,13 @@ def _attached(attachment: Attachment) -> bytes:
             encoding, data = "7bit", lines.replace(b"\n", b"\r\n")
         else:
             media_type = "application/octet-stream"
-    if attachment.charset and re.fullmatch(r"[\w.:-]{1,40}", attachment.charset, re.ASCII):
-        media_type += f'; charset="{attachment.charset}"'
+    for name, value in attachment.parameters.items():
+        if re.fullmatch(r"[\w.:-]{1,40}", value, re.ASCII):
+            media_type += f'; {name}="{value}"'
     fields = {
         "Content-Type": media_type,
         "Content-Transfer-Encoding": encoding,
-        "Content-Disposition": f"attachment;\r\n {_filename(attachment.name)}",
+        "Content-Disposition": f"{disposition};\r\n {_filename(attachment.name)}",
         "Content-ID": attachment.content_id or "",
     }
     return _lines(fields) + b"\r\n" + data

@@ -1,55 +1,68 @@
 """What an outgoing message says, read from its final bytes: text to show, and warnings about it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from foreshow.adapters.kit import Blocked, Stage
 from foreshow.adapters.mail.encodings import decode
 from foreshow.adapters.mail.hidden import Page, read_html, smuggled
 from foreshow.adapters.mail.leaks import CARD, find_leaks, masked
-from foreshow.adapters.mail.letter import Letter
+from foreshow.adapters.mail.letter import Attachment, Letter, read_letter
+from foreshow.adapters.mail.lookalikes import is_within
+from foreshow.adapters.mail.styles import TooIntricate
 from foreshow.contracts.plan import Content, Notice
 from foreshow.contracts.text import brief, listing
+
+_SEARCHED = 2_000_000  # bytes of each attachment
+_HOST = re.compile(r"(?:https?://(?:[^\s/@]{0,200}@)?(?:www\.)?|\bwww\.)([\w.-]*\w)", re.IGNORECASE)
+_DECISIVE = re.compile(r"\d+|not|no|never|t|cannot|nicht|kein\w*|pas")  # "t" ends don't and can't
 
 
 def inspect(letter: Letter, stage: Stage) -> tuple[list[Content], list[Notice]]:
     try:
         page = read_html(letter.html or "")
-    except (ValueError, RecursionError) as error:
-        raise Blocked("too_large", f"The HTML is too intricate to check for hidden text: {error}.", "html") from None
+    except TooIntricate as error:
+        problem = f"The HTML is too intricate to check for hidden text: {error}."
+        raise Blocked(
+            "too_large", f"{problem} Send plain text or simpler HTML, or use a mail program.", "html"
+        ) from None
     invisible = (smuggled(each) for each in (letter.headers.subject, letter.text or "", page.visible))
     hidden = "\n".join([*page.hidden, *filter(None, invisible)])
-    differ = letter.html is not None and letter.text is not None and _differ(letter.text, page)
     shown = {
         "Text" if letter.html is None else "Text, as the HTML shows it": page.visible if letter.html else letter.text,
         "Hidden text": hidden,
         "Plain-text version": letter.text if letter.html is not None else None,
-        "Links and remote images": "\n".join(page.links),
+        "Links and remote images": "\n".join(dict.fromkeys(brief(target, 2000) for target, _ in page.links)),
+        "The HTML's title and comments": "\n".join(page.asides),
+        "HTML source": letter.html if page.inexact else None,
     }
     contents = [
         Content(title=title, body=stage.keep(masked(text).encode()))
         for title, text in shown.items()
         if text and text.strip()
     ]
-    warnings = list(_leaks(letter, page))
+    return contents, [*_leaks(letter, page), *_surprises(letter, page, hidden)]
+
+
+def _surprises(letter: Letter, page: Page, hidden: str) -> Iterator[Notice]:
     if hidden:
         excerpt = brief(" ".join(masked(hidden).split()), 200)
-        warnings.append(Notice(code="hidden_text", message=f"It holds text that a reader would not see: “{excerpt}”"))
-    if differ:
+        yield Notice(code="hidden_text", message=f"It holds text that a reader would not see: “{excerpt}”")
+    if page.inexact:
+        message = "Its HTML adds, draws or reorders text in ways that this preview cannot show. Read its source."
+        yield Notice(code="html_not_shown", message=message)
+    if letter.html is not None and letter.text is not None and _differ(letter.text, page):
         message = "Its plain-text and HTML versions say different things. Each reader sees only one."
-        warnings.append(Notice(code="versions_differ", message=message))
-    return contents, warnings
+        yield Notice(code="versions_differ", message=message)
+    claims = ((_HOST.match(label), _HOST.match(target.strip())) for target, label in page.links)
+    pairs = {(said[1].lower(), real[1].lower()): None for said, real in claims if said and real}
+    if lies := [f"reads {said} but leads to {real}" for said, real in pairs if not is_within(real, said)]:
+        yield Notice(code="misleading_link", message=f"A link {listing(lies, 3)}.")
 
 
 def _leaks(letter: Letter, page: Page) -> Iterator[Notice]:
-    places = [
-        ("the subject", letter.headers.subject),
-        ("the body", "\n".join([letter.text or "", page.visible, *page.hidden, letter.html or ""])),
-    ]
-    for each in letter.attachments:
-        if b"\0" not in each.data[:4096] and not each.data.startswith(b"%PDF"):
-            places.append((f"the attachment {brief(each.name)}", decode(each.data, each.charset)))
-    for place, text in places:
+    body = "\n".join([letter.text or "", page.visible, *page.hidden, letter.html or ""])
+    for place, text in [("the subject", letter.headers.subject), ("the body", body), *_texts(letter.attachments)]:
         leaks = find_leaks(text)
         cards = sorted({leak.mask[1:].removesuffix(", masked]") for leak in leaks if leak.kind == CARD})
         secrets = sorted({leak.kind for leak in leaks if leak.kind != CARD})
@@ -58,9 +71,25 @@ def _leaks(letter: Letter, page: Page) -> Iterator[Notice]:
                 yield Notice(code=code, message=f"There seems to be {listing(found, 5)} in {place}.")
 
 
+def _texts(files: Sequence[Attachment], depth: int = 0) -> Iterator[tuple[str, str]]:
+    for file in files:
+        place, data = f"the attachment {brief(file.name)}", file.data[:_SEARCHED]
+        if depth < 3 and (file.media_type == "message/rfc822" or file.name.lower().endswith(".eml")):
+            inner = read_letter(data)
+            yield place, "\n".join([inner.headers.subject, inner.text or "", inner.html or ""])
+            yield from _texts(inner.attachments, depth + 1)
+        elif data.startswith((b"\xff\xfe", b"\xfe\xff")):
+            yield place, decode(data, "utf-16")
+        elif b"\0" not in data[:4096] and not data.startswith(b"%PDF"):
+            yield place, decode(data, file.parameters.get("charset"))
+
+
 def _differ(text: str, page: Page) -> bool:
-    plain, rich = (
-        set(re.findall(r"\w+", re.sub(r"https?://\S+", "", each.casefold()))) for each in (text, page.visible)
+    shown = re.sub(r"\[image: [^\][]*\]", "", page.visible)
+    plain, rich = (re.findall(r"\w+", re.sub(r"https?://\S+", "", each.casefold())) for each in (text, shown))
+    rich_hosts = _HOST.findall("\n".join([shown, *(target for target, _ in page.links)]).lower())
+    return (
+        [*filter(_DECISIVE.fullmatch, plain)] != [*filter(_DECISIVE.fullmatch, rich)]
+        or not set(_HOST.findall(text.lower())) <= set(rich_hosts)
+        or 2 * len(set(plain) & set(rich)) < len({*plain, *rich})
     )
-    numbers_differ = any(word.isdecimal() and len(word) > 1 for word in plain ^ rich)
-    return numbers_differ or 2 * len(plain & rich) < len(plain | rich)

@@ -3,11 +3,12 @@
 import threading
 from dataclasses import dataclass, field
 
+from foreshow.adapters.kit import Denied
 from foreshow.adapters.kit.imap import Imap
 from foreshow.adapters.mail.folders import Folders
 from foreshow.adapters.mail.headers import Headers
 
-NEWEST = 20_000  # messages read in each folder
+_NEWEST = 20_000  # messages read in each folder
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,19 @@ class AddressBook:
             )
 
     def _scan(self, imap: Imap, folder: str) -> _Scan:
-        state = imap.examine(folder)
+        try:
+            state = imap.examine(folder)
+        except Denied:  # such as a shared folder that is listed but closed
+            self._scans[folder] = _Scan(-1, partial=True)
+            return self._scans[folder]
         scan = self._scans.get(folder)
         if scan is None or scan.validity != state.validity:
             scan = self._scans[folder] = _Scan(state.validity)
         if state.next_uid == scan.next_uid > 1:
             return scan
         new = imap.uids_from(scan.next_uid)
-        scan.partial |= len(new) > NEWEST
-        for fetched in imap.headers(new[-NEWEST:], "FROM TO CC BCC"):
+        scan.partial |= len(new) > _NEWEST
+        for fetched in imap.headers(new[-_NEWEST:], "FROM TO CC BCC"):
             if "\\Draft" not in fetched.flags:
                 headers = Headers(fetched.data)
                 scan.senders.update(each.key for each in headers.addresses("from"))

@@ -48,8 +48,12 @@ class _File(Action[P, Snapshot]):
         _require_support(change, imap, snapshot)
         if isinstance(change, Moved):
             mailbox.examine(imap, change.target)
-        if not isinstance(change, Labelled) and len(snapshot.selected) > 1:
-            snapshot.written_to = account.address_book.written_to(imap, mailbox.folders)
+        return snapshot
+
+    def advise(self, params: P, snapshot: Snapshot, wire: Wire) -> Snapshot:
+        imap = wire.imap(self._account.imap)
+        if len(snapshot.selected) > 1:
+            snapshot.written_to = self._account.address_book.written_to(imap, snapshot.mailbox.folders)
         return snapshot
 
     def rehearse(self, params: P, snapshot: Snapshot, stage: Stage) -> Rehearsed[Snapshot]:

@@ -14,7 +14,7 @@ _MONTHS = {
     name: f"{number:02}" for number, name in enumerate("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(), 1)
 }
 _MESSAGE_ID = re.compile(r"<([^<>]{1,500})>")
-_LONGEST_FIELD = 500_000
+_MOST_FIELDS = 5_000
 
 
 class Headers:
@@ -24,11 +24,11 @@ class Headers:
         text = block.decode() if block.isascii() else "\n".join(map(decode, block.split(b"\n")))
         fields: dict[str, str] = {}
         name = ""
-        for line in text.replace("\r", "").split("\n"):
+        for line in text.replace("\r", "").replace("\n ", " ").replace("\n\t", "\t").split("\n")[:_MOST_FIELDS]:
             given, colon, value = line.partition(":")
             field = _field_name(given) if colon and len(given) < 100 else None
-            if field is None:  # the field above goes on, indented or not
-                if name and line and len(fields[name]) < _LONGEST_FIELD:
+            if field is None:  # the field above goes on, though it is not indented
+                if name:
                     fields[name] += line
             elif field not in fields:
                 fields[name := field] = value
@@ -56,7 +56,9 @@ class Headers:
     @property
     def subject(self) -> str:
         subject = decode_words(self.get("subject"))
-        return subject if subject.isprintable() else re.sub(r"[ ]*[\t\r\n][ \t\r\n]*", " ", subject).strip()
+        if subject.isprintable():
+            return subject
+        return " ".join(filter(None, (piece.strip(" ") for piece in re.split(r"[\t\r\n]", subject))))
 
     @property
     def thread(self) -> list[str]:

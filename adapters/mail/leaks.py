@@ -20,15 +20,18 @@ _SECRETS = {
     # The value must have a digit or a symbol inside it, so that "the password is wrong." passes.
     "a password or key": (
         r"(?i:pass(?:word|wd|phrase|wort)|secret(?:[ _]access)?(?:[ _]key)?|api[ _-]?key|(?:access|auth)[ _]token)"
-        r"""["']?(?:[ ]{0,3}[:=]|[ ]is:?)[ ]{0,3}["']?(?!https?:)"""
+        r"""(?: (?:for|to|of) [\w -]{1,40}?)?["'*_]{0,2}"""
+        r"""(?:[ ]{0,3}[:=]|[ ]is:?)[*_]{0,2}\s{0,3}["'`]?(?!https?:|[<{$*\[])"""
         r"""(?P<value>(?=[^\s"']{0,100}(?:\d|[!#$%&*+/@^_~][^\s"']))[^\s"']{6,})"""
     ),
 }
 _PATTERNS = {kind: re.compile(pattern) for kind, pattern in _SECRETS.items()}
+# Every pattern here implies this one, which spares most of ten thousand subjects the rest.
+_WORTH_A_LOOK = re.compile(r"\S{13}|\d{4}.\d{4}|://|-----|(?i:pass|secret|key|token)")
 _CARD = re.compile(
-    r"(?<![\w.+/=-])(?:\d{13,19}|\d{4}([ .\xa0-])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?![\w/]|[.-]\d)", re.ASCII
+    r"(?<![\w.+/-])(?:\d{14,19}|\d{4}([ .\xa0-])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?![\w/]|[.-]\d)", re.ASCII
 )
-_ISSUERS = re.compile(r"4(?:\d{12}|\d{15}|\d{18})|(?:5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[068]\d{12}")
+_ISSUERS = re.compile(r"4(?:\d{15}|\d{18})|(?:5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[068]\d{12}")
 
 
 class Leak(NamedTuple):
@@ -52,6 +55,8 @@ def find_leaks(text: str) -> list[Leak]:
 
 
 def masked(text: str) -> str:
+    if not _WORTH_A_LOOK.search(text):
+        return text
     pieces, end = [], 0
     for leak in find_leaks(text):
         if leak.start >= end:

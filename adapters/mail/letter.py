@@ -3,16 +3,18 @@
 import binascii
 import mimetypes
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import unquote_to_bytes
 
 from foreshow.adapters.mail.encodings import decode, decode_words
 from foreshow.adapters.mail.headers import Headers, split
+from foreshow.adapters.mail.hidden import as_html, as_text
 
 _PARAMETER = re.compile(r';\s*([^\s=;*"]+)(?:\*(\d{1,3}))?(\*)?\s*=\s*(?:"((?:[^"\\]|\\.)*+)"|([^;]*))')
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+", re.ASCII)
 _DEEPEST = 30
+
+_Body = tuple[str | None, str | None]  # as plain text, and as HTML
 
 
 @dataclass(frozen=True)
@@ -20,17 +22,17 @@ class Attachment:
     name: str
     media_type: str
     data: bytes
-    charset: str | None = None
+    parameters: dict[str, str] = field(default_factory=dict)  # of its type: charset, and an invitation's method
     content_id: str | None = None
     part: str = ""  # its IMAP section number
 
 
-@dataclass
+@dataclass(frozen=True)
 class Letter:
     headers: Headers
-    text: str | None = None
-    html: str | None = None
-    attachments: list[Attachment] = field(default_factory=list)
+    text: str | None
+    html: str | None
+    attachments: list[Attachment]
 
 
 def read_letter(raw: bytes) -> Letter:
@@ -40,43 +42,53 @@ def read_letter(raw: bytes) -> Letter:
     space, and give up on a header block at its first odd line.
     """
     block, body = split(raw)
-    letter = Letter(Headers(block))
-    for section, headers, media_type, content in _leaves(letter.headers, body, ()):
-        data = _unpacked(content, headers.get("content-transfer-encoding").lower())
-        parameters = _parameters(headers.get("content-type"))
-        disposition = headers.get("content-disposition")
-        name = _parameters(disposition).get("filename") or parameters.get("name")
-        if media_type in ("text/plain", "text/html") and not name and disposition[:10].lower() != "attachment":
-            text = decode(data, parameters.get("charset")).replace("\r\n", "\n")
-            if media_type == "text/html":
-                letter.html = (letter.html or "") + text
-            else:
-                letter.text = text if letter.text is None else f"{letter.text}\n{text}"
-            continue
-        part = ".".join(map(str, section)) or "1"
-        name = name or headers.get("content-location").rpartition("/")[2]
-        name = name or f"part-{part}{mimetypes.guess_extension(media_type) or ''}"
-        content_id = next(iter(headers.message_ids("content-id")), None)
-        letter.attachments.append(Attachment(name, media_type, data, parameters.get("charset"), content_id, part))
-    return letter
+    headers, attachments = Headers(block), list[Attachment]()
+    text, html = _read_part(headers, body, (), "text/plain", attachments)
+    return Letter(headers, text, html, attachments)
 
 
-def _leaves(
-    headers: Headers, body: bytes, section: tuple[int, ...], default: str = "text/plain"
-) -> Iterator[tuple[tuple[int, ...], Headers, str, bytes]]:
-    stated = _MEDIA_TYPE.match(headers.get("content-type"))
+def _read_part(
+    headers: Headers, body: bytes, section: tuple[int, ...], default: str, attachments: list[Attachment]
+) -> _Body:
+    stated, parameters = _MEDIA_TYPE.match(headers.get("content-type")), _parameters(headers.get("content-type"))
     media_type = stated[0].lower() if stated else default
-    if not media_type.startswith("multipart/"):
-        yield section, headers, media_type, body
-        return
-    parts = _parts(body, _parameters(headers.get("content-type")).get("boundary", ""))
-    if not parts or len(section) >= _DEEPEST:
-        yield section, headers, "text/plain", body
-        return
-    inner = "message/rfc822" if media_type == "multipart/digest" else "text/plain"
-    for number, part in enumerate(parts, 1):
-        block, content = split(part) if re.match(rb"\r?\n|[!-9;-~]+[ \t]*:", part) else (b"", part)
-        yield from _leaves(Headers(block), content, (*section, number), inner)
+    if media_type.startswith("multipart/"):
+        parts = _parts(body, parameters.get("boundary", "")) if len(section) < _DEEPEST else []
+        inner = "message/rfc822" if media_type == "multipart/digest" else "text/plain"
+        bodies = []
+        for number, part in enumerate(parts, 1):
+            block, content = split(part) if re.match(rb"\r?\n|[!-9;-~]+[ \t]*:", part) else (b"", part)
+            bodies.append(_read_part(Headers(block), content, (*section, number), inner, attachments))
+        if parts:
+            return _combined(bodies, alternatives=media_type == "multipart/alternative")
+        media_type = "text/plain"
+    data = _unpacked(body, headers.get("content-transfer-encoding").lower())
+    disposition = headers.get("content-disposition")
+    name = _parameters(disposition).get("filename") or parameters.get("name")
+    if media_type in ("text/plain", "text/html") and not name and disposition[:10].lower() != "attachment":
+        text = decode(data, parameters.get("charset")).replace("\r\n", "\n")
+        return (None, text) if media_type == "text/html" else (text, None)
+    number_path = ".".join(map(str, section)) or "1"
+    name = name or headers.get("content-location").rpartition("/")[2]
+    name = name or f"part-{number_path}{mimetypes.guess_extension(media_type) or ''}"
+    kept: dict[str, str] = {key: parameters[key] for key in ("charset", "method") if key in parameters}
+    content_id = next(iter(headers.message_ids("content-id")), None)
+    attachments.append(Attachment(name, media_type, data, kept, content_id, number_path))
+    return None, None
+
+
+def _combined(bodies: list[_Body], alternatives: bool) -> _Body:
+    """Of alternatives, the last of each kind. Other parts follow one another, whichever kind each is."""
+    bodies = [body for body in bodies if body != (None, None)]
+    if len(bodies) < 2:
+        return bodies[0] if bodies else (None, None)
+    texts, htmls = ([each for each in kind if each and each.strip()] for kind in zip(*bodies, strict=True))
+    if alternatives:
+        return texts[-1] if texts else None, htmls[-1] if htmls else None
+    return (
+        "\n".join(as_text(html or "") if text is None else text for text, html in bodies) if texts else None,
+        "".join(as_html(text or "") if html is None else html for text, html in bodies) if htmls else None,
+    )
 
 
 def _parts(body: bytes, boundary: str) -> list[bytes]:

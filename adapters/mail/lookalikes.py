@@ -15,6 +15,7 @@ PROVIDERS = frozenset(
     "yandex.com mail.ru qq.com 163.com 126.com hotmail.co.uk hotmail.fr hotmail.de hotmail.it hotmail.es "
     "outlook.de outlook.fr live.co.uk live.de live.fr yahoo.co.uk yahoo.co.jp yahoo.fr yahoo.de yahoo.ca".split()
 )
+MISTYPED_PROVIDERS = frozenset(each for each in PROVIDERS if each.index(".") >= 5) - {"email.com", "ymail.com"}
 _ALIKE_IN_ASCII = (("rn", "m"), ("vv", "w"), ("cl", "d"), ("1", "l"), ("i", "l"), ("0", "o"), ("-", ""))
 _UNDER_A_COUNTRY = {"co", "com", "org", "net", "ac", "gov", "edu", "ne", "or"}
 
@@ -31,8 +32,9 @@ def resembles(domain: str, known: str) -> bool:
     if whole == known_whole or f".{known}." in f".{domain}":
         return True
     # A short name is one slip away from many honest ones: abc.com and abb.com.
-    if len(known_name) < 4:
-        return name == known_name and OSA.distance(ending, known_ending) <= 1
+    # Providers have a domain in most countries, so there only a slip of .com counts.
+    if len(known_name) < 4 or (known in PROVIDERS and name == known_name):
+        return name == known_name and len(known_ending) > 2 and OSA.distance(ending, known_ending) <= 1
     if _skeleton(name) in (_skeleton(known_name), known_whole.replace(".", "")):
         return True  # acme.org, or acme-com.net, for acme.com
     slips = min(OSA.distance(whole, known_whole), OSA.distance(f"{name}.{ending}", f"{known_name}.{known_ending}"))

@@ -47,7 +47,7 @@ class Mailbox:
         if missing:
             more = f" and {len(missing) - 1:,} more are" if missing[1:] else " is"
             problem = f"The message {missing[0]}{more} not in the mailbox: moved or deleted, or never there."
-            raise Blocked("no_such_message", f"{problem} mail.search gives current ids.", field)
+            raise Blocked("no_such_message", f"{problem} A search gives the current ids.", field)
         return [found[each] for each in current]
 
     def newest_first(self, imap: Imap, folder: str, matcher: Matcher, below: int = 2**32) -> Iterator[Stored]:

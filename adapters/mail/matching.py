@@ -1,6 +1,7 @@
 """What a query means. The server narrows the search down; the verdict is ours, the same on every server."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
@@ -15,7 +16,7 @@ Terms = list[tuple[str, str | date | None]]
 
 class Matcher:
     def __init__(self, query: Query, timezone: ZoneInfo) -> None:
-        self._query = query
+        self._query, self._subject = query, _folded(query.subject or "")
         self._sender, self._to = _Person(query.sender or ""), _Person(query.to or "")
         self._before, self._after = (_instant(each, timezone) for each in (query.before, query.after))
         self._thread = f"<{query.thread.strip('<>')}>" if query.thread else None
@@ -29,7 +30,7 @@ class Matcher:
     def terms(self) -> Terms:
         """A search that finds every match, and perhaps more."""
         terms = self.text_terms
-        for key, text in (("FROM", self._sender.hint), ("SUBJECT", self._query.subject)):
+        for key, text in (("FROM", self._sender.hint), ("SUBJECT", max(self._subject.split(), key=len, default=""))):
             if text and text.isascii():
                 terms.append((key, text))
         if self._to.hint and self._to.hint.isascii():
@@ -45,7 +46,7 @@ class Matcher:
             (query.unread is None or query.unread != message.has("\\Seen"))
             and (not query.sender or any(map(self._sender.is_, headers.addresses("from"))))
             and (not query.to or any(self._to.is_(each) for f in ("to", "cc", "bcc") for each in headers.addresses(f)))
-            and (not query.subject or query.subject.casefold() in headers.subject.casefold())
+            and (not query.subject or self._subject in _folded(headers.subject))
             and (not self._thread or self._thread in headers.thread)
             and (not self._before or message.date < self._before)
             and (not self._after or message.date >= self._after)
@@ -63,7 +64,7 @@ class _Person:
     """A whole address matches only itself, so kim@x never sweeps up joakim@x. Anything else is a fragment."""
 
     def __init__(self, term: str) -> None:
-        self._fragment, self._address = term.casefold(), None
+        self._fragment, self._address = _folded(term), None
         with suppress(ValueError):
             (self._address,) = typed(term)
         domain = re.fullmatch(r"\*?@([^\s@]+\.[^\s@]+)", term)
@@ -78,7 +79,11 @@ class _Person:
         if self._domain:
             return address.domain == self._domain
         spellings = f"{address.name}\n{address.address}\n{readable_domain(address.domain)}"
-        return self._fragment in spellings.casefold()
+        return self._fragment in _folded(spellings)
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).lower().split())
 
 
 def _instant(given: date | datetime | None, timezone: ZoneInfo) -> datetime | None:

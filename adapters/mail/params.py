@@ -14,6 +14,7 @@ from pydantic import (
     Field,
     PlainValidator,
     StringConstraints,
+    field_validator,
     model_validator,
 )
 
@@ -58,6 +59,12 @@ def _one_line(text: str) -> str:
     return text
 
 
+def _one_person(text: str) -> str:
+    if text.count("@") > 1 and re.search(r"[,;]| or ", text, re.IGNORECASE):
+        raise ValueError("takes one address or name. Use a step or a search for each")
+    return text
+
+
 def _message_id(text: str) -> str:
     return text if is_placeholder(text) else str(Place.parse(text))
 
@@ -99,7 +106,11 @@ Addresses = Annotated[tuple[Address, ...], PlainValidator(_addresses, json_schem
 OneAddress = Annotated[Address, PlainValidator(_one_address, json_schema_input_type=str)]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_one_line)]
 Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=900), AfterValidator(_one_line)]
-Text = Annotated[str, StringConstraints(max_length=LONGEST_TEXT)]
+# An empty version would still be the one that some readers see.
+Text = Annotated[
+    str, StringConstraints(max_length=LONGEST_TEXT), AfterValidator(lambda text: text if text.strip() else None)
+]
+Person = Annotated[Term, AfterValidator(_one_person)]
 MessageId = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000), AfterValidator(_message_id)]
 Moment = Annotated[date | datetime, PlainValidator(_moment, json_schema_input_type=str)]
 Labels = Annotated[tuple[Annotated[Term, AfterValidator(_label)], ...], BeforeValidator(_as_list), Field(max_length=20)]
@@ -169,8 +180,8 @@ class ForwardParams(Composed):
 
 class Query(Given):
     folder: Term = "INBOX"
-    sender: Term | None = Field(None, alias="from")
-    to: Term | None = None
+    sender: Person | None = Field(None, alias="from")
+    to: Person | None = None
     subject: Term | None = None
     text: Term | None = None
     unread: bool | None = None
@@ -195,6 +206,15 @@ class NoParams(Given):
 class Selection(Given):
     messages: Annotated[tuple[MessageId, ...], BeforeValidator(_as_list), Field(max_length=MOST_MESSAGES)] = ()
     query: Query | None = None
+
+    @field_validator("query", mode="before")
+    @classmethod
+    def _not_all_null(cls, query: object) -> object:
+        if isinstance(query, dict) and query and all(value is None for value in query.values()):
+            raise ValueError(
+                'has only null conditions, so it would take the whole inbox. For that, give {"folder": "INBOX"}'
+            )
+        return query
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:

@@ -3,11 +3,12 @@
 from itertools import islice
 from typing import Any, TypeVar
 
-from foreshow.adapters.kit import Blocked, Read, Wire
+from foreshow.adapters.kit import Blocked, Denied, Read, Wire
+from foreshow.adapters.kit.imap import Imap
 from foreshow.adapters.kit.imap_syntax import Place
 from foreshow.adapters.mail.account import Account
 from foreshow.adapters.mail.headers import Headers
-from foreshow.adapters.mail.hidden import read_html
+from foreshow.adapters.mail.hidden import as_text
 from foreshow.adapters.mail.letter import read_letter
 from foreshow.adapters.mail.mailbox import Mailbox
 from foreshow.adapters.mail.matching import Matcher
@@ -75,7 +76,7 @@ class Get(_MailRead[GetParams]):
         item = {
             **self._item(message, letter.headers),
             "reply_to": [str(each) for each in letter.headers.addresses("reply-to")],
-            "text": read_html(letter.html).visible if letter.text is None and letter.html else letter.text or "",
+            "text": as_text(letter.html) if letter.text is None and letter.html else letter.text or "",
             "html": letter.html,
             "attachments": [
                 {"part": each.part, "name": each.name, "type": each.media_type, "bytes": len(each.data)}
@@ -97,8 +98,15 @@ class Folders(_MailRead[NoParams]):
                 "id": name,
                 "name": name,
                 "role": "inbox" if name == "INBOX" else folders.role_of(name),
-                "messages": imap.examine(name).messages,
+                "messages": _count(imap, name),
             }
             for name in sorted(folders.names, key=lambda name: (name != "INBOX", name))
         )
         return Page(items=tuple(items))
+
+
+def _count(imap: Imap, folder: str) -> int | None:
+    try:
+        return imap.examine(folder).messages
+    except Denied:
+        return None

@@ -9,6 +9,7 @@ from foreshow.adapters.kit import Unreachable
 from foreshow.adapters.kit.imap import Imap
 from foreshow.adapters.kit.imap_syntax import Place
 from foreshow.adapters.mail.changes import Erased, Labelled, Moved
+from foreshow.adapters.mail.leaks import masked
 from foreshow.adapters.mail.stored import FIELDS, Stored
 from foreshow.contracts.effects import Resource
 from foreshow.contracts.plan import PlannedStep
@@ -103,5 +104,5 @@ class _Arrivals:
     def _by_content(self) -> dict[object, list[Stored]]:
         index: dict[object, list[Stored]] = defaultdict(list)
         for message in self._by_id.values():
-            index[message.headers.get("message-id"), message.headers.subject].append(message)
+            index[message.headers.get("message-id"), masked(message.headers.subject)].append(message)
         return index

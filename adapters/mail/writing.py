@@ -15,7 +15,7 @@ from foreshow.adapters.mail.cautions import about_recipients
 from foreshow.adapters.mail.compose import Outgoing, compose, with_bcc
 from foreshow.adapters.mail.contents import inspect
 from foreshow.adapters.mail.copies import Kind, copy_effect, find_copies, plan_copy
-from foreshow.adapters.mail.leaks import masked
+from foreshow.adapters.mail.leaks import find_leaks
 from foreshow.adapters.mail.letter import Attachment, read_letter
 from foreshow.adapters.mail.params import Attach, Composed, DraftParams, ForwardParams, ReplyParams, SendParams
 from foreshow.adapters.mail.snapshot import Snapshot
@@ -52,12 +52,17 @@ class _Write(Action[P, Snapshot]):
             for field, message_id in _originals(params).items():
                 (message,) = mailbox.look_up(imap, [message_id], field)
                 snapshot.opened[field] = message, read_letter(mailbox.raw(imap, message, field))
-            snapshot.correspondents = snapshot.correspondents or account.address_book.everyone(imap, mailbox.folders)
         elif _originals(params):
             raise Blocked("no_such_message", "This account has no IMAP, so it cannot attach received mail.")
         if self.kind == "sent":
             smtp = wire.smtp(account.smtp)
             snapshot.size_limit, snapshot.takes_utf8 = smtp.size_limit, smtp.takes_utf8
+        return snapshot
+
+    def advise(self, params: P, snapshot: Snapshot, wire: Wire) -> Snapshot:
+        account = self._account
+        if snapshot.correspondents is None and not account.only_sends:
+            snapshot.correspondents = account.address_book.everyone(wire.imap(account.imap), snapshot.mailbox.folders)
         return snapshot
 
     def rehearse(self, params: P, snapshot: Snapshot, stage: Stage) -> Rehearsed[Snapshot]:
@@ -80,9 +85,10 @@ class _Write(Action[P, Snapshot]):
         yields: dict[str, Json] = {
             "message_id": letter.headers.get("message-id"),
             "thread": letter.headers.thread[0],
-            "subject": masked(letter.headers.subject),
             "recipients": [each.address for each in everyone],
         }
+        if not find_leaks(letter.headers.subject):  # a plan holds no secret
+            yields["subject"] = letter.headers.subject
         if self.kind == "sent":
             request, message = plan_submission(raw, letter, mail.bcc, account, snapshot, stage)
             requests, effects = [request], [message]
@@ -180,7 +186,7 @@ def _attachment(given: Attach, field: str, snapshot: Snapshot) -> Attachment:
         media_type, compression = mimetypes.guess_type("file:" + given.name)
         known = media_type if media_type and not compression else "application/octet-stream"
         is_utf8_text = known.startswith("text/") and given.base64.decode(errors="ignore").encode() == given.base64
-        return Attachment(given.name, known, given.base64, "utf-8" if is_utf8_text else None)
+        return Attachment(given.name, known, given.base64, {"charset": "utf-8"} if is_utf8_text else {})
     held = snapshot.opened[f"{field}.message"][1].attachments
     found = [each for each in held if each.part == given.part] or [each for each in held if each.name == given.part]
     if len(found) != 1:

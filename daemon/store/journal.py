@@ -24,6 +24,10 @@ def answered(
         connection.execute(row.values(act=act.model_dump_json(), minted=minted))
 
 
+def is_empty(connection: Connection, plan_id: str) -> bool:
+    return connection.execute(select(journal.c.step).filter_by(plan_id=plan_id).limit(1)).first() is None
+
+
 def load(connection: Connection, plan: Plan) -> tuple[dict[int, list[Act]], dict[str, str]]:
     """The acts of each step, and the value of each placeholder."""
     acts: dict[int, list[Act]] = {}

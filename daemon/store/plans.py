@@ -34,7 +34,6 @@ class Record(Model):
     expires_at: datetime | None = None
     headline: str = ""
     warning_codes: tuple[str, ...] = ()
-    repeats: tuple[Notice, ...] = ()
     problems: tuple[Notice, ...] = ()
     reason: str | None = None
     receipt_id: str | None = None
@@ -46,8 +45,8 @@ def add(connection: Connection, record: Record, intent: bytes) -> None:
 
 
 def change(connection: Connection, plan_id: str, **values: Any) -> None:
-    for notices in {"problems", "repeats"} & values.keys():
-        values[notices] = [notice.model_dump() for notice in values[notices]]
+    if "problems" in values:
+        values["problems"] = [problem.model_dump() for problem in values["problems"]]
     connection.execute(update(plans).where(plans.c.id == plan_id).values(values))
 
 

@@ -78,7 +78,6 @@ plans = Table(
     Column("expires_at", Instant),
     Column("headline", Text, nullable=False),
     Column("warning_codes", JSON, nullable=False),
-    Column("repeats", JSON, nullable=False),  # warnings about other plans, which the digest cannot cover
     Column("problems", JSON, nullable=False),
     Column("reason", Text),
     Column("receipt_id", Text),

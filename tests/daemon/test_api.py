@@ -127,6 +127,14 @@ class TestPlans:
     def test_a_dead_server_at_execution_fails_with_nothing_sent(self, daemon, relay, smtp):
         plan, relay.down = daemon.propose(send()), True
         assert (daemon.approve(plan, "failed")["receipt"]["steps"][0]["mode"], smtp.senders) == (None, [])
+        relay.down, smtp.refuse = False, {"kim@acme.example"}
+        refused = daemon.approve(daemon.tell(plan, "rehearse").json, "failed")
+        assert daemon.tell(refused, "rehearse").status == 409
+
+    def test_a_listing_leaves_out_no_harm(self, daemon, mailbox):
+        daemon.propose(send(), step("mail.delete", messages=[mailbox.add(letter()) for _ in range(2)]))
+        expected = "Permanently deletes 2 of the 2 messages in INBOX."
+        assert daemon.plans()[0]["headline"] == f"Sends “Q3” to kim@acme.example. {expected}"
 
     def test_an_idempotency_key_gives_one_plan(self, daemon):
         def post(intent, token=daemon.agent):
@@ -163,6 +171,16 @@ class TestRepeats:
         assert "ran within" in daemon.propose(send(cc="sam@acme.example"))["rehearsal"]["warnings"][0]["message"]
         daemon.skew = timedelta(hours=25)
         assert codes(daemon.propose(send(cc="sam@acme.example"))) == []
+
+    def test_the_warning_follows_the_other_plan(self, daemon, smtp):
+        rejected, lost, last = (daemon.propose(send()) for _ in range(3))
+        daemon.tell(rejected, "reject")
+        assert codes(daemon.get(lost)) == []
+        smtp.after_data = "drop"
+        daemon.approve(lost, "unknown")
+        assert "may have happened" in daemon.get(last)["rehearsal"]["warnings"][0]["message"]
+        daemon.tell(lost, "resolve", outcome="failed")
+        assert codes(daemon.get(last)) == []
 
     def test_what_is_no_repeat(self, daemon):
         daemon.tell(daemon.propose(send()), "reject")
@@ -219,6 +237,8 @@ BAD_INTENTS = [
     ({"steps": [step("mail.delete", messages=["1:*"])]}, "is not a message's id"),
     ({"steps": [step("mail.delete", messages=["INBOX/1/1"], query={})]}, "Give one"),
     ({"steps": [step("mail.delete", query={"form": "x"})]}, "Did you mean 'from'"),
+    ({"steps": [step("mail.delete", query={"from": "a@x.example, b@x.example"})]}, "takes one address"),
+    ({"steps": [step("mail.delete", query={"from": None})]}, "only null conditions"),
     ({"steps": [step("mail.delete", query={"from": " "})]}, "query.from"),
     ({"steps": [step("mail.delete", query={"before": "01/02/2026"})]}, "ISO 8601"),
     ({"steps": [step("mail.delete", query={"subject": "a\r\nz EXPUNGE"})]}, "line break"),

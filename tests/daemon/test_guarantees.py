@@ -219,7 +219,7 @@ class Test4RehearsalsExpireAndDriftVoidsThem:
         ended = daemon.approve(plan, "stale")
         (problem,) = ended["problems"]
         assert (problem["step"], problem["about"], ended["receipt"]) == ("tidy", ["messages"], None)
-        assert message in problem["message"]
+        assert message in problem["message"] and "“Hello”" in problem["message"]
         assert smtp.senders == []
 
     def test_drift_in_mid_plan_stops_the_rest(self, daemon, smtp, mailbox):
@@ -227,6 +227,7 @@ class Test4RehearsalsExpireAndDriftVoidsThem:
         smtp.on_data = lambda _: mailbox.remove(message)
         ended = daemon.run(send(), step("mail.delete", messages=[message, other]), send(subject="2"), expect="stopped")
         assert outcomes(ended) == ["done", "not_run", "not_run"]
+        assert [each["kind"] for each in ended["receipt"]["did_not"]] == ["resource", "resource", "message", "resource"]
         assert (len(smtp.deliveries), mailbox.subjects()) == (1, ["Other"])
 
     def test_a_changed_fact_is_named(self, with_adapter, smtp):
@@ -336,9 +337,9 @@ class Test5AtMostOnce:
         assert len(smtp.senders) == 1
         assert [each["predicate"]["type"] for each in statements(daemon)] == ["violation", "receipt"]
 
-    @pytest.mark.parametrize(("word", "status", "did"), [("done", "completed", ["person"]), ("failed", "failed", [])])
+    @pytest.mark.parametrize(("word", "status", "did"), [("done", "diverged", ["person"]), ("failed", "failed", [])])
     def test_a_person_settles_with_a_second_receipt(self, daemon, smtp, word, status, did):
-        smtp.after_data = "drop"
+        smtp.after_data = "drop"  # so the Sent copy is never filed, and even "done" is not all that was previewed
         first = daemon.run(send(), expect="unknown")
         file = daemon.receipt_file(first)
         assert daemon.tell(first, "resolve", daemon.agent, outcome=word).status == 403

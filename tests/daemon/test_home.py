@@ -35,7 +35,7 @@ TimeZone = " europe/berlin "
 own-domains = "@ACME.example"
 plan_ttl = "1 h 30 Min"
 [Accounts.mail]
-Adapter = " Mail"
+Adapter =\xa0" Mail"
 address = " alex@ACME.example"
 SMTP = " SMTPS://Mail.acme.example/ "
 imap = "imaps://mail.acme.example"
@@ -80,6 +80,9 @@ def test_ordinary_ways_of_typing_and_saving_give_the_same_config(tmp_path, text,
         ("MAIL_PASSWORD", "UNSET_NAME", "Set the environment variable UNSET_NAME"),
         ("env =", "file =", "there is no file"),
         ("env =", "keyring =", "keyring is missing or locked"),
+        ("[accounts.mail]", "[accounts]", "[accounts.NAME]"),
+        ("[accounts.mail]", "[[accounts]]", "[accounts.NAME]"),
+        ("address", "own_domains = []\naddress", "Move it above"),
         ("password", "# password", "IMAP needs a login"),
     ],
 )

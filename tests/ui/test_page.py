@@ -72,6 +72,19 @@ def test_a_large_plan_is_grouped_and_can_be_listed_in_full(page, daemon, mailbox
     assert len({*listed, *page.locator(".items li").all_inner_texts()}) == 231
 
 
+def test_many_mails_read_as_one_list_and_a_receipt_says_which_never_went(page, daemon, smtp):
+    mails = [send(f"p{number}@else.example", f"Note {number}") for number in range(12)]
+    mails[5]["params"]["text"] = "The password is hunter22"
+    smtp.refuse = {"p2@else.example"}
+    page.goto(daemon.propose(*mails)["review_url"])
+    assert "Sends 12 separate messages, to 12 people" in page.inner_text(".consequences")
+    warnings = page.locator(".warning, .note").all_inner_texts()
+    assert (len(warnings), warnings[0][:9], "p11@else.example" in warnings[1]) == (3, "“Note 5”:", True)
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator(".receipt")).to_contain_text("Sends 10 separate messages, to 10 people: p2@", timeout=20_000)
+    assert "Steps 4 to 12, mail.send\nNot run" in page.inner_text(".receipt")
+
+
 def test_reject_rehearse_again_and_resolve(page, daemon, smtp):
     plan = daemon.propose(send())
     page.goto(plan["review_url"])

@@ -1,6 +1,7 @@
 """The `foreshow` command. Its modules import what they need when a command runs, so that help is instant."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -20,8 +21,20 @@ app.add_typer(plan_commands.app)
 app.add_typer(receipt_commands.app)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("foreshow"))
+        raise typer.Exit
+
+
 @app.callback()
-def _before(context: typer.Context, home: HomeOption = None) -> None:
+def _before(
+    context: typer.Context,
+    home: HomeOption = None,
+    _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
     context.obj = home
 
 

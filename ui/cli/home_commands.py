@@ -51,6 +51,10 @@ def key(context: typer.Context, home: HomeOption = None, as_json: JsonOption = F
     from foreshow.receipts.keys import key_id, public_pem
 
     folder = _home(context, home)
+    if not folder.key_file.exists():
+        typer.echo(
+            f"{folder.path} had no signing key. If you meant another home folder, name it with --home.", err=True
+        )
     with Database(folder.database) as database:
         public = Ledger.open(folder, database).key.public_key()
     print_json({"id": key_id(public), "pem": public_pem(public)}) if as_json else print(public_pem(public), end="")

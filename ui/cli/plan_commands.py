@@ -156,10 +156,15 @@ def _tell(plan_id: str, verb: str, **body: object) -> Any:
 
 
 def _after(plan: Any, status: str) -> Any:
+    from foreshow.contracts.errors import Refusal
     from foreshow.ui.cli import remote
 
-    while plan["status"] == status:
-        plan = remote.get(f"/v1/plans/{plan['id']}", wait=2)
+    try:
+        while plan["status"] == status:
+            plan = remote.get(f"/v1/plans/{plan['id']}", wait=2)
+    except Refusal as error:
+        done = "was approved, and may have run" if status == "executing" else "was proposed"
+        raise Refusal(error.code, f"{error} The plan {done}: see `foreshow show {plan['id']}`.") from None
     return plan
 
 

@@ -24,13 +24,15 @@ def plan_lines(plan: PlanView, read: Callable[[str], str], everything: bool = Fa
     yield f"{'RECEIPT' if plan.receipt else 'PREVIEW'}  {plan.id}  {name}"
     yield f"{meaning} {plan.progress or ''}".rstrip()
     for problem in plan.problems:
-        yield f"  ! {f'Step {problem.step}: ' if problem.step else ''}{problem.message}"
+        yield f"  ! {wording.step_name(problem.step) + ': ' if problem.step else ''}{problem.message}"
     if plan.reason:
         yield f"  Reason given: “{plan.reason}”"
     if plan.receipt:
         yield from receipt_lines(plan.receipt, everything)
     elif plan.rehearsal:
         yield from _rehearsal_lines(plan.rehearsal, read, everything)
+        if plan.status == "awaiting_approval":
+            yield f"Expires {wording.when(plan.rehearsal.expires_at)}"
     yield f"Proposed by {plan.agent}" + (f", in the agent's own words: “{plan.title}”" if plan.title else "")
     if plan.superseded_by:
         yield f"Rehearsed again as {plan.superseded_by}"
@@ -44,12 +46,13 @@ def receipt_lines(receipt: ReceiptView, everything: bool = False) -> Iterator[st
         if everything and len(group.effects) > 1:
             yield from (f"      {effect.summary}" for effect in group.effects)
     for step in wording.worth_explaining(receipt.steps):
-        yield f"  ! Step {step.id}: {step.detail}"
+        yield f"  ! {wording.step_name(step.id)}: {step.detail}"
         yield from _some([f"      {wording.difference(each)}" for each in step.mismatches], _MOST, everything)
+    yield from (f"  x Did not happen: {group.sentence}" for group in grouped(receipt.did_not))
     yield ""
-    for step in receipt.steps:
+    for label, step in wording.runs(receipt.steps):
         mode = f", {step.mode}: {wording.MODES[step.mode]}" if step.mode else ""
-        yield f"Step {step.id} ({step.action}): {wording.OUTCOMES[step.outcome]}{mode}"
+        yield f"{label}: {wording.OUTCOMES[step.outcome]}{mode}"
     yield from (f"Approved by {each.approver}, {wording.when(each.at)}" for each in receipt.approvals)
     if receipt.settles:
         yield f"Settles {receipt.settles.earlier_receipt}, by {receipt.settles.person or 'reading the server'}"
@@ -59,7 +62,7 @@ def receipt_lines(receipt: ReceiptView, everything: bool = False) -> Iterator[st
 def plan_rows(plans: Sequence[PlanSummary]) -> Iterator[str]:
     for plan in plans:
         what = plan.problems[0].message if plan.problems else plan.headline
-        yield f"{plan.id}  {plan.status:<17}  {plan.agent}: {brief(what, 110)}"
+        yield f"{plan.id}  {plan.status:<17}  {plan.agent}: {brief(what, 500)}"
         if plan.status == "awaiting_approval" and plan.warning_codes:
             yield f"{'':46}! {', '.join(map(wording.warning_name, plan.warning_codes))}"
     if not plans:
@@ -83,10 +86,12 @@ def _rehearsal_lines(rehearsal: RehearsalView, read: Callable[[str], str], every
     yield from (f"  * {group.sentence} [{wording.UNDOING[group.first.reversibility]}]" for group in groups)
     if rehearsal.warnings:
         yield ""
-        yield from (f"  ! {warning.message}" for warning in wording.ordered(rehearsal.warnings))
+        yield from (f"  ! {warning.message}" for warning in wording.cautions(rehearsal))
     contents = {step.id: step.contents for step in rehearsal.planned}
     for group in groups:
         if wording.is_letter(group.first):
+            if group.effects[1:] and group.people:
+                yield f"  All recipients: {', '.join(group.people)}"
             for effect in group.effects if everything else group.effects[:_MOST]:
                 yield from _letter_lines(effect)
                 for content in contents[effect.step]:
@@ -100,7 +105,6 @@ def _rehearsal_lines(rehearsal: RehearsalView, read: Callable[[str], str], every
     yield ""
     yield from (f"Account {name} is {mode}: {wording.MODES[mode]}" for name, mode in wording.reached(rehearsal))
     yield f"Digest {rehearsal.digest}"
-    yield f"Good until {wording.when(rehearsal.expires_at)}"
 
 
 def _letter_lines(effect: Effect) -> Iterator[str]:

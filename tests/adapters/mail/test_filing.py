@@ -173,7 +173,7 @@ def test_search(configure, account, mailbox):
     assert found(**{"from": "Kim@Acme.example"}) == ["Größe"]
     assert found(**{"from": "kim"}) == found(**{"from": "@acme.example"}) == ["Old", "Größe"]
     assert found(to="bo@else.example") == found(text='"hi"') == ["Größe"]
-    assert found(subject="größe") == found(unread=True) == ["Re: Größe", "Größe"]
+    assert found(subject="größe") == found(subject="gro\u0308ße") == found(unread=True) == ["Re: Größe", "Größe"]
     assert found(before="2026-03-02") == found(unread=False) == ["Old"]
     assert found(after="2026-03-02", before="2026-03-03") == ["Größe"]
     assert found(thread="<t@x>") == ["Re: Größe"]

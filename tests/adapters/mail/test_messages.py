@@ -106,3 +106,23 @@ def test_any_bytes_give_text_that_can_be_signed(raw):
         *(a.name for a in letter.attachments),
     ]
     assert not any("\ud800" <= char <= "\udfff" for text in texts for char in text)
+
+
+def parts(subtype, *inner):
+    joined = b"".join(b"--b\r\nContent-Type: %b\r\n\r\n%b\r\n" % each for each in inner)
+    return read_letter(b"Content-Type: multipart/%b; boundary=b\r\n\r\n%b--b--" % (subtype, joined))
+
+
+def test_parts_of_different_kinds_follow_one_another_in_both_versions():
+    letter = parts(b"mixed", (b"text/html", b"<p>Body</p>"), (b"text/plain", b"<footer>"))
+    assert (letter.text, letter.html) == ("Body\n<footer>", "<p>Body</p><div>&lt;footer&gt;</div>\n")
+    assert parts(b"alternative", (b"text/plain", b""), (b"text/html", b"<p>Body")).text is None
+
+
+def test_a_drawn_image_stays_with_its_html_and_an_invitation_keeps_its_method():
+    image, invitation = (b"image/png\r\nContent-ID: <logo>", b"png"), (b"text/calendar; method=REQUEST", b"ics")
+    original = parts(b"mixed", (b"text/html", b'<img src="cid:logo">'), image, invitation)
+    mail = Outgoing([], [], [], "", None, original.html, original.attachments)
+    related, calendar = parsed(compose(mail, Address("a@x.example"), datetime.now(UTC), "ab" * 32)).iter_parts()
+    assert [each.get_content_type() for each in related.walk()] == ["multipart/related", "text/html", "image/png"]
+    assert calendar.get_param("method") == "REQUEST"

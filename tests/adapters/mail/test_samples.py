@@ -43,12 +43,12 @@ REPLY_ALL = {
 
 
 def files_of(part):
-    """The bytes of each attachment, by the standard library. None stands for an attached message."""
+    """Each attachment and inline image, by the standard library."""
     if part.get_content_maintype() == "multipart":
         return [data for inner in part.get_payload() for data in files_of(inner)]
     if part.get_content_type() in ("text/plain", "text/html") and not part.get_filename():
         return []
-    return [part.get_payload(decode=True)]
+    return [part]
 
 
 @pytest.mark.parametrize("path", samples("eml/*.eml"))
@@ -74,9 +74,9 @@ def test_sample(daemon, smtp, mailbox, imap_server, path):
     )
     forward, reply = (parsed(each.data) for each in smtp.deliveries)
     assert forward["Subject"].endswith(subject) and reply["Subject"].endswith(subject)
-    assert [part.get_filename() for part in forward.iter_attachments()] == names
+    assert [part.get_filename() for part in files_of(forward)] == names
     for sent, held in zip(files_of(forward), files_of(original), strict=True):
-        assert held is None or sent == held
+        assert held.is_multipart() or sent.get_payload(decode=True) == held.get_payload(decode=True)
     assert opened["text"].strip() in forward.get_body(["plain"]).get_content().replace("\r\n", "\n")
     if path.stem in REPLY_ALL:
         assert smtp.deliveries[1].recipients == REPLY_ALL[path.stem].split()

@@ -124,6 +124,12 @@ def test_reply_all_follows_reply_to_and_leaves_the_owner_out(configure, account,
     assert mailbox.held()[0][1] == set()
 
 
+def test_naming_someone_in_bcc_moves_them_there(daemon, mailbox):
+    message = mailbox.add(letter(Cc="sam@acme.example"))
+    plan = daemon.propose(step("mail.reply", message=message, all=True, bcc="kim@acme.example"))
+    assert recipients(plan) == [("cc", "sam@acme.example"), ("bcc", "kim@acme.example")]
+
+
 def test_a_reply_to_ones_own_mail_goes_to_its_recipients(daemon, mailbox):
     message = mailbox.add(letter(OWNER, "RE: Plan", to="bo@else.example"), "Sent")
     plan = daemon.propose(step("mail.reply", message=message, text="Any news?"))

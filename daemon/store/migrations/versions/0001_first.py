@@ -40,7 +40,6 @@ def upgrade() -> None:
         sa.Column("expires_at", sa.BigInteger(), nullable=True),
         sa.Column("headline", sa.Text(), nullable=False),
         sa.Column("warning_codes", sa.JSON(), nullable=False),
-        sa.Column("repeats", sa.JSON(), nullable=False),
         sa.Column("problems", sa.JSON(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("receipt_id", sa.Text(), nullable=True),
