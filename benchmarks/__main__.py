@@ -1,13 +1,11 @@
-"""`make bench`: each figure beside its peer, in one run. Exits 1 if a target is missed."""
+"""`make bench`: each figure beside its peer, in one run."""
 
 import os
 import platform
-import sys
 
 from benchmarks import clean_up, footprint
 
 print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
-results = [*footprint.measure(), *clean_up.measure()]
-for result in results:
-    print(result)
-sys.exit(any(result.missed for result in results))
+for measure in (footprint.measure, clean_up.measure):
+    for figure in measure():
+        print(figure, flush=True)

@@ -5,7 +5,6 @@ nothing. The methods block; the slow parts run on `Workers`.
 """
 
 import json
-import secrets
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
@@ -13,13 +12,12 @@ from functools import partial
 from sqlalchemy import Connection
 
 from foreshow.adapters.kit.evidence import StandIns
-from foreshow.contracts.canonical import canonical, digest
+from foreshow.contracts.canonical import digest
 from foreshow.contracts.errors import FieldError, Refusal, malformed
 from foreshow.contracts.groups import headline
 from foreshow.contracts.intent import Intent
 from foreshow.contracts.plan import Notice, Plan, Status
 from foreshow.contracts.receipt import Settlement
-from foreshow.contracts.repeats import marked
 from foreshow.contracts.views import Resolve
 from foreshow.daemon import consent
 from foreshow.daemon.access import Caller
@@ -68,36 +66,23 @@ class Lifecycle:
         if record is None:
             return None
         intent = Intent.model_validate_json(self._database.read(plans.intent, plan_id))
-        seed, now = secrets.token_hex(32), self._clock()
+        duties, progress = self.duties(plan_id, record.intent_digest), self._reporter(plan_id, "Rehearsing", intent)
         try:
-            duties = self.duties(plan_id, record.intent_digest)
-            steps, bodies = rehearse(duties, intent, seed, now, self._reporter(plan_id, "Rehearsing", intent))
+            rehearsal = rehearse(duties, record, intent, self._clock, progress)
         except Failure as failure:
             return self._end(record, "blocked", failure)
-        steps, prints = marked(steps)
-        life = min(self.accounts.by_name[step.account].plan_ttl for step in steps)
-        expires_at = min(filter(None, (self._clock() + life, intent.not_after))).astimezone(now.tzinfo)
-        plan = Plan(
-            id=plan_id,
-            agent=record.agent,
-            intent=record.intent_digest,
-            seed=seed,
-            rehearsed_at=now,
-            expires_at=expires_at,
-            steps=tuple(steps),
-        )
-        document = canonical(plan)
+        plan = rehearsal.plan
         shown = {
-            "digest": digest(document),
-            "expires_at": expires_at,
-            "headline": headline(effect for step in steps for effect in step.effects),
-            "warning_codes": sorted({warning.code for step in steps for warning in step.warnings}),
+            "digest": digest(rehearsal.document),
+            "expires_at": plan.expires_at,
+            "headline": headline(effect for step in plan.steps for effect in step.effects),
+            "warning_codes": sorted({warning.code for step in plan.steps for warning in step.warnings}),
         }
 
         def await_approval(connection: Connection) -> None:
             if plans.move(connection, plan_id, "rehearsing", "awaiting_approval", self._clock(), **shown):
-                plans.add_rehearsal(connection, plan_id, document, bodies)
-                repeats.add(connection, plan_id, prints)
+                plans.add_rehearsal(connection, plan_id, rehearsal.document, rehearsal.bodies)
+                repeats.add(connection, plan_id, rehearsal.fingerprints)
 
         self.rehearsals.put(plan_id, plan)
         self._database.write(await_approval)

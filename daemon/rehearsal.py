@@ -1,27 +1,41 @@
 """Rehearsing steps in order, and rehearsing them again to find drift (guarantees 1, 2 and 4)."""
 
+import secrets
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from typing import Any
 
 from foreshow.adapters.kit import Action, Rehearsed, Stage, Wire
 from foreshow.contracts import limits, references
+from foreshow.contracts.canonical import canonical
 from foreshow.contracts.compare import drift
 from foreshow.contracts.documents import validated
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.errors import Refusal
 from foreshow.contracts.intent import Intent, Step
 from foreshow.contracts.plan import Expected, Plan, PlannedStep
+from foreshow.contracts.repeats import marked
 from foreshow.contracts.text import listing, size
+from foreshow.daemon.clock import Clock
 from foreshow.daemon.duties import Duties, Failure, Mismatched
+from foreshow.daemon.store.plans import Record
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    plan: Plan
+    document: bytes  # the plan's canonical form, which its digest is of
+    bodies: dict[str, bytes]
+    fingerprints: dict[str, str]
 
 
 def rehearse(
-    duties: Duties, intent: Intent, seed: str, now: datetime, progress: Callable[[int], None]
-) -> tuple[list[PlannedStep], dict[str, bytes]]:
-    """The steps, and the bodies that they name by digest."""
+    duties: Duties, record: Record, intent: Intent, clock: Clock, progress: Callable[[int], None]
+) -> Rehearsal:
+    seed, now = secrets.token_hex(32), clock()
     planned: list[PlannedStep] = []
     with _Run(duties, seed, now, advising=True) as run:
         for number, step in enumerate(intent.steps):
@@ -30,7 +44,23 @@ def rehearse(
     if not any(step.requests for step in planned):
         why = " ".join(warning.message for step in planned[:3] for warning in step.warnings)
         raise Failure("nothing_to_do", f"There is nothing to approve. {why}".strip())
-    return planned, run.bodies
+    steps, fingerprints = marked(planned)
+    life = min(duties.accounts.by_name[step.account].plan_ttl for step in steps)
+    plan = Plan(
+        id=record.id,
+        agent=record.agent,
+        intent=record.intent_digest,
+        seed=seed,
+        rehearsed_at=now,
+        expires_at=min(filter(None, (clock() + life, intent.not_after))).astimezone(UTC),
+        steps=tuple(steps),
+    )
+    try:
+        return Rehearsal(plan, canonical(plan), run.bodies, fingerprints)
+    except (ValueError, TypeError) as error:
+        raise Failure(
+            "adapter_error", f"An adapter gave a value that cannot be signed ({type(error).__name__})."
+        ) from None
 
 
 def recheck(duties: Duties, intent: Intent, plan: Plan, numbers: Sequence[int], minted: Mapping[str, str]) -> None:

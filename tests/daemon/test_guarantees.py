@@ -454,6 +454,13 @@ class Test8UnknownIsAValue:
         assert "cannot cope" in daemon.problem(step("note.send", "notes", to="bad"))["message"]
         daemon.run(NOTE)
 
+    def test_a_rehearsal_that_cannot_be_stored_is_blocked_and_not_tried_for_ever(self, with_adapter):
+        class Careless(Note):
+            def effect(self, to):
+                return super().effect(to).model_copy(update={"facts": {"handle": object()}})
+
+        assert with_adapter(Careless()).problem(NOTE)["code"] == "adapter_error"
+
 
 class Test9ResultsAreReadBack:
     @pytest.mark.parametrize(

@@ -109,6 +109,8 @@ def _rehearsal_lines(rehearsal: RehearsalView, read: Callable[[str], str], every
 
 def _letter_lines(effect: Effect) -> Iterator[str]:
     yield ""
+    if effect.kind != "message":
+        yield "    Draft: goes to nobody"
     yield f"    From: {effect.facts.get('sender', effect.account)}"
     if effect.kind == "message":
         for each in effect.recipients:
