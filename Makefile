@@ -31,7 +31,7 @@ install: $(BIN)/pip
 	@{ cat pyproject.toml constraints.txt; find $(SOURCE) -type f -not -name '*.pyc' | sort; } > .venv/wanted
 	@test -d build && cmp -s .venv/wanted .venv/installed || { \
 		echo "Installing into .venv"; \
-		$(PIP) install --constraint constraints.txt --editable . --config-settings editable_mode=strict \
+		$(PIP) install --constraint constraints.txt --editable '.[all]' --config-settings editable_mode=strict \
 			> .venv/install.log 2>&1 && cp .venv/wanted .venv/installed || { cat .venv/install.log; exit 1; }; }
 
 dev: install .venv/dev

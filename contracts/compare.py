@@ -7,14 +7,14 @@ from typing import Any
 
 import orjson
 
-from foreshow.contracts.effects import Effect
+from foreshow.contracts.effects import Effect, is_estimate
 from foreshow.contracts.model import Model
 from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.references import is_placeholder
 from foreshow.contracts.text import brief
 
 # Wording, and facts that may move without changing what the step does.
-_INFORMATIVE = {"summary", "group", "basis", "facts", "before", "request", "step", "account"}
+_INFORMATIVE = {"summary", "group", "basis", "facts", "before", "because", "path", "request", "step", "account"}
 
 
 class Mismatch(Model):
@@ -29,22 +29,25 @@ class Mismatch(Model):
 def drift(approved: PlannedStep, fresh: PlannedStep) -> list[Mismatch]:
     """How a step, rehearsed again, differs in anything that its approval binds."""
     bound = {"endpoints", "relies", "requests"}
-    return [
-        *_differences(approved.model_dump(include=bound), fresh.model_dump(include=bound), ""),
-        *mismatches(approved.effects, fresh.effects),
-    ]
+    # What an earlier step makes is known only in part at first, so a recheck may find more to rely on.
+    found = fresh.model_dump(include=bound) | {"relies": {fact: fresh.relies.get(fact) for fact in approved.relies}}
+    return [*_differences(approved.model_dump(include=bound), found, ""), *mismatches(approved.effects, fresh.effects)]
 
 
 def mismatches(expected: Sequence[Effect], found: Sequence[Effect]) -> list[Mismatch]:
+    """An estimate binds nothing, and neither does an unknown that has since become known."""
     pairs, unforeseen = _inexact(expected, found)
     result: list[Mismatch] = []
     for index, partner in pairs:
         path = f"effects.{index}"
-        if partner is None:
-            result.append(Mismatch(field=path, expected=expected[index].summary, found=None))
-        else:
+        if is_estimate(expected[index]) and (partner is None or is_estimate(partner)):
+            continue
+        if partner is not None:
             result.extend(_apart(expected[index], partner, path))
-    return result + [Mismatch(field="effects", expected=None, found=effect.summary) for effect in unforeseen]
+        elif expected[index].kind != "unknown":
+            result.append(Mismatch(field=path, expected=expected[index].summary, found=None))
+    extra = (effect for effect in unforeseen if not is_estimate(effect))
+    return result + [Mismatch(field="effects", expected=None, found=effect.summary) for effect in extra]
 
 
 def unseen(expected: Sequence[Effect], found: Sequence[Effect]) -> list[Effect]:
@@ -58,6 +61,8 @@ def binding(effect: Effect) -> dict[str, Any]:
     fields = effect.model_dump(exclude=_INFORMATIVE)
     if effect.kind == "message":
         fields["recipients"] = sorted(f"{each.via}: {each.address}" for each in effect.recipients)
+    elif effect.kind == "resource" and effect.approximate:
+        del fields["count"], fields["bytes"]
     return fields
 
 
@@ -85,11 +90,13 @@ def _whole(effect: Effect) -> object:
 
 
 def _identity(effect: Effect) -> object:
-    return effect.kind, getattr(effect, "type", None), getattr(effect, "id", None)
+    return effect.kind, getattr(effect, "type", None), getattr(effect, "id", None) or getattr(effect, "about", None)
 
 
 def _likeness(effect: Effect) -> object:
     """Pairs a new thing whose id was not known in advance."""
+    if effect.kind == "unknown":
+        return _identity(effect)
     return effect.kind, getattr(effect, "change", None), getattr(effect, "name", None)
 
 
@@ -107,11 +114,19 @@ def _differences(expected: object, found: object, path: str) -> Iterator[Mismatc
     if isinstance(expected, dict) and isinstance(found, dict):
         for key in {**expected, **found}:
             yield from _differences(expected.get(key), found.get(key), below + key)
+    elif _same_members(expected, found):
+        return
     elif isinstance(expected, list | tuple) and isinstance(found, list | tuple) and len(expected) == len(found):
         for index, (one, other) in enumerate(zip(expected, found, strict=True)):
             yield from _differences(one, other, f"{below}{index}")
     elif expected != found or type(expected) is not type(found):
         yield Mismatch(field=path, expected=_shown(expected), found=_shown(found))
+
+
+def _same_members(one: object, other: object) -> bool:
+    """A sorted list of ids falls out of order once a placeholder in it is filled."""
+    lists = isinstance(one, list) and isinstance(other, list) and all(isinstance(each, str) for each in one + other)
+    return lists and sorted(one) == sorted(other)  # type: ignore[call-overload]
 
 
 def _shown(value: object) -> str | None:

@@ -11,8 +11,9 @@ Kind = Literal["message", "resource", "money", "access", "breakage", "unknown"]
 Reversibility = Literal["reversible", "compensable", "irreversible"]
 
 # request: derived from the exact request.  observed: read from the provider.
-# acknowledged: the provider only said so.  person: an approver said so.  none: not known.
-Basis = Literal["request", "observed", "acknowledged", "person", "none"]
+# inferred: follows from what was read.  acknowledged: the provider only said so.
+# person: an approver said so.  none: not known.
+Basis = Literal["request", "observed", "inferred", "acknowledged", "person", "none"]
 
 
 class _Effect(Model):
@@ -23,7 +24,7 @@ class _Effect(Model):
     step: str = ""
     account: str = ""
     group: str | None = Field(
-        None, description="One sentence for many effects like this one. `{count}` stands for their number."
+        None, description="One sentence for many like this one. `{count}` and `{bytes}` stand for their totals."
     )
     request: Integer | None = Field(
         None, description="Which of the step's requests causes this effect, from 0. By default the last."
@@ -54,6 +55,7 @@ class Resource(_Effect):
     name: str
     count: Integer = 1
     bytes: Integer | None = None
+    approximate: bool = Field(False, description="All that a container holds. `count` and `bytes` may move.")
     before: dict[str, Json] | None = None
     after: dict[str, Json] | None = None
 
@@ -83,6 +85,12 @@ class Access(_Effect):
     public: bool
 
 
+class Hop(Model):
+    type: str
+    id: str
+    name: str
+
+
 class Breakage(_Effect):
     """Something that depends on a target stops working."""
 
@@ -91,6 +99,7 @@ class Breakage(_Effect):
     id: str
     name: str
     because: str
+    path: tuple[Hop, ...] = Field((), description="From the target that changes to this dependent.")
 
 
 class Unknown(_Effect):
@@ -107,12 +116,12 @@ class Unknown(_Effect):
 Effect = Annotated[Message | Resource | Money | Access | Breakage | Unknown, Field(discriminator="kind")]
 
 
+def is_estimate(effect: Effect) -> bool:
+    return effect.kind == "money" and effect.estimate
+
+
 def principal(effects: Sequence[Effect]) -> list[Effect]:
     """What a step is for. Beside contacting or charging someone, the record that it files is incidental."""
-    outward = any(effect.kind in ("message", "money") for effect in effects)
-    return [
-        effect
-        for effect in effects
-        if effect.kind not in ("unknown", "breakage")
-        and not (outward and effect.kind == "resource" and effect.change == "create")
-    ]
+    firm = [each for each in effects if each.kind not in ("unknown", "breakage") and not is_estimate(each)]
+    outward = any(effect.kind in ("message", "money") for effect in firm)
+    return [each for each in firm if not (outward and each.kind == "resource" and each.change == "create")]

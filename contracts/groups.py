@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from foreshow.contracts.effects import Effect
-from foreshow.contracts.text import counted, listing
+from foreshow.contracts.effects import Effect, is_estimate
+from foreshow.contracts.text import counted, listing, size
 
 _WEIGHT = {"irreversible": 0, "compensable": 1, "reversible": 2}
+_HARMLESS = (2, 1)
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class Group:
         if len(self.effects) == 1 or self.first.group is None:
             return self.first.summary
         sentence = self.first.group.replace("{count}", f"{len(self.effects):,}", 1)
+        if "{bytes}" in sentence:
+            sentence = sentence.replace(
+                "{bytes}", size(sum(getattr(each, "bytes", 0) or 0 for each in self.effects)), 1
+            )
         if people := self.people:
             return f"{sentence.removesuffix('.')}, to {counted(len(people), 'person', 'people')}: {listing(people, 3)}."
         return sentence
@@ -43,11 +48,17 @@ def grouped(effects: Iterable[Effect]) -> list[Group]:
 def headline(effects: Iterable[Effect]) -> str:
     """A whole plan in a line, which leaves out no harm without saying so."""
     groups = grouped(effects)
-    weighty = [group for group in groups if _weight(group) != (_WEIGHT["reversible"], True)] or groups[:1]
+    weighty = [group for group in groups if _weight(group) < _HARMLESS] or groups[:1]
     more = f" And {len(weighty) - 3:,} more like these." if weighty[3:] else ""
     return " ".join(group.sentence for group in weighty[:3]) + more
 
 
-def _weight(group: Group) -> tuple[int, bool]:
+def _weight(group: Group) -> tuple[int, int]:
     first = group.first
+    if first.kind == "access" and first.public:
+        return 0, 0
+    if first.kind in ("breakage", "unknown"):  # after what cannot be undone, and before the rest
+        return 0, 2 if first.kind == "breakage" else 3
+    if is_estimate(first):
+        return 2, 2
     return _WEIGHT[first.reversibility], first.kind == "resource" and first.change != "delete"

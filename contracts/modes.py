@@ -24,6 +24,7 @@ class Contact(Model):
     peer: str
     tls: Tls | None
     account: str | None
+    principal: str | None = None  # who acts within the account, where that is a thing apart
 
 
 def most_real(modes: Iterable[Mode]) -> Mode | None:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.model import Json, Model
-from foreshow.contracts.modes import Mode
+from foreshow.contracts.modes import Contact, Mode
 
 Status = Literal[
     "rehearsing",
@@ -41,6 +41,7 @@ class Request(Model):
     operation: str
     params: dict[str, Json]
     body: str | None = None  # a digest: the bytes are kept apart, and stay out of receipts
+    idempotency_key: str | None = None  # if the request carries one
 
 
 class Expected(Model):
@@ -48,6 +49,14 @@ class Expected(Model):
 
     mode: Mode
     account: str | None
+    principal: str | None = None
+
+    @classmethod
+    def of(cls, contact: Contact) -> "Expected":
+        return cls(mode=contact.mode, account=contact.account, principal=contact.principal)
+
+    def __str__(self) -> str:
+        return f"{self.mode} as {self.principal or self.account}"
 
 
 class Content(Model):
@@ -55,6 +64,28 @@ class Content(Model):
 
     title: str
     body: str  # a digest, as in a request
+
+
+class Undoing(Model):
+    """A step to propose on the same account."""
+
+    action: str
+    params: dict[str, Json]
+
+
+class WayBack(Model):
+    """The exact steps that put things back, and what they cannot. With no steps, there is no way back."""
+
+    steps: tuple[Undoing, ...]
+    note: str
+
+
+class Isolation(Model):
+    """How the copy that a step was tried on was cut off, as that process itself found."""
+
+    mode: Literal["shadow"] = "shadow"
+    started_by: Literal["fork", "spawn"]
+    guards: tuple[Literal["network_namespace", "socket_guard"], ...]
 
 
 class PlannedStep(Model):
@@ -70,6 +101,9 @@ class PlannedStep(Model):
     pinned: dict[str, Json]  # parameters, by dotted path, that the rehearsal froze
     yields: dict[str, Json]  # what later steps can refer to
     memo: dict[str, Json]  # the adapter's notes for its read-back
+    where: dict[str, str] = {}  # for a person to read, such as the account, region and role
+    way_back: WayBack | None = None  # none if the adapter does not say
+    isolation: Isolation | None = None
 
 
 class Plan(Model):
@@ -78,6 +112,7 @@ class Plan(Model):
     agent: str
     intent: str  # a digest
     seed: str
+    allowed: tuple[str, ...] = ()  # operations that an approver let it hold, though they have no preview
     rehearsed_at: datetime
     expires_at: datetime
     steps: tuple[PlannedStep, ...]

@@ -8,7 +8,7 @@ from foreshow.contracts.compare import Mismatch
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.model import Model
 from foreshow.contracts.modes import Contact, Mode
-from foreshow.contracts.plan import Status
+from foreshow.contracts.plan import Status, WayBack
 
 Outcome = Literal["done", "diverged", "failed", "not_run", "unknown"]
 
@@ -19,6 +19,7 @@ class Reply(Model):
     text: str = ""
     request_id: str | None = None
     minted: dict[str, str] = {}
+    errors: tuple[str, ...] = ()  # failures that it reported inside a successful answer
 
 
 class Act(Model):
@@ -29,6 +30,7 @@ class Act(Model):
     operation: str
     request: str  # digests, never the request or its body
     body: str | None
+    idempotency_key: str | None = None
     dispatched_at: datetime
     mode: Mode
     evidence: Contact
@@ -47,6 +49,7 @@ class StepResult(Model):
     observed: tuple[Effect, ...]
     mismatches: tuple[Mismatch, ...]
     acts: tuple[Act, ...]
+    way_back: WayBack | None = None  # of a step that is done, with its ids filled in
 
 
 class Approval(Model):

@@ -37,7 +37,7 @@ def fill(value: Any, minted: Mapping[str, str]) -> Any:
     if isinstance(value, str):
         return _PLACEHOLDER.sub(lambda found: minted.get(found[0], found[0]), value) if "{{" in value else value
     if isinstance(value, dict):
-        return {key: fill(item, minted) for key, item in value.items()}
+        return {fill(key, minted): fill(item, minted) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [fill(item, minted) for item in value]
     return value

@@ -17,7 +17,7 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 
 def size(count: int) -> str:
-    for unit, scale in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+    for unit, scale in (("TB", 10**12), ("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
         if count >= scale:
             return f"{count / scale:,.1f} {unit}"
     return counted(count, "byte")

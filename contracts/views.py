@@ -11,7 +11,7 @@ from foreshow.contracts.errors import Code, FieldError
 from foreshow.contracts.intent import Name
 from foreshow.contracts.model import Given, Model
 from foreshow.contracts.modes import Mode
-from foreshow.contracts.plan import Content, Expected, Notice, Request, Status
+from foreshow.contracts.plan import Content, Expected, Isolation, Notice, Request, Status, WayBack
 from foreshow.contracts.receipt import Act, Approval, Outcome, Receipt, Settlement
 
 T = TypeVar("T")
@@ -30,6 +30,9 @@ class RehearsedStep(Model):
     endpoints: dict[str, Expected]
     requests: tuple[Request, ...]
     contents: tuple[Content, ...]
+    where: dict[str, str]
+    way_back: WayBack | None
+    isolation: Isolation | None
 
 
 class RehearsalView(Model):
@@ -56,6 +59,7 @@ class StepOutcome(Model):
 class StepReport(StepOutcome):
     mismatches: tuple[Mismatch, ...]
     acts: tuple[Act, ...]
+    way_back: WayBack | None
 
 
 class ReceiptView(Model):

@@ -63,6 +63,13 @@ def succeed(connection: Connection, caller: Caller, plan_id: str, successor: Rec
     return propose(connection, successor.model_copy(update={"supersedes": plan_id}), document)
 
 
+def unmodelled(record: Record) -> str:
+    """The operation with no preview that blocks this plan."""
+    if record.status != "blocked" or record.problems[0].code != "not_modelled":
+        raise Refusal("wrong_status", f"The plan is not blocked by an operation that has no preview. {_is(record)}")
+    return record.problems[0].about[0]
+
+
 def approve(connection: Connection, caller: Caller, plan_id: str, shown: str, now: datetime) -> Record:
     record = _waiting(connection, caller, plan_id, now, "awaiting_approval")
     if shown != record.digest:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from foreshow.adapters.kit import Action, Blocked, Unreachable, Wire
+from foreshow.adapters.kit import Action, Blocked, NotYet, Unreachable, Wire
 from foreshow.adapters.kit.errors import Refused, Violation
 from foreshow.adapters.kit.evidence import StandIns
 from foreshow.adapters.kit.fence import Permit, fenced
@@ -51,7 +51,7 @@ class Duties:
         try:
             with fenced(permit, connected):
                 yield
-        except Failure:
+        except (Failure, NotYet):
             raise
         except Blocked as error:
             raise Mismatched(error.code, account.scrub(str(error)), error.field) from None

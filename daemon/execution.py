@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from foreshow.adapters.kit import Wire
+from foreshow.adapters.kit import NotYet, Wire
 from foreshow.adapters.kit.fence import Permit
 from foreshow.contracts import references
 from foreshow.contracts.canonical import canonical, digest
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.intent import Intent
 from foreshow.contracts.modes import Contact
-from foreshow.contracts.plan import Expected, Plan, Request
+from foreshow.contracts.plan import Expected, Plan, PlannedStep, Request
 from foreshow.contracts.receipt import Act, Reply, StepResult
 from foreshow.contracts.views import Resolve
 from foreshow.daemon import outcomes
@@ -32,6 +32,8 @@ class Execution:
     duties: Duties
     database: Database
     clock: Clock
+    progress: Callable[[int, str], None]  # a step's number, and what it waits for
+    pause: Callable[[float], None]
 
     def __post_init__(self) -> None:
         self._acts, self._minted = self.database.read(journal.load, self.plan)
@@ -40,11 +42,11 @@ class Execution:
     def has_sent(self) -> bool:
         return bool(self._acts)
 
-    def run(self, progress: Callable[[int], None]) -> list[StepResult]:
+    def run(self) -> list[StepResult]:
         """Raises `Mismatched` or `Expired` if the plan ends with nothing sent."""
         results: list[StepResult] = []
         for number, step in enumerate(self.plan.steps):
-            progress(number)
+            self.progress(number, "")
             try:
                 if step.requests or not number:
                     self._recheck(number)
@@ -70,18 +72,33 @@ class Execution:
             results.append(self.read_back(len(results), why))
         return self._with_the_rest(results, why)
 
-    def read_back(self, number: int, trouble: str = "") -> StepResult:
+    def read_back(self, number: int, trouble: str = "", patient: bool = True) -> StepResult:
         approved = self.plan.steps[number]
         step, acts = filled(approved, self._minted), self._acts[number]
         observed: Sequence[Effect] | None = None
         try:
-            account, action = self.duties.find(step.account, step.action)
-            # On a wire of its own, since the one that sent may be broken.
-            with self.duties.wire() as wire, self.duties.calling(account):
-                observed = stamped(action.read_back(step, acts, wire), step.id, step.account)
+            observed = stamped(self._observe(number, step, patient), step.id, step.account)
         except Failure as failure:
             trouble = f"{trouble} {failure}".strip()
-        return outcomes.judge(approved, step.effects, acts, observed, trouble)
+        result = outcomes.judge(approved, step.effects, acts, observed, trouble)
+        return result.model_copy(update={"way_back": step.way_back}) if result.outcome == "done" else result
+
+    def _observe(self, number: int, step: PlannedStep, patient: bool) -> Sequence[Effect]:
+        account, action = self.duties.find(step.account, step.action)
+        acts = self._acts[number]
+        while True:
+            try:
+                # On a wire of its own, since the one that sent may be broken.
+                with self.duties.wire() as wire, self.duties.calling(account):
+                    return action.read_back(step, acts, wire)
+            except NotYet as wait:
+                waited, why = self.clock() - acts[-1].dispatched_at, account.scrub(str(wait))
+                if waited >= wait.within and not wait.under_way:
+                    return wait.found
+                if waited >= wait.within or not patient:
+                    raise Failure("not_yet", f"{why} Foreshow will go on looking.") from None
+                self.progress(number, why)
+                self.pause(min(max(waited.total_seconds() / 4, 0.2), 10))
 
     def decide(self, number: int, earlier: StepResult, word: Resolve) -> StepResult:
         approved = self.plan.steps[number]
@@ -119,8 +136,8 @@ class Execution:
             if not self.has_sent:
                 self._require_unexpired()
             expected = step.endpoints[request.endpoint]
-            if Expected(mode=contact.mode, account=contact.account) != expected:
-                change = f"from {expected.mode} as {expected.account} to {contact.mode} as {contact.account}"
+            if Expected.of(contact) != expected:
+                change = f"from {expected} to {Expected.of(contact)}"
                 raise Mismatched("drift", f"The mode of {request.endpoint} went {change}.", "mode")
             act = Act(
                 number=index,
@@ -128,6 +145,7 @@ class Execution:
                 operation=request.operation,
                 request=digest(canonical(request)),
                 body=request.body,
+                idempotency_key=request.idempotency_key,
                 dispatched_at=self.clock(),
                 mode=contact.mode,
                 evidence=contact,
@@ -146,7 +164,8 @@ class Execution:
             reply = Reply(text=str(failure))
             raise
         finally:
-            self._record(number, index, permit, reply.model_copy(update={"text": account.scrub(reply.text)}))
+            said = {"text": account.scrub(reply.text), "errors": tuple(map(account.scrub, reply.errors))}
+            self._record(number, index, permit, reply.model_copy(update=said))
         # The wire's word counts, whatever the adapter made of it.
         if permit.state in ("dispatched", "refused"):
             raise Failure("refused", "The provider did not accept the request.")

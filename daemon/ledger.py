@@ -20,7 +20,7 @@ from foreshow.daemon.recent import Recent
 from foreshow.daemon.store import journal, log, plans, repeats
 from foreshow.daemon.store.database import Database
 from foreshow.receipts.checkpoint import open_checkpoint
-from foreshow.receipts.envelope import RECEIPT, VIOLATION, seal
+from foreshow.receipts.envelope import ALLOWANCE, RECEIPT, VIOLATION, seal
 from foreshow.receipts.errors import Unsound
 from foreshow.receipts.keys import from_base64
 
@@ -29,6 +29,13 @@ class _Violation(Model):
     type: str = "violation"
     account: str
     attempt: str
+    at: datetime
+
+
+class _Allowance(Model):
+    type: str = "allowance"
+    operation: str
+    approver: str
     at: datetime
 
 
@@ -95,3 +102,7 @@ class Ledger:
     def violation(self, name: str, subject: str, account: str, attempt: str) -> None:
         entry = _Violation(account=account, attempt=attempt, at=self.clock())
         self.database.write(log.append, self.key, seal(self.key, VIOLATION, entry, name, subject))
+
+    def allowance(self, connection: Connection, record: plans.Record, operation: str, approver: str) -> None:
+        entry = _Allowance(operation=operation, approver=approver, at=self.clock())
+        log.append(connection, self.key, seal(self.key, ALLOWANCE, entry, record.id, record.intent_digest))

@@ -61,6 +61,23 @@ class Lifecycle:
         successor = consent.new_record(record.agent, intent, document, now)
         return self._pick_up(self._database.write(consent.succeed, caller, plan_id, successor, document))
 
+    def allow(self, caller: Caller, plan_id: str) -> str:
+        """Rehearse a blocked plan again, with the operation that has no preview let through for it alone."""
+        _require(caller, "approver", "allow an operation for")
+        record = self._database.read(consent.visible, caller, plan_id)
+        operation = consent.unmodelled(record)
+        document = self._database.read(plans.intent, plan_id)
+        successor = consent.new_record(record.agent, Intent.model_validate_json(document), document, self._clock())
+        successor = successor.model_copy(update={"allowed": (*record.allowed, operation)})
+
+        def write(connection: Connection) -> Record:
+            made = consent.succeed(connection, caller, plan_id, successor, document)
+            if made.id == successor.id:
+                self._ledger.allowance(connection, made, operation, caller.name)
+            return made
+
+        return self._pick_up(self._database.write(write))
+
     def _rehearse(self, plan_id: str) -> None:
         record = self._current(plan_id, "rehearsing")
         if record is None:
@@ -117,7 +134,7 @@ class Lifecycle:
             else:
                 effects = (effect for step in execution.plan.steps for effect in step.effects)
                 with self.workers.claiming({(e.account, e.id) for e in effects if e.kind == "resource"}):
-                    results = execution.run(self._reporter(plan_id, "Running", execution.intent))
+                    results = execution.run()
         except Failure as failure:
             return self._end(record, "expired" if isinstance(failure, Expired) else "stale", failure)
         self._next_look[plan_id] = self._clock() + timedelta(seconds=5)
@@ -142,7 +159,9 @@ class Lifecycle:
         receipt, earlier_digest = self._ledger.receipt(record.receipt_id)
         execution, steps = self._execution(record), list(receipt.steps)
         number = [step.outcome for step in steps].index("unknown")
-        steps[number] = execution.decide(number, steps[number], word) if word else execution.read_back(number)
+        steps[number] = (
+            execution.decide(number, steps[number], word) if word else execution.read_back(number, patient=False)
+        )
         settlement = Settlement(
             earlier_receipt=receipt.id,
             earlier_digest=earlier_digest,
@@ -179,8 +198,9 @@ class Lifecycle:
         approved = {approval.digest for approval in self._database.read(plans.approvals, record.id)}
         if approved != {digest(document)} or (plan := Plan.model_validate_json(document)).intent != digest(asked):
             raise Failure("tampered", "The stored plan is not the one that was approved.")
-        duties = self.duties(record.id, record.intent_digest)
-        return Execution(plan, Intent.model_validate_json(asked), duties, self._database, self._clock)
+        duties, intent = self.duties(record.id, record.intent_digest), Intent.model_validate_json(asked)
+        progress = self._reporter(record.id, "Running", intent)
+        return Execution(plan, intent, duties, self._database, self._clock, progress, self.workers.pause)
 
     def duties(self, name: str, subject: str) -> Duties:
         """A violation is logged against the subject with this name and digest."""
@@ -197,11 +217,10 @@ class Lifecycle:
         self._database.write(plans.move, record.id, record.status, status, self._clock(), problems=[problem])
         self._announce(record.id)
 
-    def _reporter(self, plan_id: str, verb: str, intent: Intent) -> Callable[[int], None]:
-        def report(number: int) -> None:
-            self.progress[plan_id] = (
-                f"{verb} step {number + 1:,} of {len(intent.steps):,}: {intent.steps[number].action}"
-            )
+    def _reporter(self, plan_id: str, verb: str, intent: Intent) -> Callable[[int, str], None]:
+        def report(number: int, note: str) -> None:
+            where = f"{verb} step {number + 1:,} of {len(intent.steps):,}"
+            self.progress[plan_id] = f"{where}: {note or intent.steps[number].action}"
 
         return report
 

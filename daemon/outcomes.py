@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from foreshow.contracts.compare import mismatches, unseen
-from foreshow.contracts.effects import Effect, Unknown, principal
+from foreshow.contracts.effects import Effect, Unknown, is_estimate, principal
 from foreshow.contracts.modes import most_real
 from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.receipt import Act, Outcome, StepResult
-from foreshow.contracts.text import counted
+from foreshow.contracts.text import counted, listing
 from foreshow.contracts.views import Resolve
 
 
@@ -39,16 +39,20 @@ def judge(
     differences = [] if observed is None else mismatches(expected, found)
     unanswered = acts[-1].answer == "none"
     in_doubt = _caused_by(approved, expected, range(acts[-1].number, acts[-1].number + 1))
+    reported = [error for act in acts if act.reply for error in act.reply.errors]
+    errors = f"The answer was a success, but reported errors: {listing(reported, 5)}." if reported else ""
     outcome: Outcome
     if observed is None:
         outcome, detail = "unknown", "What came of it could not be read back."
         in_doubt = _caused_by(approved, expected, range(acts[-1].number + 1))
     elif unanswered and (not in_doubt or unseen(in_doubt, found)):
         outcome, detail = "unknown", "No answer came, and nothing that can be read shows whether it took effect."
+    elif not found and (acts[-1].answer == "refused" or errors):
+        outcome, detail, differences = "failed", errors, []
+    elif errors:
+        outcome, detail = "diverged", errors
     elif not differences:
         outcome, detail, trouble = "done", "No answer came, but reading showed the result." if unanswered else "", ""
-    elif not found and acts[-1].answer == "refused":
-        outcome, detail, differences = "failed", "", []
     elif found and not unseen(principal(expected), found):
         outcome, detail = "diverged", "Its main effect took place, so do not repeat it. The rest differs."
     else:
@@ -77,7 +81,7 @@ def decided(approved: PlannedStep, expected: Sequence[Effect], earlier: StepResu
     if word.outcome == "done":
         sent = _caused_by(approved, expected, range(earlier.acts[-1].number + 1))
         found += [_confirmed(effect) for effect in unseen(sent, found)]
-        outcome = "diverged" if unseen(expected, found) else "done"
+        outcome = "diverged" if mismatches(expected, found) else "done"
     said = "took effect" if word.outcome == "done" else "did not take effect"
     rest = " Later requests were never sent." if earlier.acts[-1].number + 1 < len(approved.requests) and found else ""
     return earlier.model_copy(
@@ -99,7 +103,8 @@ def _confirmed(effect: Effect) -> Effect:
 
 def _caused_by(step: PlannedStep, effects: Sequence[Effect], requests: range) -> list[Effect]:
     last = len(step.requests) - 1
-    return [effect for effect in effects if (last if effect.request is None else effect.request) in requests]
+    caused = (effect for effect in effects if (last if effect.request is None else effect.request) in requests)
+    return [effect for effect in caused if not is_estimate(effect)]
 
 
 def _doubt(step: PlannedStep, effects: Sequence[Effect], because: str) -> Unknown:

@@ -33,13 +33,14 @@ class Rehearsal:
 
 
 def rehearse(
-    duties: Duties, record: Record, intent: Intent, clock: Clock, progress: Callable[[int], None]
+    duties: Duties, record: Record, intent: Intent, clock: Clock, progress: Callable[[int, str], None]
 ) -> Rehearsal:
     seed, now = secrets.token_hex(32), clock()
     planned: list[PlannedStep] = []
-    with _Run(duties, seed, now, advising=True) as run:
+    with _Run(duties, seed, now, record.allowed, advising=True) as run:
+        run.survey(intent.steps)
         for number, step in enumerate(intent.steps):
-            progress(number)
+            progress(number, "")
             planned.append(run.step(number, step, planned))
     if not any(step.requests for step in planned):
         why = " ".join(warning.message for step in planned[:3] for warning in step.warnings)
@@ -51,6 +52,7 @@ def rehearse(
         agent=record.agent,
         intent=record.intent_digest,
         seed=seed,
+        allowed=record.allowed,
         rehearsed_at=now,
         expires_at=min(filter(None, (clock() + life, intent.not_after))).astimezone(UTC),
         steps=tuple(steps),
@@ -65,7 +67,9 @@ def rehearse(
 
 def recheck(duties: Duties, intent: Intent, plan: Plan, numbers: Sequence[int], minted: Mapping[str, str]) -> None:
     """Raises `Mismatched` unless these steps, from the world as it is now, would do what was approved."""
-    with _Run(duties, plan.seed, plan.rehearsed_at, advising=False) as run:
+    with _Run(duties, plan.seed, plan.rehearsed_at, plan.allowed, advising=False) as run:
+        if len(numbers) > 1:
+            run.survey([intent.steps[number] for number in numbers])
         for number in numbers:
             approved = plan.steps[number]
             try:
@@ -87,12 +91,31 @@ def filled(step: PlannedStep, minted: Mapping[str, str]) -> PlannedStep:
 class _Run(ExitStack):
     """One pass over a plan. Each account has one wire, and a snapshot that its steps hand on."""
 
-    def __init__(self, duties: Duties, seed: str, now: datetime, advising: bool) -> None:
+    def __init__(self, duties: Duties, seed: str, now: datetime, allowed: tuple[str, ...], advising: bool) -> None:
         super().__init__()
         self.bodies: dict[str, bytes] = {}
         self._duties, self._seed, self._now, self._advising = duties, seed, now, advising
+        self._allowed = allowed
         self._wires: dict[str, Wire] = {}
         self._snapshots: dict[str, object] = {}
+
+    def survey(self, steps: Sequence[Step]) -> None:
+        first: dict[str, Step] = {}
+        for step in steps:
+            first.setdefault(step.account, step)
+        for opening in first.values():
+            try:
+                account, action = self._duties.find(opening.account, opening.action)
+                if type(action).survey is not Action.survey:
+                    alike = (each for each in steps if (each.account, each.action) == (opening.account, opening.action))
+                    known = [
+                        _params(action, each.params) for each in alike if not any(references.references(each.params))
+                    ]
+                    with self._duties.calling(account):
+                        self._snapshots[opening.account] = action.survey(known, self._wire(opening.account))
+            except Failure as failure:
+                failure.step = opening.id
+                raise
 
     def step(
         self,
@@ -104,10 +127,8 @@ class _Run(ExitStack):
     ) -> PlannedStep:
         try:
             account, action = self._duties.find(step.account, step.action)
-            if step.account not in self._wires:
-                self._wires[step.account] = self.enter_context(self._duties.wire())
-            wire = self._wires[step.account]
-            stage = Stage(step.id, step.account, self._now, self._seed, number, self.bodies)
+            wire = self._wire(step.account)
+            stage = Stage(step.id, step.account, self._now, self._allowed, self._seed, number, self.bodies)
             with self._duties.calling(account):
                 values = references.fill(_pin(self._resolved(step, action, earlier), pinned), minted)
                 params = _params(action, values)
@@ -122,6 +143,11 @@ class _Run(ExitStack):
         except Failure as failure:
             failure.step = step.id
             raise
+
+    def _wire(self, account: str) -> Wire:
+        if account not in self._wires:
+            self._wires[account] = self.enter_context(self._duties.wire())
+        return self._wires[account]
 
     def _resolved(self, step: Step, action: Action[Any, Any], earlier: Sequence[PlannedStep]) -> dict[str, Any]:
         def look_up(path: str, reference: dict[str, Any]) -> Any:
@@ -146,7 +172,7 @@ class _Run(ExitStack):
             contact = wire.contact(endpoint)
             if contact is None:
                 raise ValueError(f"it would write to {endpoint} without having observed it")
-            endpoints[endpoint] = Expected(mode=contact.mode, account=contact.account)
+            endpoints[endpoint] = Expected.of(contact)
         if rehearsed.requests and not rehearsed.effects:
             raise ValueError("it would write, yet names no effect")
         addressed = [each.recipients for each in rehearsed.effects if each.kind == "message"]
@@ -167,6 +193,9 @@ class _Run(ExitStack):
             pinned=dict(rehearsed.pinned),
             yields=dict(rehearsed.yields),
             memo=dict(rehearsed.memo),
+            where=dict(rehearsed.where),
+            way_back=rehearsed.way_back,
+            isolation=rehearsed.isolation,
         )
 
 

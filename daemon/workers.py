@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Set
 from concurrent.futures import Future
@@ -27,15 +28,15 @@ class Workers:
         self._plans: set[tuple[Work, str]] = set()
         self._claimed: set[Hashable] = set()
         self._stopping = False
+        self._pausing: Counter[tuple[Work, str]] = Counter()
+        self._own = threading.local()
 
     def submit(self, work: Work, account: str, job: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
         lane = (work, account)
         with self._changed:
             self._queues[lane].append((job, future))
-            if self._threads[lane] < _AT_ONCE:
-                self._threads[lane] += 1
-                threading.Thread(target=self._drain, args=(lane,), name=f"{work} {account}", daemon=True).start()
+            self._staff(lane)
         return future
 
     def start(self, work: Work, account: str, plan_id: str, job: Callable[[str], None]) -> None:
@@ -56,11 +57,18 @@ class Workers:
 
         self.submit(work, account, run)
 
+    def pause(self, seconds: float) -> None:
+        """Sleep on a worker, while another takes its place: a provider can be busy for an hour."""
+        with self._aside():
+            time.sleep(seconds)
+
     @contextmanager
     def claiming(self, things: Set[Hashable]) -> Iterator[None]:
         """Else two plans could both pass their recheck, and then change the same thing."""
         with self._changed:
-            self._changed.wait_for(lambda: self._claimed.isdisjoint(things))
+            if not self._claimed.isdisjoint(things):
+                with self._aside():
+                    self._changed.wait_for(lambda: self._claimed.isdisjoint(things))
             self._claimed |= things
         try:
             yield
@@ -75,10 +83,29 @@ class Workers:
             self._stopping = True
             self._changed.wait_for(lambda: all(work != "execute" for work, _ in +self._threads), seconds)
 
+    @contextmanager
+    def _aside(self) -> Iterator[None]:
+        lane = self._own.lane
+        with self._changed:
+            self._pausing[lane] += 1
+            self._staff(lane)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._pausing[lane] -= 1
+
+    def _staff(self, lane: tuple[Work, str]) -> None:
+        if self._queues[lane] and self._threads[lane] - self._pausing[lane] < _AT_ONCE:
+            self._threads[lane] += 1
+            threading.Thread(target=self._drain, args=(lane,), name=" ".join(lane), daemon=True).start()
+
     def _drain(self, lane: tuple[Work, str]) -> None:
+        self._own.lane = lane
         while True:
             with self._changed:
-                if self._stopping or not self._queues[lane]:
+                spare = self._threads[lane] - self._pausing[lane] > _AT_ONCE
+                if self._stopping or spare or not self._queues[lane]:
                     self._threads[lane] -= 1
                     self._changed.notify_all()
                     return

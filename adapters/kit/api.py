@@ -13,7 +13,7 @@ from foreshow.adapters.kit.wire import Wire
 from foreshow.contracts.canonical import digest
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.model import Json, Model
-from foreshow.contracts.plan import Content, Notice, PlannedStep, Request
+from foreshow.contracts.plan import Content, Isolation, Notice, PlannedStep, Request, WayBack
 from foreshow.contracts.receipt import Act, Reply
 from foreshow.contracts.references import placeholder
 from foreshow.contracts.views import Page
@@ -39,6 +39,7 @@ class Stage:
     step: str
     account: str
     now: datetime
+    allowed: tuple[str, ...]  # what an approver has let this plan do without a preview; see `NotModelled`
     _plan_seed: str
     _number: int
     _bodies: dict[str, bytes]
@@ -72,6 +73,9 @@ class Rehearsed(Generic[S]):
     pinned: Mapping[str, Json] = field(default_factory=dict)
     yields: Mapping[str, Json] = field(default_factory=dict)
     memo: Mapping[str, Json] = field(default_factory=dict)
+    where: Mapping[str, str] = field(default_factory=dict)
+    way_back: WayBack | None = None
+    isolation: Isolation | None = None
 
 
 class Action(ABC, Generic[P, S]):
@@ -81,6 +85,13 @@ class Action(ABC, Generic[P, S]):
     params: type[P]
     # Patterns of dotted paths. Only these parameters can refer to an id that is yet to be minted.
     id_params: tuple[str, ...] = ()
+
+    def survey(self, steps: Sequence[P], wire: Wire) -> S | None:
+        """Read ahead for this action's steps on the account, all at once. Gives the first step's `earlier`.
+
+        Steps that hold a reference are left out, and a recheck of one step skips this.
+        """
+        return None
 
     @abstractmethod
     def observe(self, params: P, earlier: S | None, wire: Wire) -> S:
@@ -103,7 +114,10 @@ class Action(ABC, Generic[P, S]):
 
     @abstractmethod
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
-        """The effects for which there is positive evidence. The last act may have had no answer."""
+        """The effects for which there is positive evidence. The last act may have had no answer.
+
+        Raise `NotYet` to be asked again.
+        """
 
 
 class Read(ABC, Generic[P]):

@@ -1,3 +1,9 @@
+from collections.abc import Sequence
+from datetime import timedelta
+
+from foreshow.contracts.effects import Effect
+
+
 class Blocked(Exception):
     """The world as observed does not allow the step. Say why, and what to do instead."""
 
@@ -5,6 +11,24 @@ class Blocked(Exception):
         super().__init__(message)
         self.code = code
         self.field = field
+
+
+class NotModelled(Blocked):
+    """The adapter cannot preview an operation. An approver can let one plan have it: see `Stage.allowed`."""
+
+    def __init__(self, operation: str, message: str) -> None:
+        super().__init__("not_modelled", message, operation)
+
+
+class NotYet(Exception):
+    """The provider is still catching up with a write. The read-back is repeated until `within` after the send.
+
+    Then `found` stands as the result, unless the work was seen to be `under_way`: that outcome is unknown.
+    """
+
+    def __init__(self, message: str, found: Sequence[Effect], within: timedelta, under_way: bool) -> None:
+        super().__init__(message)
+        self.found, self.within, self.under_way = found, within, under_way
 
 
 class Unreachable(Exception):
@@ -21,3 +45,10 @@ class Refused(Exception):
 
 class Violation(Exception):
     """An adapter tried to act outside what it was allowed. The attempt was stopped."""
+
+
+class MissingExtra(ImportError):
+    def __init__(self, extra: str) -> None:
+        super().__init__(
+            f'this needs the `{extra}` extra. Install Foreshow with it: pip install ".[{extra}]" in a clone.'
+        )

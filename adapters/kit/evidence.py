@@ -17,14 +17,16 @@ from foreshow.contracts.modes import Contact, Mode, Tls
 StandIns = Set[tuple[str, int]]
 
 
-def contact(connection: socket.socket, server: Server, signed_in: bool, stand_ins: StandIns) -> Contact:
+def contact(
+    connection: socket.socket, server: Server, signed_in: bool, stand_ins: StandIns, may_be_live: bool = True
+) -> Contact:
     host, port = connection.getpeername()[:2]
     tls = _tls(connection, server) if isinstance(connection, ssl.SSLSocket) else None
     on_this_host = _is_loopback(host) or host == connection.getsockname()[0]
     mode: Mode = "unverified"
     if (host, port) in stand_ins:
         mode = "emulated"
-    elif tls and not on_this_host:
+    elif tls and may_be_live and not on_this_host:
         mode = "live"
     peer = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     return Contact(mode=mode, peer=peer, tls=tls, account=server.username if signed_in else None)

@@ -10,13 +10,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn, TypeVar
 
 from foreshow.adapters.kit.errors import Violation
 from foreshow.contracts.modes import Contact
 from foreshow.contracts.plan import Request
+
+T = TypeVar("T")
 
 _FORBIDDEN = {
     event: attempt
@@ -76,11 +78,11 @@ def fenced(permit: Permit | None = None, connected: bool = True) -> Iterator[Non
 
 
 @contextmanager
-def lifted() -> Iterator[None]:
+def lifted(to_end_a_child: bool = False) -> Iterator[None]:
     """For the wire's own I/O."""
     fence = _current.get() or _Fence(None)
-    if not fence.connected:
-        _stop("use the wire while working out effects")
+    if not (fence.connected or to_end_a_child):
+        stop("use the wire while working out effects")
     before, fence.lifted = fence.lifted, True
     try:
         yield
@@ -88,23 +90,39 @@ def lifted() -> Iterator[None]:
         fence.lifted = before
 
 
-def admit(request: Request, endpoint: str, contact: Contact) -> Permit:
-    """The gate that every write passes before its first byte."""
+def handed_on(job: Callable[[], T]) -> Callable[[], T]:
+    """The job for another thread, inside the fence that stands now, and with no leave to write."""
+    fence = _current.get()
+
+    def run() -> T:
+        _current.set(fence and replace(fence, permit=None, lifted=False))
+        return job()
+
+    return run
+
+
+def require_permit(request: Request, endpoint: str) -> Permit:
     fence = _current.get()
     permit = fence.permit if fence else None
     if permit is None:
-        _stop(f"write to {endpoint} while it may only read")
+        stop(f"write to {endpoint} while it may only read")
     if request != permit.request or endpoint != request.endpoint:
-        _stop(f"send {endpoint} something other than the approved request")
+        stop(f"send {endpoint} something other than the approved request")
     if permit.state != "unused":
-        _stop(f"send {endpoint} the approved request a second time")
+        stop(f"send {endpoint} the approved request a second time")
+    return permit
+
+
+def admit(request: Request, endpoint: str, contact: Contact) -> Permit:
+    """The gate that every write passes before its first byte."""
+    permit = require_permit(request, endpoint)
     with lifted():
         permit.journal(contact)
     permit.state = "dispatched"
     return permit
 
 
-def _stop(attempt: str) -> NoReturn:
+def stop(attempt: str) -> NoReturn:
     message = f"The adapter tried to {attempt}. It was stopped."
     if fence := _current.get():
         fence.violations.append(message)
@@ -131,7 +149,7 @@ def _watch(event: str, args: tuple[Any, ...]) -> None:
         return
     if _FORBIDDEN[event] == "change a file" and _is_import():
         return
-    _stop(f"{_FORBIDDEN[event]} ({event})")
+    stop(f"{_FORBIDDEN[event]} ({event})")
 
 
 def _is_import() -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import pluggy
 
 from foreshow.adapters.kit.api import Adapter
+from foreshow.adapters.kit.errors import MissingExtra
 from foreshow.contracts.errors import choices
 
 _hookspec = pluggy.HookspecMarker("foreshow")
@@ -30,6 +31,8 @@ class Plugins:
         try:
             self._manager.load_setuptools_entrypoints("foreshow", name)
             offered: list[Sequence[Adapter[Any]]] = self._manager.hook.foreshow_adapters()
+        except MissingExtra as error:
+            raise LookupError(str(error)) from None
         except Exception as error:
             raise LookupError(f"the plugin {name!r} failed to load ({error!r}). Reinstall it.") from error
         for adapter in (adapter for adapters in offered for adapter in adapters):

@@ -1,14 +1,22 @@
 """The wire: an adapter's only way to a provider."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import TracebackType
-from typing import Protocol, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Protocol, Self, TypeVar, cast
 
 from foreshow.adapters.kit.evidence import StandIns
 from foreshow.adapters.kit.imap import Imap
+from foreshow.adapters.kit.isolated import Isolated
+from foreshow.adapters.kit.parallel import Parallel
 from foreshow.adapters.kit.settings import Server
 from foreshow.adapters.kit.smtp import Smtp
 from foreshow.contracts.modes import Contact
+
+if TYPE_CHECKING:
+    from foreshow.adapters.kit.aws import Aws, Cloud
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 
 class _Channel(Protocol):
@@ -21,11 +29,14 @@ C = TypeVar("C", bound=_Channel)
 
 
 class Wire:
-    """Connects on first use and never reconnects or retries. Writes pass `fence.admit`."""
+    """Connects on first use. Writes pass `fence.admit`, and are never retried."""
 
     def __init__(self, stand_ins: StandIns) -> None:
         self._stand_ins = stand_ins
         self._channels: dict[str, _Channel] = {}
+        self._aws: Aws | None = None
+        self._isolated: dict[str, Isolated] = {}
+        self._parallel = Parallel()
 
     def smtp(self, server: Server) -> Smtp:
         return self._channel(server, Smtp)
@@ -33,9 +44,26 @@ class Wire:
     def imap(self, server: Server) -> Imap:
         return self._channel(server, Imap)
 
+    def aws(self, cloud: "Cloud") -> "Aws":
+        from foreshow.adapters.kit.aws import Aws  # needs the `aws` extra
+
+        self._aws = self._aws or Aws(cloud, self._stand_ins)
+        return self._aws
+
+    def isolated(self, module: str, topics: Iterable[str]) -> Isolated:
+        """A process that runs `module` with no credentials and no network, for as long as this wire is open."""
+        if module not in self._isolated:
+            self._isolated[module] = Isolated(module, topics)
+        return self._isolated[module]
+
+    def each(self, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
+        """`map`, concurrently. Only the AWS channel can be shared in this way."""
+        return self._parallel.map(read, items)
+
     def contact(self, endpoint: str) -> Contact | None:
-        channel = self._channels.get(endpoint)
-        return channel.contact if channel else None
+        if channel := self._channels.get(endpoint):
+            return channel.contact
+        return self._aws.contacts.get(endpoint) if self._aws else None
 
     def _channel(self, server: Server, connect: Callable[[Server, StandIns], C]) -> C:
         if server.url not in self._channels:
@@ -46,5 +74,7 @@ class Wire:
         return self
 
     def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        for process in self._isolated.values():
+            process.close()
         for channel in self._channels.values():
             channel.close()

@@ -121,6 +121,12 @@ async def rehearse(call: Call[Nothing]) -> PlanView:
     return await _rehearsed(call, await to_thread(call.daemon.lifecycle.rehearse_again, call.caller, call.path["id"]))
 
 
+@_route("POST /v1/plans/{id}/allow", "approver", Nothing, PlanView, 201)
+async def allow(call: Call[Nothing]) -> PlanView:
+    """Let a blocked plan hold the operation that has no preview. Its successor still needs approval."""
+    return await _rehearsed(call, await to_thread(call.daemon.lifecycle.allow, call.caller, call.path["id"]))
+
+
 @_route("POST /v1/plans/{id}/resolve", "approver", views.Resolve, PlanView)
 async def resolve(call: Call[views.Resolve]) -> PlanView:
     """Settle an unknown outcome on a person's word. Adds a receipt."""

@@ -28,6 +28,7 @@ class Record(Model):
     changed_at: datetime
     intent_digest: str
     idempotency_key: str | None = None
+    allowed: tuple[str, ...] = ()
     supersedes: str | None = None
     superseded_by: str | None = None
     digest: str | None = None

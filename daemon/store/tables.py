@@ -72,6 +72,7 @@ plans = Table(
     Column("changed_at", Instant, nullable=False),
     Column("intent_digest", Text, nullable=False),
     Column("idempotency_key", Text),
+    Column("allowed", JSON, nullable=False),
     Column("supersedes", Text),
     Column("superseded_by", Text),
     Column("digest", Text),

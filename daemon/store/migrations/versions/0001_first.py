@@ -34,6 +34,7 @@ def upgrade() -> None:
         sa.Column("changed_at", sa.BigInteger(), nullable=False),
         sa.Column("intent_digest", sa.Text(), nullable=False),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("allowed", sa.JSON(), nullable=False),
         sa.Column("supersedes", sa.Text(), nullable=True),
         sa.Column("superseded_by", sa.Text(), nullable=True),
         sa.Column("digest", sa.Text(), nullable=True),

@@ -1,0 +1,79 @@
+"""`access` effects, from the difference between two policies."""
+
+from collections.abc import Iterable
+
+from foreshow.adapters.aws import policies
+from foreshow.adapters.aws.policies import Grant
+from foreshow.adapters.aws.step import Change, Step
+from foreshow.adapters.aws.things import Fields, Thing
+from foreshow.contracts.text import brief, listing
+
+
+def set_policy(step: Step, thing: Thing, document: str | None, field: str = "Policy") -> Change:
+    """Replace or remove the policy that says who may use a resource."""
+    policy = step.policy(document)
+    verb = "Removes" if policy is None else "Replaces" if thing[field] else "Sets"
+    noun = "trust policy" if field == "AssumeRolePolicyDocument" else "policy"
+    change = step.update(thing, f"{verb} the {noun} of {thing}.", {field: policy})
+    if compare(step, change, [thing[field]], [policy]):
+        change.breaks = "maybe"
+    return change
+
+
+def compare(
+    step: Step, change: Change, old: Iterable[str | None], new: Iterable[str | None], holder: Thing | None = None
+) -> bool:
+    """With a `holder`, the policies are that identity's own. Gives whether anyone loses something."""
+    before, after = ([grant for policy in side for grant in policies.grants(policy)] for side in (old, new))
+    lost = False
+    for grant, added in (
+        *((each, True) for each in policies.beyond(after, before)),
+        *((each, False) for each in policies.beyond(before, after)),
+    ):
+        who = str(holder) if holder else _who(grant, step.world.source.account)
+        on = _list(grant.resources) if holder else str(change.thing)
+        what = f"{_list(grant.actions)} on {on}" + (", under a condition" if grant.condition else "")
+        grantee = holder.arn or holder.id if holder else grant.principal
+        facts: Fields = {"actions": [*grant.actions], "resources": [*grant.resources], "condition": grant.condition}
+        if added and grant.allows:
+            other = policies.account_of(grant.principal) not in (None, step.world.source.account)
+            change.opens(f"Allows {who} {what}.", grantee, grant.public, other_account=other, **facts)
+            if holder and {"*", "iam:*", "*:*"} & {*map(str.lower, grant.actions)} and "*" in grant.resources:
+                step.warn("administrator_access", f"This gives {holder} full control of the account.", holder)
+        elif not added and not grant.allows:
+            # Whatever that statement held back now applies.
+            unmasked = any(each.public for each in after) and grant.principal == "*"
+            change.opens(f"Lifts a rule that denies {who} {what}.", grantee, unmasked, **facts)
+        else:
+            lost = True
+            change.closes(f"Denies {who} {what}." if added else f"Takes from {who} {what}.", grantee, **facts)
+    return lost
+
+
+def share(change: Change, old: Iterable[str], new: Iterable[str]) -> None:
+    """Of a snapshot, with accounts or with `all`."""
+    for account in sorted({*old} ^ {*new}):
+        who, grantee = ("every AWS account", "*") if account == "all" else (f"AWS account {account}", account)
+        if account in new:
+            summary = f"Lets {who} copy {change.thing}, with all its data."
+            change.opens(summary, grantee, account == "all", other_account=True)
+        else:
+            change.closes(f"Stops sharing {change.thing} with {who}.", grantee)
+
+
+def _who(grant: Grant, own: str) -> str:
+    if grant.principal == "*":
+        return "anyone on the internet" if grant.public else "anyone"
+    if grant.principal.startswith("!"):
+        return f"anyone but {grant.principal[1:]}"
+    account = policies.account_of(grant.principal)
+    if account and grant.principal.endswith(":root"):
+        return "this AWS account" if account == own else f"another AWS account ({account})"
+    return brief(grant.principal, 200) + (", of another AWS account," if account not in (None, own) else "")
+
+
+def _list(patterns: tuple[str, ...]) -> str:
+    if "*" in patterns:
+        return "everything (*)"
+    names = listing([brief(each.removeprefix("!"), 200) for each in patterns], 4)
+    return f"everything but {names}" if patterns and patterns[0].startswith("!") else names

@@ -1,0 +1,98 @@
+"""An AWS account's settings."""
+
+import re
+from datetime import timedelta
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+
+from foreshow.adapters.kit import Blocked, Duration, Secret, Wire
+from foreshow.adapters.kit.aws import Aws, Cloud, Login, catalogue
+from foreshow.contracts.model import Model
+
+
+def _account_id(value: object) -> str:
+    digits = re.sub(r"[\s-]", "", str(value))
+    if not re.fullmatch(r"[0-9]{12}", digits):
+        raise ValueError('should be twelve digits in quotes, such as "123456789012"')
+    return digits
+
+
+def _role(text: str) -> str:
+    if not re.fullmatch(r"arn:aws[a-z-]*:iam::[0-9]{12}:role/\S+", text.strip()):
+        raise ValueError("should be a role's ARN, such as arn:aws:iam::123456789012:role/foreshow")
+    return text.strip()
+
+
+def _endpoint(text: str) -> str:
+    try:
+        parts = urlsplit(text.strip())
+        extra = parts.path.strip("/") or parts.query or parts.fragment or "@" in parts.netloc or parts.port == 0
+        if parts.scheme in ("http", "https") and re.fullmatch(r"[\w.:-]+", parts.hostname or "") and not extra:
+            return f"{parts.scheme}://{parts.netloc.lower()}"
+    except ValueError:
+        pass
+    raise ValueError("should be a URL with no path or login, such as http://127.0.0.1:5000")
+
+
+def _operation(text: str) -> str:
+    given, *rest = re.split(r"\s*[:.]\s*|\s+", text.strip(), maxsplit=1)
+    if not rest:
+        raise ValueError('should name a service and one operation, such as "ec2:CreateKeyPair"')
+    service = catalogue.service_named(given)
+    return f"{service}:{catalogue.operation_named(service, rest[0])}"
+
+
+Region = Annotated[str, AfterValidator(catalogue.region_named)]
+Role = Annotated[str, AfterValidator(_role)]
+Profile = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Settings(Model):
+    region: Region
+    profile: Profile | None = None
+    access_key_id: Secret | None = None
+    secret_access_key: Secret | None = None
+    role_arn: Role | None = None
+    read_profile: Profile | None = None
+    read_role_arn: Role | None = None
+    account_id: Annotated[str, BeforeValidator(_account_id)] | None = None
+    endpoint_url: Annotated[str, AfterValidator(_endpoint)] | None = None
+    other_regions: tuple[Region, ...] = ()
+    allow_unmodelled: tuple[Annotated[str, AfterValidator(_operation)], ...] = ()
+    hops: Annotated[int, Field(ge=1, le=10, strict=True)] = 3
+    scan_limit: Annotated[int, Field(ge=1, le=100_000, strict=True)] = 1000
+    timeout: Duration = timedelta(seconds=60)
+
+    @model_validator(mode="after")
+    def _one_login(self) -> Self:
+        if bool(self.access_key_id) != bool(self.secret_access_key):
+            raise ValueError("needs both `access_key_id` and `secret_access_key`, or neither")
+        if self.access_key_id and self.profile:
+            raise ValueError("has both a `profile` and keys. Keep one of them")
+        return self
+
+
+class Account:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        key, secret = settings.access_key_id, settings.secret_access_key
+        reader = writer = Login(settings.profile, (key, secret) if key and secret else None, settings.role_arn)
+        if settings.read_profile:
+            reader = Login(settings.read_profile, None, settings.read_role_arn)
+        elif settings.read_role_arn:
+            reader = Login(writer.profile, writer.keys, settings.read_role_arn)
+        self.cloud = Cloud(settings.region, settings.endpoint_url, writer, reader, settings.timeout.total_seconds())
+
+    def open(self, wire: Wire) -> Aws:
+        """The channel, once it is known to lead to the right account."""
+        aws = wire.aws(self.cloud)
+        acting, reading = (aws.identity(login).account for login in (self.cloud.writer, self.cloud.reader))
+        if self.settings.account_id not in (None, acting):
+            message = f"The credentials are for AWS account {acting}, but `account_id` is {self.settings.account_id}."
+            raise Blocked("wrong_account", f"{message} Correct the credentials or the setting.", "account")
+        if reading != acting:
+            message = f"Previews would read AWS account {reading}, but calls would go to {acting}."
+            raise Blocked("wrong_account", f"{message} Correct `read_profile` or `read_role_arn`.", "account")
+        return aws

@@ -1,0 +1,196 @@
+"""The `aws.call` action."""
+
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from foreshow.adapters.aws import read_back, services
+from foreshow.adapters.aws.account import Account
+from foreshow.adapters.aws.params import Call
+from foreshow.adapters.aws.preview import Preview, preview, tokens
+from foreshow.adapters.aws.things import Fields
+from foreshow.adapters.aws.twin import Twin, parents_first
+from foreshow.adapters.aws.world import Source, World, one_by_one
+from foreshow.adapters.kit import Action, Blocked, NotModelled, Rehearsed, Stage, Wire
+from foreshow.adapters.kit.aws import Aws, Identity, values
+from foreshow.contracts.effects import Effect
+from foreshow.contracts.plan import Notice, PlannedStep, Request, Undoing, WayBack
+from foreshow.contracts.receipt import Act, Reply
+from foreshow.contracts.text import brief
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    world: World
+    identity: Identity
+    services: frozenset[str] = frozenset()  # of the whole plan, for the twin to load
+    endpoint: str = ""
+    seen: Preview | None = None
+    twin: Twin | None = None
+
+
+class Calling(Action[Call, Snapshot]):
+    """A rule finds out what it needs to read as it runs. So it runs while observing, which fills the world's memory,
+    and again to rehearse, when only that memory is to be had."""
+
+    name = "aws.call"
+    params = Call
+    id_params = ("params.*",)
+
+    def __init__(self, account: Account) -> None:
+        self._account, self._settings = account, account.settings
+        self._sent: dict[str, float] = {}  # AWS refuses some calls soon after others, and no read shows that
+
+    def survey(self, steps: Sequence[Call], wire: Wire) -> Snapshot:
+        first = replace(self._first(wire), services=frozenset(call.service for call in steps))
+        first.world.source.bulk = len(steps) > 10
+        if len(steps) > 1:
+            wire.each(lambda call: self._read_for(call, first), steps)
+        return first
+
+    def observe(self, params: Call, earlier: Snapshot | None, wire: Wire) -> Snapshot:
+        snapshot = earlier or self._first(wire)
+        snapshot.world.source.each = wire.each
+        endpoint = wire.aws(self._account.cloud).endpoint(params.service, params.region or self._settings.region)
+        return replace(snapshot, endpoint=endpoint, seen=self._read_for(params, snapshot))
+
+    def advise(self, params: Call, snapshot: Snapshot, wire: Wire) -> Snapshot:
+        if not (snapshot.seen and snapshot.seen.modelled):
+            return snapshot
+        parents_first(snapshot.seen)
+        topics = {*snapshot.services, params.service} & {name.partition(":")[0] for name in services.RULES}
+        return replace(
+            snapshot, twin=snapshot.twin or Twin(wire.isolated("foreshow.adapters.aws.twin_process", topics))
+        )
+
+    def rehearse(self, params: Call, snapshot: Snapshot, stage: Stage) -> Rehearsed[Snapshot]:
+        snapshot.world.source.each = one_by_one
+        caller, hops = snapshot.identity.principal, self._settings.hops
+        seen = preview(params, snapshot.world, caller, hops, lambda key: stage.minted(0, key))
+        step, region = seen.step, seen.step.world.region
+        warnings = list(step.warnings)
+        exact, token = _exact(params, snapshot.identity.account, stage.seed)
+        twin = snapshot.twin if seen.modelled else None
+        if twin:
+            warnings += twin.try_out(params, exact, seen)
+        elif not seen.modelled:
+            self._require_allowed(params.name, stage)
+            message = (
+                f"{params.name} was not rehearsed. Judge it by its exact request. Later steps do not allow for it."
+            )
+            warnings.append(Notice(code="not_modelled", message=message, about=(params.name,)))
+        shown, body = values.sealed(exact, params.shape, stage.seed)
+        effects: list[Effect] = [effect for change in step.changes for effect in change.effects]
+        return Rehearsed(
+            requests=[
+                Aws.request(snapshot.endpoint, params.name, region, shown, (body and stage.keep(body)) or None, token)
+            ],
+            effects=[*effects, *seen.unknowns],
+            leaves=replace(snapshot, world=World(step.world.source, snapshot.world.region, step.world.changes)),
+            warnings=warnings,
+            relies={"account": snapshot.identity.account, **step.relies},
+            yields=step.yields,
+            memo={"checks": read_back.checks(step.changes), "may_half_fail": step.may_half_fail},
+            where={"AWS account": snapshot.identity.account, "Region": region, "Acting as": caller},
+            way_back=_way_back(seen),
+            isolation=twin.isolation if twin else None,
+        )
+
+    def execute(self, request: Request, wire: Wire) -> Reply:
+        answer = wire.aws(self._account.cloud).send(request)
+        fields: Fields = request.params
+        if request.operation in ("sqs:DeleteQueue", "sqs:PurgeQueue"):
+            now = time.monotonic()
+            what = f"{request.operation} {fields['region']} {fields['params']['QueueUrl'].rpartition('/')[2]}"
+            self._sent = {key: then for key, then in self._sent.copy().items() if now - then < 60} | {what: now}
+        rule = services.RULES.get(request.operation)
+        mints = rule.mints if rule else ()
+        return Reply(
+            text=f"HTTP {answer['ResponseMetadata']['HTTPStatusCode']}",
+            request_id=answer["ResponseMetadata"].get("RequestId"),
+            minted=mints(answer) if callable(mints) else dict(each for path in mints for each in _at(answer, path)),
+            errors=tuple(_errors_in(answer)),
+        )
+
+    def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
+        world = self._first(wire).world
+        if {each.account for each in step.endpoints.values()} != {world.source.account}:
+            raise Blocked("wrong_account", f"The credentials now lead to AWS account {world.source.account}.")
+        return read_back.observed(step, acts[-1], world.within(str(step.requests[0].params["region"])))
+
+    def _first(self, wire: Wire) -> Snapshot:
+        aws, settings = self._account.open(wire), self._settings
+        identity = aws.identity(self._account.cloud.writer)
+        source = Source(aws.read, identity.account, settings.scan_limit, wire.each, settings.other_regions)
+        source.just_sent = {what for what, then in self._sent.copy().items() if time.monotonic() - then < 60}
+        return Snapshot(World(source, settings.region), identity)
+
+    def _read_for(self, call: Call, snapshot: Snapshot) -> Preview | None:
+        with suppress(Blocked):  # the rehearsal will say it
+            return preview(
+                call, snapshot.world, snapshot.identity.principal, self._settings.hops, "{{{{minted:{}}}}}".format
+            )
+        return None
+
+    def _require_allowed(self, name: str, stage: Stage) -> None:
+        if name not in (*self._settings.allow_unmodelled, *stage.allowed):
+            what = f"{name} with these parameters" if name in services.RULES else name
+            raise NotModelled(
+                name,
+                f"Foreshow cannot preview {what}. An approver can allow it for this plan, "
+                "or an operator for good, with the account's `allow_unmodelled`.",
+            )
+
+
+def _exact(call: Call, account: str, seed: str) -> tuple[Fields, str | None]:
+    """The parameters as they will be sent, and their idempotency token. botocore would make up a new one each time."""
+    exact = {name: str(uuid.UUID(seed[:32], version=4)) for name in tokens(call)} | call.params
+    if call.shape and "ExpectedBucketOwner" in call.shape.members:
+        exact.setdefault("ExpectedBucketOwner", account)
+    return exact, next((exact[name] for name in (*tokens(call), "CallerReference") if name in exact), None)
+
+
+def _way_back(seen: Preview) -> WayBack:
+    step = seen.step
+    if not seen.modelled:
+        return WayBack(steps=(), note="No way back is known.")
+    undoing = []
+    if any(effect.kind != "resource" or effect.count for change in step.changes for effect in change.effects):
+        for name, params in step.way_back:
+            service, operation = name.split(":")
+            fields = {"service": service, "operation": operation, "params": params, "region": step.world.region}
+            undoing.append(Undoing(action="aws.call", params=fields))
+    else:
+        return WayBack(steps=(), note="Nothing changes, so there is nothing to undo.")
+    none = "" if undoing else "There is no way back. "
+    return WayBack(steps=tuple(undoing), note=f"{none}{step.way_back_note}".strip())
+
+
+def _at(value: Any, path: str, walked: str = "") -> Iterator[tuple[str, str]]:
+    part, _, rest = path.partition(".")
+    if not part:
+        yield walked.lstrip("_"), str(value)
+    elif part == "*":
+        for index, item in enumerate(value):
+            yield from _at(item, rest, f"{walked}_{index}")
+    elif part in value:
+        yield from _at(value[part], rest, f"{walked}_{part}")
+
+
+def _errors_in(answer: Fields) -> Iterator[str]:
+    """Batch operations answer 200 and list what failed."""
+    for name, failures in answer.items():
+        failed = name.lower().startswith(("error", "fail", "unsuccessful", "unprocessed", "unknownippermissions"))
+        if name == "FunctionError" or (name == "Return" and failures is False):
+            yield f"{name}: {failures}"
+        elif failed and isinstance(failures, list | dict):
+            for failure in failures:
+                about = failure if isinstance(failure, dict) else {name: failure}
+                said = (f"{key} {value}" for key, value in about.items() if key in _SAFE_TO_REPEAT or key == name)
+                yield brief(", ".join(said) or name, 300)
+
+
+_SAFE_TO_REPEAT = frozenset("Key VersionId Id TargetId ResourceId Code ErrorCode Error arn reason errorCode".split())

@@ -1,0 +1,60 @@
+"""One call's consequences: its rule, then what breaks, what it costs, and what could not be found out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from foreshow.adapters.aws import costs, graph, services
+from foreshow.adapters.aws.params import Call
+from foreshow.adapters.aws.step import Step
+from foreshow.adapters.aws.world import World
+from foreshow.contracts.effects import Kind, Unknown
+
+_ANYTHING: tuple[Kind, ...] = ("message", "resource", "money", "access", "breakage")
+
+
+@dataclass(frozen=True)
+class Preview:
+    step: Step
+    before: World
+    unknowns: list[Unknown]
+
+    @property
+    def modelled(self) -> bool:
+        return bool(self.step.changes)
+
+
+def preview(call: Call, earlier: World, caller: str, hops: int, mint: Callable[[str], str]) -> Preview:
+    """Raises `Blocked` where AWS would refuse."""
+    world = earlier.fork(call.region or earlier.region)
+    before = World(earlier.source, world.region, earlier.changes)
+    step = Step(call.name, call.params, world, caller, mint)
+    rule = services.RULES.get(call.name)
+    if rule:
+        rule.apply(step)
+    if not rule or not step.changes:
+        unknown = _unknown(f"what {call.name} does", "Foreshow has no rule for this call.", _ANYTHING)
+        return Preview(step, before, [unknown])
+    for change in step.changes:
+        costs.add_cost(change)
+    graph.add_breakage(step.changes, before, hops)
+    unknowns = [_unknown(about, why, _ANYTHING[1:]) for about, why in sorted(world.gaps.items())]
+    unknowns += [
+        _unknown(about, why, ("breakage",))
+        for about, why in sorted((before.gaps | step.blind_spots).items())
+        if about not in world.gaps
+    ]
+    if unseen := sorted(step.unseen - {*rule.plain, *tokens(call), "ExpectedBucketOwner"}):
+        because = "They are sent as given, but no rule looks at them."
+        unknowns.append(_unknown(f"what these parameters do: {', '.join(unseen)}", because, _ANYTHING[1:]))
+    return Preview(step, before, unknowns)
+
+
+def tokens(call: Call) -> list[str]:
+    """The parameters by which AWS recognises a repeat. botocore does not mark them all."""
+    members = call.shape.members if call.shape else {}
+    usual = ("ClientToken", "clientToken", "ClientRequestToken")
+    return [name for name, shape in members.items() if shape.metadata.get("idempotencyToken") or name in usual]
+
+
+def _unknown(about: str, because: str, may_hide: tuple[Kind, ...]) -> Unknown:
+    return Unknown(summary=f"Not known: {about}. {because}", about=about, because=because, may_hide=may_hide)

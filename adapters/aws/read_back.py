@@ -1,0 +1,138 @@
+"""Reading a call's result back, with the same readers that previewed it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from foreshow.adapters.aws import wording
+from foreshow.adapters.aws.step import Change, facts_of
+from foreshow.adapters.aws.things import KINDS, Fields, Thing, unborn
+from foreshow.adapters.aws.world import World
+from foreshow.adapters.kit import NotYet
+from foreshow.adapters.kit.aws import AwsError
+from foreshow.contracts.effects import Basis, Effect, Resource
+from foreshow.contracts.plan import PlannedStep
+from foreshow.contracts.receipt import Act
+
+_LONGEST_WAIT = timedelta(hours=2)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What became of one resource."""
+
+    thing: Thing | None
+    as_expected: bool
+    busy: str = ""
+
+
+def checks(changes: Sequence[Change]) -> list[Any]:
+    """For the plan's memo. The step's effects follow in the same order."""
+    return [
+        {
+            "key": list(change.thing.key),
+            "expected": change.expected,
+            "before": change.before and {name: change.before[name] for name in change.expected or ()},
+            "evidence": change.evidence,
+            "effects": len(change.effects),
+        }
+        for change in changes
+    ]
+
+
+def sight(world: World, check: Fields) -> Sighting:
+    """Raises `AwsError` if what matters cannot be read."""
+    (label, region, name), expected = check["key"], check["expected"]
+    kind, own = KINDS[label], World(world.source, region or world.region)
+    thing = own.get(kind, name, *(expected or ()))
+    if thing is None:
+        return Sighting(None, expected is None)
+    if missing := [name for name in expected or () if name in kind.parts and name not in thing.state]:
+        raise AwsError(f"Reading the {missing[0]} of {thing}", "Incomplete", min(own.gaps.values()))
+    status = thing[kind.status]
+    busy = f"{thing} is {status}" if status in kind.passing.split() else ""
+    return Sighting(thing, expected is not None and all(_same(expected[name], thing[name]) for name in expected), busy)
+
+
+def observed(step: PlannedStep, act: Act, world: World) -> list[Effect]:
+    memo: Fields = step.memo
+    if act.answer == "refused" and not memo["may_half_fail"]:
+        return []
+    clean = act.answer == "accepted" and not (act.reply and act.reply.errors)
+    readable = [each for each in memo["checks"] if each["evidence"] == "reading" and not unborn(each["key"][2])]
+    for label in {check["key"][0] for check in readable}:
+        KINDS[label].read_ahead(world, [check["key"][2] for check in readable if check["key"][0] == label])
+    sightings = dict(zip(map(id, readable), world.each(lambda check: sight(world, check), readable), strict=True))
+    found: list[Effect] = []
+    lag, busy, start = timedelta(), "", 0
+    for check in memo["checks"]:
+        effects, start = step.effects[start : start + check["effects"]], start + check["effects"]
+        seen = sightings.get(id(check))
+        if seen is None:
+            # Where something else can be read, that is the evidence for a lost reply.
+            witnessed = act.answer == "none" and sightings and all(each.as_expected for each in sightings.values())
+            if check["evidence"] == "reply" and (clean or witnessed):
+                found += [_done(effect, "acknowledged" if clean else "inferred") for effect in effects]
+        elif seen.busy:
+            busy = busy or seen.busy
+        elif not seen.as_expected:
+            lag = max(lag, KINDS[check["key"][0]].lag)
+            found += _instead(effects[0], check, seen.thing)
+        elif clean or check["expected"] != check["before"]:  # else it was so all along, which proves nothing
+            found += [_done(effect, "inferred" if place else "observed") for place, effect in enumerate(effects)]
+    if clean or found:
+        found += step.effects[start:]  # what was unknown stays so
+    if busy:
+        raise NotYet(f"Waiting, as {busy}.", found, _LONGEST_WAIT, under_way=True)
+    if lag and clean:
+        raise NotYet("Waiting for AWS to show the change.", found, lag, under_way=False)
+    return found
+
+
+def _same(expected: Any, found: Any) -> bool:
+    if isinstance(expected, list) and isinstance(found, list):
+        return sorted(map(str, expected)) == sorted(map(str, found))
+    return bool(expected == found)
+
+
+def _done(effect: Effect, basis: Basis) -> Effect:
+    if effect.kind == "unknown":
+        return effect
+    said = {"summary": wording.past(effect.summary), "group": effect.group and wording.past(effect.group)}
+    # An id that only the reply gives has been filled in by now.
+    if effect.kind == "resource" and effect.change == "create":
+        said["summary"] = re.sub(
+            r"\ba new (.+?)(?=[.,:]| \(| of | in | from |$)", rf"the \1 {effect.id}", str(said["summary"]), count=1
+        )
+    return effect.model_copy(update={**said, "basis": basis})
+
+
+def _instead(rehearsed: Effect, check: Fields, thing: Thing | None) -> list[Effect]:
+    """What is there in place of the expected, if that is not simply what was there before."""
+    assert rehearsed.kind == "resource"
+    before, expected = check["before"], check["expected"]
+    if thing is None:
+        if before is None:
+            return []
+        gone = {"change": "delete", "after": None, "reversibility": "irreversible", "basis": "observed", "group": None}
+        return [rehearsed.model_copy(update=gone | {"summary": f"Found {rehearsed.name} deleted."})]
+    after = {name: thing[name] for name in expected or ()}
+    if before is not None and all(_same(before[name], value) for name, value in after.items()):
+        return []
+    differing = ", ".join(name for name, value in after.items() if not _same(expected[name], value))
+    return [
+        Resource(
+            summary=f"Found {thing} with another {differing} than rehearsed.",
+            reversibility=rehearsed.reversibility,
+            basis="observed",
+            facts=facts_of(thing),
+            change="create" if before is None else "update",
+            type=thing.kind.label,
+            id=thing.id,
+            name=thing.name,
+            before=before,
+            after=after,
+        )
+    ]

@@ -1,0 +1,57 @@
+"""`aws.read`: calls that are known to be reads, with anything secret blanked."""
+
+import base64
+import json
+from datetime import datetime
+from typing import Any
+
+from botocore.model import Shape
+
+from foreshow.adapters.aws.account import Account
+from foreshow.adapters.aws.params import Query
+from foreshow.adapters.kit import Blocked, Read, Unreachable, Wire
+from foreshow.adapters.kit.aws import catalogue, values
+from foreshow.contracts.views import Page
+
+
+class Reading(Read[Query]):
+    name = "aws.read"
+    params = Query
+
+    def __init__(self, account: Account) -> None:
+        self._account = account
+
+    def read(self, params: Query, wire: Wire) -> Page[Any]:
+        try:
+            aws = self._account.open(wire)
+        except Blocked as error:
+            raise Unreachable(str(error)) from None
+        asked = values.for_botocore(params.params, params.shape) | _position(params)
+        reply = aws.read(params.service, params.operation, params.region or self._account.settings.region, asked)
+        following = catalogue.next_page(params.service, params.operation, reply)
+        del reply["ResponseMetadata"]
+        shape = catalogue.operation(params.service, params.operation).output_shape
+        cursor = following and base64.urlsafe_b64encode(json.dumps(following, default=str).encode()).decode()
+        return Page(items=(values.mapped(reply, shape, _shown) if shape else reply,), next=cursor or None)
+
+
+def _position(query: Query) -> dict[str, Any]:
+    if not query.cursor:
+        return {}
+    names = catalogue.paging(query.service, query.operation).get("input_token", [])
+    try:
+        position = json.loads(base64.urlsafe_b64decode(query.cursor))
+        if isinstance(position, dict) and set(position) <= ({names} if isinstance(names, str) else set(names)):
+            return position
+    except (ValueError, RecursionError):
+        pass
+    raise Blocked("bad_cursor", "is not the `next` of a page of this call. Pass that as it came.", "cursor")
+
+
+def _shown(value: Any, _shape: Shape, path: tuple[str | int, ...], secret: bool) -> Any:
+    # Lambda gives a link to a function's code, which works for anyone who has it.
+    if secret or path == ("Code", "Location") or path == ("Content", "Location"):
+        return values.SEALED
+    if isinstance(value, bytes):
+        return {"base64": base64.b64encode(value).decode()}
+    return value.isoformat() if isinstance(value, datetime) else value

@@ -1,0 +1,94 @@
+"""Where the modules of `services` register their rules, their reads and the links between resources."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from foreshow.adapters.aws.things import Fields, Kind, Thing
+from foreshow.adapters.kit.aws import catalogue
+
+if TYPE_CHECKING:
+    from foreshow.adapters.aws.step import Step
+    from foreshow.adapters.aws.world import World
+
+Apply = Callable[["Step"], None]
+Finder = Callable[["World", Thing], Iterable[Thing]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    apply: Apply  # its docstring is its row in the docs
+    plain: tuple[str, ...]  # parameters that have no consequence beyond what the request shows
+    mints: tuple[str, ...] | Callable[[Fields], dict[str, str]]  # paths into the reply. `*` is each item of a list
+    also: tuple[str, ...]  # IAM actions that the call can need besides its own
+
+    @property
+    def source(self) -> str:
+        service, operation = self.name.split(":")
+        return f"https://docs.aws.amazon.com/goto/WebAPI/{catalogue.model(service).metadata['uid']}/{operation}"
+
+
+@dataclass(frozen=True)
+class Link:
+    """How one resource depends on another."""
+
+    how: str  # goes between the two, as in "runs as"
+    find: Finder
+    sure: bool  # else the dependent may get by
+    fatal: bool  # else only a part of the dependent stops, and what depends on it in turn may get by
+    regional: bool
+
+
+RULES: dict[str, Rule] = {}
+READS: set[str] = set()
+LINKS: dict[str, list[Link]] = defaultdict(list)
+
+
+class Service:
+    def __init__(self, name: str, reads: str) -> None:
+        """`reads` is what previews call, and so what the read-only policy allows."""
+        self._name = name
+        READS.update(f"{name}:{read}" for read in reads.split())
+
+    def rule(
+        self, operations: str, plain: str = "", mints: str | Callable[[Fields], dict[str, str]] = "", also: str = ""
+    ) -> Callable[[Apply], Apply]:
+        def register(apply: Apply) -> Apply:
+            for name in (f"{self._name}:{operation}" for operation in operations.split()):
+                minted = tuple(mints.split()) if isinstance(mints, str) else mints
+                RULES[name] = Rule(name, apply, tuple(plain.split()), minted, tuple(also.split()))
+            return apply
+
+        return register
+
+
+def link(
+    dependent: type[Kind],
+    how: str,
+    targets: str,
+    by: str | Callable[[Thing], Iterable[str | None]] = "",
+    narrow: Callable[[Thing], Fields] = lambda _: {},
+    find: Finder | None = None,
+    sure: bool = True,
+    fatal: bool = True,
+) -> None:
+    """`targets` are labels. `by` is the dependent's field, or function, that names one. Else `find` gives
+    dependents."""
+
+    def names(thing: Thing) -> Any:
+        value = thing[by] if isinstance(by, str) else by(thing)
+        return [value] if isinstance(value, str) else value or ()
+
+    def naming(world: "World", target: Thing) -> list[Thing]:
+        return world.find(dependent, lambda each: not target.names.isdisjoint(names(each)), **narrow(target))
+
+    for target in targets.split():
+        LINKS[target].append(Link(how, find or naming, sure, fatal, not dependent.everywhere))
+
+
+def users(world: "World", thing: Thing) -> list[Thing]:
+    """What surely depends on it."""
+    found = world.each(lambda each: each.find(world, thing), [each for each in LINKS[thing.kind.label] if each.sure])
+    return list({user.key: user for each in found for user in each if user.key != thing.key}.values())

@@ -1,0 +1,178 @@
+"""Auto Scaling groups."""
+
+from decimal import Decimal
+
+from foreshow.adapters.aws import prices
+from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.services.ec2 import Instance
+from foreshow.adapters.aws.services.ec2_instances import terminate
+from foreshow.adapters.aws.step import Step, changed
+from foreshow.adapters.aws.things import KINDS, ApiCall, Fields, Kind, Thing, given, present, tags_of
+from foreshow.adapters.aws.world import World
+from foreshow.contracts.text import counted
+
+scaling = Service("autoscaling", "DescribeAutoScalingGroups")
+
+_SIZES = "MinSize MaxSize DesiredCapacity"
+
+
+class Fleet(Kind):
+    label, noun, in_stack, billed = (
+        "autoscaling.group",
+        "Auto Scaling group",
+        "AWS::AutoScaling::AutoScalingGroup",
+        "by time",
+    )
+    listing, selector = ("autoscaling:DescribeAutoScalingGroups", "AutoScalingGroups"), "AutoScalingGroupNames[]"
+    id_field, arn_field, binds = "AutoScalingGroupName", "AutoScalingGroupARN", _SIZES
+    status, passing = "Progress", "deleting"
+
+    @classmethod
+    def parse(cls, world: World, item: Fields) -> Thing:
+        progress = "deleting" if (item.get("Status") or "").lower().startswith("delet") else None
+        return cls.of(world, item | {"Progress": progress}, Tags=tags_of(item.get("Tags")))
+
+    @classmethod
+    def monthly(cls, thing: Thing) -> Decimal | None:
+        types = {each.get("InstanceType") for each in thing["Instances"] or ()}
+        price = prices.instance(types.pop()) if len(types) == 1 else None
+        return price and price * thing["DesiredCapacity"] if thing["DesiredCapacity"] else Decimal(0)
+
+    @classmethod
+    def recreate(cls, thing: Thing) -> list[ApiCall]:
+        placed = "VPCZoneIdentifier" if thing["VPCZoneIdentifier"] else "AvailabilityZones"
+        kept = given(thing, f"{_SIZES} {placed} LaunchConfigurationName TargetGroupARNs")
+        template = given(thing["LaunchTemplate"] or {}, "LaunchTemplateId Version")
+        return [
+            (
+                "autoscaling:CreateAutoScalingGroup",
+                {cls.id_field: thing.id} | kept | given({"LaunchTemplate": template}, "LaunchTemplate"),
+            )
+        ]
+
+    @classmethod
+    def for_twin(cls, thing: Thing) -> list[ApiCall]:
+        launch = {"LaunchConfigurationName": thing.id}
+        empty = {
+            "MinSize": 0,
+            "MaxSize": thing["MaxSize"],
+            "DesiredCapacity": 0,
+            "AvailabilityZones": [f"{thing.region}a"],
+        }
+        return [
+            ("autoscaling:CreateLaunchConfiguration", launch | {"ImageId": "ami-12345678", "InstanceType": "t3.micro"}),
+            ("autoscaling:CreateAutoScalingGroup", {cls.id_field: thing.id} | launch | empty),
+        ]
+
+    @classmethod
+    def destroy(cls, step: Step, thing: Thing) -> None:
+        inside = _members(step, thing)
+        change = step.delete(thing, ", with its scaling policies", "irreversible" if inside else "compensable")
+        for member in inside:
+            terminate(step, member, by_its_group=True)
+        change.priced = not inside  # else its instances carry the cost
+
+
+def _members(step: Step, thing: Thing) -> list[Thing]:
+    names = [each["InstanceId"] for each in thing["Instances"] or ()] if thing["DesiredCapacity"] else []
+    return present(step.world.each(lambda name: step.world.look(Instance, name), names))
+
+
+def _target_groups(world: World, thing: Thing) -> list[Thing]:
+    return present(world.look(KINDS["elbv2.target_group"], arn) for arn in thing["TargetGroupARNs"] or ())
+
+
+link(Fleet, "launches into", "ec2.subnet", by=lambda each: (each["VPCZoneIdentifier"] or "").split(","), sure=False)
+link(Fleet, "is served through", "elbv2.target_group", by="TargetGroupARNs", sure=False)
+link(Fleet, "is filled by", "autoscaling.group", find=_target_groups)
+
+
+@scaling.rule("DeleteAutoScalingGroup")
+def delete_group(step: Step) -> None:
+    """Refused while it has instances or is protected. With ForceDelete it terminates them, and their volumes go too."""
+    thing, force = step.need(Fleet, step["AutoScalingGroupName"]), step["ForceDelete"]
+    if thing["DeletionProtection"] == "prevent-all-deletion" or (
+        force and thing["DeletionProtection"] == "prevent-force-deletion"
+    ):
+        step.refuse(f"{thing} has deletion protection.", thing)
+    if not force and thing["DesiredCapacity"]:
+        step.refuse_while(
+            thing,
+            "still has",
+            _members(step, thing) or [counted(thing["DesiredCapacity"], "instance")],
+            "Scale it to 0 first, or set ForceDelete.",
+        )
+    Fleet.destroy(step, thing)
+    step.undo_by_recreating(
+        thing, "It starts new instances. Its scaling policies and the old instances' data are not restored."
+    )
+
+
+@scaling.rule("UpdateAutoScalingGroup SetDesiredCapacity", plain="HonorCooldown DefaultCooldown HealthCheckGracePeriod")
+def resize(step: Step) -> None:
+    """Shows the cost, and how many instances are terminated. The size has to stay between its limits."""
+    thing = step.need(Fleet, step["AutoScalingGroupName"])
+    if not (asked := step.given(_SIZES)):
+        return
+    after = given(thing, _SIZES) | asked
+    if "DesiredCapacity" not in asked:  # AWS moves it inside the new limits
+        after["DesiredCapacity"] = min(max(after["DesiredCapacity"], after["MinSize"]), after["MaxSize"])
+    _require_sizes(step, after)
+    change = step.update(thing, changed(thing, after), after)
+    if (fewer := thing["DesiredCapacity"] - after["DesiredCapacity"]) > 0:
+        change.loses(
+            f"Terminates {counted(fewer, 'instance')} of {thing}, chosen by AWS, with their volumes.",
+            Instance.label,
+            fewer,
+        )
+        change.breaks = "nothing" if after["DesiredCapacity"] else "surely"
+        step.way_back_note = "It starts new instances. What the old ones held is lost."
+    step.undo("UpdateAutoScalingGroup", AutoScalingGroupName=thing.id, **given(thing, _SIZES))
+    step.twin_errs = True  # its groups are empty, and it would launch each instance
+
+
+@scaling.rule("TerminateInstanceInAutoScalingGroup")
+def terminate_member(step: Step) -> None:
+    """Ignores termination protection. The group replaces the instance, unless its size is lowered too."""
+    if not step["InstanceId"]:
+        return
+    thing, step.twin_errs = step.need(Instance, step["InstanceId"]), True
+    groups = step.world.find(Fleet, lambda each: any(one["InstanceId"] == thing.id for one in each["Instances"] or ()))
+    group = step.need(Fleet, groups[0].id) if groups else step.refuse(f"{thing} is in no Auto Scaling group.", thing)
+    terminate(step, thing, by_its_group=True)
+    if step["ShouldDecrementDesiredCapacity"]:
+        after = {"DesiredCapacity": group["DesiredCapacity"] - 1}
+        _require_sizes(step, given(group, _SIZES) | after)
+        step.update(group, changed(group, after), after).priced = False
+    else:
+        step.changes[0].priced = False
+        step.warn("replaced", f"The Auto Scaling group {group.id} will replace {thing} with a new instance.", thing)
+
+
+@scaling.rule(
+    "CreateAutoScalingGroup",
+    plain="LaunchConfigurationName LaunchTemplate AvailabilityZones VPCZoneIdentifier DefaultCooldown "
+    "HealthCheckType HealthCheckGracePeriod TerminationPolicies",
+    also="iam:PassRole ec2:RunInstances",
+)
+def create_group(step: Step) -> None:
+    """Refused for a taken name, or sizes that contradict each other. What its instances cost is unpriced."""
+    name, sizes = step["AutoScalingGroupName"], {"DesiredCapacity": step["MinSize"]} | step.given(_SIZES)
+    step.vacant(Fleet, name)
+    _require_sizes(step, sizes)
+    step.create(
+        Fleet,
+        name,
+        sizes,
+        f", launching {counted(sizes['DesiredCapacity'], 'instance')}",
+        Tags=step.tags(),
+        **step.given("TargetGroupARNs"),
+    )
+    step.undo("DeleteAutoScalingGroup", AutoScalingGroupName=name, ForceDelete=True)
+    step.twin_errs = True  # the copy has no launch templates
+
+
+def _require_sizes(step: Step, sizes: Fields) -> None:
+    low, wanted, high = sizes["MinSize"], sizes["DesiredCapacity"], sizes["MaxSize"]
+    if not 0 <= low <= wanted <= high:
+        step.refuse(f"its DesiredCapacity, {wanted}, has to be from its MinSize, {low}, to its MaxSize, {high}.")

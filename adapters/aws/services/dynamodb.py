@@ -1,0 +1,241 @@
+"""DynamoDB tables and their backups."""
+
+from decimal import Decimal
+from typing import Any
+
+from foreshow.adapters.aws import prices, wording
+from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.step import Step, changed
+from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, present, tag_list, tags_of
+from foreshow.adapters.aws.world import World
+from foreshow.contracts.text import counted, size
+
+dynamodb = Service("dynamodb", "ListTables DescribeTable ListTagsOfResource DescribeContinuousBackups ListBackups")
+
+_UNITS = ("ReadCapacityUnits", "WriteCapacityUnits")
+
+
+def _recovery(world: World, thing: Thing) -> bool:
+    said = world.call("dynamodb:DescribeContinuousBackups", TableName=thing.id).get("ContinuousBackupsDescription", {})
+    return bool(said.get("PointInTimeRecoveryDescription", {}).get("PointInTimeRecoveryStatus") == "ENABLED")
+
+
+def _throughput(item: Fields | Thing) -> Fields | None:
+    units = {name: (item["ProvisionedThroughput"] or {}).get(name) for name in _UNITS}
+    return units if all(units.values()) else None
+
+
+class Table(Kind):
+    label, noun, in_stack, billed = "dynamodb.table", "table", "AWS::DynamoDB::Table", "by time"
+    id_field, arn_field, binds = "TableName", "TableArn", "TableId"
+    status, passing = "TableStatus", "CREATING UPDATING DELETING"
+    parts = {
+        "Tags": lambda world, thing: tags_of(
+            world.listed("dynamodb:ListTagsOfResource", "Tags", ResourceArn=thing.arn)
+        ),
+        "PointInTimeRecovery": _recovery,
+    }
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        item = world.call("dynamodb:DescribeTable", TableName=given.rpartition(":table/")[2]).get("Table")
+        if not item:
+            return None
+        on_demand = item.get("BillingModeSummary", {}).get("BillingMode") == "PAY_PER_REQUEST"
+        return cls.of(
+            world,
+            item,
+            DeletionProtectionEnabled=bool(item.get("DeletionProtectionEnabled")),
+            BillingMode="PAY_PER_REQUEST" if on_demand else "PROVISIONED",
+            ProvisionedThroughput=None if on_demand else _throughput({"ProvisionedThroughput": None} | item),
+        )
+
+    @classmethod
+    def search(cls, world: World, **narrowing: Any) -> list[Thing]:
+        return present(
+            world.details(
+                "tables", lambda name: cls.read(world, name), world.listed("dynamodb:ListTables", "TableNames")
+            )
+        )
+
+    @classmethod
+    def monthly(cls, thing: Thing) -> Decimal | None:
+        if not (units := _throughput(thing)):
+            return None
+        stored = prices.storage("dynamodb", Decimal(thing["TableSizeBytes"] or 0) / wording.GIB) or 0
+        reads, writes = (Decimal(units[name]) for name in _UNITS)
+        return reads * prices.flat("read_unit") + writes * prices.flat("write_unit") + stored
+
+    @classmethod
+    def recreate(cls, thing: Thing) -> list[ApiCall]:
+        def index(each: Fields) -> Fields:
+            units = _throughput({"ProvisionedThroughput": None} | each) if thing["ProvisionedThroughput"] else None
+            return given(
+                each | {"ProvisionedThroughput": units}, "IndexName KeySchema Projection ProvisionedThroughput"
+            )
+
+        indexes = {
+            name: [*map(index, thing[name])]
+            for name in ("GlobalSecondaryIndexes", "LocalSecondaryIndexes")
+            if thing[name]
+        }
+        kept = given(thing, "AttributeDefinitions KeySchema BillingMode ProvisionedThroughput")
+        return [("dynamodb:CreateTable", {"TableName": thing.id} | kept | indexes | tag_list(thing))]
+
+    @classmethod
+    def destroy(cls, step: Step, thing: Thing) -> None:
+        thing = step.need(cls, thing.id, "PointInTimeRecovery")
+        if thing["DeletionProtectionEnabled"]:
+            step.refuse(f"{thing} has deletion protection. Turn DeletionProtectionEnabled off first.", thing)
+        step.require_status(thing, "ACTIVE", "ARCHIVED", "INACCESSIBLE_ENCRYPTION_CREDENTIALS")
+        _, count = backups(step.world, thing.id)
+        count = count if count is None else count + bool(thing["PointInTimeRecovery"])
+        items, length = thing["ItemCount"] or 0, thing["TableSizeBytes"] or 0
+        change = step.delete(thing, wording.backups(count), backups_left=count)
+        # DynamoDB counts only every six hours.
+        change.loses(
+            f"Deletes everything in {thing}: about {counted(items, 'item')} ({size(length)}) at its last count.",
+            "dynamodb.item",
+            items,
+            length,
+        )
+        if count == 0:
+            step.warn("last_backup", f"There is no backup of {thing}, so its items are gone for good.", thing)
+
+
+class Backup(Kind):
+    label, noun, billed, shows_id = "dynamodb.backup", "table backup", "by use", False
+    listing, id_field, arn_field = ("dynamodb:ListBackups", "BackupSummaries"), "BackupArn", "BackupArn"
+    binds, status, passing = "TableName BackupName", "BackupStatus", "CREATING"
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        table = given.partition(":table/")[2].partition("/")[0]
+        return (
+            next((each for each in cls.search(world, TableName=table, BackupType="ALL") if each.id == given), None)
+            if table
+            else None
+        )
+
+    @classmethod
+    def parse(cls, world: World, item: Fields) -> Thing | None:
+        return None if item.get("BackupStatus") == "DELETED" else cls.of(world, item)
+
+    @classmethod
+    def name(cls, thing: Thing) -> str:
+        return str(thing["BackupName"])
+
+
+def backups(world: World, table: str) -> tuple[list[Thing], int | None]:
+    return world.count(Backup, lambda each: each["TableName"] == table, TableName=table, BackupType="ALL")
+
+
+link(Table, "is encrypted with", "kms.key", by=lambda each: [(each["SSEDescription"] or {}).get("KMSMasterKeyArn")])
+
+
+@dynamodb.rule("DeleteTable")
+def delete_table(step: Step) -> None:
+    """Shows its items, the backups left and its stream's consumers. Refused if it is protected or busy."""
+    thing = step.need(Table, step["TableName"], "PointInTimeRecovery")
+    Table.destroy(step, thing)
+    if kept := backups(step.world, thing.id)[0]:
+        newest = max(kept, key=lambda each: (each.new, str(each["BackupCreationDateTime"])))
+        step.undo("RestoreTableFromBackup", TargetTableName=thing.id, BackupArn=newest.id)
+        step.way_back_note = f"This restores {newest}. What was written after that is lost."
+    elif thing["PointInTimeRecovery"]:
+        step.undo_by_recreating(
+            thing, f"It comes back empty. For 35 days AWS keeps a backup, {thing.id}$DeletedTableBackup."
+        )
+    else:
+        step.undo_by_recreating(thing, "It comes back empty.")
+
+
+@dynamodb.rule("CreateTable", plain="StreamSpecification SSESpecification TableClass", also="dynamodb:TagResource")
+def create_table(step: Step) -> None:
+    """Shows the cost of provisioned capacity. Refused for a taken name."""
+    name = step.give("TableDescription.TableName", step["TableName"])
+    step.vacant(Table, name)
+    state = {
+        "BillingMode": step["BillingMode"] or "PROVISIONED",
+        "ProvisionedThroughput": _throughput(step.given("ProvisionedThroughput") or {"ProvisionedThroughput": None}),
+    }
+    if (state["BillingMode"] == "PROVISIONED") != bool(state["ProvisionedThroughput"]):
+        step.refuse("it takes ProvisionedThroughput, or else the BillingMode PAY_PER_REQUEST.")
+    state |= {"DeletionProtectionEnabled": bool(step["DeletionProtectionEnabled"]), "Tags": step.tags()}
+    layout = step.given("AttributeDefinitions KeySchema GlobalSecondaryIndexes LocalSecondaryIndexes")
+    arn = step.give("TableDescription.TableArn", step.world.arn("dynamodb", f"table/{name}"))
+    step.create(Table, name, state, TableArn=arn, TableStatus="ACTIVE", **layout)
+    step.undo("DeleteTable", TableName=name)
+
+
+@dynamodb.rule("UpdateTable")
+def update_table(step: Step) -> None:
+    """Capacity, billing mode and deletion protection. Refused if it is busy, or the capacity stays the same."""
+    thing, after = (
+        step.need(Table, step["TableName"]),
+        step.given("DeletionProtectionEnabled BillingMode ProvisionedThroughput"),
+    )
+    step.require_status(thing, "ACTIVE")
+    if after == {"ProvisionedThroughput": thing["ProvisionedThroughput"]}:
+        step.refuse(f"{thing} has that capacity already.", thing)
+    if after.get("BillingMode") == "PAY_PER_REQUEST":
+        after["ProvisionedThroughput"] = None
+    if after:
+        step.update(thing, changed(thing, after), after)
+        step.undo(
+            step.operation, TableName=thing.id, **{name: thing[name] for name in after if thing[name] is not None}
+        )
+    if thing["DeletionProtectionEnabled"] and after.get("DeletionProtectionEnabled") is False:
+        step.warn("protection_removed", f"Deletion protection no longer guards {thing}.", thing)
+
+
+@dynamodb.rule("UpdateContinuousBackups")
+def set_recovery(step: Step) -> None:
+    """Turning it off discards every point to recover to."""
+    thing = step.need(Table, step["TableName"], "PointInTimeRecovery")
+    on = step["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
+    summary = f"Turns {'on' if on else 'off'} recovery to a point in time for {thing}."
+    step.update(thing, summary, {"PointInTimeRecovery": on}, "reversible" if on else "irreversible")
+    step.undo(
+        step.operation, TableName=thing.id, PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": not on}
+    )
+    step.way_back_note = "" if on else "Recovery starts afresh. The earlier points are lost."
+
+
+@dynamodb.rule("CreateBackup", mints="BackupDetails.BackupArn")
+def create_backup(step: Step) -> None:
+    """Counts as a backup for later steps."""
+    table = step.need(Table, step["TableName"])
+    state = {"TableName": table.id, "BackupName": step["BackupName"]}
+    step.undo(
+        "DeleteBackup",
+        BackupArn=step.create(Backup, step.minted("BackupDetails.BackupArn"), state, f" of {table}").thing.id,
+    )
+
+
+@dynamodb.rule("DeleteBackup")
+def delete_backup(step: Step) -> None:
+    """Shows the backups left. Refused for one that AWS or AWS Backup made."""
+    thing, step.twin_errs = step.need(Backup, step["BackupArn"]), True  # the copy has none
+    if thing["BackupType"] not in ("USER", None):
+        step.refuse(f"{thing} was made by {thing['BackupType']}, and cannot be deleted here.", thing)
+    count = backups(step.world, thing["TableName"])[1]
+    count = count and count - 1
+    step.delete(thing, f" of {thing['TableName']}{wording.backups(count)}", backups_left=count)
+    if count == 0:
+        step.warn("last_backup", f"This deletes the last backup of {thing['TableName']}.", thing)
+
+
+@dynamodb.rule(
+    "RestoreTableFromBackup",
+    also="dynamodb:PutItem dynamodb:UpdateItem dynamodb:DeleteItem dynamodb:GetItem dynamodb:Query dynamodb:Scan "
+    "dynamodb:BatchWriteItem",
+)
+def restore_table(step: Step) -> None:
+    """Refused for a taken name."""
+    backup, name, step.twin_errs = step.need(Backup, step["BackupArn"]), step["TargetTableName"], True
+    step.vacant(Table, name)
+    step.create(
+        Table, name, {}, f" from {backup}", TableArn=step.world.arn("dynamodb", f"table/{name}"), TableStatus="ACTIVE"
+    )
+    step.undo("DeleteTable", TableName=name)

@@ -1,0 +1,216 @@
+"""Volumes, snapshots and machine images."""
+
+from foreshow.adapters.aws import access, wording
+from foreshow.adapters.aws.service import Service, users
+from foreshow.adapters.aws.services.ec2 import Image, Instance, Snapshot, Volume, tags_for, where
+from foreshow.adapters.aws.step import Change, Step, changed
+from foreshow.adapters.aws.things import Thing, given, present, unborn
+from foreshow.adapters.aws.wording import GIB
+
+ec2 = Service("ec2", "")
+
+
+@ec2.rule(
+    "CreateVolume", plain="Encrypted KmsKeyId Throughput MultiAttachEnabled", mints="VolumeId", also="ec2:CreateTags"
+)
+def create_volume(step: Step) -> None:
+    """Shows the cost. Refused with no size, a zone of another region, or a size below its snapshot's."""
+    source = step.need(Snapshot, step["SnapshotId"]) if step["SnapshotId"] else None
+    length, zone = step["Size"] or (source and source["VolumeSize"]), step["AvailabilityZone"] or ""
+    if not length or (source and length < source["VolumeSize"]):
+        step.refuse("it needs a Size or a SnapshotId, and cannot be smaller than its snapshot.")
+    if not zone.startswith(step.world.region):
+        step.refuse(f"it needs an AvailabilityZone in {step.world.region}.")
+    state = {
+        "Size": length,
+        "VolumeType": step["VolumeType"] or "gp2",
+        "AvailabilityZone": zone,
+        "Tags": tags_for(step, "volume"),
+    }
+    made = step.create(
+        Volume,
+        step.minted("VolumeId"),
+        state,
+        f" of {length:,} GiB in {zone}",
+        Iops=step["Iops"],
+        State="available",
+        AttachedTo={},
+        MultiAttachEnabled=step["MultiAttachEnabled"],
+    )
+    step.undo("DeleteVolume", VolumeId=made.thing.id)
+
+
+@ec2.rule("DeleteVolume")
+def delete_volume(step: Step) -> None:
+    """Shows its size and the snapshots left. Refused while it is attached."""
+    discard(step, step.need(Volume, step["VolumeId"]))
+
+
+def discard(step: Step, thing: Thing) -> None:
+    holders = [step.world.look(Instance, name) or name for name in thing["AttachedTo"] or ()]
+    step.refuse_while(thing, "is attached to", holders, "Detach it first.")
+    if left := lose_volume(step, thing, ""):
+        newest = max(left, key=lambda each: (each.new, str(each["StartTime"])))
+        step.undo("CreateVolume", **thing.kind.recreate(thing)[0][1], SnapshotId=newest.id)
+        step.way_back_note = f"This makes a new volume from {newest}. What was written after that is lost."
+    else:
+        step.way_back_note = "The volume has no snapshot."
+
+
+def lose_volume(step: Step, thing: Thing, how: str) -> list[Thing]:
+    """Gives its snapshots."""
+    left, count = _snapshots(step, thing.id)
+    step.delete(
+        thing, f" ({thing['Size']:,} GiB){how}{wording.backups(count)}", size=thing["Size"] * GIB, backups_left=count
+    )
+    return left
+
+
+def _snapshots(step: Step, volume: str) -> tuple[list[Thing], int | None]:
+    return step.world.count(
+        Snapshot, lambda each: each["VolumeId"] == volume, OwnerIds=["self"], **where(volume_id=volume)
+    )
+
+
+@ec2.rule("AttachVolume")
+def attach_volume(step: Step) -> None:
+    """Refused if it is in use, in another zone, or the device is taken."""
+    thing, host, device = step.need(Volume, step["VolumeId"]), step.need(Instance, step["InstanceId"]), step["Device"]
+    if not thing["MultiAttachEnabled"]:
+        step.refuse_while(thing, "is attached to", list(thing["AttachedTo"]), "Detach it first.")
+    step.require_status(host, "running", "stopped")
+    if (zone := (host["Placement"] or {}).get("AvailabilityZone")) not in (None, thing["AvailabilityZone"]):
+        step.refuse(f"{thing} is in {thing['AvailabilityZone']}, and {host} is in {zone}.", thing)
+    others = present(step.world.look(Volume, name) for name in host["DeleteOnTermination"] or ())
+    step.refuse_while(
+        host,
+        f"has {device} taken by",
+        [each for each in others if each["AttachedTo"].get(host.id) == device],
+        "Choose another Device.",
+    )
+    step.update(
+        thing, f"Attaches {thing} to {host} as {device}.", {"AttachedTo": thing["AttachedTo"] | {host.id: device}}
+    )
+    if "DeleteOnTermination" in host.state:
+        step.world.assume(host, DeleteOnTermination=host["DeleteOnTermination"] | {thing.id: False})
+    step.undo("DetachVolume", VolumeId=thing.id, InstanceId=host.id)
+
+
+@ec2.rule("DetachVolume")
+def detach_volume(step: Step) -> None:
+    """Shows the instance that loses it. Refused for the root of a running instance, or one that AWS manages."""
+    thing = step.need(Volume, step["VolumeId"])
+    name = step["InstanceId"] or next(iter(thing["AttachedTo"]), "")
+    if name not in thing["AttachedTo"] or step["Device"] not in (None, thing["AttachedTo"][name]):
+        step.refuse(f"{thing} is not attached{' there' if thing['AttachedTo'] else ''}.", thing)
+    if (thing["Operator"] or {}).get("Managed"):
+        step.refuse(f"{thing} is managed by a service of AWS.", thing)
+    host, device = step.need(Instance, name), thing["AttachedTo"][name]
+    if device == host["RootDeviceName"] and host["State"] != "stopped":
+        step.refuse(f"{thing} is the root of {host}, which is {host['State']}. Stop it first.", host)
+    others = {holder: place for holder, place in thing["AttachedTo"].items() if holder != name}
+    step.update(thing, f"Detaches {thing} from {host}.", {"AttachedTo": others}).breaks = "surely"
+    if "DeleteOnTermination" in host.state:
+        step.world.assume(
+            host,
+            DeleteOnTermination={disk: goes for disk, goes in host["DeleteOnTermination"].items() if disk != thing.id},
+        )
+    if step["Force"]:
+        step.warn("data_loss", f"Forcing it can corrupt the file system on {thing}.", thing)
+    step.undo("AttachVolume", VolumeId=thing.id, InstanceId=name, Device=device)
+    step.twin_errs = bool(step["Device"])  # it is attached elsewhere on the copy
+
+
+@ec2.rule("ModifyVolume", plain="Throughput")
+def modify_volume(step: Step) -> None:
+    """Shows the cost. A volume can grow, and never shrink."""
+    thing, after = step.need(Volume, step["VolumeId"]), step.given("Size VolumeType Iops")
+    if after.get("Size", thing["Size"]) < thing["Size"]:
+        step.refuse(f"{thing} has {thing['Size']:,} GiB, and cannot shrink.", thing)
+    grows = after.get("Size", 0) > thing["Size"]
+    if after:
+        step.update(thing, changed(thing, after), after, "irreversible" if grows else "reversible")
+    if back := given(thing, " ".join(after.keys() - {"Size"})):
+        step.undo("ModifyVolume", VolumeId=thing.id, **back)
+    step.way_back_note = "A volume cannot shrink again." if grows else ""
+
+
+@ec2.rule("CreateSnapshot", plain="Description", mints="SnapshotId", also="ec2:CreateTags")
+def create_snapshot(step: Step) -> None:
+    """Counts as a backup for later steps, which wait until it is complete."""
+    volume = step.need(Volume, step["VolumeId"])
+    state = {"VolumeId": volume.id, "VolumeSize": volume["Size"], "Tags": tags_for(step, "snapshot")}
+    made = step.create(
+        Snapshot, step.minted("SnapshotId"), state, f" of {volume}", **given(volume, "Encrypted KmsKeyId")
+    )
+    step.undo("DeleteSnapshot", SnapshotId=made.thing.id)
+
+
+@ec2.rule("DeleteSnapshot")
+def delete_snapshot(step: Step) -> None:
+    """Shows the backups left. Refused while a registered image is made from it."""
+    thing = step.need(Snapshot, step["SnapshotId"])
+    step.refuse_while(thing, "is used by", users(step.world, thing), "Deregister that first.")
+    _lose_snapshot(step, thing)
+
+
+def _lose_snapshot(step: Step, thing: Thing) -> Change:
+    left, count = _snapshots(step, thing["VolumeId"])
+    count = count and len([each for each in left if each.id != thing.id])
+    detail = (
+        f" of {thing['VolumeId'] if not unborn(thing['VolumeId']) else 'the new volume'} ({thing['VolumeSize']:,} "
+        f"GiB){wording.backups(count)}"
+    )
+    if count == 0:
+        gone = (
+            ""
+            if step.world.look(Volume, thing["VolumeId"])
+            else " The volume is gone too, so no copy of its data is left."
+        )
+        step.warn("last_backup", f"This is the last snapshot of {thing['VolumeId']}.{gone}", thing)
+    step.way_back_note = "Only a Recycle Bin rule, if you have one, keeps a deleted snapshot."
+    return step.delete(thing, detail, size=thing["VolumeSize"] * GIB, backups_left=count)
+
+
+@ec2.rule("ModifySnapshotAttribute")
+def share_snapshot(step: Step) -> None:
+    """Shows who can copy it. An encrypted one cannot be public. Adding and removing take separate calls."""
+    thing, asked = step.need(Snapshot, step["SnapshotId"], "SharedWith"), step["CreateVolumePermission"] or {}
+    add, remove = (
+        {each.get("Group") or each.get("UserId") for each in asked.get(side, ())} for side in ("Add", "Remove")
+    )
+    (remove if step["OperationType"] == "remove" else add).update(step["UserIds"] or (), step["GroupNames"] or ())
+    if step["Attribute"] == "productCodes" or bool(add) == bool(remove):
+        step.refuse("it either adds or removes permissions to create volumes.")
+    if "all" in add and thing["Encrypted"]:
+        step.refuse(f"{thing} is encrypted, so it cannot be public.", thing)
+    before = thing["SharedWith"] or []
+    after = sorted(({*before} | add) - remove)
+    access.share(step.update(thing, f"Changes who can copy {thing}.", {"SharedWith": after}), before, after)
+    if differing := sorted({*before} ^ {*after}):
+        named = {
+            "GroupNames": [each for each in differing if each == "all"],
+            "UserIds": [each for each in differing if each != "all"],
+        }
+        step.undo(
+            step.operation,
+            SnapshotId=thing.id,
+            Attribute="createVolumePermission",
+            OperationType="remove" if add else "add",
+            **given(named, "GroupNames UserIds"),
+        )
+    step.way_back_note = "Copies that were made meanwhile stay with those who made them." if add else ""
+    step.twin_errs = bool(asked)  # moto reads only the other spelling
+
+
+@ec2.rule("DeregisterImage", also="ec2:DeleteSnapshot")
+def deregister_image(step: Step) -> None:
+    """On request deletes its snapshots too, except those that another image uses."""
+    thing = step.need(Image, step["ImageId"])
+    step.delete(thing)
+    for snapshot in present(step.world.look(Snapshot, name) for name in thing["Snapshots"]):
+        if step["DeleteAssociatedSnapshots"] and not users(step.world, snapshot):
+            _lose_snapshot(step, snapshot)
+    step.unseen.discard("DeleteAssociatedSnapshots")
+    step.unknown_dependents(f"which launch templates name {thing}", "They are not searched.")
+    step.twin_errs = True  # the copy has no images

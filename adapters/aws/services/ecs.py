@@ -1,0 +1,260 @@
+"""ECS clusters and services."""
+
+from typing import Any
+
+from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.services.ec2 import Group
+from foreshow.adapters.aws.services.ec2_groups import expose
+from foreshow.adapters.aws.services.lambda_ import NAMED_IN_SETTINGS
+from foreshow.adapters.aws.step import Step, changed
+from foreshow.adapters.aws.things import KINDS, ApiCall, Fields, Kind, Thing, given, mentions, present, tags_of
+from foreshow.adapters.aws.world import World
+from foreshow.adapters.kit.aws import AwsError
+from foreshow.contracts.text import counted
+
+ecs = Service(
+    "ecs",
+    "ListClusters DescribeClusters ListServices DescribeServices DescribeTaskDefinition ListTasks "
+    "ListContainerInstances",
+)
+
+
+def _short(name: str | None) -> str:
+    return (name or "default").rpartition("/")[2]
+
+
+class Cluster(Kind):
+    label, noun, in_stack = "ecs.cluster", "ECS cluster", "AWS::ECS::Cluster"
+    id_field, arn_field, status, passing = "clusterName", "clusterArn", "status", "PROVISIONING DEPROVISIONING"
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        said = world.call("ecs:DescribeClusters", clusters=[_short(given)], include=["TAGS"]).get("clusters", ())
+        return next(
+            (cls.of(world, each, Tags=tags_of(each.get("tags"))) for each in said if each["status"] != "INACTIVE"), None
+        )
+
+    @classmethod
+    def recreate(cls, thing: Thing) -> list[ApiCall]:
+        return [("ecs:CreateCluster", {"clusterName": thing.id} | given(thing, "capacityProviders"))]
+
+
+class Deployment(Kind):
+    """An ECS service. Its id is `cluster/name`."""
+
+    label, noun, in_stack, billed, shows_id = "ecs.service", "ECS service", "AWS::ECS::Service", "by time", False
+    id_field, arn_field, binds, status, passing = "Id", "serviceArn", "desiredCount", "status", "DRAINING"
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        cluster, _, name = given.rpartition(":service/")[2].rpartition("/")
+        return next(iter(cls._described(world, _short(cluster), [name])), None)
+
+    @classmethod
+    def search(cls, world: World, **narrowing: Any) -> list[Thing]:
+        def batches(cluster: str) -> list[tuple[str, list[str]]]:
+            arns = world.listed("ecs:ListServices", "serviceArns", cluster=cluster, maxResults=100)
+            return [(cluster, arns[start : start + 10]) for start in range(0, len(arns), 10)]
+
+        clusters = [*narrowing.values()] or [*map(_short, world.listed("ecs:ListClusters", "clusterArns"))]
+        asked = world.capped("services", (batch for each in world.each(batches, clusters) for batch in each))
+        return [
+            thing
+            for found in world.details("services", lambda batch: cls._described(world, *batch), asked)
+            for thing in found
+        ]
+
+    @classmethod
+    def _described(cls, world: World, cluster: str, names: list[str]) -> list[Thing]:
+        def parse(item: Fields) -> Thing:
+            known = {"Id": f"{cluster}/{item['serviceName']}", "cluster": cluster} | _needs(
+                world, item.get("taskDefinition")
+            )
+            return cls.of(
+                world, item | known, Tags=tags_of(item.get("tags")), taskDefinition=_short(item.get("taskDefinition"))
+            )
+
+        said = world.call("ecs:DescribeServices", cluster=cluster, services=names, include=["TAGS"]).get("services", ())
+        return [parse(each) for each in said if each["status"] != "INACTIVE"]
+
+    @classmethod
+    def name(cls, thing: Thing) -> str:
+        return _short(thing.id)
+
+    @classmethod
+    def recreate(cls, thing: Thing) -> list[ApiCall]:
+        kept = (
+            "cluster taskDefinition desiredCount launchType loadBalancers networkConfiguration capacityProviderStrategy"
+        )
+        return [("ecs:CreateService", {"serviceName": thing.name} | given(thing, kept))]
+
+    @classmethod
+    def for_twin(cls, thing: Thing) -> list[ApiCall]:
+        return [("ecs:CreateService", {"serviceName": thing.name} | given(thing, "cluster desiredCount"))]
+
+    @classmethod
+    def destroy(cls, step: Step, thing: Thing) -> None:
+        step.delete(thing, f", stopping {counted(thing['desiredCount'] or 0, 'task')}", "compensable")
+
+
+def _needs(world: World, definition: str | None) -> Fields:
+    """What its tasks use, by their definition."""
+    try:
+        task = definition and world.call("ecs:DescribeTaskDefinition", taskDefinition=definition).get("taskDefinition")
+    except AwsError as error:
+        world.gaps[f"what the task definition {_short(definition)} uses"] = str(error)
+        task = None
+    if not task:
+        return {}
+    boxes = task.get("containerDefinitions", ())
+    return {
+        "Definition": f"{task['family']}:{task['revision']}",
+        "Roles": [*given(task, "taskRoleArn executionRoleArn").values()],
+        "Secrets": [":".join(each["valueFrom"].split(":")[:7]) for box in boxes for each in box.get("secrets", ())],
+        "LogGroups": [box.get("logConfiguration", {}).get("options", {}).get("awslogs-group") for box in boxes],
+        "Mentions": mentions(each.get("value", "") for box in boxes for each in box.get("environment", ())),
+    }
+
+
+def _in_vpc(key: str) -> Any:
+    return lambda thing: (
+        (thing["networkConfiguration"] or {}).get("awsvpcConfiguration", {}).get(key, ())
+        if thing["desiredCount"]
+        else ()
+    )
+
+
+def _target_groups(thing: Thing) -> list[str]:
+    return [each["targetGroupArn"] for each in thing["loadBalancers"] or () if "targetGroupArn" in each]
+
+
+link(Deployment, "runs as", "iam.role", by="Roles")
+link(Deployment, "starts its tasks with", "secretsmanager.secret", by="Secrets")
+link(Deployment, "logs to", "logs.log_group", by="LogGroups", fatal=False)
+link(Deployment, "is a member of", "ec2.security_group", by=_in_vpc("securityGroups"))
+link(Deployment, "is in", "ec2.subnet", by=_in_vpc("subnets"))
+link(Deployment, "has a setting that names", NAMED_IN_SETTINGS, by="Mentions", sure=False)
+link(Deployment, "is served through", "elbv2.target_group", by=_target_groups, sure=False)
+link(
+    Deployment,
+    "is filled by",
+    "ecs.service",
+    find=lambda world, one: present(world.look(KINDS["elbv2.target_group"], arn) for arn in _target_groups(one)),
+)
+
+
+def _service(step: Step) -> Thing:
+    step.require_here(Deployment, step["service"])
+    made = [each for each in step.world.changed(Deployment).values() if each and each.arn == step["service"]]
+    cluster = step.need(Cluster, step["cluster"] or "default")
+    thing = step.need(Deployment, made[0].id if made else f"{cluster.id}/{_short(step['service'])}")
+    step.require_status(thing, "ACTIVE")
+    return thing
+
+
+@ecs.rule("DeleteCluster")
+def delete_cluster(step: Step) -> None:
+    """Refused while it has services, tasks or container instances."""
+    thing, world = step.need(Cluster, step["cluster"]), step.world
+    held: list[Thing | str] = [*world.find(Deployment, lambda each: each["cluster"] == thing.id, cluster=thing.id)]
+    held += [
+        f"the container instance {_short(arn)}"
+        for arn in world.scan(
+            f"the instances of {thing}", "ecs:ListContainerInstances", "containerInstanceArns", cluster=thing.id
+        )
+    ]
+    if not any(name.startswith(f"{thing.id}/") for _, name in world.changed(Deployment)):  # else they are about to stop
+        running = world.scan(
+            f"the tasks of {thing}", "ecs:ListTasks", "taskArns", cluster=thing.id, desiredStatus="RUNNING"
+        )
+        held += [f"the task {_short(arn)}" for arn in running]
+    step.refuse_while(thing, "still has", held, "Remove those first.")
+    step.delete(thing, undoable="compensable")
+    step.undo_by_recreating(thing)
+
+
+@ecs.rule(
+    "CreateCluster",
+    plain="settings configuration capacityProviders defaultCapacityProviderStrategy",
+    also="ecs:TagResource",
+)
+def create_cluster(step: Step) -> None:
+    """One that exists is left as it is."""
+    name, tags = step.give("cluster.clusterName", step["clusterName"] or "default"), step.tags("tags")
+    arn = step.give("cluster.clusterArn", step.world.arn("ecs", f"cluster/{name}"))
+    if step.maybe(Cluster, name):
+        return step.nothing(Cluster, name, f"the ECS cluster {name} exists already")
+    step.create(Cluster, name, {}, clusterArn=arn, Tags=tags)
+    return step.undo("DeleteCluster", cluster=name)
+
+
+@ecs.rule("DeleteService")
+def delete_service(step: Step) -> None:
+    """Shows the target groups that empty. Refused while it wants tasks, unless it is forced or a daemon."""
+    thing = _service(step)
+    if not step["force"] and thing["desiredCount"] and thing["schedulingStrategy"] != "DAEMON":
+        step.refuse(
+            f"{thing} wants {counted(thing['desiredCount'], 'task')}. Scale it to 0 first, or set force.", thing
+        )
+    Deployment.destroy(step, thing)
+    step.undo_by_recreating(thing, "Its scaling and deployment settings are not restored.")
+
+
+@ecs.rule("UpdateService", also="iam:PassRole")
+def update_service(step: Step) -> None:
+    """Its number of tasks and their definition. With none, what it serves breaks."""
+    thing, after = _service(step), step.given("desiredCount")
+    if step["taskDefinition"]:
+        after["taskDefinition"], step.twin_errs = _definition(step)["Definition"], True  # the copy has none
+    if after:
+        change = step.update(thing, changed(thing, after), after)
+        change.breaks = "surely" if thing["desiredCount"] and after.get("desiredCount") == 0 else "nothing"
+        step.undo(step.operation, cluster=thing["cluster"], service=thing.name, **{name: thing[name] for name in after})
+    if step["forceNewDeployment"]:
+        step.touch(
+            step.changes[0].after or thing if step.changes else thing, f"Replaces every task of {thing}.", "compensable"
+        )
+
+
+@ecs.rule(
+    "CreateService",
+    plain="launchType capacityProviderStrategy deploymentConfiguration platformVersion healthCheckGracePeriodSeconds "
+    "propagateTags enableECSManagedTags",
+    also="iam:PassRole ecs:TagResource",
+)
+def create_service(step: Step) -> None:
+    """Shows the ports that public addresses open. Refused for a taken name, or an unknown task definition."""
+    cluster, name = (
+        step.need(Cluster, step["cluster"] or "default"),
+        step.give("service.serviceName", step["serviceName"]),
+    )
+    step.vacant(Deployment, f"{cluster.id}/{name}")
+    needs, step.twin_errs = _definition(step), True
+    state = {"taskDefinition": needs["Definition"]} | step.given("desiredCount")
+    info = (
+        needs
+        | step.given("loadBalancers networkConfiguration schedulingStrategy")
+        | {"cluster": cluster.id, "status": "ACTIVE", "Tags": step.tags("tags")}
+    )
+    arn = step.give("service.serviceArn", step.world.arn("ecs", f"service/{cluster.id}/{name}"))
+    made = step.create(
+        Deployment,
+        f"{cluster.id}/{name}",
+        state,
+        f", with {counted(step['desiredCount'] or 0, 'task')} of {needs['Definition']}",
+        serviceArn=arn,
+        **info,
+    )
+    network = (step["networkConfiguration"] or {}).get("awsvpcConfiguration", {})
+    expose(
+        made,
+        [step.need(Group, each) for each in network.get("securityGroups", ())],
+        network.get("assignPublicIp") == "ENABLED",
+    )
+    step.undo("DeleteService", cluster=cluster.id, service=name, force=True)
+
+
+def _definition(step: Step) -> Fields:
+    """A family's name means its newest revision, which is what the approval then relies on."""
+    needs = _needs(step.world, step["taskDefinition"])
+    return needs or step.refuse(f"no task definition {step['taskDefinition']} could be found.")

@@ -1,0 +1,228 @@
+"""EventBridge rules and their targets."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.step import Change, Step, changed
+from foreshow.adapters.aws.things import KINDS, ApiCall, Fields, Kind, Thing, given, present, tags_of
+from foreshow.adapters.aws.world import World
+from foreshow.contracts.text import listing
+
+events = Service(
+    "events", "ListEventBuses ListRules ListRuleNamesByTarget DescribeRule ListTargetsByRule ListTagsForResource"
+)
+
+_TARGETS = {"sqs": "sqs.queue", "sns": "sns.topic", "lambda": "lambda.function", "ecs": "ecs.cluster"}
+
+
+def _naming(name: str, field: str = "Name") -> Fields:
+    """An id is `bus/rule`, or only the rule on the default bus."""
+    bus, _, rule = name.rpartition(":rule/")[2].replace("|", "/").rpartition("/")
+    return {field: rule, **({"EventBusName": bus} if bus else {})}
+
+
+def _id(bus: str | None, rule: str) -> str:
+    bus = (bus or "default").rpartition(":event-bus/")[2]
+    return rule if bus == "default" else f"{bus}/{rule}"
+
+
+class Rule(Kind):
+    label, noun, in_stack, billed = "events.rule", "event rule", "AWS::Events::Rule", "by use"
+    id_field, binds, scans_whole = "Id", "State", True
+    parts = {
+        "Tags": lambda world, thing: tags_of(
+            world.call("events:ListTagsForResource", ResourceARN=thing.arn).get("Tags")
+        )
+    }
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        said = world.call("events:DescribeRule", **_naming(given))
+        if not said:
+            return None
+        targets = world.listed("events:ListTargetsByRule", "Targets", **_naming(given, "Rule"))
+        item = said | {
+            "Id": _id(_naming(given).get("EventBusName"), said["Name"]),
+            "Details": {each["Id"]: each for each in targets},
+        }
+        return cls.of(
+            world,
+            item,
+            Targets={each["Id"]: each["Arn"] for each in targets},
+            ScheduleExpression=said.get("ScheduleExpression") or None,
+            EventPattern=_pattern(said.get("EventPattern")),
+        )
+
+    @classmethod
+    def search(cls, world: World, **narrowing: Any) -> list[Thing]:
+        def names(bus: str) -> list[str]:
+            if narrowing:
+                return [
+                    _id(bus, each)
+                    for each in world.listed("events:ListRuleNamesByTarget", "RuleNames", EventBusName=bus, **narrowing)
+                ]
+            return [_id(bus, each["Name"]) for each in world.listed("events:ListRules", "Rules", EventBusName=bus)]
+
+        buses = [each["Name"] for each in world.listed("events:ListEventBuses", "EventBuses")]
+        listed = world.capped("rules", (name for each in world.each(names, buses) for name in each))
+        return present(world.details("rules", lambda name: cls.read(world, name), listed))
+
+    @classmethod
+    def recreate(cls, thing: Thing) -> list[ApiCall]:
+        return [
+            (
+                "events:PutRule",
+                _naming(thing.id) | given(thing, "ScheduleExpression EventPattern State Description RoleArn"),
+            )
+        ]
+
+    @classmethod
+    def for_twin(cls, thing: Thing) -> list[ApiCall]:
+        bus = _naming(thing.id).get("EventBusName")
+        targets = [{"Id": name, "Arn": arn} for name, arn in thing["Targets"].items()]
+        calls = [("events:CreateEventBus", {"Name": bus})] if bus else []
+        return (
+            calls
+            + cls.recreate(thing)
+            + ([("events:PutTargets", _naming(thing.id, "Rule") | {"Targets": targets})] if targets else [])
+        )
+
+    @classmethod
+    def destroy(cls, step: Step, thing: Thing) -> None:
+        _cut_off(step, step.delete(thing, undoable="compensable"), thing["Targets"].values())
+
+
+def _pattern(text: str | None) -> str | None:
+    try:
+        return json.dumps(json.loads(text or ""), sort_keys=True)
+    except (ValueError, RecursionError):
+        return text or None
+
+
+def _sent_to(rule: Thing) -> list[str]:
+    return [":".join(arn.split(":")[:7]) for arn in rule["Targets"].values()]
+
+
+# A rule may name a function's alias, which the look-up by target would miss.
+link(
+    Rule,
+    "sends events to",
+    "sqs.queue sns.topic ecs.cluster",
+    by=_sent_to,
+    narrow=lambda target: {"TargetArn": target.arn},
+)
+link(Rule, "invokes", "lambda.function", by=_sent_to)
+link(
+    Rule,
+    "runs as",
+    "iam.role",
+    by=lambda rule: [rule["RoleArn"], *(each.get("RoleArn") for each in (rule["Details"] or {}).values())],
+)
+
+
+def _cut_off(step: Step, change: Change, arns: Iterable[str]) -> None:
+    for arn in arns:
+        label = _TARGETS.get(arn.split(":")[2]) if f":{step.world.region}:{step.world.source.account}:" in arn else None
+        target = step.world.look(KINDS[label], arn) if label else Thing(Target, arn, step.world.region, {})
+        change.hits += [(each, "gets events from") for each in present([target])]
+
+
+class Target(Kind):
+    label, noun = "events.target", "target"
+
+
+def _rule(step: Step, field: str = "Name") -> Thing:
+    thing = step.need(Rule, _id(step["EventBusName"], step[field]))
+    if not step["Force"] and thing["ManagedBy"]:
+        step.refuse(
+            f"{thing} is managed by {thing['ManagedBy']}. Only DeleteRule and RemoveTargets can Force it.", thing
+        )
+    return thing
+
+
+@events.rule("DeleteRule")
+def delete_rule(step: Step) -> None:
+    """Refused while it has targets, or if a service manages it and it is not forced. A repeat succeeds."""
+    step.unseen.discard("Force")
+    if not step.maybe(Rule, name := _id(step["EventBusName"], step["Name"])):
+        return step.nothing(Rule, name, f"there is no event rule {name}")
+    thing = _rule(step)
+    step.refuse_while(
+        thing,
+        "still has the targets",
+        [f"{key} ({arn})" for key, arn in thing["Targets"].items()],
+        "Remove those first.",
+    )
+    Rule.destroy(step, thing)
+    return step.undo_by_recreating(thing)
+
+
+@events.rule("DisableRule EnableRule")
+def switch(step: Step) -> None:
+    """Shows the targets that stop getting events."""
+    thing, verb = _rule(step), step.operation.removesuffix("Rule")
+    change = step.update(thing, f"{verb}s {thing}.", {"State": f"{verb}d".upper()})
+    _cut_off(step, change, thing["Targets"].values() if (verb, thing["State"]) == ("Disable", "ENABLED") else ())
+    step.undo("EnableRule" if verb == "Disable" else "DisableRule", **_naming(thing.id))
+
+
+@events.rule("PutRule", plain="Description RoleArn Tags", also="events:TagResource iam:PassRole")
+def put_rule(step: Step) -> None:
+    """Replaces a rule of the same name: what is left out is cleared. It needs a schedule or a pattern."""
+    name = _id(step["EventBusName"], step["Name"])
+    state = {
+        "State": step["State"] or "ENABLED",
+        "ScheduleExpression": step["ScheduleExpression"] or None,
+        "EventPattern": _pattern(step["EventPattern"]),
+    }
+    if not (state["ScheduleExpression"] or state["EventPattern"]):
+        step.refuse("it needs a ScheduleExpression or an EventPattern.")
+    arn = step.give("RuleArn", step.world.arn("events", f"rule/{name}"))
+    if step.maybe(Rule, name):
+        thing = _rule(step)
+        change = step.update(thing, changed(thing, state), state)
+        _cut_off(
+            step,
+            change,
+            thing["Targets"].values() if given(thing, " ".join(state)) != given(state, " ".join(state)) else (),
+        )
+        step.undo_by_recreating(thing)
+    else:
+        step.create(Rule, name, state | {"Targets": {}}, Arn=arn)
+        step.undo("DeleteRule", **_naming(name))
+        step.twin_errs = "/" in name  # the copy has only the default bus
+
+
+@events.rule("PutTargets RemoveTargets", also="iam:PassRole")
+def set_targets(step: Step) -> None:
+    """Shows the targets that stop getting events. A rule has at most five. Failed entries in the reply count."""
+    thing = _rule(step, "Rule")
+    before, put = thing["Targets"], {each["Id"]: each["Arn"] for each in step["Targets"] or ()}
+    after = {key: arn for key, arn in before.items() if key not in (step["Ids"] or ())} | put
+    if len(after) > 5:
+        step.refuse(f"{thing} would have more than five targets.", thing)
+    lost = [key for key in before if after.get(key) != before[key]]
+    summary = (
+        f"Points {thing} at {listing([*put.values()], 5)}."
+        if put
+        else f"Takes {listing([before[key] for key in lost], 5)} off {thing}."
+    )
+    change = step.touch(thing, summary) if put and after == before else step.update(thing, summary, {"Targets": after})
+    _cut_off(step, change, (before[key] for key in lost))
+    if added := [key for key in after if key not in before]:
+        step.undo("RemoveTargets", **_naming(thing.id, "Rule"), Ids=added)
+    if old := [
+        {"Id": key, "Arn": before[key]} | (thing["Details"] or {}).get(key, {})
+        for key in before
+        if key in (*lost, *put)
+    ]:
+        # A target's fixed input or headers can hold secrets.
+        step.undo("PutTargets", **_naming(thing.id, "Rule"), Targets=[given(each, _HARMLESS) for each in old])
+        step.way_back_note = (
+            "" if all({*each} <= {*_HARMLESS.split()} for each in old) else "A target's own input is not restored."
+        )
+
+
+_HARMLESS = "Id Arn RoleArn InputPath SqsParameters KinesisParameters DeadLetterConfig RetryPolicy"

@@ -1,0 +1,154 @@
+"""KMS keys and their aliases."""
+
+from decimal import Decimal
+from typing import Any
+
+from foreshow.adapters.aws import access, policies, prices
+from foreshow.adapters.aws.service import Service
+from foreshow.adapters.aws.step import Step
+from foreshow.adapters.aws.things import ApiCall, Kind, Thing, tags_of
+from foreshow.adapters.aws.world import World
+
+kms = Service("kms", "DescribeKey ListAliases ListResourceTags GetKeyPolicy")
+
+
+class Key(Kind):
+    label, noun, in_stack, billed = "kms.key", "key", "AWS::KMS::Key", "by time"
+    id_field, binds, minted_at = "KeyId", "KeyState", "KeyMetadata.KeyId"
+    status, passing = "KeyState", "Creating Updating"
+    parts = {
+        "Tags": lambda world, thing: tags_of(world.listed("kms:ListResourceTags", "Tags", KeyId=thing.id)),
+        "Policy": lambda world, thing: policies.tidy(
+            world.call("kms:GetKeyPolicy", KeyId=thing.id, PolicyName="default").get("Policy")
+        ),
+    }
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        item = world.call("kms:DescribeKey", KeyId=given).get("KeyMetadata")
+        if not item:
+            return None
+        listed = world.scan(
+            f"the aliases of the key {item['KeyId']}", "kms:ListAliases", "Aliases", KeyId=item["KeyId"]
+        )
+        return cls.of(
+            world,
+            item
+            | {"Aliases": sorted(each["AliasName"] for each in listed if each.get("TargetKeyId") == item["KeyId"])},
+        )
+
+    @classmethod
+    def name(cls, thing: Thing) -> str | None:
+        return next(iter(thing["Aliases"] or ()), None)
+
+    @classmethod
+    def aliases(cls, thing: Thing) -> list[str]:
+        return [prefix + each for each in thing["Aliases"] or () for prefix in ("", thing.arn.rpartition(":")[0] + ":")]
+
+    @classmethod
+    def monthly(cls, thing: Thing) -> Decimal:
+        return Decimal(0) if thing["KeyState"] == "PendingDeletion" else prices.flat("key")
+
+    @classmethod
+    def for_twin(cls, thing: Thing) -> list[ApiCall]:
+        then = {"Disabled": "DisableKey", "PendingDeletion": "ScheduleKeyDeletion"}.get(thing["KeyState"])
+        return [("kms:CreateKey", {}), *([(f"kms:{then}", {"KeyId": thing.id})] if then else [])]
+
+    @classmethod
+    def destroy(cls, step: Step, thing: Thing, days: int = 30) -> None:
+        step.require_status(thing, "Enabled", "Disabled", "PendingImport", "Unavailable")
+        replicated = thing["MultiRegionConfiguration"] or {}
+        waits = replicated.get("MultiRegionKeyType") == "PRIMARY" and replicated.get("ReplicaKeys")
+        when = f"{days} days after its replicas" if waits else f"in {days} days"
+        state = {"KeyState": "PendingReplicaDeletion" if waits else "PendingDeletion"}
+        step.delete(
+            thing,
+            f" for deletion {when}, with all that it encrypts. It stops working at once",
+            verb="Schedules",
+            lingers=state,
+            waiting_days=days,
+        )
+        _unseen_uses(step, thing)
+
+
+def _unseen_uses(step: Step, thing: Thing) -> None:
+    step.unknown_dependents(
+        f"what else is encrypted with {thing}",
+        "KMS keeps no list. Only the services that Foreshow models were searched.",
+    )
+
+
+def _key(step: Step, *parts: str) -> Thing:
+    if "alias/" in step["KeyId"]:
+        step.refuse("it takes a key's id or ARN, not an alias. DescribeKey gives them.")
+    thing = step.need(Key, step["KeyId"], *parts)
+    if thing["KeyManager"] == "AWS":
+        step.refuse(f"{thing} is managed by AWS.", thing)
+    return thing
+
+
+@kms.rule("ScheduleKeyDeletion")
+def schedule_deletion(step: Step) -> None:
+    """The key stops working at once, so all that it encrypts breaks. The wait is 7 to 30 days."""
+    thing, days = _key(step), step["PendingWindowInDays"] or 30
+    if not 7 <= days <= 30:
+        step.refuse("PendingWindowInDays is from 7 to 30.", thing)
+    Key.destroy(step, thing, days)
+    step.undo("CancelKeyDeletion", KeyId=thing.id)
+    if thing["KeyState"] == "Enabled":
+        step.undo("EnableKey", KeyId=thing.id)
+    step.way_back_note = f"This works for {days} days. After that nothing can decrypt its data."
+
+
+@kms.rule("CancelKeyDeletion")
+def cancel_deletion(step: Step) -> None:
+    """Leaves the key disabled. Refused unless its deletion is pending."""
+    thing = _key(step)
+    step.require_status(thing, "PendingDeletion", "PendingReplicaDeletion")
+    step.update(thing, f"Cancels the deletion of {thing}, leaving it disabled.", {"KeyState": "Disabled"})
+    step.undo("ScheduleKeyDeletion", KeyId=thing.id)
+
+
+@kms.rule("DisableKey EnableKey")
+def switch(step: Step) -> None:
+    """Shows what a disabled key breaks. Refused while its deletion is pending."""
+    thing, verb = _key(step), step.operation.removesuffix("Key")
+    step.require_status(thing, "Enabled", "Disabled")
+    change = step.update(thing, f"{verb}s {thing}.", {"KeyState": f"{verb}d"})
+    if (verb, thing["KeyState"]) == ("Disable", "Enabled"):
+        change.breaks = "surely"
+        _unseen_uses(step, thing)
+    step.undo("EnableKey" if verb == "Disable" else "DisableKey", KeyId=thing.id)
+
+
+@kms.rule(
+    "CreateKey",
+    plain="Description KeyUsage KeySpec MultiRegion Origin",
+    mints="KeyMetadata.KeyId KeyMetadata.Arn",
+    also="kms:TagResource",
+)
+def create_key(step: Step) -> None:
+    """Shows the cost, and who its policy lets in."""
+    state: dict[str, Any] = {
+        "KeyState": "PendingImport" if step["Origin"] == "EXTERNAL" else "Enabled",
+        "Tags": step.tags(),
+    }
+    made = step.create(Key, step.minted("KeyMetadata.KeyId"), state, Arn=step.minted("KeyMetadata.Arn"))
+    access.compare(step, made, [], [step.policy(step["Policy"])])
+    step.undo("ScheduleKeyDeletion", KeyId=made.thing.id, PendingWindowInDays=7)
+
+
+@kms.rule("PutKeyPolicy")
+def put_policy(step: Step) -> None:
+    """Shows who gains and loses the key. A policy that locks everyone out is refused, unless that check is bypassed."""
+    thing = _key(step, "Policy")
+    if step["PolicyName"] not in (None, "default"):
+        step.refuse("a key's only PolicyName is `default`.", thing)
+    allowed = (each for each in policies.grants(step.policy(step["Policy"])) if each.allows)
+    if not any(policies.applies(each.actions, "kms:PutKeyPolicy", fold=True) for each in allowed):
+        if not step["BypassPolicyLockoutSafetyCheck"]:
+            step.refuse(f"under that policy nobody could change the policy of {thing} again.", thing)
+        step.warn("lockout", f"Nobody can change the policy of {thing} after this.", thing)
+    step.unseen.discard("BypassPolicyLockoutSafetyCheck")
+    access.set_policy(step, thing, step["Policy"])
+    step.undo(step.operation, KeyId=thing.id, PolicyName="default", Policy=thing["Policy"])

@@ -1,0 +1,376 @@
+"""Lambda functions, and what triggers them."""
+
+import base64
+import io
+import json
+import zipfile
+from dataclasses import replace
+from typing import Any
+
+from foreshow.adapters.aws import access, policies
+from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.services.iam import Role
+from foreshow.adapters.aws.step import Change, Step, changed
+from foreshow.adapters.aws.things import KINDS, ApiCall, Fields, Kind, Thing, given, mentions, present, tags_of
+from foreshow.adapters.aws.world import World
+from foreshow.contracts.text import counted, listing
+
+lambda_ = Service(
+    "lambda",
+    "ListFunctions GetFunctionConfiguration ListTags GetPolicy GetFunctionConcurrency ListVersionsByFunction "
+    "ListAliases "
+    "ListEventSourceMappings GetEventSourceMapping GetFunctionUrlConfig",
+)
+
+NAMED_IN_SETTINGS = (
+    "s3.bucket sqs.queue sns.topic dynamodb.table rds.instance rds.cluster secretsmanager.secret lambda.function "
+    "kms.key elbv2.load_balancer route53.record"
+)
+
+
+def _asks(operation: str, key: str) -> Any:
+    return lambda world, thing: world.call(f"lambda:{operation}", FunctionName=thing.id).get(key)
+
+
+def _statements(world: World, thing: Thing) -> Fields:
+    policy = policies.tidy(_asks("GetPolicy", "Policy")(world, thing))
+    return {each.get("Sid", ""): each for each in json.loads(policy or "{}").get("Statement", ())}
+
+
+class Function(Kind):
+    label, noun, in_stack, billed = "lambda.function", "function", "AWS::Lambda::Function", "by use"
+    listing, id_field, arn_field = ("lambda:ListFunctions", "Functions"), "FunctionName", "FunctionArn"
+    binds, status, passing = "Role Runtime Handler MemorySize Timeout CodeSha256", "Progress", "Pending InProgress"
+    parts = {
+        "Tags": lambda world, thing: tags_of(world.call("lambda:ListTags", Resource=thing.arn).get("Tags")),
+        "Statements": lambda *at: sorted(_statements(*at)),
+        "Concurrency": _asks("GetFunctionConcurrency", "ReservedConcurrentExecutions"),
+        "UrlAuthType": _asks("GetFunctionUrlConfig", "AuthType"),
+        "Versions": lambda world, thing: sorted(
+            each["Version"]
+            for each in world.listed("lambda:ListVersionsByFunction", "Versions", FunctionName=thing.id)
+            if each["Version"] != "$LATEST"
+        ),
+    }
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        said = world.call("lambda:GetFunctionConfiguration", FunctionName=_split(given)[0])
+        return cls.parse(world, said) if said else None
+
+    @classmethod
+    def parse(cls, world: World, item: Fields) -> Thing:
+        variables = item.get("Environment", {}).get("Variables") or {}
+        known = {
+            "FunctionArn": ":".join(item["FunctionArn"].split(":")[:7]),
+            "Progress": "Pending" if item.get("State") == "Pending" else item.get("LastUpdateStatus"),
+            "Mentions": mentions(variables.values()),
+        }
+        return cls.of(world, item | known, Variables=sorted(variables))
+
+    @classmethod
+    def for_twin(cls, thing: Thing) -> list[ApiCall]:
+        trust = {"Effect": "Allow", "Principal": {"Service": "lambda.amazonaws.com"}, "Action": "sts:AssumeRole"}
+        role = {
+            "RoleName": f"twin-{abs(hash(thing.id))}",
+            "AssumeRolePolicyDocument": json.dumps({"Statement": [trust]}),
+        }
+        code = io.BytesIO()
+        zipfile.ZipFile(code, "w").close()
+        made = {
+            "FunctionName": thing.id,
+            "Role": f"role of {thing.id}",
+            "Code": {"ZipFile": {"base64": base64.b64encode(code.getvalue()).decode()}},
+        }
+        return [
+            ("iam:CreateRole", role),
+            ("lambda:CreateFunction", made | {"Runtime": "python3.12", "Handler": "twin.run"}),
+        ]
+
+    @classmethod
+    def minted(cls, thing: Thing) -> dict[str, str]:
+        return {f"role of {thing.id}": "Role.Arn"}
+
+
+class Trigger(Kind):
+    label, noun, in_stack = "lambda.event_source_mapping", "event source mapping", "AWS::Lambda::EventSourceMapping"
+    listing, id_field, binds = (
+        ("lambda:ListEventSourceMappings", "EventSourceMappings"),
+        "UUID",
+        "EventSourceArn BatchSize",
+    )
+    status, passing, scans_whole = "State", "Creating Enabling Disabling Updating Deleting", True
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        said = world.call("lambda:GetEventSourceMapping", UUID=given)
+        return cls.parse(world, said) if said else None
+
+    @classmethod
+    def parse(cls, world: World, item: Fields) -> Thing:
+        return cls.of(
+            world,
+            item,
+            Function=_split(item["FunctionArn"])[0],
+            Enabled=item.get("State") not in ("Disabled", "Disabling"),
+        )
+
+    @classmethod
+    def recreate(cls, thing: Thing) -> list[ApiCall]:
+        kept = given(thing, "EventSourceArn BatchSize Enabled StartingPosition FilterCriteria FunctionResponseTypes")
+        return [
+            ("lambda:CreateEventSourceMapping", {"FunctionName": thing["FunctionArn"] or thing["Function"], **kept})
+        ]
+
+    @classmethod
+    def for_twin(cls, thing: Thing) -> list[ApiCall]:
+        return []
+
+
+def _split(name: str) -> tuple[str, str | None]:
+    """A name, a partial ARN or an ARN, and its version or alias."""
+    function, _, qualifier = name.rpartition(":function:")[2].partition(":")
+    return function, qualifier or None
+
+
+def _consumers(world: World, source: Thing) -> list[Thing]:
+    arns = {source.arn, source["LatestStreamArn"]} - {None}
+    narrowing = {"EventSourceArn": source["LatestStreamArn"] or source.arn}
+    if source.kind.label == "dynamodb.table" and len(arns) == 1:
+        return []
+    triggers = world.find(Trigger, lambda each: each["EventSourceArn"] in arns, **narrowing)
+    return present(world.look(Function, each["Function"]) for each in triggers)
+
+
+def _in_vpc(key: str) -> Any:
+    return lambda thing: (thing["VpcConfig"] or {}).get(key, ())
+
+
+link(Function, "runs as", "iam.role", by="Role")
+link(Function, "is triggered by", "sqs.queue dynamodb.table", find=_consumers)
+link(
+    Function,
+    "sends its failed events to",
+    "sqs.queue sns.topic",
+    by=lambda each: [(each["DeadLetterConfig"] or {}).get("TargetArn")],
+    fatal=False,
+)
+link(Function, "has its settings encrypted with", "kms.key", by="KMSKeyArn")
+link(Function, "is a member of", "ec2.security_group", by=_in_vpc("SecurityGroupIds"))
+link(Function, "is in", "ec2.subnet", by=_in_vpc("SubnetIds"))
+link(Function, "has a setting that names", NAMED_IN_SETTINGS, by="Mentions", sure=False)
+
+
+def _function(step: Step, *parts: str) -> Thing:
+    step.require_here(Function, step["FunctionName"])
+    name, qualifier = _split(step["FunctionName"])
+    if qualifier and step.operation != "DeleteFunction":
+        step.unseen.add("FunctionName's qualifier")
+    return step.need(Function, name, *parts)
+
+
+@lambda_.rule("DeleteFunction")
+def delete_function(step: Step) -> None:
+    """Deletes its code, versions and aliases, and shows what invokes it. A version that an alias uses is refused."""
+    thing = _function(step, "Versions")
+    version, versions = step["Qualifier"] or _split(step["FunctionName"])[1], thing["Versions"] or []
+    step.way_back_note = "Its code is not kept. Deploy it again from its source."
+    if version is None:
+        change = step.delete(
+            thing, f", with its code and {counted(len(versions), 'published version')}", size=thing["CodeSize"]
+        )
+        triggers = step.world.find(Trigger, lambda each: each["Function"] == thing.id, FunctionName=thing.id)
+        change.hits += [(each, f"feeds from {each['EventSourceArn'].split(':')[5]} into") for each in triggers]
+        return
+    if version not in versions:
+        step.refuse(f"{version} is not a published version of {thing}. Only those can be deleted on their own.", thing)
+    aliases = step.world.scan(f"the aliases of {thing}", "lambda:ListAliases", "Aliases", FunctionName=thing.id)
+    using = [
+        each["Name"]
+        for each in aliases
+        if version in (each["FunctionVersion"], *each.get("RoutingConfig", {}).get("AdditionalVersionWeights", ()))
+    ]
+    step.refuse_while(thing, f"has version {version} behind the alias", using, "Move that first.")
+    left = {"Versions": [each for each in versions if each != version]}
+    step.delete(thing, verb=f"Deletes version {version} of", lingers=left).breaks = "maybe"
+    step.twin_errs = True  # its functions have no versions
+
+
+@lambda_.rule(
+    "CreateFunction",
+    plain="Code Description PackageType Publish Architectures Layers TracingConfig LoggingConfig EphemeralStorage",
+    also="iam:PassRole lambda:TagResource",
+)
+def create_function(step: Step) -> None:
+    """Shows the role that its code gets. Refused for a taken name, or a role that Lambda may not assume."""
+    name, role = _split(step["FunctionName"])[0], _assumable(step)
+    step.vacant(Function, name)
+    variables = (step["Environment"] or {}).get("Variables", {})
+    state = step.given("Role Runtime Handler MemorySize Timeout") | {"Variables": sorted(variables)}
+    arn = step.give("FunctionArn", step.world.arn("lambda", f"function:{step.give('FunctionName', name)}"))
+    info: Fields = step.given("VpcConfig DeadLetterConfig KMSKeyArn") | {
+        "Mentions": mentions(variables.values()),
+        "Tags": step.tags(),
+    }
+    step.create(Function, name, state, FunctionArn=arn, **info).opens(
+        f"Lets the code of the function {name} act as {role}.", arn
+    )
+    step.undo("DeleteFunction", FunctionName=name)
+    step.twin_errs = "ZipFile" not in step["Code"] or bool(step["Layers"] or step["VpcConfig"])  # the copy has none
+
+
+@lambda_.rule("UpdateFunctionConfiguration", plain="Description", also="iam:PassRole")
+def configure_function(step: Step) -> None:
+    """Role, runtime, memory and time. `Environment` replaces every variable: it names those that are lost."""
+    thing = _function(step)
+    role = _assumable(step) if step["Role"] else None
+    if change := step.adjust(thing, "Role Runtime Handler MemorySize Timeout", FunctionName=thing.id):
+        if role and role.arn != thing["Role"]:
+            change.opens(f"Lets the code of {thing} act as {role}.", thing.arn)
+        thing = change.after or thing
+    if step["Environment"] is not None:
+        after = sorted(step["Environment"].get("Variables", ()))
+        lost = sorted({*thing["Variables"]} - {*after})
+        summary = f"Replaces the variables of {thing}{', dropping ' + listing(lost, 10) if lost else ''}."
+        change = (
+            step.update(thing, summary, {"Variables": after}, "compensable")
+            if after != thing["Variables"]
+            else step.touch(thing, summary, "compensable")
+        )
+        change.breaks = "maybe" if lost else "nothing"
+        step.way_back_note = "The old values of its variables can be secrets, so they are not kept."
+
+
+@lambda_.rule("PutFunctionConcurrency DeleteFunctionConcurrency")
+def set_concurrency(step: Step) -> None:
+    """A limit of 0 stops the function, and shows what invokes it."""
+    thing, after = _function(step, "Concurrency"), {"Concurrency": step["ReservedConcurrentExecutions"]}
+    summary = f"Stops {thing}, by a concurrency of 0." if after["Concurrency"] == 0 else changed(thing, after)
+    step.update(thing, summary, after).breaks = "surely" if after["Concurrency"] == 0 else "nothing"
+    if thing["Concurrency"] is None:
+        step.undo("DeleteFunctionConcurrency", FunctionName=thing.id)
+    else:
+        step.undo("PutFunctionConcurrency", FunctionName=thing.id, ReservedConcurrentExecutions=thing["Concurrency"])
+
+
+@lambda_.rule("AddPermission RemovePermission", plain="RevisionId EventSourceToken")
+def set_permission(step: Step) -> None:
+    """Shows who can invoke it. Refused for a statement id that is taken, or is not there."""
+    # Lambda words a statement its own way, so only its presence is read back.
+    thing, name, adding = _function(step, "Statements"), step["StatementId"], step.operation.startswith("Add")
+    if (name in (thing["Statements"] or ())) == adding:
+        step.refuse(f"{thing} has {'a' if adding else 'no'} statement {name}.", thing)
+    statement = (
+        _statement(step, thing) if adding else (thing["Added"] or {}).get(name) or _statements(step.world, thing)[name]
+    )
+    statement = json.loads(policies.tidy({"Statement": [statement]}) or "")["Statement"][0]
+    thing = replace(thing, info=thing.info | {"Added": (thing["Added"] or {}) | {name: statement}})
+    names = sorted({*(thing["Statements"] or ())} ^ {name})
+    change = step.update(
+        thing, f"{'Adds' if adding else 'Removes'} the permission {name} of {thing}.", {"Statements": names}
+    )
+    one = [policies.tidy({"Statement": [statement]})]
+    change.breaks = "maybe" if access.compare(step, change, [] if adding else one, one if adding else []) else "nothing"
+    if adding:
+        step.undo("RemovePermission", FunctionName=thing.id, StatementId=name)
+    else:
+        step.undo("AddPermission", FunctionName=thing.id, StatementId=name, **_permission(statement))
+        step.twin_errs = True  # its functions have no policy
+
+
+_CONDITIONS = {
+    "SourceArn": ("ArnLike", "AWS:SourceArn"),
+    "SourceAccount": ("StringEquals", "AWS:SourceAccount"),
+    "PrincipalOrgID": ("StringEquals", "aws:PrincipalOrgID"),
+    "FunctionUrlAuthType": ("StringEquals", "lambda:FunctionUrlAuthType"),
+}
+
+
+def _statement(step: Step, thing: Thing) -> Fields:
+    conditions: Fields = {}
+    for name, value in step.given(" ".join(_CONDITIONS)).items():
+        conditions.setdefault(_CONDITIONS[name][0], {})[_CONDITIONS[name][1]] = value
+    who = {"Service" if step["Principal"].endswith(".amazonaws.com") else "AWS": step["Principal"]}
+    if "Service" in who and not conditions:
+        step.warn(
+            "open_to_service",
+            f"With no SourceArn or SourceAccount, any account's {step['Principal']} can invoke it.",
+            thing,
+        )
+    return {
+        "Sid": step["StatementId"],
+        "Effect": "Allow",
+        "Principal": who,
+        "Action": step["Action"],
+        "Resource": thing.arn,
+        "Condition": conditions,
+    }
+
+
+def _permission(statement: Fields) -> Fields:
+    tests = {key.lower(): values[0] for each in statement.get("Condition", {}).values() for key, values in each.items()}
+    kept = {name: tests[key.lower()] for name, (_, key) in _CONDITIONS.items() if key.lower() in tests}
+    return {"Action": statement["Action"][0], "Principal": next(iter(statement["Principal"].values()))[0], **kept}
+
+
+@lambda_.rule("CreateFunctionUrlConfig DeleteFunctionUrlConfig", plain="Cors InvokeMode")
+def set_url(step: Step) -> None:
+    """A URL with no authentication is public."""
+    thing, auth = _function(step, "UrlAuthType"), step["AuthType"]
+    if bool(thing["UrlAuthType"]) == bool(auth):
+        step.refuse(f"{thing} has {'a' if auth else 'no'} URL.", thing)
+    summary = f"Gives {thing} a URL." if auth else f"Deletes the URL of {thing}."
+    change = step.update(thing, summary, {"UrlAuthType": auth}, "reversible" if auth else "irreversible")
+    if auth == "NONE":
+        change.opens(f"Opens {thing} to anyone on the internet, as far as its policy allows.", "*", public=True)
+    if auth:
+        step.undo("DeleteFunctionUrlConfig", FunctionName=thing.id)
+    else:
+        step.way_back_note, step.twin_errs = "A new URL has another address.", True
+
+
+@lambda_.rule(
+    "CreateEventSourceMapping",
+    plain="StartingPosition FilterCriteria FunctionResponseTypes MaximumBatchingWindowInSeconds",
+    mints="UUID",
+)
+def create_trigger(step: Step) -> None:
+    """The function starts to consume the source. Refused for a queue that is missing, or is mapped to it already."""
+    function, source = _function(step), step["EventSourceArn"] or ""
+    if ":sqs:" in source:
+        step.need(KINDS["sqs.queue"], source)
+        twins = step.world.find(
+            Trigger,
+            lambda each: (each["EventSourceArn"], each["Function"]) == (source, function.id),
+            EventSourceArn=source,
+        )
+        step.refuse_while(function, "has that source already, through", twins, "Update that.")
+    step.twin_errs = ":sqs:" not in source
+    state = {"Function": function.id, "Enabled": step["Enabled"] is not False} | step.given("EventSourceArn BatchSize")
+    step.undo(
+        "DeleteEventSourceMapping",
+        UUID=step.create(Trigger, step.minted("UUID"), state, f" from {source} to {function}").thing.id,
+    )
+
+
+@lambda_.rule("DeleteEventSourceMapping UpdateEventSourceMapping")
+def change_trigger(step: Step) -> None:
+    """Shows the function that stops being triggered."""
+    thing, step.twin_errs = step.need(Trigger, step["UUID"]), True  # the copy has none
+    if step.operation.startswith("Delete"):
+        change: Change | None = step.delete(thing, f" from {thing['EventSourceArn']}", "compensable")
+        step.undo_by_recreating(thing)
+    else:
+        change = step.adjust(thing, "Enabled BatchSize", UUID=thing.id)
+    if change and thing["Enabled"] and not (change.after and change.after["Enabled"]):
+        change.hits += [
+            (each, "is triggered through") for each in present([step.world.look(Function, thing["Function"])])
+        ]
+
+
+def _assumable(step: Step) -> Thing:
+    role = step.need(Role, step["Role"])
+    trusted = (each.principal for each in policies.grants(role["AssumeRolePolicyDocument"]) if each.allows)
+    if {"lambda.amazonaws.com", "*"}.isdisjoint(trusted):
+        step.refuse(f"{role} does not trust lambda.amazonaws.com.", role)
+    return role

@@ -1,0 +1,214 @@
+"""Making, changing, stopping and starting databases."""
+
+import math
+
+from foreshow.adapters.aws.service import Service
+from foreshow.adapters.aws.services.ec2 import Group, Subnet
+from foreshow.adapters.aws.services.ec2_groups import expose
+from foreshow.adapters.aws.services.rds import DEFERRED, Cluster, Database, Server, SubnetGroup, members, replicas
+from foreshow.adapters.aws.services.rds_deleting import require_identifier, take_snapshot
+from foreshow.adapters.aws.step import Change, Step, changed
+from foreshow.adapters.aws.things import Fields, Thing, given, present
+from foreshow.contracts.text import counted, listing
+
+rds = Service("rds", "")
+
+_UPKEEP = (
+    "PreferredBackupWindow PreferredMaintenanceWindow AutoMinorVersionUpgrade CopyTagsToSnapshot MonitoringInterval "
+    "MonitoringRoleArn EnablePerformanceInsights MaxAllocatedStorage"
+)
+_AT_BIRTH = (
+    f"{_UPKEEP} DBName DatabaseName MasterUsername MasterUserPassword ManageMasterUserPassword Port EngineVersion "
+    "StorageEncrypted KmsKeyId StorageType Iops AvailabilityZone AvailabilityZones DBParameterGroupName LicenseModel "
+    "DBClusterParameterGroupName EnableCloudwatchLogsExports EnableIAMDatabaseAuthentication EngineMode"
+)
+
+
+def _server(step: Step) -> type[Server]:
+    return Cluster if "Cluster" in step.operation else Database
+
+
+@rds.rule(
+    "CreateDBInstance CreateDBCluster RestoreDBInstanceFromDBSnapshot RestoreDBClusterFromSnapshot",
+    plain=_AT_BIRTH,
+    also="rds:AddTagsToResource",
+)
+def create(step: Step) -> None:
+    """Shows the cost, and the ports that public access opens. Refused for a bad or taken name, or a missing part."""
+    kind = _server(step)
+    name, source = step[kind.id_field].lower(), step["DBSnapshotIdentifier"] or step["SnapshotIdentifier"]
+    require_identifier(step, name, 63)
+    step.vacant(kind, name)
+    info: Fields = {kind.status: "available", "Tags": step.tags()} | step.given(
+        "DBSubnetGroupName BackupRetentionPeriod"
+    )
+    if source:
+        snapshot = step.need(kind.backup, source)
+        step.require_status(snapshot, "available")
+        info |= given(snapshot, "Engine AllocatedStorage DBInstanceClass")
+    if step["DBSubnetGroupName"]:
+        step.need(SubnetGroup, step["DBSubnetGroupName"])
+    state = step.given("Engine DeletionProtection")
+    if kind is Database:
+        state |= step.given("DBInstanceClass MultiAZ PubliclyAccessible")
+        if step["DBClusterIdentifier"]:
+            state["DBClusterIdentifier"] = step.need(Cluster, step["DBClusterIdentifier"]).id
+        else:
+            state |= step.given("AllocatedStorage")
+            if not (source or step["AllocatedStorage"]):
+                step.refuse("it needs AllocatedStorage.")
+    groups = [step.need(Group, each) for each in step["VpcSecurityGroupIds"] or ()]
+    detail = listing([*map(str, given(info | state, "Engine DBInstanceClass").values())], 2)
+    made = step.create(
+        kind,
+        name,
+        state,
+        f" ({detail}){f' from the snapshot {source}' if source else ''}",
+        VpcSecurityGroupIds=[each.id for each in groups],
+        **info,
+    )
+    if step["PubliclyAccessible"]:
+        _publish(made, groups)
+    stem = "DBCluster" if kind is Cluster else "DBInstance"
+    step.give(f"{stem}.{kind.id_field}", name)
+    step.undo(f"Delete{stem}", **{kind.id_field: name}, SkipFinalSnapshot=True)
+
+
+@rds.rule("ModifyDBInstance ModifyDBCluster", plain=_UPKEEP)
+def modify(step: Step) -> None:
+    """Size, protection, backups, groups and public access. Storage never shrinks; no retention deletes the backups."""
+    kind = _server(step)
+    thing, now = step.need(kind, step[kind.id_field]), step["ApplyImmediately"]
+    step.require_status(thing, "available")
+    sizes = "DBInstanceClass AllocatedStorage MultiAZ PubliclyAccessible" if kind is Database else ""
+    after = step.given(f"DeletionProtection BackupRetentionPeriod VpcSecurityGroupIds {sizes}")
+    if "VpcSecurityGroupIds" in after:
+        after["VpcSecurityGroupIds"] = sorted({step.need(Group, each).id for each in after["VpcSecurityGroupIds"]})
+    grows = _grown(step, thing, after)
+    if step["MasterUserPassword"]:
+        step.touch(thing, f"Changes the master password of {thing}.", "irreversible").breaks = "maybe"
+        step.way_back_note = "The old password cannot be read, so it cannot be put back."
+    if not after:
+        return
+    differs = {name for name, value in after.items() if value != thing[name]}
+    later = "" if now or differs.isdisjoint(DEFERRED.split()) else " In part, that waits for its maintenance window."
+    change = step.update(thing, changed(thing, after) + later, after, "irreversible" if grows else "reversible")
+    if "DBInstanceClass" in differs or {*(thing["VpcSecurityGroupIds"] or ())} - {
+        *after.get("VpcSecurityGroupIds", thing["VpcSecurityGroupIds"] or ())
+    }:
+        change.breaks = "maybe"
+    if now and (waiting := (thing["Pending"] or {}).keys() - after.keys()):
+        step.warn(
+            "pending_changes", f"ApplyImmediately also applies earlier changes to {', '.join(sorted(waiting))}.", thing
+        )
+    if "DeletionProtection" in differs and not after["DeletionProtection"]:
+        step.warn("protection_removed", f"Deletion protection no longer guards {thing}.", thing)
+    if after.get("BackupRetentionPeriod", 99) < (thing["BackupRetentionPeriod"] or 0):
+        _shorten_retention(step, change, after["BackupRetentionPeriod"])
+    if (thing.state | after).get("PubliclyAccessible") and differs & {"PubliclyAccessible", "VpcSecurityGroupIds"}:
+        _publish(change, present(step.world.look(Group, each) for each in (thing.state | after)["VpcSecurityGroupIds"]))
+    if back := {name: thing[name] for name in sorted(differs - {"AllocatedStorage"}) if thing[name] not in (None, [])}:
+        step.undo(step.operation, **{kind.id_field: thing.id}, **back, ApplyImmediately=True)
+
+
+def _grown(step: Step, thing: Thing, after: Fields) -> bool:
+    """RDS rounds a small increase up to a tenth."""
+    old = thing["AllocatedStorage"] or 0
+    new = after.get("AllocatedStorage", old)
+    if new < old:
+        step.refuse(f"{thing} has {old:,} GiB, and cannot shrink.", thing)
+    if new > old:
+        after["AllocatedStorage"] = max(new, math.ceil(old * 11 / 10))
+        step.twin_errs = after["AllocatedStorage"] != new
+        step.way_back_note = "Storage cannot shrink again."
+    return bool(new > old)
+
+
+def _shorten_retention(step: Step, change: Change, days: int) -> None:
+    thing = change.thing
+    assert issubclass(thing.kind, Server)
+    if not days and thing.kind is Cluster:
+        step.refuse("a cluster keeps its backups for at least one day.", thing)
+    step.refuse_while(
+        thing, "needs its backups for", [] if days else replicas(step.world, thing), "Keep at least one day."
+    )
+    backup = thing.kind.backup
+    automated = step.world.find(
+        backup,
+        lambda each: each[backup.source] == thing.id and each["SnapshotType"] == "automated",
+        **{backup.source: thing.id},
+    )
+    which = f"older than {counted(days, 'day')}" if days else "and turns them off"
+    change.loses(f"Deletes the automated backups of {thing} {which}.", backup.label, max(len(automated) - days, 0))
+    step.way_back_note = "The backups that are deleted do not return."
+
+
+def _publish(change: Change, groups: list[Thing]) -> None:
+    change.opens(f"Gives {change.thing} a public address, guarded only by its security groups.", "*", public=True)
+    expose(change, groups)
+
+
+@rds.rule("StopDBInstance StopDBCluster")
+def stop(step: Step) -> None:
+    """Shows what loses it. Refused for a cluster's member, a replica or its source. AWS starts it again after 7
+    days."""
+    kind = _server(step)
+    thing = step.need(kind, step[kind.id_field])
+    step.require_status(thing, "available")
+    _require_alone(step, thing)
+    step.refuse_while(
+        thing,
+        "is in replication with",
+        [*replicas(step.world, thing), *filter(None, [thing["ReplicaOf"]])],
+        "It cannot be stopped.",
+    )
+    step.update(thing, f"Stops {thing}, for 7 days at most.", {kind.status: "stopped"}).breaks = "surely"
+    if step["DBSnapshotIdentifier"]:
+        take_snapshot(step, thing, step["DBSnapshotIdentifier"])
+    for member in members(step.world, thing) if kind is Cluster else ():
+        step.world.assume(member, DBInstanceStatus="stopped")
+    step.undo(step.operation.replace("Stop", "Start"), **{kind.id_field: thing.id})
+
+
+@rds.rule("StartDBInstance StartDBCluster")
+def start(step: Step) -> None:
+    """Shows the cost. Refused unless it is stopped."""
+    kind = _server(step)
+    thing = step.need(kind, step[kind.id_field])
+    step.require_status(thing, "stopped", "inaccessible-encryption-credentials-recoverable")
+    _require_alone(step, thing)
+    step.update(thing, f"Starts {thing}.", {kind.status: "available"})
+    for member in members(step.world, thing) if kind is Cluster else ():
+        step.world.assume(member, DBInstanceStatus="available")
+    step.undo(step.operation.replace("Start", "Stop"), **{kind.id_field: thing.id})
+
+
+@rds.rule("RebootDBInstance")
+def reboot(step: Step) -> None:
+    """Shows what may be interrupted. A failover needs a second zone."""
+    thing = step.need(Database, step["DBInstanceIdentifier"])
+    step.require_status(thing, "available", "incompatible-parameters")
+    if step["ForceFailover"] and not thing["MultiAZ"]:
+        step.refuse(f"{thing} has no standby to fail over to.", thing)
+    step.touch(thing, f"Reboots {thing}.", "compensable").breaks = "maybe"
+    step.way_back_note = "It comes back up by itself."
+
+
+@rds.rule("CreateDBSubnetGroup", plain="DBSubnetGroupDescription Tags", also="rds:AddTagsToResource")
+def create_subnet_group(step: Step) -> None:
+    """Refused unless its subnets span two zones of one VPC."""
+    name, subnets = step["DBSubnetGroupName"].lower(), [step.need(Subnet, each) for each in step["SubnetIds"]]
+    step.vacant(SubnetGroup, name)
+    if (
+        len({each["AvailabilityZone"] or each.id for each in subnets}) < 2
+        or len({each["VpcId"] for each in subnets}) > 1
+    ):
+        step.refuse("it needs subnets in at least two zones, all of one VPC.", *subnets)
+    step.create(SubnetGroup, name, {"SubnetIds": sorted({each.id for each in subnets})})
+    step.give("DBSubnetGroup.DBSubnetGroupName", name)
+    step.undo("DeleteDBSubnetGroup", DBSubnetGroupName=name)
+
+
+def _require_alone(step: Step, thing: Thing) -> None:
+    if thing.kind is Database and thing["DBClusterIdentifier"]:
+        step.refuse(f"{thing} is a member of the cluster {thing['DBClusterIdentifier']}. Stop or start that.", thing)

@@ -1,0 +1,223 @@
+"""Hosted zones and DNS records."""
+
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from foreshow.adapters.aws import prices
+from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.step import Step
+from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, host, tags_of
+from foreshow.adapters.aws.world import World
+from foreshow.contracts.text import brief, listing
+
+route53 = Service("route53", "ListHostedZones GetHostedZone ListResourceRecordSets ListTagsForResource GetDNSSEC")
+
+
+def _domain(name: str) -> str:
+    return name.lower().rstrip(".").replace("\\052", "*")
+
+
+class Zone(Kind):
+    label, noun, in_stack, billed = "route53.hosted_zone", "hosted zone", "AWS::Route53::HostedZone", "by time"
+    listing, id_field, everywhere = ("route53:ListHostedZones", "HostedZones"), "Id", True
+    parts = {
+        "Tags": lambda world, thing: tags_of(
+            world.call("route53:ListTagsForResource", ResourceType="hostedzone", ResourceId=thing.id)
+            .get("ResourceTagSet", {})
+            .get("Tags")
+        )
+    }
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        said = world.call("route53:GetHostedZone", Id=given.rpartition("/")[2])
+        return cls.parse(world, said["HostedZone"]) if said else None
+
+    @classmethod
+    def parse(cls, world: World, item: Fields) -> Thing:
+        return cls.of(world, item | {"Id": item["Id"].rpartition("/")[2]}, Name=_domain(item["Name"]))
+
+    @classmethod
+    def name(cls, thing: Thing) -> str:
+        return str(thing["Name"])
+
+    @classmethod
+    def monthly(cls, thing: Thing) -> Decimal:
+        return prices.flat("zone")
+
+    @classmethod
+    def for_twin(cls, thing: Thing) -> list[ApiCall]:
+        return [("route53:CreateHostedZone", {"Name": thing.name, "CallerReference": "twin"})]
+
+    @classmethod
+    def minted(cls, thing: Thing) -> dict[str, str]:
+        return {thing.id: "HostedZone.Id"}
+
+    @classmethod
+    def destroy(cls, step: Step, thing: Thing) -> None:
+        records = step.world.find(
+            Record, lambda each: each["Zone"] == thing.id and not _is_own(each, thing), HostedZoneId=thing.id
+        )
+        step.refuse_while(thing, "still has", records, "Delete those first.")
+        if not (thing["Config"] or {}).get("PrivateZone"):
+            keys = step.world.scan(
+                f"whether {thing} is signed", "route53:GetDNSSEC", "KeySigningKeys", HostedZoneId=thing.id
+            )
+            step.refuse_while(thing, "is signed with", [each["Name"] for each in keys], "Turn DNSSEC off first.")
+        step.delete(thing)
+
+
+class Record(Kind):
+    """Its id is `zone/name/type`, and then its set's identifier if it has one."""
+
+    label, noun, everywhere, shows_id, has_other_names = "route53.record", "DNS record", True, False, False
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        zone, name, kind = given.split("/")[:3]
+        start = {"HostedZoneId": zone, "StartRecordName": name, "StartRecordType": kind}
+        listed = world.call("route53:ListResourceRecordSets", **start).get("ResourceRecordSets", ())
+        return next((thing for each in listed if (thing := cls.within(zone, each)).id == given), None)
+
+    @classmethod
+    def search(cls, world: World, **narrowing: Any) -> list[Thing]:
+        def in_zone(zone: str) -> list[Thing]:
+            return [
+                cls.within(zone, each)
+                for each in world.listed("route53:ListResourceRecordSets", "ResourceRecordSets", HostedZoneId=zone)
+            ]
+
+        zones = [*narrowing.values()] or [each.id for each in Zone.search(world)]
+        return [thing for found in world.details("records", in_zone, zones) for thing in found]
+
+    @classmethod
+    def within(cls, zone: str, item: Fields) -> Thing:
+        name, alias = _domain(item["Name"]), host(item.get("AliasTarget", {}).get("DNSName"))
+        values = [alias] if alias else sorted(each["Value"] for each in item.get("ResourceRecords", ()))
+        id = "/".join(filter(None, (zone, name.replace("/", "\\057"), item["Type"], item.get("SetIdentifier"))))
+        state = {"Values": values, "TTL": None if alias else item.get("TTL"), "Weight": item.get("Weight")}
+        return Thing(cls, id, "", state, {"Zone": zone, "Domain": name, "Type": item["Type"], "Set": item})
+
+    @classmethod
+    def name(cls, thing: Thing) -> str:
+        return f"{thing['Domain']} ({thing['Type']})"
+
+    @classmethod
+    def aliases(cls, thing: Thing) -> list[str]:
+        return [thing["Domain"]] if thing["Type"] in ("A", "AAAA", "CNAME") else []
+
+    @classmethod
+    def for_twin(cls, thing: Thing) -> list[ApiCall]:
+        return [("route53:ChangeResourceRecordSets", _batch(thing["Zone"], [("UPSERT", thing)]))]
+
+
+def _batch(zone: str, changes: list[tuple[str, Thing]]) -> Fields:
+    listed = [{"Action": action, "ResourceRecordSet": thing["Set"]} for action, thing in changes]
+    return {"HostedZoneId": zone, "ChangeBatch": {"Changes": listed}}
+
+
+def _is_own(record: Thing, zone: Thing) -> bool:
+    return record["Type"] in ("NS", "SOA") and record["Domain"] == zone.name
+
+
+def _pointed_at(record: Thing) -> list[str | None]:
+    if record["Type"] not in ("A", "AAAA", "CNAME"):
+        return []
+    # An alias to a website names only S3's endpoint. The bucket is the one with the record's own name.
+    return [host(f"{record['Domain']}.{each}" if each.startswith("s3-website") else each) for each in record["Values"]]
+
+
+link(
+    Record,
+    "points at",
+    "elbv2.load_balancer ec2.address ec2.instance rds.instance rds.cluster s3.bucket route53.record",
+    by=_pointed_at,
+)
+
+
+@route53.rule("DeleteHostedZone")
+def delete_zone(step: Step) -> None:
+    """Refused while it has records besides its own NS and SOA, or is signed."""
+    thing = step.need(Zone, step["Id"])
+    Zone.destroy(step, thing)
+    step.way_back_note = (
+        "A new zone gets other name servers. Until the domain's are changed, someone else could take it over."
+    )
+
+
+@route53.rule(
+    "CreateHostedZone",
+    plain="CallerReference HostedZoneConfig VPC",
+    mints=lambda reply: {"HostedZone_Id": reply["HostedZone"]["Id"].rpartition("/")[2]},
+    also="ec2:DescribeVpcs",
+)
+def create_zone(step: Step) -> None:
+    """Shows the cost."""
+    step.undo(
+        "DeleteHostedZone", Id=step.create(Zone, step.minted("HostedZone.Id"), {"Name": _domain(step["Name"])}).thing.id
+    )
+
+
+@route53.rule("ChangeResourceRecordSets")
+def change_records(step: Step) -> None:
+    """All or nothing. A deletion must match exactly, a creation must be new, and a CNAME stands alone."""
+    zone = step.need(Zone, step["HostedZoneId"])
+    before: dict[str, Thing | None] = {}
+    after: dict[str, Thing | None] = {}
+    for each in step["ChangeBatch"]["Changes"]:
+        asked = Record.within(zone.id, each["ResourceRecordSet"])
+        if asked.id not in before:
+            before[asked.id] = after[asked.id] = step.maybe(Record, asked.id)
+        _require_valid(step, zone, each["Action"], asked, after[asked.id])
+        after[asked.id] = None if each["Action"] == "DELETE" else asked
+    back = [change for name in before for change in _apply(step, before[name], after[name])]
+    for name, thing in after.items():
+        if thing and not before[name]:
+            _require_no_clash(step, thing)
+    step.undo(step.operation, **_batch(zone.id, sorted(back, key=lambda each: each[0] != "DELETE")))
+    step.way_back_note = "Resolvers keep an answer until its TTL is over."
+
+
+def _require_no_clash(step: Step, made: Thing) -> None:
+    def clashes(each: Thing) -> bool:
+        beside = (each["Zone"], each["Domain"]) == (made["Zone"], made["Domain"])
+        return bool(beside and (each["Type"] == "CNAME") != (made["Type"] == "CNAME"))
+
+    found = step.world.find(Record, clashes, HostedZoneId=made["Zone"])
+    step.refuse_while(made, "cannot stand beside", found, "A CNAME has its name to itself.")
+
+
+def _require_valid(step: Step, zone: Thing, action: str, asked: Thing, there: Thing | None) -> None:
+    if not f".{asked['Domain']}".endswith(f".{zone.name}"):
+        step.refuse(f"{asked['Domain']} is not inside {zone}.", zone)
+    if ("AliasTarget" in asked["Set"]) == bool(asked["Set"].get("ResourceRecords") and "TTL" in asked["Set"]):
+        step.refuse(f"{asked} takes either an AliasTarget, or ResourceRecords and a TTL.", asked)
+    if action == "CREATE" and there:
+        step.refuse(f"{there} exists already. Use UPSERT to replace it.", there)
+    if action == "DELETE" and (there is None or there.state != asked.state):
+        found = f"It has {_values(there)}, and a TTL of {there['TTL']}." if there else "There is none."
+        step.refuse(f"deleting {asked} takes its exact values. {found}", asked)
+    if action == "DELETE" and _is_own(asked, zone):
+        step.refuse(f"{zone} needs its own NS and SOA records.", asked)
+
+
+def _apply(step: Step, old: Thing | None, new: Thing | None) -> list[tuple[str, Thing]]:
+    """Gives the changes that put it back."""
+    if old and new:
+        change = step.update(
+            replace(old, info=new.info), f"Points {old} at {_values(new)}, in place of {_values(old)}.", new.state
+        )
+        change.before, change.breaks = old, "maybe" if old["Values"] != new["Values"] else "nothing"
+        return [("UPSERT", old)]
+    if old:
+        step.delete(old, f", which points at {_values(old)}", "compensable")
+        return [("CREATE", old)]
+    if new:
+        step.create(Record, new.id, new.state, f", pointing at {_values(new)}", **new.info)
+        return [("DELETE", new)]
+    return []
+
+
+def _values(record: Thing) -> str:
+    return listing([brief(each, 120) for each in record["Values"]], 4)

@@ -1,0 +1,263 @@
+"""Writing and deleting objects."""
+
+from dataclasses import dataclass
+
+from foreshow.adapters.aws.service import Service
+from foreshow.adapters.aws.services.s3 import acl_params, asked_acl, grant
+from foreshow.adapters.aws.services.s3_contents import Object, Version, bucket, require_not_denied
+from foreshow.adapters.aws.step import Change, Step, facts_of
+from foreshow.adapters.aws.things import Fields, Thing, moment, unborn
+from foreshow.adapters.kit.aws import AwsError, values
+from foreshow.contracts.canonical import digest
+from foreshow.contracts.effects import Effect, Resource
+from foreshow.contracts.text import listing, size
+
+s3 = Service("s3", "GetObjectRetention GetObjectLegalHold")
+
+_HEADERS = (
+    "CacheControl ContentDisposition ContentEncoding ContentLanguage ContentLength ContentMD5 ContentType Expires "
+    "ChecksumAlgorithm ChecksumCRC32 ChecksumSHA1 ChecksumSHA256 Metadata MetadataDirective ServerSideEncryption "
+    "SSEKMSKeyId BucketKeyEnabled StorageClass Tagging TaggingDirective RequestPayer"
+)
+_SETTINGS = ("Versioning", "MfaDelete", "ObjectLock", "Policy")
+
+
+@dataclass
+class _Key:
+    """One key's versions, as a call changes them."""
+
+    step: Step
+    owner: Thing
+    before: Thing
+    history: list[Version]
+    effects: list[Effect]
+
+    @classmethod
+    def of(cls, step: Step, owner: Thing, key: str) -> "_Key":
+        thing = step.need(Object, f"{owner.id}/{key}")
+        return cls(step, owner, thing, list(thing["History"]), [])
+
+    def add(self, version: str, length: int | None) -> None:
+        """Without versioning, or with it suspended, the `null` version makes way."""
+        if self.owner["Versioning"] != "Enabled":
+            self.remove("null", "Overwrites" if length is not None else "Deletes")
+        if self.owner["Versioning"] or length is not None:
+            new = Version(self.before["Key"], version, length, None, self.step.world.source.now, True)
+            self.history = [new, *(each._replace(latest=False) for each in self.history)]
+
+    def remove(self, version: str, verb: str = "Deletes") -> None:
+        for each in [each for each in self.history if each.id == version]:
+            self.history.remove(each)
+            where = f"in {self.owner}"
+            if each.size is None:
+                back = ", which brings the object back" if each.latest and self.history else ""
+                self.say(
+                    f"Removes a delete marker of {each.key} {where}{back}.",
+                    f"Removes {{count}} delete markers {where}.",
+                    each,
+                    "compensable",
+                    "s3.delete_marker",
+                )
+            else:
+                which, noun = (
+                    (f"version {version} of ", "object versions") if self.owner["Versioning"] else ("", "objects")
+                )
+                summary = f"{verb} {which}{each.key} ({size(each.size)}) {where}, for good."
+                self.say(summary, f"{verb} {{count}} {noun} ({{bytes}}) {where}, for good.", each, "irreversible")
+        if self.history:
+            self.history[0] = self.history[0]._replace(latest=True)
+
+    def say(
+        self, summary: str, group: str, about: Version, undoable: str, label: str = "s3.object", change: str = "delete"
+    ) -> None:
+        versioned = self.owner["Versioning"] and change == "delete" and undoable != "reversible"
+        known = {"bucket": self.owner.id, "key": about.key, "version_id": about.id, "arn": self.before.arn}
+        self.effects.append(
+            Resource.model_validate(
+                {
+                    "summary": summary,
+                    "group": group,
+                    "reversibility": undoable,
+                    "basis": "request",
+                    "facts": facts_of(self.owner) | known,
+                    "change": change,
+                    "type": label,
+                    "id": self.before.id + (f"?versionId={about.id}" if versioned else ""),
+                    "name": about.key,
+                    "bytes": about.size,
+                }
+            )
+        )
+
+    def finish(self) -> Change:
+        after = Object.holding(self.step.world, self.before.id, self.history)
+        expected = {name: value for name, value in after.state.items() if name != "ETag"}
+        self.step.twin_errs = self.step.twin_errs or bool(self.owner["Versioning"] or self.before["Size"])
+        return self.step.add(Change(self.before, after, self.effects, expected))
+
+
+def _markers(reply: Fields) -> dict[str, str]:
+    """S3 lists what it deleted in any order."""
+    made = (
+        each for each in reply.get("Deleted", ()) if each.get("DeleteMarkerVersionId") and not each.get("VersionId")
+    )
+    return {_marker_of(each["Key"]): each["DeleteMarkerVersionId"] for each in made}
+
+
+def _marker_of(key: str) -> str:
+    return "marker_" + digest(key.encode())[-16:]
+
+
+@s3.rule("DeleteObject", plain="RequestPayer", mints="VersionId", also="s3:DeleteObjectVersion")
+def delete_object(step: Step) -> None:
+    """Deletes for good, or with versioning adds a delete marker. Refused for a locked version, or by the policy."""
+    _delete(step, [step.given("Key VersionId IfMatch")])
+
+
+@s3.rule("DeleteObjects", plain="RequestPayer ChecksumAlgorithm", mints=_markers, also="s3:DeleteObjectVersion")
+def delete_objects(step: Step) -> None:
+    """The same for up to 1,000 keys. One that AWS would report as an error blocks the whole call."""
+    named = step["Delete"]["Objects"]
+    if not 1 <= len(named) <= 1000:
+        step.refuse(f"it takes 1 to 1,000 objects, not {len(named):,}. Use more steps.")
+    _delete(step, named)
+
+
+def _delete(step: Step, named: list[Fields]) -> None:
+    owner, keys, markers = bucket(step, *_SETTINGS), dict[str, _Key](), []
+    names = [f"{owner.id}/{each['Key']}" for each in named]
+    Object.read_ahead(step.world, names)
+    step.world.each(lambda name: step.world.look(Object, name), names)
+    quiet, bypass = (step["Delete"] or {}).get("Quiet"), step["BypassGovernanceRetention"]
+    step.world.each(lambda each: _require_unlocked(step, owner, each, bypass), named if owner["ObjectLock"] else ())
+    for each in {(each["Key"], each.get("VersionId")): each for each in named}.values():
+        name, version = each["Key"], each.get("VersionId")
+        key = keys[name] = keys.get(name) or _Key.of(step, owner, name)
+        require_not_denied(step, owner, "s3:DeleteObjectVersion" if version else "s3:DeleteObject", name)
+        _require_match(step, key.before, each.get("IfMatch") or each.get("ETag"))
+        if version and owner["MfaDelete"] and not step["MFA"]:
+            step.refuse(f"MFA delete on {owner} calls for the MFA parameter.", owner)
+        if version:
+            key.remove(version)
+            continue
+        current = key.history[0] if key.history and key.history[0].size is not None else None
+        marker = "null"
+        if owner["Versioning"] == "Enabled":
+            marker = "" if quiet else step.minted("VersionId" if step.operation == "DeleteObject" else _marker_of(name))
+        key.add(marker, None)
+        if owner["Versioning"] and current and current.id in (each.id for each in key.history[1:]):
+            kept = f"in {owner} behind a delete marker, keeping"
+            key.say(
+                f"Hides {name} ({size(current.size or 0)}) {kept} its data.",
+                f"Hides {{count}} objects ({{bytes}}) {kept} their data.",
+                current,
+                "reversible",
+            )
+            markers.append({"Key": name, "VersionId": marker})
+        elif owner["Versioning"] and not key.effects:
+            key.say(
+                f"Adds a delete marker for {name}, which holds nothing.",
+                "Adds {count} delete markers.",
+                key.history[0],
+                "reversible",
+                "s3.delete_marker",
+                "create",
+            )
+    absent = [name for name, key in keys.items() if not key.effects]
+    for key in keys.values():
+        if key.effects:
+            key.finish()
+    if absent:
+        step.nothing(Object, f"{owner.id}/{absent[0]}", f"{owner} has no such key or version for {listing(absent, 5)}")
+    if markers and all(each["VersionId"] for each in markers):
+        step.undo("DeleteObjects", Bucket=owner.id, Delete={"Objects": markers})
+    elif markers:
+        step.way_back_note = (
+            "A quiet reply does not name the markers. List them and delete them, and the objects return."
+        )
+    if any(effect.reversibility == "irreversible" for key in keys.values() for effect in key.effects):
+        step.way_back_note = "What is deleted for good cannot be brought back."
+
+
+@s3.rule("PutObject CopyObject", plain=_HEADERS, mints="VersionId", also="s3:PutObjectAcl s3:PutObjectTagging")
+def put_object(step: Step) -> None:
+    """Shows what is overwritten. Refused by the bucket's policy, a failed condition, or an ACL that is blocked."""
+    owner = bucket(step, "Versioning", "Policy", "PublicAccessBlock", "Ownership")
+    key, name = _Key.of(step, owner, step["Key"]), step["Key"]
+    require_not_denied(step, owner, "s3:PutObject", name)
+    _require_match(step, key.before, step["IfMatch"])
+    if step["IfNoneMatch"] and key.before["Size"] is not None:
+        step.refuse(f"{key.before} exists, and IfNoneMatch forbids that.", key.before)
+    length = _source(step).size or 0 if step["CopySource"] else len(values.to_bytes(step["Body"] or ""))
+    version = step.minted("VersionId") if owner["Versioning"] == "Enabled" else "null"
+    key.add(version, length)
+    lost, key.effects = key.effects, []
+    fresh = key.before["Size"] is None
+    undoable = "irreversible" if any(each.reversibility == "irreversible" for each in lost) else "reversible"
+    summary = f"Writes {name} ({size(length)}) in {owner}."
+    key.say(
+        summary,
+        f"Writes {{count}} objects ({{bytes}}) in {owner}.",
+        key.history[0],
+        undoable,
+        change="create" if fresh else "update",
+    )
+    key.effects += lost
+    change = key.finish()
+    if change.expected and all(change.expected[name] == key.before[name] for name in change.expected):
+        change.evidence = "reply"  # the new object looks just like the old one
+    grant(change, [], asked_acl(step, owner))
+    if undoable == "reversible":
+        step.undo("DeleteObject", Bucket=owner.id, Key=name, **({"VersionId": version} if owner["Versioning"] else {}))
+    else:
+        step.way_back_note = "What it overwrites is not kept."
+
+
+@s3.rule("PutObjectAcl", plain="ContentMD5 ChecksumAlgorithm RequestPayer")
+def put_object_acl(step: Step) -> None:
+    """Refused where ACLs are turned off. A public ACL is refused while those are blocked."""
+    owner = bucket(step, "PublicAccessBlock", "Ownership")
+    if step.need(Object, f"{owner.id}/{step['Key']}")["Size"] is None:
+        step.refuse(f"{owner} has no object {step['Key']}.", owner)
+    thing, after = step.need(Object, f"{owner.id}/{step['Key']}", "Acl"), asked_acl(step, owner)
+    grant(step.update(thing, f"Replaces the ACL of {thing}.", {"Acl": after}), thing["Acl"] or [], after)
+    step.undo("PutObjectAcl", Bucket=owner.id, Key=step["Key"], **acl_params(thing["Acl"] or []))
+
+
+def _source(step: Step) -> Version:
+    path, _, query = step["CopySource"].removeprefix("/").partition("?versionId=")
+    thing = step.need(Object, path)
+    found = [each for each in thing["History"] if (each.id == query if query else each.latest)]
+    if not found or found[0].size is None:
+        step.refuse(f"there is no {thing.id} to copy.", thing)
+    step.twin_errs = True  # the copy holds no versions or data
+    version: Version = found[0]
+    return version
+
+
+def _require_match(step: Step, thing: Thing, etag: str | None) -> None:
+    if etag and (thing["Size"] is None or etag.strip('"') not in ("*", (thing["ETag"] or etag).strip('"'))):
+        step.refuse(f"{thing} does not have the ETag that the call asks for.", thing)
+
+
+def _require_unlocked(step: Step, owner: Thing, named: Fields, bypass: bool | None) -> None:
+    thing = step.world.look(Object, f"{owner.id}/{named['Key']}")
+    version = named.get("VersionId", "")
+    if (
+        not thing
+        or unborn(version)
+        or not any(each.id == version and each.size is not None for each in thing["History"])
+    ):
+        return
+    which, what = {"Bucket": owner.id, "Key": named["Key"], "VersionId": version}, f"version {version} of {thing}"
+    try:
+        if step.world.call("s3:GetObjectLegalHold", **which).get("LegalHold", {}).get("Status") == "ON":
+            step.refuse(f"{what} is under a legal hold. Leave it out, or lift the hold first.", thing)
+        kept = step.world.call("s3:GetObjectRetention", **which).get("Retention", {})
+    except AwsError as error:
+        step.world.gaps[f"whether {what} is locked"] = str(error)
+        return
+    if kept.get("RetainUntilDate") and (until := moment(kept["RetainUntilDate"])) > step.world.source.now:
+        if kept["Mode"] == "COMPLIANCE" or not bypass:
+            step.refuse(f"{what} is locked in {kept['Mode']} mode until {until:%Y-%m-%d}. Leave it out.", thing)
+        step.warn("protection_removed", f"This overrides the GOVERNANCE lock on {what}.", thing)

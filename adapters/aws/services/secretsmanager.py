@@ -1,0 +1,148 @@
+"""Secrets. No value is ever read."""
+
+from decimal import Decimal
+
+from foreshow.adapters.aws import access, policies, prices
+from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.step import Step
+from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, tags_of
+from foreshow.adapters.aws.world import World
+
+secrets = Service("secretsmanager", "ListSecrets DescribeSecret GetResourcePolicy")
+
+
+class Secret(Kind):
+    label, noun, in_stack, billed = "secretsmanager.secret", "secret", "AWS::SecretsManager::Secret", "by time"
+    listing, id_field, arn_field = ("secretsmanager:ListSecrets", "SecretList"), "Name", "ARN"
+    parts = {
+        "Policy": lambda world, thing: policies.tidy(
+            world.call("secretsmanager:GetResourcePolicy", SecretId=thing.id).get("ResourcePolicy")
+        )
+    }
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        said = world.call("secretsmanager:DescribeSecret", SecretId=given)
+        return cls.parse(world, said) if said else None
+
+    @classmethod
+    def parse(cls, world: World, item: Fields) -> Thing:
+        stages = item.get("VersionIdsToStages") or item.get("SecretVersionsToStages") or {}
+        current = next((version for version, labels in stages.items() if "AWSCURRENT" in labels), None)
+        return cls.of(
+            world,
+            item | {"Current": current},
+            Tags=tags_of(item.get("Tags")),
+            PendingDeletion=bool(item.get("DeletedDate")),
+        )
+
+    @classmethod
+    def aliases(cls, thing: Thing) -> list[str]:
+        return [thing.arn.rpartition("-")[0]]  # its ARN works without the random ending
+
+    @classmethod
+    def monthly(cls, thing: Thing) -> Decimal:
+        return Decimal(0) if thing["PendingDeletion"] else prices.flat("secret")
+
+    @classmethod
+    def for_twin(cls, thing: Thing) -> list[ApiCall]:
+        pending = [("secretsmanager:DeleteSecret", {"SecretId": thing.id})] if thing["PendingDeletion"] else []
+        return [("secretsmanager:CreateSecret", {"Name": thing.id, "SecretString": "twin"}), *pending]
+
+    @classmethod
+    def minted(cls, thing: Thing) -> dict[str, str]:
+        return {thing.arn: "ARN"}
+
+    @classmethod
+    def destroy(cls, step: Step, thing: Thing, days: int | None = None) -> None:
+        replicas = [
+            each["Region"]
+            for each in thing["ReplicationStatus"] or ()
+            if thing["PrimaryRegion"] in (None, thing.region)
+        ]
+        step.refuse_while(thing, "has replicas in", replicas, "Remove those first.")
+        if thing["OwningService"] == "rds":
+            step.refuse(f"{thing} is managed by RDS.", thing)
+        if days:
+            step.delete(
+                thing,
+                f" for deletion in {days} days. It cannot be read from then on",
+                "compensable",
+                verb="Schedules",
+                lingers={"PendingDeletion": True},
+                waiting_days=days,
+            )
+        else:
+            step.delete(thing, ", with all its versions and no recovery")
+        if last := thing["LastAccessedDate"]:
+            step.warn("in_use", f"AWS last saw {thing} read on {str(last)[:10]}.", thing)
+
+
+link(Secret, "is encrypted with", "kms.key", by="KmsKeyId")
+link(Secret, "is rotated by", "lambda.function", by="RotationLambdaARN", fatal=False)
+
+
+def _live(step: Step, *parts: str) -> Thing:
+    thing = step.need(Secret, step["SecretId"], *parts)
+    if thing["PendingDeletion"]:
+        step.refuse(f"{thing} is scheduled for deletion. Restore it first.", thing)
+    return thing
+
+
+@secrets.rule("DeleteSecret")
+def delete_secret(step: Step) -> None:
+    """It cannot be read from then on, and can be restored for 7 to 30 days unless forced. Refused with replicas."""
+    force, days = step["ForceDeleteWithoutRecovery"], step["RecoveryWindowInDays"]
+    if (force and days is not None) or not 7 <= (30 if days is None else days) <= 30:
+        step.refuse("it takes a RecoveryWindowInDays from 7 to 30, or ForceDeleteWithoutRecovery, and not both.")
+    if force and not step.maybe(Secret, step["SecretId"]):
+        step.twin_errs = True
+        return step.nothing(Secret, step["SecretId"], f"there is no secret {step['SecretId']}")
+    thing = step.need(Secret, step["SecretId"]) if force else _live(step)
+    Secret.destroy(step, thing, None if force else days or 30)
+    step.way_back_note = "Its value is not kept." if force else f"This works for {days or 30} days."
+    return None if force else step.undo("RestoreSecret", SecretId=thing.id)
+
+
+@secrets.rule("RestoreSecret")
+def restore_secret(step: Step) -> None:
+    """Cancels a pending deletion."""
+    thing = step.need(Secret, step["SecretId"])
+    step.update(thing, f"Restores {thing}.", {"PendingDeletion": False})
+    step.undo("DeleteSecret", SecretId=thing.id)
+
+
+@secrets.rule(
+    "CreateSecret", plain="Description SecretString SecretBinary", mints="ARN", also="secretsmanager:TagResource"
+)
+def create_secret(step: Step) -> None:
+    """Its value stays out of the plan and the receipt. Refused for a name that is taken, also by a pending deletion."""
+    name = step.give("Name", step["Name"])
+    step.vacant(Secret, name)
+    step.create(
+        Secret, name, {"PendingDeletion": False, "Tags": step.tags()}, ARN=step.minted("ARN"), **step.given("KmsKeyId")
+    )
+    step.undo("DeleteSecret", SecretId=name, ForceDeleteWithoutRecovery=True)
+
+
+@secrets.rule("PutSecretValue", plain="SecretString SecretBinary")
+def put_value(step: Step) -> None:
+    """Shows what reads it. The old value stays as the previous version."""
+    thing = _live(step)
+    step.touch(thing, f"Gives {thing} a new value.", "compensable").breaks = "maybe"
+    step.way_back_note = (
+        f"The old value stays as version {thing['Current']}, labelled AWSPREVIOUS, until the next change."
+    )
+
+
+@secrets.rule("PutResourcePolicy DeleteResourcePolicy")
+def set_policy(step: Step) -> None:
+    """Shows who can read it. A public policy is refused with BlockPublicPolicy."""
+    thing, text = _live(step, "Policy"), step["ResourcePolicy"]
+    if step["BlockPublicPolicy"] and any(each.public for each in policies.grants(step.policy(text))):
+        step.refuse("the policy is public, and BlockPublicPolicy is on.", thing)
+    access.set_policy(step, thing, text)
+    if thing["Policy"]:
+        step.undo("PutResourcePolicy", SecretId=thing.id, ResourcePolicy=thing["Policy"])
+    else:
+        step.undo("DeleteResourcePolicy", SecretId=thing.id)

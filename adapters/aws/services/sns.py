@@ -1,0 +1,202 @@
+"""SNS topics and their subscriptions."""
+
+import re
+from typing import Any
+
+from foreshow.adapters.aws import access, policies
+from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.step import Step, changed
+from foreshow.adapters.aws.things import KINDS, ApiCall, Kind, Thing, given, present, tag_list, tags_of, unborn
+from foreshow.adapters.aws.world import World
+from foreshow.contracts.effects import Message, Recipient
+
+sns = Service("sns", "ListTopics GetTopicAttributes ListTagsForResource ListSubscriptions ListSubscriptionsByTopic")
+
+_RECEIVERS = {"sqs": "sqs.queue", "lambda": "lambda.function"}
+
+
+class Topic(Kind):
+    label, noun, in_stack, billed, shows_id = "sns.topic", "topic", "AWS::SNS::Topic", "by use", False
+    id_field = arn_field = "TopicArn"
+    parts = {
+        "Tags": lambda world, thing: tags_of(world.call("sns:ListTagsForResource", ResourceArn=thing.id).get("Tags"))
+    }
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        said = world.call("sns:GetTopicAttributes", TopicArn=given).get("Attributes")
+        if not said:
+            return None
+        kept = {name: said.get(name) or None for name in ("DisplayName", "KmsMasterKeyId")}
+        return cls.of(world, said | {"TopicArn": given}, Policy=policies.tidy(said.get("Policy")), **kept)
+
+    @classmethod
+    def search(cls, world: World, **narrowing: Any) -> list[Thing]:
+        listed = world.listed("sns:ListTopics", "Topics")
+        return present(world.details("topics", lambda each: cls.read(world, each["TopicArn"]), listed))
+
+    @classmethod
+    def name(cls, thing: Thing) -> str:
+        return thing.id.rpartition(":")[2]
+
+    @classmethod
+    def recreate(cls, thing: Thing) -> list[ApiCall]:
+        kept = given(thing, "DisplayName KmsMasterKeyId Policy") | (
+            {"FifoTopic": "true"} if thing.id.endswith(".fifo") else {}
+        )
+        return [("sns:CreateTopic", {"Name": thing.name, **({"Attributes": kept} if kept else {}), **tag_list(thing)})]
+
+    @classmethod
+    def destroy(cls, step: Step, thing: Thing) -> None:
+        subscribed = subscriptions(step.world, thing)
+        step.delete(thing, undoable="compensable")
+        for each in subscribed:
+            step.delete(each, f" to {thing}", "compensable").breaks = "nothing"
+
+
+class Subscription(Kind):
+    label, noun, in_stack, shows_id = "sns.subscription", "subscription", "AWS::SNS::Subscription", False
+    id_field = arn_field = "SubscriptionArn"
+    binds, minted_at = "Protocol TopicArn", "SubscriptionArn"
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        return next((each for each in cls.search(world, TopicArn=given.rpartition(":")[0]) if each.id == given), None)
+
+    @classmethod
+    def search(cls, world: World, **narrowing: Any) -> list[Thing]:
+        listed = world.listed(f"sns:ListSubscriptions{'ByTopic' if narrowing else ''}", "Subscriptions", **narrowing)
+        return [
+            cls.of(world, each, Endpoint=_shown(each["Endpoint"])) for each in listed if ":" in each["SubscriptionArn"]
+        ]
+
+    @classmethod
+    def name(cls, thing: Thing) -> str:
+        return f"of {thing['Endpoint'].rpartition(':')[2] if thing['Protocol'] in _RECEIVERS else thing['Endpoint']}"
+
+    @classmethod
+    def parents(cls, thing: Thing) -> list[tuple[str, str]]:
+        return [("sns.topic", thing["TopicArn"])]
+
+    @classmethod
+    def recreate(cls, thing: Thing) -> list[ApiCall]:
+        return [("sns:Subscribe", given(thing, "TopicArn Protocol Endpoint"))]
+
+
+def _shown(endpoint: str) -> str:
+    """A webhook's path or login is often its only secret."""
+    return re.sub(r"^(https?://)(?:[^/]*@)?([^/?]*).*", r"\1\2/…", endpoint, flags=re.DOTALL)
+
+
+def subscriptions(world: World, topic: Thing) -> list[Thing]:
+    return world.find(Subscription, lambda each: each["TopicArn"] == topic.id, TopicArn=topic.id)
+
+
+def _receiver(world: World, each: Thing) -> Thing | None:
+    here = each["Protocol"] in _RECEIVERS and f":{world.region}:{world.source.account}:" in each["Endpoint"]
+    return world.look(KINDS[_RECEIVERS[each["Protocol"]]], each["Endpoint"]) if here else None
+
+
+def _publishers(world: World, target: Thing) -> list[Thing]:
+    feeding = world.find(Subscription, lambda each: ":".join(each["Endpoint"].split(":")[:7]) == target.arn)
+    return present(world.within(each["TopicArn"].split(":")[3]).look(Topic, each["TopicArn"]) for each in feeding)
+
+
+link(Topic, "delivers to", "sqs.queue lambda.function", find=_publishers, fatal=False)
+link(Topic, "is encrypted with", "kms.key", by="KmsMasterKeyId")
+link(
+    Subscription,
+    "is fed by",
+    "sns.topic",
+    find=lambda world, topic: present(_receiver(world, each) for each in subscriptions(world, topic)),
+    fatal=False,
+)
+
+
+@sns.rule("DeleteTopic")
+def delete_topic(step: Step) -> None:
+    """Deletes its subscriptions too, and shows who stops receiving. A repeat succeeds."""
+    thing = step.maybe(Topic, _arn(step, "TopicArn", 6))
+    if thing is None:
+        return step.nothing(Topic, step["TopicArn"], f"there is no topic {step['TopicArn']}")
+    subscribed = subscriptions(step.world, thing)
+    Topic.destroy(step, thing)
+    step.undo_by_recreating(
+        thing,
+        "Filters are not restored. People must confirm again, and webhooks must be added by hand."
+        if subscribed
+        else "",
+    )
+    step.way_back += [
+        call for each in subscribed if "://" not in each["Endpoint"] for call in Subscription.recreate(each)
+    ]
+    return None
+
+
+@sns.rule("CreateTopic", also="sns:TagResource")
+def create_topic(step: Step) -> None:
+    """Shows who its policy lets in. One that exists is left as it is."""
+    arn, asked = step.give("TopicArn", step.world.arn("sns", step["Name"])), step["Attributes"] or {}
+    tags = step.tags()
+    if step.maybe(Topic, arn):
+        return step.nothing(Topic, arn, f"the topic {step['Name']} exists already")
+    made = step.create(Topic, arn, {"Tags": tags}, TopicArn=arn, **given(asked, "KmsMasterKeyId"))
+    access.compare(step, made, [], [step.policy(asked.get("Policy"))])
+    return step.undo("DeleteTopic", TopicArn=arn)
+
+
+@sns.rule("SetTopicAttributes")
+def set_attribute(step: Step) -> None:
+    """Its policy, display name and key. Shows who gains access."""
+    thing, name, value = (
+        step.need(Topic, _arn(step, "TopicArn", 6)),
+        step["AttributeName"],
+        step["AttributeValue"] or None,
+    )
+    if name == "Policy":
+        access.set_policy(step, thing, value)
+    elif name in thing.state:
+        step.update(thing, changed(thing, {name: value}), {name: value})
+    step.undo(step.operation, TopicArn=thing.id, AttributeName=name, AttributeValue=thing[name] or "")
+
+
+@sns.rule("Subscribe", plain="Attributes ReturnSubscriptionArn", mints="SubscriptionArn")
+def subscribe(step: Step) -> None:
+    """Shows who gets the topic's messages. An address or a webhook is first sent a request to confirm."""
+    topic, protocol, endpoint = step.need(Topic, _arn(step, "TopicArn", 6)), step["Protocol"], step["Endpoint"] or ""
+    shown = _shown(endpoint)
+    inside = f":{step.world.source.account}:" in endpoint
+    if any(each["Endpoint"] == endpoint for each in subscriptions(step.world, topic)):
+        return step.nothing(Topic, topic.id, f"{shown} is subscribed to {topic} already")
+    if inside or protocol == "sms":
+        state = {"Protocol": protocol, "TopicArn": topic.id, "Endpoint": shown}
+        change = step.create(Subscription, step.minted("SubscriptionArn"), state, f" to {topic}")
+        step.undo("Unsubscribe", SubscriptionArn=change.thing.id)
+    else:
+        change = step.touch(topic, f"Adds a subscription to {topic}, pending until {shown} confirms it.", "compensable")
+        asked = Message(
+            summary=f"Sends {shown} a request to confirm.",
+            reversibility="irreversible",
+            basis="request",
+            recipients=(Recipient(address=shown, via=protocol),),
+            subject="AWS Notification - Subscription Confirmation",
+        )
+        change.effects.append(asked)
+        step.way_back_note = "It has no id until it is confirmed. Unconfirmed, it lapses after two days."
+    return change.opens(f"Lets {shown} receive every message of {topic}.", shown, other_account=not inside)
+
+
+@sns.rule("Unsubscribe")
+def unsubscribe(step: Step) -> None:
+    """Shows who stops receiving."""
+    thing = step.need(Subscription, _arn(step, "SubscriptionArn", 7))
+    change = step.delete(thing, f" to the topic {thing['TopicArn'].rpartition(':')[2]}", "compensable")
+    change.hits += [(each, "is fed by") for each in present([_receiver(step.world, thing)])]
+    if "://" not in thing["Endpoint"]:
+        step.undo_by_recreating(thing, "Its filter is not restored.")
+
+
+def _arn(step: Step, name: str, parts: int) -> str:
+    if not unborn(step[name]) and not (step[name].startswith("arn:") and len(step[name].split(":")) == parts):
+        step.refuse(f"{name} has to be a full ARN.")
+    return str(step[name])

@@ -1,0 +1,213 @@
+"""SQS queues."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from foreshow.adapters.aws import access, policies
+from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.step import Change, Step, changed
+from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, present, unborn
+from foreshow.adapters.aws.world import World
+from foreshow.contracts.text import counted
+
+sqs = Service("sqs", "ListQueues GetQueueUrl GetQueueAttributes ListQueueTags ListDeadLetterSourceQueues")
+
+_SETTINGS = (
+    "VisibilityTimeout MessageRetentionPeriod DelaySeconds MaximumMessageSize ReceiveMessageWaitTimeSeconds FifoQueue "
+    "ContentBasedDeduplication KmsMasterKeyId Policy RedrivePolicy"
+)
+_RANGES = {
+    "VisibilityTimeout": (0, 43200),
+    "MessageRetentionPeriod": (60, 1209600),
+    "DelaySeconds": (0, 900),
+    "MaximumMessageSize": (1024, 1048576),
+    "ReceiveMessageWaitTimeSeconds": (0, 20),
+}
+
+
+class Queue(Kind):
+    label, noun, in_stack, billed = "sqs.queue", "queue", "AWS::SQS::Queue", "by use"
+    id_field, arn_field, binds, scans_whole = "QueueName", "QueueArn", _SETTINGS, True
+    lag = timedelta(seconds=70)  # AWS takes up to a minute
+    parts = {"Tags": lambda world, thing: world.call("sqs:ListQueueTags", QueueUrl=thing["QueueUrl"]).get("Tags", {})}
+
+    @classmethod
+    def read(cls, world: World, given: str) -> Thing | None:
+        url: Any = (
+            given if "/" in given else world.call("sqs:GetQueueUrl", QueueName=given.rpartition(":")[2]).get("QueueUrl")
+        )
+        said = url and world.call("sqs:GetQueueAttributes", QueueUrl=url, AttributeNames=["All"]).get("Attributes")
+        return cls.of(world, _tidy(said) | {"QueueUrl": url, "QueueName": url.rpartition("/")[2]}) if said else None
+
+    @classmethod
+    def search(cls, world: World, **narrowing: Any) -> list[Thing]:
+        listing = ("sqs:ListDeadLetterSourceQueues", "queueUrls") if narrowing else ("sqs:ListQueues", "QueueUrls")
+        urls = world.listed(*listing, **narrowing, MaxResults=1000)
+        return present(world.details("queues", lambda url: cls.read(world, url), urls))
+
+    @classmethod
+    def aliases(cls, thing: Thing) -> list[str]:
+        return [thing["QueueUrl"]]
+
+    @classmethod
+    def recreate(cls, thing: Thing) -> list[ApiCall]:
+        made = {"QueueName": thing.id, "Attributes": _attributes(thing), "tags": thing["Tags"]}
+        return [("sqs:CreateQueue", given(made, "QueueName Attributes tags"))]
+
+    @classmethod
+    def for_twin(cls, thing: Thing) -> list[ApiCall]:
+        fifo = {"Attributes": {"FifoQueue": "true"}} if thing.id.endswith(".fifo") else {}
+        return [("sqs:CreateQueue", {"QueueName": thing.id, **fifo})]
+
+    @classmethod
+    def minted(cls, thing: Thing) -> dict[str, str]:
+        return {thing["QueueUrl"]: "QueueUrl"}
+
+    @classmethod
+    def destroy(cls, step: Step, thing: Thing) -> None:
+        _empty(step.delete(thing), "Deletes")
+
+
+def _tidy(attributes: Fields) -> Fields:
+    tidied = {name: value or None for name, value in attributes.items()}
+    if "Policy" in tidied:
+        tidied["Policy"] = policies.tidy(tidied["Policy"])
+    with suppress(ValueError, TypeError, AttributeError, KeyError):
+        redrive = json.loads(attributes["RedrivePolicy"])
+        tidied["RedrivePolicy"] = (
+            json.dumps({name: str(redrive[name]) for name in sorted(redrive)}) if redrive else None
+        )
+    return tidied
+
+
+def _attributes(thing: Thing) -> Fields:
+    fifo_only = () if thing.id.endswith(".fifo") else ("FifoQueue", "ContentBasedDeduplication")
+    return {name: value for name, value in given(thing, _SETTINGS).items() if name not in fifo_only}
+
+
+def _dead_letters(thing: Thing | Fields) -> list[str]:
+    return re.findall(r'"deadLetterTargetArn": *"([^"]+)"', thing["RedrivePolicy"] or "")
+
+
+def _empty(change: Change, verb: str) -> None:
+    thing = change.thing
+    count = sum(int(thing[f"ApproximateNumberOfMessages{kind}"] or 0) for kind in ("", "NotVisible", "Delayed"))
+    change.loses(
+        f"{verb} everything in {thing}: about {counted(count, 'message')} at the preview.", "sqs.message", count
+    )
+
+
+link(
+    Queue,
+    "sends its failed messages to",
+    "sqs.queue",
+    by=_dead_letters,
+    narrow=lambda queue: {"QueueUrl": queue["QueueUrl"]},
+    fatal=False,
+)
+link(Queue, "is encrypted with", "kms.key", by="KmsMasterKeyId")
+
+
+def _queue(step: Step) -> Thing:
+    url = step["QueueUrl"]
+    if not unborn(url):
+        found = re.fullmatch(r"https?://([^/]+)/(?:.*/)?(\d{12})/([^/]+)", url)
+        if not found:
+            step.refuse(
+                "a QueueUrl is like https://sqs.us-east-1.amazonaws.com/123456789012/name. GetQueueUrl gives it."
+            )
+        region = re.match(r"(?:sqs\.)?([a-z]+-[a-z-]+-\d)\.", found[1])
+        step.require_here(Queue, f"arn:aws:sqs:{region[1] if region else ''}:{found[2]}:{found[3]}")
+        made = step.world.changed(Queue).get((step.world.region, found[3]))
+        url = found[3] if made else url
+    return step.need(Queue, url)
+
+
+@sqs.rule("DeleteQueue")
+def delete_queue(step: Step) -> None:
+    """Shows its messages, its consumers, and the queues, topics and rules that send to it."""
+    thing = _queue(step)
+    Queue.destroy(step, thing)
+    step.undo_by_recreating(thing, "It comes back empty, and only after 60 seconds.")
+
+
+@sqs.rule("PurgeQueue")
+def purge_queue(step: Step) -> None:
+    """Deletes everything in it by then. Refused within 60 seconds of another purge."""
+    thing = _queue(step)
+    if thing["Purged"] or f"sqs:PurgeQueue {thing.region} {thing.id}" in step.world.source.just_sent:
+        step.refuse(f"{thing} was purged less than 60 seconds before. Wait, and propose it again.", thing)
+    change = step.add(Change(thing, replace(thing, info=thing.info | _EMPTIED), [], {}, "reply"))
+    _empty(change, "Deletes")
+    step.way_back_note = "Purged messages cannot be brought back."
+
+
+_EMPTIED = {"Purged": True} | {f"ApproximateNumberOfMessages{kind}": 0 for kind in ("", "NotVisible", "Delayed")}
+
+
+@sqs.rule("CreateQueue", mints="QueueUrl", also="sqs:TagQueue")
+def create_queue(step: Step) -> None:
+    """Refused within 60 seconds of deleting one of that name, or if one exists with other attributes."""
+    name, world = step["QueueName"], step.world
+    asked, existing = _asked(step), step.maybe(Queue, name)
+    if not re.fullmatch(r"[\w-]{1,80}|[\w-]{1,75}\.fifo", name, re.ASCII) or name.endswith(".fifo") != (
+        asked.get("FifoQueue") == "true"
+    ):
+        step.refuse(
+            "a name is up to 80 letters, digits, hyphens and underscores, and ends in .fifo just if FifoQueue is true."
+        )
+    if existing:
+        step.refuse_while(
+            existing,
+            "exists with another",
+            [key for key in asked if asked[key] != existing[key]],
+            "Use SetQueueAttributes.",
+        )
+        step.nothing(Queue, name, f"{existing} exists already")
+        step.give("QueueUrl", existing["QueueUrl"])
+        step.twin_errs = True
+        step.unseen.discard("tags")
+        return
+    if (world.region, name) in world.changed(
+        Queue
+    ) or f"sqs:DeleteQueue {world.region} {name}" in world.source.just_sent:
+        step.refuse(f"a queue named {name} is deleted less than 60 seconds before. Wait, and propose it again.")
+    url = step.minted("QueueUrl")
+    made = step.create(Queue, name, asked | {"Tags": step.tags("tags")}, QueueUrl=url, QueueArn=world.arn("sqs", name))
+    access.compare(step, made, [], [asked.get("Policy")])
+    step.undo("DeleteQueue", QueueUrl=url)
+
+
+@sqs.rule("SetQueueAttributes")
+def set_attributes(step: Step) -> None:
+    """Shows who gains access by its policy. A shorter retention deletes the older messages."""
+    thing, after = _queue(step), _asked(step)
+    rest = {name: value for name, value in after.items() if name != "Policy"}
+    change = step.update(thing, changed(thing, rest) if rest else f"Replaces the policy of {thing}.", after)
+    access.compare(step, change, [thing["Policy"]], [after.get("Policy", thing["Policy"])])
+    if int(after.get("MessageRetentionPeriod") or 10**9) < int(thing["MessageRetentionPeriod"] or 0):
+        count = int(thing["ApproximateNumberOfMessages"] or 0)
+        older = f"older than {after['MessageRetentionPeriod']} seconds"
+        change.loses(
+            f"Deletes the messages in {thing} that are {older}: up to {count:,} at the preview.", "sqs.message", count
+        )
+    step.undo(step.operation, QueueUrl=step["QueueUrl"], Attributes={name: thing[name] or "" for name in after})
+    step.twin_errs = "RedrivePolicy" in after and not after["RedrivePolicy"]
+
+
+def _asked(step: Step) -> Fields:
+    """Attributes that are not read back are left to the request to show."""
+    asked = step["Attributes"] or {}
+    step.policy(asked.get("Policy"))
+    for name, (low, high) in _RANGES.items():
+        if name in asked and not (re.fullmatch("[0-9]{1,9}", asked[name]) and low <= int(asked[name]) <= high):
+            step.refuse(f"{name} is a whole number from {low:,} to {high:,}, as a string.")
+    tidied = _tidy(asked)
+    for arn in _dead_letters({"RedrivePolicy": tidied.get("RedrivePolicy")}):
+        step.need(Queue, arn)
+    step.unseen |= {f"Attributes.{name}" for name in asked if name not in f"{_SETTINGS} SqsManagedSseEnabled".split()}
+    return {name: value for name, value in tidied.items() if name in _SETTINGS.split()}

@@ -1,0 +1,314 @@
+"""What a rule works with: one call's parameters and the world, and the means to say what the call would do."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NoReturn
+
+from foreshow.adapters.aws import policies
+from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, tags_of
+from foreshow.adapters.aws.world import World
+from foreshow.adapters.kit import Blocked
+from foreshow.adapters.kit.aws import AwsError
+from foreshow.contracts.effects import Access, Effect, Resource, Reversibility
+from foreshow.contracts.plan import Notice
+from foreshow.contracts.text import brief, listing
+
+
+@dataclass
+class Change:
+    """What happens to one resource, and all that follows from it."""
+
+    before: Thing | None
+    after: Thing | None
+    effects: list[Effect]
+    expected: Fields | None  # what reading it back must show. None if it must be gone
+    evidence: Literal["reading", "reply"] = "reading"
+    breaks: Literal["nothing", "maybe", "surely"] = "nothing"
+    priced: bool = True
+    hits: list[tuple[Thing, str]] = field(default_factory=list)  # dependents that the rule found itself, and how
+
+    @property
+    def thing(self) -> Thing:
+        thing = self.before or self.after
+        assert thing
+        return thing
+
+    def loses(self, summary: str, what: str, count: int, size: int | None = None, **facts: Any) -> None:
+        """Contents go with it. Their number moves, so it is everything that is there by then."""
+        thing = self.thing
+        self.effects.append(
+            Resource(
+                summary=summary,
+                reversibility="irreversible",
+                basis="observed",
+                facts=facts_of(thing) | facts,
+                change="delete",
+                type=what,
+                id=f"{thing.id}/*",
+                name=f"everything in {thing.name}",
+                count=count,
+                bytes=size,
+                approximate=True,
+            )
+        )
+
+    def opens(self, summary: str, grantee: str, public: bool = False, **facts: Any) -> None:
+        self._access(summary, grantee, public, {"change": "grant", **facts})
+
+    def closes(self, summary: str, grantee: str, **facts: Any) -> None:
+        self._access(summary, grantee, False, {"change": "revoke", **facts})
+
+    def _access(self, summary: str, grantee: str, public: bool, facts: Fields) -> None:
+        self.effects.append(
+            Access(
+                summary=summary,
+                # What was seen while it stood open stays seen.
+                reversibility="compensable" if facts["change"] == "grant" else "reversible",
+                basis="request",
+                facts=facts_of(self.thing) | facts,
+                grantee=grantee,
+                target=self.thing.arn if self.thing.kind.label.startswith("iam.") else self.thing.id,
+                public=public,
+            )
+        )
+
+
+class Step:
+    def __init__(self, name: str, params: Fields, world: World, caller: str, mint: Callable[[str], str]) -> None:
+        self.operation = name.partition(":")[2]
+        self.world, self.caller = world, caller
+        self.changes: list[Change] = []
+        self.relies: Fields = {}
+        self.read: list[Thing] = []
+        self.warnings: list[Notice] = []
+        self.blind_spots: dict[str, str] = {}
+        self.yields: Fields = {}
+        self.way_back: list[ApiCall] = []
+        self.way_back_note = ""
+        self.twin_errs = False  # moto is known to differ from AWS on this call
+        self.may_half_fail = False  # AWS can refuse it, having done a part
+        self.unseen = set(params)
+        self._name, self._params, self._mint = name, params, mint
+
+    # The call's parameters. One that no rule looks at becomes an `unknown` effect.
+
+    def __getitem__(self, name: str) -> Any:
+        self.unseen.discard(name)
+        return self._params.get(name)
+
+    def given(self, names: str) -> Fields:
+        return {name: self[name] for name in names.split() if name in self._params}
+
+    def one_of(self, *names: str) -> Any:
+        found = given(self.given(" ".join(names)), " ".join(names))
+        if len(found) != 1:
+            self.refuse(f"it takes exactly one of {' and '.join(names)}.")
+        return next(iter(found.values()))
+
+    def policy(self, text: str | None) -> str | None:
+        try:
+            return policies.tidy(text, strict=True)
+        except ValueError as error:
+            self.refuse(f"the policy is malformed: {error}.")
+
+    def tags(self, name: str = "Tags") -> dict[str, str]:
+        return tags_of(self[name])
+
+    # The world.
+
+    def maybe(self, kind: type[Kind], name: str, *parts: str) -> Thing | None:
+        self.require_here(kind, name)
+        try:
+            thing = self.world.get(kind, name, *parts)
+        except AwsError as error:
+            message = f"The {kind.noun} {name} could not be read, so nothing can be said about this call. {error}"
+            remedy = "`foreshow aws policy preview` prints what previews need."
+            raise Blocked("unreadable", f"{message} {remedy}", name) from None
+        if thing:
+            self.read.append(thing)
+            self.rely(thing)
+        return thing
+
+    def need(self, kind: type[Kind], name: str, *parts: str) -> Thing:
+        thing = self.maybe(kind, name, *parts)
+        if thing is None:
+            where = "" if kind.everywhere else f" in {self.world.region}"
+            gone = any(each is None for (_, id), each in self.world.changed(kind).items() if id in name)
+            why = "An earlier step deletes it." if gone else "Check the name" + (" and the region." if where else ".")
+            raise Blocked("not_found", f"There is no {kind.noun} {brief(name, 300)}{where}. {why}", name)
+        return thing
+
+    def vacant(self, kind: type[Kind], name: str) -> None:
+        if thing := self.maybe(kind, name):
+            self.refuse(f"{thing} exists already. Choose another name.", thing)
+
+    def rely(self, thing: Thing) -> None:
+        for name, value in thing.state.items():
+            self.relies.setdefault(f"{thing.kind.label} {thing.id}.{name}", value)
+
+    def refuse(self, because: str, *in_the_way: Thing) -> NoReturn:
+        about = in_the_way[0].id if in_the_way else None
+        raise Blocked("would_be_refused", f"AWS would refuse {self._name}: {because}", about)
+
+    def refuse_while(self, thing: Thing, relation: str, in_the_way: Sequence[Thing | str], remedy: str) -> None:
+        if in_the_way:
+            names = listing([str(each) for each in in_the_way], 10)
+            things = (each for each in in_the_way if isinstance(each, Thing))
+            self.refuse(f"{thing} {relation} {names}. {remedy}", *things, thing)
+
+    def require_status(self, thing: Thing, *statuses: str) -> None:
+        if (status := thing[thing.kind.status]) not in statuses:
+            self.refuse(f"{thing} is {status}, and has to be {' or '.join(statuses)}.", thing)
+
+    # What the call does. A summary begins with a verb in the present tense: see `wording.past`.
+
+    def create(self, kind: type[Kind], id: str, state: Fields, detail: str = "", **info: Any) -> Change:
+        """`state` is what is promised. `info` is what later steps may assume."""
+        thing = Thing(kind, id, "" if kind.everywhere else self.world.region, state, info, new=True)
+        summary = f"Creates {thing}{detail}.".replace("the new", "a new", 1)
+        effect = _resource(thing, "create", summary, "compensable", f"Creates {{count}} {kind.plural()}.", after=state)
+        return self.add(Change(None, thing, [effect], state))
+
+    def update(self, thing: Thing, summary: str, after: Fields, undoable: Reversibility = "reversible") -> Change:
+        self.rely(thing)
+        before = {name: thing[name] for name in after}
+        effect = _resource(thing, "update", summary, undoable, None, before=before, after=after)
+        if before == after and set(after) <= set(thing.state):
+            effect = effect.model_copy(update={"summary": f"Leaves {thing} as it is.", "count": 0})
+        return self.add(Change(thing, replace(thing, state=thing.state | after), [effect], after))
+
+    def adjust(self, thing: Thing, names: str, **naming: Any) -> Change | None:
+        """Parameters that are settings of the same name. The same call, `naming` the resource, puts them back."""
+        after = self.given(names)
+        if not after:
+            return None
+        if before := {name: thing[name] for name in after if thing[name] is not None}:
+            self.undo(self.operation, **naming, **before)
+        return self.update(thing, changed(thing, after), after)
+
+    def delete(
+        self,
+        thing: Thing,
+        detail: str = "",
+        undoable: Reversibility = "irreversible",
+        size: int | None = None,
+        verb: str = "Deletes",
+        lingers: Fields | None = None,
+        **facts: Any,
+    ) -> Change:
+        """`lingers` is the state in which it waits, if AWS deletes it only later."""
+        self.rely(thing)
+        group = f"{verb} {{count}} {thing.kind.plural()}{', {bytes} in all' if size else ''}."
+        effect = _resource(thing, "delete", f"{verb} {thing}{detail}.", undoable, group, thing.state, lingers)
+        effect = effect.model_copy(update={"bytes": size, "facts": effect.facts | facts})
+        after = replace(thing, state=thing.state | lingers) if lingers else None
+        return self.add(Change(thing, after, [effect], lingers, breaks="surely"))
+
+    def touch(self, thing: Thing, summary: str, undoable: Reversibility = "reversible") -> Change:
+        """A change that no read can show, so that only AWS's reply is evidence of it."""
+        return self.add(Change(thing, thing, [_resource(thing, "update", summary, undoable, None)], {}, "reply"))
+
+    def nothing(self, kind: type[Kind], name: str, because: str) -> None:
+        thing = Thing(kind, name, "" if kind.everywhere else self.world.region, {})
+        effect = _resource(thing, "update", f"Changes nothing: {because}.", "reversible", None)
+        self.changes.append(Change(thing, thing, [effect.model_copy(update={"count": 0})], {}, "reply"))
+        self.way_back_note = self.way_back_note or "Nothing changes, so there is nothing to undo."
+
+    def minted(self, path: str) -> str:
+        """Stands for a value of the reply that AWS chooses. It must be among the rule's `mints`."""
+        return self.give(path, self._mint(path.replace(".", "_")))
+
+    def give(self, path: str, value: str) -> str:
+        """A value of the reply, for later steps to refer to."""
+        *parents, last = path.split(".")
+        node = self.yields
+        for part in parents:
+            node = node.setdefault(part, {})
+        node[last] = value
+        return value
+
+    def unknown_dependents(self, about: str, because: str) -> None:
+        self.blind_spots[about] = because
+
+    def warn(self, code: str, message: str, *about: Thing) -> None:
+        self.warnings.append(Notice(code=code, message=message, about=tuple(thing.id for thing in about)))
+
+    # The way back.
+
+    def undo(self, operation: str, /, **params: Any) -> None:
+        name = operation if ":" in operation else f"{self._name.partition(':')[0]}:{operation}"
+        self.way_back.append((name, params))
+
+    def undo_by_recreating(self, thing: Thing, note: str = "") -> None:
+        calls = thing.kind.recreate(thing)
+        if thing.kind.minted_at:
+            made = {"from_step": f"step{len(self.way_back) + 1}", "field": thing.kind.minted_at}
+            calls = [calls[0], *((name, _replaced(params, thing.id, made)) for name, params in calls[1:])]
+            note = f"The new {thing.kind.noun} gets another id. {note}".strip()
+        self.way_back += calls
+        self.way_back_note = note
+
+    def add(self, change: Change) -> Change:
+        self.changes.append(change)
+        self.world.put(change.thing.key, change.after)
+        return change
+
+    def require_here(self, kind: type[Kind], name: str) -> None:
+        """A resource of the same name here must not pass for the one that an ARN means."""
+        parts = name.split(":")
+        if parts[0] != "arn" or len(parts) < 6:
+            return
+        if parts[3] and parts[3] != self.world.region:
+            message = f"That {kind.noun} is in {parts[3]}, but the call goes to {self.world.region}."
+            raise Blocked("wrong_region", f"{message} Set the step's `region`.", name)
+        if parts[4] not in ("", "aws", self.world.source.account):
+            message = f"That {kind.noun} is in AWS account {parts[4]}, but this is {self.world.source.account}."
+            raise Blocked("wrong_account", f"{message} Use the account that owns it.", name)
+
+
+def facts_of(thing: Thing) -> Fields:
+    return given({"region": thing.region, "arn": thing.arn, "tags": thing["Tags"]}, "region arn tags")
+
+
+def changed(thing: Thing, after: Fields) -> str:
+    """A summary for plain settings."""
+    differing: Iterable[str] = (
+        f"{name} from {_said(thing[name])} to {_said(value)}" for name, value in after.items() if thing[name] != value
+    )
+    return f"Changes {thing}: {'; '.join(differing) or 'nothing'}."
+
+
+def _said(value: Any) -> str:
+    if isinstance(value, list):
+        return listing([*map(str, value)], 5) or "none"
+    return {"None": "none", "True": "on", "False": "off"}.get(str(value)) or brief(str(value), 120)
+
+
+def _resource(
+    thing: Thing,
+    change: Literal["create", "update", "delete"],
+    summary: str,
+    undoable: Reversibility,
+    group: str | None,
+    before: Fields | None = None,
+    after: Fields | None = None,
+) -> Resource:
+    return Resource(
+        summary=summary,
+        reversibility=undoable,
+        basis="request",
+        facts=facts_of(thing),
+        group=group,
+        change=change,
+        type=thing.kind.label,
+        id=thing.id,
+        name=thing.name,
+        before=before,
+        after=after,
+    )
+
+
+def _replaced(value: Any, old: str, new: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _replaced(item, old, new) for key, item in value.items()}
+    return [_replaced(item, old, new) for item in value] if isinstance(value, list) else new if value == old else value

@@ -1,0 +1,113 @@
+"""Trying a call on a copy of what it touches, in moto. The rules are the judge; this is a second opinion.
+
+The copy chooses ids of its own. They are swapped for the real ones on the way in and out, so none leaves it.
+"""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from foreshow.adapters.aws import read_back
+from foreshow.adapters.aws.params import Call
+from foreshow.adapters.aws.preview import Preview
+from foreshow.adapters.aws.things import KINDS, Fields, Thing, unborn
+from foreshow.adapters.aws.world import ABSENT, Source, World
+from foreshow.adapters.kit import Blocked
+from foreshow.adapters.kit.aws import AwsError, values
+from foreshow.adapters.kit.isolated import Isolated
+from foreshow.contracts.plan import Notice
+from foreshow.contracts.references import at
+from foreshow.contracts.text import brief
+
+_MOST = 25  # resources in one copy. A call on more is tried on the first ones
+
+
+def parents_first(seen: Preview) -> list[Thing]:
+    """What the copy needs, in the order to build it."""
+    world = World(seen.before.source, seen.before.region, seen.before.changes)  # its gaps are not the step's
+    ordered: dict[tuple[str, str, str], Thing] = {}
+    visited = set()
+
+    def visit(thing: Thing | None) -> None:
+        if thing and thing.key not in visited:
+            visited.add(thing.key)
+            for label, name in thing.kind.parents(thing):
+                visit(world.look(KINDS[label], name))
+            ordered[thing.key] = thing
+
+    changed = (change.before for change in seen.step.changes if change.evidence == "reading")
+    for thing in [*seen.step.read, *changed][: 2 * _MOST]:
+        visit(thing)
+    return list(ordered.values())
+
+
+class Twin:
+    def __init__(self, process: Isolated) -> None:
+        self._process, self.isolation = process, process.isolation
+        self._ids: dict[str, str] = {}
+
+    def try_out(self, call: Call, exact: Fields, seen: Preview) -> list[Notice]:
+        """Raises `Blocked` if the copy refuses the call itself. Gives a warning if it ends otherwise than the rules."""
+        step, account = seen.step, seen.before.source.account
+        self._ids = {}
+        self._process.ask({"account": account})
+        try:
+            for thing in parents_first(seen):
+                self._build(thing, step.world.region)
+        except AwsError as error:
+            return _doubt(f"The copy could not be built, so only the rules checked this call. {error}")
+        try:
+            self._call(call.service, call.operation, step.world.region, exact)
+        except AwsError as error:
+            said = values.scrubbed(f"{error.code}: {error.message}", call.params, call.shape)
+            if step.twin_errs:
+                return []
+            if error.code == "NotSupported" or ABSENT.search(error.code) or len(step.read) > 2 * _MOST:
+                return _doubt(f"The copy could not run this call, so only the rules checked it ({brief(said, 200)}).")
+            message = f"{call.name} failed on the copy ({brief(said, 400).rstrip('.')}). Correct its parameters."
+            raise Blocked("would_be_refused", message) from None
+        return [] if step.twin_errs else self._compare(seen)
+
+    def _compare(self, seen: Preview) -> list[Notice]:
+        world = World(Source(self._call, seen.before.source.account, 1000), seen.step.world.region)
+        # Later changes follow from the first, by rules that moto often lacks.
+        for check in read_back.checks(seen.step.changes[:1]):
+            if check["evidence"] == "reply" or unborn(json.dumps(check)):
+                continue
+            try:
+                sighting = read_back.sight(world, check)
+            except AwsError:
+                continue
+            if not (sighting.as_expected or sighting.busy):
+                thing = seen.step.changes[0].thing
+                return _doubt(f"On the copy, {thing} ended otherwise than AWS's documentation says, which is shown.")
+        return []
+
+    def _build(self, thing: Thing, region: str) -> None:
+        for name, params in thing.kind.for_twin(thing):
+            service, operation = name.split(":")
+            reply = self._call(service, operation, thing.region or region, params)
+            for real, path in thing.kind.minted(thing).items():
+                with suppress(LookupError):
+                    if real and real not in self._ids:
+                        self._ids[real] = at(reply, path)
+
+    def _call(self, service: str, operation: str, region: str, params: Fields) -> Fields:
+        answer = self._process.ask({"call": [service, operation, region], "params": _swapped(params, self._ids)})
+        answer = _swapped(answer, {own: real for real, own in self._ids.items()})
+        if "error" in answer:
+            raise AwsError(f"{service}:{operation}", *answer["error"])
+        reply: Fields = answer["reply"]
+        return reply
+
+
+def _swapped(value: Any, ids: dict[str, str]) -> Any:
+    if not ids:
+        return value
+    pattern = "|".join(map(re.escape, sorted(ids, key=len, reverse=True)))
+    return json.loads(re.sub(pattern, lambda found: ids[found[0]], json.dumps(value)))
+
+
+def _doubt(message: str) -> list[Notice]:
+    return [Notice(code="twin_unsure", message=message)]

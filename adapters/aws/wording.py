@@ -1,0 +1,46 @@
+"""Sizes, and the past tense for receipts."""
+
+import re
+
+from foreshow.contracts.text import counted
+
+GIB = 2**30
+
+_IRREGULAR = {
+    "Breaks": "Broke",
+    "Denies": "Denied",
+    "Empties": "Emptied",
+    "Gives": "Gave",
+    "Hides": "Hid",
+    "Leaves": "Left",
+    "Lets": "Let",
+    "Makes": "Made",
+    "May break": "May have broken",
+    "Sets": "Set",
+    "Stops": "Stopped",
+    "Tags": "Tagged",
+    "Takes": "Took",
+    "Puts": "Put",
+    "Overwrites": "Overwrote",
+    "Shuts": "Shut",
+    "Writes": "Wrote",
+    "Cuts": "Cut",
+    "Cancels": "Cancelled",
+    "Sends": "Sent",
+    "Drops": "Dropped",
+}
+
+
+def past(summary: str) -> str:
+    """Only the first verb changes, so summaries are worded to read well with either."""
+
+    def shift(verb: re.Match[str]) -> str:
+        return _IRREGULAR.get(verb[0]) or verb[0].removesuffix("s").removesuffix("e") + "ed"
+
+    return re.sub(r"^(May break|[A-Z][a-z]+s)\b", shift, summary, count=1)
+
+
+def backups(count: int | None) -> str:
+    if count is None:
+        return ", leaving an unknown number of backups"
+    return f", leaving {counted(count, 'backup')}" if count else ", leaving no backup"

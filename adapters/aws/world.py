@@ -1,0 +1,245 @@
+"""An account as read once for a plan, with the changes of its earlier steps laid over it.
+
+A read has three results: there, absent, and unknown. The last is recorded as a gap, and becomes an `unknown` effect.
+"""
+
+import json
+import re
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator, Set
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from foreshow.adapters.aws.service import READS
+from foreshow.adapters.aws.things import Fields, Kind, Thing, unborn
+from foreshow.adapters.kit.aws import AwsError, catalogue
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+ABSENT = re.compile(r"NotFound|NoSuch|NonExistent|DoesNotExist|Id\.Malformed|ID\.Malformed|Invalid\w+\.Unavailable")
+# CloudFormation and ECS have no code of their own for it.
+_ABSENT_IN_WORDS = re.compile(r"ValidationError: Stack .* does not exist|ClientException: Unable to describe task def")
+
+
+def one_by_one(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
+    return [function(item) for item in items]
+
+
+@dataclass
+class Source:
+    """Where reads go, and what they gave. Each is made once."""
+
+    read: Callable[[str, str, str, Fields], Fields]
+    account: str
+    limit: int
+    each: Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]] = one_by_one
+    other_regions: tuple[str, ...] = ()
+    bulk: bool = False  # the plan is long, so one full listing is cheaper than a narrow one for each step
+    just_sent: Set[str] = frozenset()  # "operation region name", of the last minute
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    _results: dict[Hashable, Any] = field(default_factory=dict)
+    _locks: dict[Hashable, threading.Lock] = field(default_factory=dict)
+
+    def once(self, key: Hashable, compute: Callable[[], A]) -> A:
+        if key not in self._results:
+            with self._locks.setdefault(key, threading.Lock()):
+                if key not in self._results:
+                    try:
+                        self._results[key] = compute()
+                    except AwsError as error:
+                        self._results[key] = error.with_traceback(None)
+        result: A = self._results[key]
+        if isinstance(result, AwsError):
+            raise result
+        return result
+
+
+@dataclass(frozen=True)
+class World:
+    source: Source
+    region: str
+    changes: dict[str, dict[tuple[str, str], Thing | None]] = field(default_factory=dict)
+    gaps: dict[str, str] = field(default_factory=dict)  # what is not known, and why
+
+    def fork(self, region: str) -> "World":
+        return World(self.source, region, {label: dict(things) for label, things in self.changes.items()})
+
+    def within(self, region: str) -> "World":
+        return self if region in ("", self.region) else replace(self, region=region)
+
+    def arn(self, service: str, resource: str) -> str:
+        region = "" if service == "iam" else self.region
+        return f"arn:{catalogue.regions()[self.region]}:{service}:{region}:{self.source.account}:{resource}"
+
+    def put(self, key: tuple[str, str, str], thing: Thing | None) -> None:
+        """Keeps the parts that an earlier step changed and this one did not read."""
+        things = self.changes.setdefault(key[0], {})
+        if thing and (earlier := things.get(key[1:])):
+            kept = {name: value for name, value in earlier.state.items() if name in thing.kind.parts}
+            thing = replace(thing, state=kept | thing.state)
+        things[key[1:]] = thing
+
+    def assume(self, thing: Thing | None, **state: Any) -> None:
+        """A side effect that later steps must allow for, and that is not worth a line of its own."""
+        if thing:
+            self.put(thing.key, replace(thing, state=thing.state | state))
+
+    def changed(self, kind: type[Kind]) -> dict[tuple[str, str], Thing | None]:
+        return self.changes.get(kind.label, {})
+
+    def get(self, kind: type[Kind], name: str, *parts: str) -> Thing | None:
+        """Raises `AwsError` if it cannot be read. A part that cannot be read is a gap."""
+        thing = self._bare(kind, name)
+        if thing is None:
+            return None
+        wanted = [part for part in dict.fromkeys(("Tags", *parts)) if part in kind.parts]
+        state = {name: value for name, value in thing.state.items() if name not in kind.parts or name in wanted}
+        missing = [part for part in wanted if part not in state and not thing.new]
+        for read in self.source.each(lambda part: self._part(thing, part), missing):
+            state |= read
+        return replace(thing, state=state)
+
+    def look(self, kind: type[Kind], name: str | None, *parts: str) -> Thing | None:
+        """`get`, for something that a step can do without."""
+        try:
+            return self.get(kind, name, *parts) if name else None
+        except AwsError as error:
+            self.gaps[f"the {kind.noun} {name}"] = str(error)
+            return None
+
+    def find(self, kind: type[Kind], keep: Callable[[Thing], Any], **narrowing: Any) -> list[Thing]:
+        """`narrowing` lets AWS leave out what `keep` would drop."""
+        found, gaps = self._search(kind, {} if self.source.bulk and kind.scans_whole else narrowing)
+        if gaps and self.source.bulk:
+            found, gaps = self._search(kind, narrowing)
+        self.gaps.update(gaps)
+        changed, region = self.changed(kind), "" if kind.everywhere else self.region
+        things = {thing.id: thing for thing in found}
+        for (where, name), thing in changed.items():
+            if where == region:
+                listed = things.pop(name, None)
+                if thing:  # a search can learn more than a read does
+                    things[name] = replace(thing, info=listed.info | thing.info) if listed and not thing.new else thing
+        return sorted(filter(keep, things.values()), key=lambda thing: thing.id)
+
+    def count(self, kind: type[Kind], keep: Callable[[Thing], Any], **narrowing: Any) -> tuple[list[Thing], int | None]:
+        """`find`, with their number, which is none if the search had a gap."""
+        own = replace(self, gaps={})
+        found = own.find(kind, keep, **narrowing)
+        self.gaps.update(own.gaps)
+        return found, None if own.gaps else len(found)
+
+    def each(self, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
+        return self.source.each(read, items)
+
+    def details(self, what: str, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
+        """`each`, for a scan: an item that cannot be read is a gap."""
+
+        def one(item: A) -> list[B]:
+            try:
+                return [read(item)]
+            except AwsError as error:
+                self.gaps[what] = str(error)
+                return []
+
+        return [result for results in self.each(one, items) for result in results]
+
+    def capped(self, what: str, items: Iterable[A]) -> list[A]:
+        """The first of them, up to the account's `scan_limit`."""
+        kept: list[A] = []
+        for item in items:
+            if len(kept) == self.source.limit:
+                self.gaps[what] = f"Only the first {len(kept):,} were looked at. `scan_limit` sets how many."
+                break
+            kept.append(item)
+        return kept
+
+    def call(self, name: str, /, **params: Any) -> Fields:
+        """One read. It is empty if AWS says that there is no such thing."""
+        key = (name, self._home(name), json.dumps(params, sort_keys=True))
+        return self.source.once(key, lambda: self._fetch(name, params))
+
+    def listed(self, name: str, key: str, /, **params: Any) -> list[Any]:
+        def items() -> Iterator[Any]:
+            for page in self.pages(name, params, remember=True):
+                yield from page.get(key) or ()
+
+        return self.capped(f"all that {name} lists", items())
+
+    def scan(self, what: str, name: str, key: str, /, **params: Any) -> list[Any]:
+        """`listed`, for something that a step can do without."""
+        try:
+            return self.listed(name, key, **params)
+        except AwsError as error:
+            self.gaps[what] = str(error)
+            return []
+
+    def pages(self, name: str, params: Fields, remember: bool = False) -> Iterator[Fields]:
+        service, operation = name.split(":")
+        seen: list[Fields] = []
+        cursor: Fields | None = {}
+        while cursor is not None:
+            if cursor in seen:
+                raise AwsError(name, "BadAnswer", "its pages go round in a circle")
+            seen.append(cursor)
+            page = self.call(name, **params | cursor) if remember else self._fetch(name, params | cursor)
+            yield page
+            cursor = catalogue.next_page(service, operation, page)
+
+    def _home(self, name: str) -> str:
+        return "" if name.startswith(("iam:", "route53:")) else self.region
+
+    def _fetch(self, name: str, params: Fields) -> Fields:
+        assert name in READS, f"{name} is not among its service's `reads`"
+        if unborn(repr(params)):
+            return {}
+        service, operation = name.split(":")
+        try:
+            return self.source.read(service, operation, self.region, params)
+        except AwsError as error:
+            if ABSENT.search(error.code) or _ABSENT_IN_WORDS.search(f"{error.code}: {error.message}"):
+                return {}
+            raise
+
+    def _bare(self, kind: type[Kind], name: str) -> Thing | None:
+        changed, region = self.changed(kind), "" if kind.everywhere else self.region
+        if (region, name) in changed:
+            return changed[region, name]
+        if kind.has_other_names:
+            for (where, _), thing in changed.items():
+                if thing and thing.new and where == region and name in thing.names:
+                    return thing
+        if unborn(name):
+            return None
+
+        def read() -> tuple[Thing | None, dict[str, str]]:
+            world = World(self.source, self.region)
+            return kind.read(world, name), world.gaps
+
+        found, gaps = self.source.once((kind.label, region, name), read)
+        if gaps and not found:
+            raise AwsError(f"Looking for the {kind.noun}", "Incomplete", next(iter(gaps.values())))
+        self.gaps.update(gaps)
+        return found and changed.get((region, found.id), found)
+
+    def _part(self, thing: Thing, part: str) -> Fields:
+        try:
+            return {part: thing.kind.parts[part](self, thing)}
+        except AwsError as error:
+            self.gaps[f"the {part} of {thing}"] = str(error)
+            return {}
+
+    def _search(self, kind: type[Kind], narrowing: Fields) -> tuple[list[Thing], dict[str, str]]:
+        def search() -> tuple[list[Thing], dict[str, str]]:
+            world = World(self.source, self.region)
+            what = f"which {kind.plural()} are involved" + ("" if kind.everywhere else f" in {self.region}")
+            try:
+                found = kind.search(world, **narrowing)
+            except AwsError as error:
+                return [], {what: str(error)}
+            return found, {what: min(world.gaps.values())} if world.gaps else {}
+
+        region = "" if kind.everywhere else self.region
+        return self.source.once((kind.__name__, kind.label, region, json.dumps(narrowing, sort_keys=True)), search)

@@ -1,0 +1,140 @@
+"""The wire's AWS channel: any number of reads, and the one permitted write."""
+
+import http.client
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from botocore import xform_name
+from botocore.awsrequest import AWSPreparedRequest, AWSResponse
+from botocore.exceptions import BotoCoreError, ClientError, ConnectionError, HTTPClientError
+from botocore.parsers import ResponseParserError
+
+from foreshow.adapters.kit import evidence
+from foreshow.adapters.kit.aws import catalogue, transport, values
+from foreshow.adapters.kit.aws.cloud import Cloud, Identity, Login
+from foreshow.adapters.kit.errors import Denied, Refused, Unreachable
+from foreshow.adapters.kit.fence import Permit, admit, lifted, require_permit, stop
+from foreshow.adapters.kit.settings import Server
+from foreshow.contracts.modes import Contact
+from foreshow.contracts.plan import Request
+from foreshow.contracts.text import brief
+
+
+class AwsError(Denied):
+    """A read that got an error, or no answer."""
+
+    def __init__(self, operation: str, code: str, message: str) -> None:
+        super().__init__(f"{operation} failed ({brief(f'{code}: {message}'.rstrip(': .'), 300)}).")
+        self.code, self.message = code, message
+
+
+class Aws:
+    def __init__(self, cloud: Cloud, stand_ins: evidence.StandIns) -> None:
+        self._cloud, self._stand_ins = cloud, stand_ins
+        self._identities: dict[Login, Identity] = {}
+        self.contacts: dict[str, Contact] = {}
+
+    def identity(self, login: Login) -> Identity:
+        """Asked afresh on each wire."""
+        if login not in self._identities:
+            try:
+                answer = self._call(login, "sts", "GetCallerIdentity", self._cloud.region, {})
+            except Unreachable as error:
+                self._cloud.forget()
+                raise Unreachable(f"{error} Check the account's credentials, region and endpoint.") from None
+            self._identities[login] = Identity.of(answer)
+        return self._identities[login]
+
+    def endpoint(self, service: str, region: str) -> str:
+        """Where a write to this service would go. It connects there, for the mode, and sends nothing."""
+        with _failing_as("Connecting"):
+            route = self._cloud.route(service, region)
+        if route.url not in self.contacts:
+            connection, contact = self._connect(route, route.url)
+            connection.close()
+            self.contacts[route.url] = contact
+        return route.url
+
+    def read(self, service: str, operation: str, region: str, params: dict[str, Any]) -> dict[str, Any]:
+        if not catalogue.only_reads(service, operation) or catalogue.reveals_secrets(service, operation):
+            stop(f"call {service}:{operation}, which is not known to be a harmless read")
+        return self._call(self._cloud.reader, service, operation, region, params)
+
+    @staticmethod
+    def request(endpoint: str, name: str, region: str, params: Any, body: str | None, token: str | None) -> Request:
+        """`name` is `service:Operation`. `params` and `body` come from `values.sealed`."""
+        fields = {"region": region, "params": params}
+        return Request(endpoint=endpoint, operation=name, params=fields, body=body, idempotency_key=token)
+
+    def send(self, request: Request) -> dict[str, Any]:
+        """Gives AWS's answer. A 5xx or no answer leaves it open whether the request took effect."""
+        permit = require_permit(request, request.endpoint)
+        service, _, operation = request.operation.partition(":")
+        fields: dict[str, Any] = request.params
+        shape = catalogue.operation(service, operation).input_shape
+        params = values.unsealed(fields["params"], shape, permit.body)
+        with _failing_as(request.operation):
+            route = self._cloud.route(service, fields["region"])
+            client = self._cloud.client(self._cloud.writer, service, fields["region"], writing=True)
+            try:
+                with transport.sending_by(lambda prepared: self._deliver(route, request, permit, prepared)):
+                    answer: dict[str, Any] = getattr(client, xform_name(operation))(**params)
+            except ClientError as error:
+                said = brief(values.scrubbed(": ".join(_said(error)), params, shape), 400).rstrip(": .")
+                if permit.state == "dispatched" and error.response["ResponseMetadata"]["HTTPStatusCode"] >= 500:
+                    raise Unreachable(f"AWS gave an answer that means neither yes nor no ({said}).") from None
+                permit.state = "refused" if permit.state == "dispatched" else permit.state
+                raise Refused(f"AWS refused {request.operation} ({said}).") from None
+        permit.state = "accepted"
+        return answer
+
+    def _deliver(
+        self, route: transport.Route, request: Request, permit: Permit, sent: AWSPreparedRequest
+    ) -> AWSResponse:
+        if permit.state != "unused":  # botocore follows S3 to a bucket's region, whatever its retry settings
+            permit.state = "refused"
+            raise Refused("AWS redirected the request, and it was not sent a second time. Check the region.")
+        connection, contact = self._connect(route, sent.url)
+        with closing(connection):
+            admit(request, route.url, contact)
+            with evidence.talking_to(Server(route.url, ""), http.client.HTTPException):
+                answer = transport.exchange(connection, sent)
+        if 300 <= answer.status_code < 400:
+            permit.state = "refused"
+            raise Refused(
+                f"AWS redirected the request ({answer.status_code}), and it was not followed. Check the region."
+            )
+        return answer
+
+    def _connect(self, route: transport.Route, url: str) -> tuple[http.client.HTTPConnection, Contact]:
+        identity = self.identity(self._cloud.writer)
+        connection, contact = route.connect(url, self._stand_ins)
+        return connection, contact.model_copy(update={"account": identity.account, "principal": identity.principal})
+
+    def _call(self, login: Login, service: str, operation: str, region: str, params: dict[str, Any]) -> dict[str, Any]:
+        with _failing_as(f"{service}:{operation}"):
+            answer: dict[str, Any] = getattr(self._cloud.client(login, service, region), xform_name(operation))(
+                **params
+            )
+            return answer
+
+
+@contextmanager
+def _failing_as(operation: str) -> Iterator[None]:
+    try:
+        with lifted():
+            yield
+    except ClientError as error:
+        raise AwsError(operation, *_said(error)) from None
+    except (ConnectionError, HTTPClientError) as error:
+        raise AwsError(operation, "NoAnswer", str(error)) from None
+    except ResponseParserError:
+        raise AwsError(operation, "BadAnswer", "the answer could not be parsed") from None
+    except BotoCoreError as error:
+        raise Unreachable(f"{operation} failed ({brief(str(error), 300).rstrip('.')}).") from None
+
+
+def _said(error: ClientError) -> tuple[str, str]:
+    detail = error.response.get("Error", {})
+    return str(detail.get("Code") or "Error"), " ".join(str(detail.get("Message") or "").split())

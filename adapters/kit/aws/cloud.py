@@ -1,0 +1,132 @@
+"""How to reach one AWS account. Its boto3 clients are slow to make, so they outlive any one wire."""
+
+import os
+import re
+import threading
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+import botocore.session
+from botocore.config import Config
+from botocore.configprovider import ConfiguredEndpointProvider
+from botocore.credentials import AssumeRoleCredentialFetcher, DeferredRefreshableCredentials
+from pydantic import SecretStr
+
+from foreshow.adapters.kit.aws import catalogue, transport
+
+
+@dataclass(frozen=True)
+class Login:
+    """A profile or a pair of keys, or else boto3's usual chain; and a role to assume from there."""
+
+    profile: str | None = None
+    keys: tuple[SecretStr, SecretStr] | None = None
+    role_arn: str | None = None
+
+
+@dataclass(frozen=True)
+class Identity:
+    account: str
+    principal: str
+
+    @classmethod
+    def of(cls, answer: dict[str, Any]) -> "Identity":
+        # A role's session has a new name each time that it is assumed.
+        role = re.sub(r":sts::(\d+):assumed-role/([^/]+)/.*", r":iam::\1:role/\2", answer["Arn"])
+        return cls(answer["Account"], role)
+
+
+class Cloud:
+    def __init__(self, region: str, endpoint_url: str | None, writer: Login, reader: Login, timeout: float) -> None:
+        self.region, self.writer, self.reader, self.timeout = region, writer, reader, timeout
+        self._endpoint_url = endpoint_url
+        self._lock = threading.RLock()
+        self._sessions: dict[Login, Any] = {}
+        self._clients: dict[tuple[Login, bool, str, str], Any] = {}
+
+    def client(self, login: Login, service: str, region: str, writing: bool = False) -> Any:
+        with self._lock:
+            key = (login, writing, service, region)
+            if key not in self._clients:
+                self._clients[key] = self._new_client(self._session(login), service, region, writing)
+            return self._clients[key]
+
+    def route(self, service: str, region: str) -> transport.Route:
+        with self._lock:
+            session = self._session(self.writer)
+            url = self.client(self.writer, service, region).meta.endpoint_url
+            official = not self._is_overridden(session, service)
+            return transport.Route(url, official, session.get_config_variable("ca_bundle"), self.timeout)
+
+    def forget(self) -> None:
+        """Look for credentials afresh: a profile's may have been renewed."""
+        with self._lock:
+            self._sessions.clear()
+            self._clients.clear()
+
+    def _session(self, login: Login) -> Any:
+        if login not in self._sessions:
+            session = _new_session(login)
+            if login.role_arn:
+                source = _new_session(login)
+                fetcher = AssumeRoleCredentialFetcher(
+                    lambda service, **_: self._new_client(source, service, self.region, False),
+                    source.get_credentials() or _no_credentials(),
+                    login.role_arn,
+                    extra_args={"RoleSessionName": "foreshow"},
+                )
+                # botocore has no public way to give a session credentials that renew themselves.
+                session._credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")
+            self._sessions[login] = session
+        return self._sessions[login]
+
+    def _new_client(self, session: Any, service: str, region: str, writing: bool) -> Any:
+        overridden = self._is_overridden(session, service)
+        config = Config(
+            # `max_attempts=1` would send twice.
+            retries={"mode": "standard", "total_max_attempts": 1 if writing else 3},
+            connect_timeout=min(self.timeout, 10),
+            read_timeout=self.timeout,
+            max_pool_connections=32,
+            parameter_validation=writing,
+            request_checksum_calculation="when_required",
+            s3={"addressing_style": "path"} if overridden else None,
+            defaults_mode="legacy",  # "auto" asks the instance metadata service
+        )
+        client = session.create_client(service, region, endpoint_url=self._endpoint_url, config=config)
+        if overridden:
+            client.meta.events.register_first("request-created", _staying_at(client.meta.endpoint_url))
+        if writing:
+            client.meta.events.register("before-send", transport.take_over)
+        return client
+
+    def _is_overridden(self, session: Any, service: str) -> bool:
+        configured = ConfiguredEndpointProvider(session.full_config, session.get_scoped_config(), service)
+        ignored = session.get_config_variable("ignore_configured_endpoint_urls")
+        return bool(self._endpoint_url or (not ignored and configured.provide()))
+
+
+def _new_session(login: Login) -> Any:
+    # With keys of its own, an account reads nothing of the user's AWS set-up.
+    unset = {"profile": None, "config_file": os.devnull, "credentials_file": os.devnull} if login.keys else {}
+    variables = {name: (None, None, value, None) for name, value in unset.items()}
+    session = botocore.session.Session(variables or None, profile=login.profile)
+    session.register_component("data_loader", catalogue.LOADER)
+    if login.keys:
+        session.set_credentials(*(key.get_secret_value() for key in login.keys))
+    return session
+
+
+def _no_credentials() -> Any:
+    raise botocore.exceptions.NoCredentialsError
+
+
+def _staying_at(endpoint: str) -> Any:
+    """Some services put an account or a resource in front of the host, even of a configured one."""
+    host = urlsplit(endpoint).netloc
+
+    def stay(request: Any, **_: Any) -> None:
+        request.url = urlsplit(request.url)._replace(netloc=host).geturl()
+
+    return stay

@@ -1,0 +1,99 @@
+"""An operation's parameters in their three forms: as given, as kept in a plan, and as handed to botocore.
+
+A plan holds no floats and no secrets. So numbers that are not small integers are kept as text, and secrets and
+binary data are sealed into the request's body, with a marker in their place.
+"""
+
+import base64
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from botocore.model import Shape
+
+SEALED = "(sealed)"
+
+_SECRET = re.compile(
+    r"(password|passphrase|secret|secretstring|secretbinary|secretkey|accesskey|privatekey|presharedkey|sharedsecret"
+    r"|userdata|credentials?|(auth|access|session|refresh|oauth|bearer|api|eventsource)token|apikey|authkey"
+    r"|connectionstring|customerkey|customergatewayconfiguration|keymaterial|^mfa)$",
+    re.IGNORECASE,
+)
+# Settings that programs read, whose names are harmless and whose values are often secrets.
+_SETTINGS = re.compile(r"environment(variables)?|variables|defaultarguments|connectionproperties", re.IGNORECASE)
+# botocore marks these as sensitive, though a person has to see them to judge a call.
+_NOT_SECRET = re.compile(r"(name|id|arn|description|policy|document|key|keys|tags)$", re.IGNORECASE)
+
+Visit = Callable[[Any, Shape, tuple[str | int, ...], bool], Any]
+
+
+def mapped(value: Any, shape: Shape, visit: Visit, path: tuple[str | int, ...] = (), secret: bool = False) -> Any:
+    """A copy, with `visit(value, shape, path, is it secret)` in place of each leaf."""
+    name = path[-1] if path and isinstance(path[-1], str) else ""
+    if shape.type_name == "structure" and isinstance(value, dict) and not shape.is_document_type:
+        secret = secret or bool(_SETTINGS.fullmatch(name))
+        return {
+            key: mapped(item, shape.members[key], visit, (*path, key), secret and key.lower() != "name")
+            if key in shape.members
+            else item
+            for key, item in value.items()
+        }
+    marked = shape.metadata.get("sensitive") and not _NOT_SECRET.search(name)
+    secret = bool(secret or marked or _SECRET.search(name) or _SETTINGS.fullmatch(name))
+    if shape.type_name == "list" and isinstance(value, list):
+        return [mapped(item, shape.member, visit, (*path, index), secret) for index, item in enumerate(value)]
+    if shape.type_name == "map" and isinstance(value, dict):
+        return {key: mapped(item, shape.value, visit, (*path, key), secret) for key, item in value.items()}
+    return visit(value, shape, path, secret and shape.type_name in ("string", "blob", "structure"))
+
+
+def sealed(params: dict[str, Any], shape: Shape | None, salt: str) -> tuple[dict[str, Any], bytes | None]:
+    """The parameters for a plan, and the body that holds the rest. The salt keeps its digest from being guessed."""
+    kept: list[tuple[Any, Any]] = []
+
+    def seal(value: Any, shape: Shape, path: tuple[str | int, ...], secret: bool) -> Any:
+        if secret or shape.type_name == "blob":
+            kept.append((path, value))
+            return SEALED
+        if shape.type_name == "structure":  # a free-form document
+            return json.dumps(value, sort_keys=True)
+        return repr(value) if isinstance(value, float) or (isinstance(value, int) and abs(value) >= 2**53) else value
+
+    shown = mapped(params, shape, seal) if shape else {}
+    return shown, json.dumps({"salt": salt, "sealed": kept}, sort_keys=True).encode() if kept else None
+
+
+def unsealed(params: dict[str, Any], shape: Shape | None, body: bytes) -> dict[str, Any]:
+    kept = {tuple(path): value for path, value in json.loads(body)["sealed"]} if body else {}
+
+    def unseal(value: Any, shape: Shape, path: tuple[str | int, ...], _secret: bool) -> Any:
+        parse: dict[str, Callable[[Any], Any]] = {"long": int, "float": float, "double": float, "structure": json.loads}
+        return kept[path] if path in kept else parse.get(shape.type_name, lambda same: same)(value)
+
+    return for_botocore(mapped(params, shape, unseal), shape) if shape else {}
+
+
+def for_botocore(params: dict[str, Any], shape: Shape | None) -> dict[str, Any]:
+    def convert(value: Any, shape: Shape, *_: object) -> Any:
+        return to_bytes(value) if shape.type_name == "blob" else value
+
+    return mapped(params, shape, convert) if shape else {}
+
+
+def to_bytes(blob: str | dict[str, str]) -> bytes:
+    return blob.encode() if isinstance(blob, str) else base64.b64decode(blob["base64"], validate=True)
+
+
+def secrets_in(params: dict[str, Any], shape: Shape | None) -> Iterator[str]:
+    found: list[Any] = []
+    if shape:
+        mapped(params, shape, lambda value, _shape, _path, secret: found.append(value) if secret else None)
+    return (each for each in found if isinstance(each, str) and len(each) > 3)
+
+
+def scrubbed(text: str, params: dict[str, Any], shape: Shape | None) -> str:
+    """An error can repeat what it was sent."""
+    for secret in secrets_in(params, shape):
+        text = text.replace(secret, "[secret]")
+    return text

@@ -1,0 +1,93 @@
+import os
+import urllib.request
+from datetime import timedelta
+
+import pytest
+
+from foreshow.adapters.aws import services, things
+from foreshow.demo.aws_server import aws_server
+from tests.support.aws import Live, Relay
+from tests.support.daemon import codes
+
+
+@pytest.fixture(scope="session")
+def moto():
+    with aws_server() as port:
+        yield port
+
+
+@pytest.fixture
+def live(moto):
+    urllib.request.urlopen(f"http://127.0.0.1:{moto}/moto-api/reset", b"").close()
+    return Live(moto)
+
+
+@pytest.fixture
+def relay(live):
+    running = Relay(live.port)
+    yield running
+    running.close()
+
+
+@pytest.fixture
+def account(relay, monkeypatch):
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+        monkeypatch.setenv(name, os.devnull)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "not-a-real-key")
+    assert services.RULES
+    for kind in things.KINDS.values():  # an emulator shows a change at once
+        monkeypatch.setattr(kind, "lag", timedelta(seconds=0.3))
+    return {"adapter": "aws", "region": "us-east-1", "endpoint_url": f"http://127.0.0.1:{relay.port}"}
+
+
+@pytest.fixture
+def daemon(configure, account):
+    return configure(prod=account).start()
+
+
+class Ops:
+    """The loop, with what must hold of every AWS plan checked on the way."""
+
+    def __init__(self, daemon, relay):
+        self.daemon, self.relay = daemon, relay
+
+    def preview(self, *steps):
+        before = self.relay.writes
+        plan = self.daemon.propose(*steps)
+        assert self.relay.writes == before
+        assert "twin_unsure" not in codes(plan), plan["rehearsal"]["warnings"]
+        return plan
+
+    def refusal(self, *steps, code="would_be_refused"):
+        before = self.relay.writes
+        problem = self.daemon.problem(*steps)
+        assert self.relay.writes == before
+        assert problem["code"] == code, problem
+        return problem["message"]
+
+    def approve(self, plan, expect="completed"):
+        before = len(self.relay.writes)
+        ended = self.daemon.approve(plan, expect)
+        sent = [each for each in ended["receipt"]["steps"] if each["acts"]] if ended["receipt"] else []
+        assert len(self.relay.writes) - before == len(sent)
+        return ended
+
+    def run(self, *steps, expect="completed"):
+        return self.approve(self.preview(*steps), expect)
+
+    def undo(self, plan):
+        """Runs the way back of each step, the last first."""
+        for each in reversed(plan["receipt"]["steps"]):
+            assert each["way_back"]["steps"], each["way_back"]
+            self.run(*({"account": "prod", **undoing} for undoing in each["way_back"]["steps"]))
+
+    def there_and_back(self, *steps):
+        plan = self.run(*steps)
+        self.undo(plan)
+        return plan
+
+
+@pytest.fixture
+def ops(daemon, relay):
+    return Ops(daemon, relay)
