@@ -27,6 +27,9 @@ class Group:
             sentence = sentence.replace(
                 "{bytes}", size(sum(getattr(each, "bytes", 0) or 0 for each in self.effects)), 1
             )
+        if "{amount}" in sentence:  # a group is in one currency, with cents
+            total = sum(each.amount.minor for each in self.effects if each.kind == "money")
+            sentence = sentence.replace("{amount}", f"{total // 100:,}.{total % 100:02}", 1)
         if people := self.people:
             return f"{sentence.removesuffix('.')}, to {counted(len(people), 'person', 'people')}: {listing(people, 3)}."
         return sentence
@@ -57,6 +60,8 @@ def _weight(group: Group) -> tuple[int, int]:
     first = group.first
     if first.kind == "access" and first.public:
         return 0, 0
+    if first.kind == "unknown" and first.may_hide == ("money",) and first.reversibility == "reversible":
+        return 2, 3  # a price that is not known
     if first.kind in ("breakage", "unknown"):  # after what cannot be undone, and before the rest
         return 0, 2 if first.kind == "breakage" else 3
     if is_estimate(first):

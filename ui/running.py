@@ -19,7 +19,7 @@ from foreshow.ui.plain import one_line
 from foreshow.ui.root import serving
 
 _WELCOME = """
-Foreshow's demo is running on a made-up mailbox. Nothing leaves this machine.
+Foreshow's demo is running on a made-up {world}. Nothing leaves this machine.{more}
 
   Sign in and review:  {link}
 
@@ -63,7 +63,10 @@ def demo(port: int) -> None:
             plan_id = await asyncio.to_thread(daemon.lifecycle.propose, agent, intent)
             await daemon.wait(agent, plan_id, ["rehearsing"], 60)
         link = (await asyncio.to_thread(daemon.sign_in_link, approver)).url
-        print(_WELCOME.format(link=link, url=daemon.url, home=folder, command=sys.argv[0], **tokens), flush=True)
+        has = {"world": "mailbox and AWS account", "more": ""}
+        if not world.has_aws():
+            has = {"world": "mailbox", "more": '\nFor its AWS scenes, install the `aws` extra: pip install ".[aws]"'}
+        print(_WELCOME.format(link=link, url=daemon.url, home=folder, command=sys.argv[0], **tokens, **has), flush=True)
         if sys.stdout.isatty() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)):
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 

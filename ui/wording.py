@@ -1,5 +1,6 @@
 """The words and the order of a review. The page and the terminal share them."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,10 +10,10 @@ from itertools import groupby
 from foreshow.contracts.compare import Mismatch
 from foreshow.contracts.effects import Basis, Effect, Reversibility
 from foreshow.contracts.modes import Mode
-from foreshow.contracts.plan import Notice, Status
+from foreshow.contracts.plan import Notice, Status, Undoing
 from foreshow.contracts.receipt import Outcome
 from foreshow.contracts.text import brief, counted, listing, size
-from foreshow.contracts.views import RehearsalView, StepReport
+from foreshow.contracts.views import RehearsalView, RehearsedStep, StepReport
 
 STATUSES: dict[Status, tuple[str, str]] = {
     "rehearsing": ("Rehearsing", "Nothing has happened yet. The preview is being worked out."),
@@ -50,6 +51,7 @@ UNDOING: dict[Reversibility, str] = {
 }
 BASES: dict[Basis, str] = {
     "observed": "Read back from the server",
+    "inferred": "Follows from what was read back",
     "acknowledged": "On the server's word, not read back",
     "person": "A person's word",
     "request": "From the request",
@@ -61,8 +63,11 @@ _WARNINGS = {
     "duplicate_effect": "Repeats another plan",
     "secret_in_body": "Contains a secret",
     "reply_to_differs": "Reply goes elsewhere",
+    "not_modelled": "Not rehearsed",
+    "twin_unsure": "Checked by the rules alone",
 }
-_ROUTINE = ("external_recipient", "history_unknown", "new_recipient", "nothing_matched")
+_ROUTINE = ("external_recipient", "history_unknown", "new_recipient", "nothing_matched", "twin_unsure", "unpriced")
+_GUARDS = {"network_namespace": "no network", "socket_guard": "a guard on its sockets"}
 
 
 @dataclass(frozen=True)
@@ -138,6 +143,46 @@ def reached(rehearsal: RehearsalView) -> list[tuple[str, Mode]]:
     return sorted({(step.account, each.mode) for step in rehearsal.planned for each in step.endpoints.values()})
 
 
+def label(effect: Effect) -> tuple[str, bool] | None:
+    """The words beside an effect, and whether they call for attention."""
+    if effect.kind == "unknown":
+        return None
+    if effect.kind == "breakage":
+        return ("Stops working", True) if effect.facts.get("certain", True) else ("May stop working", False)
+    if effect.kind == "money" and effect.estimate:
+        return f"Estimate, at {effect.facts['prices']}" if "prices" in effect.facts else "Estimate", False
+    if effect.kind == "access" and effect.public:
+        return "Public", True
+    return UNDOING[effect.reversibility], effect.reversibility == "irreversible"
+
+
+def places(rehearsal: RehearsalView) -> list[tuple[str, str]]:
+    """Where the steps act and as whom, and how they were tried out."""
+    found: dict[str, dict[str, None]] = {}
+    for step in rehearsal.planned:
+        said = dict(step.where)
+        if step.isolation:
+            guards = " and ".join(_GUARDS[guard] for guard in step.isolation.guards)
+            said["Tried on"] = f"an isolated copy, with {guards}"
+        for name, value in said.items():
+            found.setdefault(name, {})[value] = None
+    return [(name, ", ".join(values)) for name, values in sorted(found.items())]
+
+
+def ways_back(steps: Sequence[RehearsedStep | StepReport]) -> list[tuple[str, str, list[str]]]:
+    """For each step that says: its name, a note, and the exact calls. The last step comes first."""
+    return [
+        (step_name(step.id) if steps[1:] else "", step.way_back.note, [_call(each) for each in step.way_back.steps])
+        for step in reversed(steps)
+        if step.way_back
+    ]
+
+
+def _call(undoing: Undoing) -> str:
+    text = json.dumps(undoing.params, ensure_ascii=False)
+    return f"{undoing.action} " + re.sub(r"\{\{minted:[^}]*\}\}", "(the new id)", text)
+
+
 def worth_explaining(steps: Sequence[StepReport]) -> Iterator[StepReport]:
     """The steps with something to say, up to the one that ended the plan."""
     for step in steps:
@@ -171,12 +216,16 @@ def consequence(effects: Sequence[Effect]) -> str:
     """What approving does, in a few words."""
     people = {each.address.lower() for effect in effects if effect.kind == "message" for each in effect.recipients}
     removed = [effect for effect in effects if effect.kind == "resource" and effect.change == "delete"]
-    for_good = sum(effect.count for effect in removed if effect.reversibility == "irreversible")
-    others = sum(effect.count for effect in removed) - for_good
+    named = [effect for effect in removed if not effect.approximate]
+    for_good = sum(effect.count for effect in named if effect.reversibility == "irreversible")
+    others = sum(effect.count for effect in named) - for_good
+    broken = len({(effect.type, effect.id) for effect in effects if effect.kind == "breakage"})
     parts = [
         f"send to {counted(len(people), 'person', 'people')}" if people else "",
-        f"delete {for_good:,} for good" if for_good else "",
+        f"delete {for_good:,} for good" if for_good else "delete data for good" if removed != named else "",
         f"remove {others:,}" if others else "",
+        "open to the public" if any(effect.kind == "access" and effect.public for effect in effects) else "",
+        f"risk breaking {broken:,}" if broken else "",
     ]
     return "Approve and " + ", ".join(filter(None, parts)) if any(parts) else "Approve"
 

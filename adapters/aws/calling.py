@@ -1,5 +1,6 @@
 """The `aws.call` action."""
 
+import re
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,7 @@ from foreshow.adapters.aws import read_back, services
 from foreshow.adapters.aws.account import Account
 from foreshow.adapters.aws.params import Call
 from foreshow.adapters.aws.preview import Preview, preview, tokens
-from foreshow.adapters.aws.things import Fields
+from foreshow.adapters.aws.things import Fields, unborn
 from foreshow.adapters.aws.twin import Twin, parents_first
 from foreshow.adapters.aws.world import Source, World, one_by_one
 from foreshow.adapters.kit import Action, Blocked, NotModelled, Rehearsed, Stage, Wire
@@ -73,6 +74,7 @@ class Calling(Action[Call, Snapshot]):
         step, region = seen.step, seen.step.world.region
         warnings = list(step.warnings)
         exact, token = _exact(params, snapshot.identity.account, stage.seed)
+        exact |= step.resolved
         twin = snapshot.twin if seen.modelled else None
         if twin:
             warnings += twin.try_out(params, exact, seen)
@@ -83,7 +85,7 @@ class Calling(Action[Call, Snapshot]):
             )
             warnings.append(Notice(code="not_modelled", message=message, about=(params.name,)))
         shown, body = values.sealed(exact, params.shape, stage.seed)
-        effects: list[Effect] = [effect for change in step.changes for effect in change.effects]
+        effects: list[Effect] = [_readable(effect) for change in step.changes for effect in change.effects]
         return Rehearsed(
             requests=[
                 Aws.request(snapshot.endpoint, params.name, region, shown, (body and stage.keep(body)) or None, token)
@@ -153,18 +155,23 @@ def _exact(call: Call, account: str, seed: str) -> tuple[Fields, str | None]:
     return exact, next((exact[name] for name in (*tokens(call), "CallerReference") if name in exact), None)
 
 
+def _readable(effect: Effect) -> Effect:
+    if not unborn(effect.summary):
+        return effect
+    return effect.model_copy(update={"summary": re.sub(r"\{\{minted:[^}]*\}\}", "(the new id)", effect.summary)})
+
+
 def _way_back(seen: Preview) -> WayBack:
     step = seen.step
     if not seen.modelled:
         return WayBack(steps=(), note="No way back is known.")
-    undoing = []
-    if any(effect.kind != "resource" or effect.count for change in step.changes for effect in change.effects):
-        for name, params in step.way_back:
-            service, operation = name.split(":")
-            fields = {"service": service, "operation": operation, "params": params, "region": step.world.region}
-            undoing.append(Undoing(action="aws.call", params=fields))
-    else:
+    if all(effect.facts.get("unchanged") for change in step.changes for effect in change.effects):
         return WayBack(steps=(), note="Nothing changes, so there is nothing to undo.")
+    undoing = []
+    for name, params in step.way_back:
+        service, operation = name.split(":")
+        fields = {"service": service, "operation": operation, "params": params, "region": step.world.region}
+        undoing.append(Undoing(action="aws.call", params=fields))
     none = "" if undoing else "There is no way back. "
     return WayBack(steps=tuple(undoing), note=f"{none}{step.way_back_note}".strip())
 

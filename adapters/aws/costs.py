@@ -14,7 +14,7 @@ _PRICED_BY = frozenset(
 
 def add_cost(change: Change) -> None:
     thing, main = change.thing, change.effects[0]
-    if not change.priced or thing.kind.billed == "never" or (main.kind == "resource" and not main.count):
+    if not change.priced or thing.kind.billed == "never" or main.facts.get("unchanged"):
         return
     made_or_gone = not (change.before and change.after)
     if thing.kind.billed == "by use":
@@ -40,7 +40,7 @@ def add_cost(change: Change) -> None:
         change.effects.append(
             Money(
                 summary=f"{verb} about ${Decimal(abs(cents)) / 100:,.2f} a month for {thing}.",
-                group=f"{verb} about {{amount}} a month for {{count}} resources.",
+                group=f"{verb} about ${{amount}} a month for {{count}} resources.",
                 reversibility="reversible",
                 basis="inferred",
                 facts=facts_of(thing) | {"resource": thing.id, "prices": f"us-east-1 list prices of {prices.DATED}"},

@@ -31,7 +31,7 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> None:
     known = [
         _Reached(change, (change.thing, thing), how, False, False) for change in changes for thing, how in change.hits
     ]
-    origins = deleted | {each.path[0].key for each in frontier}
+    origins = deleted | {each.path[0].key for each in (*frontier, *known)}
     reached: dict[tuple[str, str, str], _Reached] = {}
     for depth in range(hops + 1):
         found, known, frontier = [*_next(before, frontier), *known], [], []

@@ -146,6 +146,8 @@ class _Checker:
             return value
         if kind == "string" and isinstance(value, dict) and re.search("Policy|Document|Pattern", str(path[-1])):
             return json.dumps(value)
+        if isinstance(value, str) and shape.name == "ResourceId":  # Route 53 gives its ids a prefix that it won't take
+            value = value.removeprefix("/hostedzone/")
         types, wanted = _TYPES[kind]
         if type(value) not in types or not _parses(value, kind):
             self.fault(path, f"should be {wanted}")

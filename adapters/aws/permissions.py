@@ -10,7 +10,8 @@ from foreshow.contracts.errors import choices
 
 def for_previews() -> dict[str, Any]:
     """Any call's dependents can be in any service. It holds no action that reads an object, an item or a secret."""
-    return _policy("ForeshowPreview", {catalogue.iam_action(*name.split(":")) for name in services.READS})
+    reads = services.READS - {"s3:HeadObject"}  # only emulators are asked that
+    return _policy("ForeshowPreview", {catalogue.iam_action(*name.split(":")) for name in reads})
 
 
 def for_executing(only: Sequence[str]) -> dict[str, Any]:

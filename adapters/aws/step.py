@@ -13,6 +13,8 @@ from foreshow.contracts.effects import Access, Effect, Resource, Reversibility
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.text import brief, listing
 
+_IDLE = {"unchanged": True}
+
 
 @dataclass
 class Change:
@@ -82,6 +84,7 @@ class Step:
         self.read: list[Thing] = []
         self.warnings: list[Notice] = []
         self.blind_spots: dict[str, str] = {}
+        self.resolved: Fields = {}  # parameters that the call left to AWS, and that are sent as previewed
         self.yields: Fields = {}
         self.way_back: list[ApiCall] = []
         self.way_back_note = ""
@@ -174,7 +177,7 @@ class Step:
         before = {name: thing[name] for name in after}
         effect = _resource(thing, "update", summary, undoable, None, before=before, after=after)
         if before == after and set(after) <= set(thing.state):
-            effect = effect.model_copy(update={"summary": f"Leaves {thing} as it is.", "count": 0})
+            effect = effect.model_copy(update={"summary": f"Leaves {thing} as it is.", "facts": effect.facts | _IDLE})
         return self.add(Change(thing, replace(thing, state=thing.state | after), [effect], after))
 
     def adjust(self, thing: Thing, names: str, **naming: Any) -> Change | None:
@@ -211,8 +214,7 @@ class Step:
     def nothing(self, kind: type[Kind], name: str, because: str) -> None:
         thing = Thing(kind, name, "" if kind.everywhere else self.world.region, {})
         effect = _resource(thing, "update", f"Changes nothing: {because}.", "reversible", None)
-        self.changes.append(Change(thing, thing, [effect.model_copy(update={"count": 0})], {}, "reply"))
-        self.way_back_note = self.way_back_note or "Nothing changes, so there is nothing to undo."
+        self.changes.append(Change(thing, thing, [effect.model_copy(update={"facts": _IDLE})], {}, "reply"))
 
     def minted(self, path: str) -> str:
         """Stands for a value of the reply that AWS chooses. It must be among the rule's `mints`."""

@@ -73,7 +73,7 @@ class Twin:
         world = World(Source(self._call, seen.before.source.account, 1000), seen.step.world.region)
         # Later changes follow from the first, by rules that moto often lacks.
         for check in read_back.checks(seen.step.changes[:1]):
-            if check["evidence"] == "reply" or unborn(json.dumps(check)):
+            if check["evidence"] == "reply" or unborn(json.dumps([check, self._ids])):
                 continue
             try:
                 sighting = read_back.sight(world, check)

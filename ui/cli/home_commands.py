@@ -29,7 +29,7 @@ class Role(StrEnum):
 
 @app.command()
 def demo(port: PortOption = 0) -> None:
-    """Try it all on a made-up mailbox. Needs no account."""
+    """Try it all on a made-up mailbox and cloud. Needs no account."""
     from foreshow.ui import running
 
     running.demo(port)

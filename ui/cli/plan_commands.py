@@ -139,6 +139,12 @@ def rehearse(plan_id: PlanId, as_json: JsonOption = False) -> None:
 
 
 @app.command()
+def allow(plan_id: PlanId, as_json: JsonOption = False) -> None:
+    """Let a blocked plan hold an operation that has no preview. It still needs approval."""
+    _finish(_after(_tell(plan_id, "allow"), "rehearsing"), as_json, ("awaiting_approval",))
+
+
+@app.command()
 def resolve(
     plan_id: PlanId,
     outcome: Annotated[Finding, typer.Option(case_sensitive=False, help="Whether the request took effect.")],
@@ -158,10 +164,14 @@ def _tell(plan_id: str, verb: str, **body: object) -> Any:
 def _after(plan: Any, status: str) -> Any:
     from foreshow.contracts.errors import Refusal
     from foreshow.ui.cli import remote
+    from foreshow.ui.plain import one_line
 
+    said = None
     try:
         while plan["status"] == status:
             plan = remote.get(f"/v1/plans/{plan['id']}", wait=2)
+            if plan["progress"] not in (None, said):
+                print(one_line(said := plan["progress"]), file=sys.stderr, flush=True)
     except Refusal as error:
         done = "was approved, and may have run" if status == "executing" else "was proposed"
         raise Refusal(error.code, f"{error} The plan {done}: see `foreshow show {plan['id']}`.") from None

@@ -1,11 +1,20 @@
 """Plans and receipts as text: the page's facts, in the page's order."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.groups import Group, grouped
 from foreshow.contracts.text import brief, counted
-from foreshow.contracts.views import PlanSummary, PlanView, ReceiptSummary, ReceiptView, RehearsalView
+from foreshow.contracts.views import (
+    PlanSummary,
+    PlanView,
+    ReceiptSummary,
+    ReceiptView,
+    RehearsalView,
+    RehearsedStep,
+    StepReport,
+)
 from foreshow.ui import wording
 from foreshow.ui.plain import one_line
 
@@ -25,6 +34,8 @@ def plan_lines(plan: PlanView, read: Callable[[str], str], everything: bool = Fa
     yield f"{meaning} {plan.progress or ''}".rstrip()
     for problem in plan.problems:
         yield f"  ! {wording.step_name(problem.step) + ': ' if problem.step else ''}{problem.message}"
+    if plan.status == "blocked" and plan.problems[0].code == "not_modelled" and not plan.superseded_by:
+        yield f"    To allow it for this plan: foreshow allow {plan.id}"
     if plan.reason:
         yield f"  Reason given: “{plan.reason}”"
     if plan.receipt:
@@ -49,6 +60,7 @@ def receipt_lines(receipt: ReceiptView, everything: bool = False) -> Iterator[st
         yield f"  ! {wording.step_name(step.id)}: {step.detail}"
         yield from _some([f"      {wording.difference(each)}" for each in step.mismatches], _MOST, everything)
     yield from (f"  x Did not happen: {group.sentence}" for group in grouped(receipt.did_not))
+    yield from _way_back_lines(receipt.steps, everything)
     yield ""
     for label, step in wording.runs(receipt.steps):
         mode = f", {step.mode}: {wording.MODES[step.mode]}" if step.mode else ""
@@ -83,10 +95,15 @@ def receipt_rows(receipts: Sequence[ReceiptSummary]) -> Iterator[str]:
 def _rehearsal_lines(rehearsal: RehearsalView, read: Callable[[str], str], everything: bool) -> Iterator[str]:
     groups = grouped(rehearsal.would)
     yield ""
-    yield from (f"  * {group.sentence} [{wording.UNDOING[group.first.reversibility]}]" for group in groups)
+    for group in groups:
+        label = wording.label(group.first)
+        yield f"  * {group.sentence}" + (f" [{label[0]}]" if label else "")
     if rehearsal.warnings:
         yield ""
         yield from (f"  ! {warning.message}" for warning in wording.cautions(rehearsal))
+    paths = [" <- ".join(hop.name for hop in each.path) for each in rehearsal.would if each.kind == "breakage"]
+    if any(paths):
+        yield from ("", "  Blast radius:", *_some([f"    {path}" for path in paths if path], _MOST_LINES, everything))
     contents = {step.id: step.contents for step in rehearsal.planned}
     for group in groups:
         if wording.is_letter(group.first):
@@ -102,9 +119,28 @@ def _rehearsal_lines(rehearsal: RehearsalView, read: Callable[[str], str], every
                 yield f"    ... and {counted(len(group.effects) - _MOST, 'more message')}; --all shows them"
         elif len(group.effects) > 1:
             yield from _bucket_lines(group, wording.flagged(rehearsal), everything)
+    exact = [request for step in rehearsal.planned if step.where for request in step.requests]
+    if exact:
+        lines = [f"    {each.operation} {json.dumps(each.params, ensure_ascii=False)}" for each in exact]
+        yield from (
+            "",
+            "  Exact requests:",
+            *_some([each if everything else brief(each, 2000) for each in lines], _MOST, everything),
+        )
+    yield from _way_back_lines(rehearsal.planned, everything)
     yield ""
     yield from (f"Account {name} is {mode}: {wording.MODES[mode]}" for name, mode in wording.reached(rehearsal))
+    yield from (f"{name}: {value}" for name, value in wording.places(rehearsal))
     yield f"Digest {rehearsal.digest}"
+
+
+def _way_back_lines(steps: Sequence[RehearsedStep | StepReport], everything: bool) -> Iterator[str]:
+    lines = []
+    for name, note, calls in wording.ways_back(steps):
+        lines.append(f"    {name + ': ' if name else ''}{note or 'These calls put it back.'}")
+        lines += [f"      {call if everything else brief(call, 500)}" for call in calls]
+    if lines:
+        yield from ("", "  The way back:", *_some(lines, 2 * _MOST, everything))
 
 
 def _letter_lines(effect: Effect) -> Iterator[str]:
@@ -128,7 +164,11 @@ def _bucket_lines(group: Group, flagged: set[str], everything: bool) -> Iterator
     for bucket in wording.buckets(group.effects, flagged):
         lines.append(f"  {'!' if bucket.flagged else ' '} {len(bucket.effects):>6,}  {bucket.name}")
         if everything or bucket.flagged or len(group.effects) <= _MOST:
-            lines += [f"            {getattr(effect, 'name', effect.summary)}" for effect in bucket.effects]
+            named = (
+                each.name if each.kind == "resource" and "date" in each.facts else each.summary
+                for each in bucket.effects
+            )
+            lines += [f"            {name}" for name in named]
     yield ""
     yield f"  {group.sentence}"
     yield from _some(lines, _MOST_LINES, everything)

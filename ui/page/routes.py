@@ -44,7 +44,7 @@ def mount(app: web.Application) -> None:
         ("GET", "/plans/{id}", _signed_in(_plan)),
         ("GET", "/plans/{id}/effects", _signed_in(_effects)),
         ("GET", "/plans/{id}/bodies/{digest}", _signed_in(_body)),
-        ("POST", "/plans/{id}/{verb:approve|reject|resolve|rehearse}", _signed_in(_decide)),
+        ("POST", "/plans/{id}/{verb:approve|reject|resolve|rehearse|allow}", _signed_in(_decide)),
         ("GET", "/receipts/{id}", _signed_in(_receipt)),
     ]
     for method, path, handler in routes:
@@ -122,6 +122,8 @@ async def _decide(visit: Visit) -> web.Response:
         await to_thread(lifecycle.reject, caller, plan_id, validated(Reject, form).reason)
     elif verb == "resolve":
         await to_thread(lifecycle.resolve, caller, plan_id, validated(Resolve, form))
+    elif verb == "allow":
+        plan_id = await to_thread(lifecycle.allow, caller, plan_id)
     else:
         plan_id = await to_thread(lifecycle.rehearse_again, caller, plan_id)
     await visit.daemon.wait(caller, plan_id, ["rehearsing", "executing"], _SETTLE)

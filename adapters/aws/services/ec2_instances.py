@@ -248,6 +248,6 @@ def _template(step: Step) -> Fields:
         raise Blocked("unreadable", f"The launch template could not be read. {error}") from None
     if not said.get("LaunchTemplateVersions"):
         step.refuse("there is no such launch template, or no such version of it.")
-    step.relies["launch template version"] = said["LaunchTemplateVersions"][0].get("VersionNumber")
+    step.resolved["LaunchTemplate"] = which | {"Version": str(said["LaunchTemplateVersions"][0]["VersionNumber"])}
     data: Fields = said["LaunchTemplateVersions"][0]["LaunchTemplateData"]
     return data

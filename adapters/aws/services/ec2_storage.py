@@ -118,7 +118,8 @@ def detach_volume(step: Step) -> None:
     if step["Force"]:
         step.warn("data_loss", f"Forcing it can corrupt the file system on {thing}.", thing)
     step.undo("AttachVolume", VolumeId=thing.id, InstanceId=name, Device=device)
-    step.twin_errs = bool(step["Device"])  # it is attached elsewhere on the copy
+    step.resolved = {"InstanceId": name, "Device": device}
+    step.twin_errs = True  # it is attached elsewhere on the copy
 
 
 @ec2.rule("ModifyVolume", plain="Throughput")

@@ -255,6 +255,8 @@ def create_service(step: Step) -> None:
 
 
 def _definition(step: Step) -> Fields:
-    """A family's name means its newest revision, which is what the approval then relies on."""
     needs = _needs(step.world, step["taskDefinition"])
-    return needs or step.refuse(f"no task definition {step['taskDefinition']} could be found.")
+    if not needs:
+        step.refuse(f"no task definition {step['taskDefinition']} could be found.")
+    step.resolved["taskDefinition"] = needs["Definition"]  # a family's name means whichever revision is newest
+    return needs

@@ -52,7 +52,12 @@ class Balancer(Kind):
     @classmethod
     def parse(cls, world: World, item: Fields) -> Thing:
         subnets = sorted(each["SubnetId"] for each in item.get("AvailabilityZones", ()) if "SubnetId" in each)
-        return cls.of(world, item, Subnets=subnets, SecurityGroups=sorted(item.get("SecurityGroups", ())))
+        return cls.of(
+            world,
+            {"Scheme": "internet-facing"} | item,
+            Subnets=subnets,
+            SecurityGroups=sorted(item.get("SecurityGroups", ())),
+        )
 
     @classmethod
     def name(cls, thing: Thing) -> str:

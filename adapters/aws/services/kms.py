@@ -133,8 +133,16 @@ def create_key(step: Step) -> None:
         "KeyState": "PendingImport" if step["Origin"] == "EXTERNAL" else "Enabled",
         "Tags": step.tags(),
     }
-    made = step.create(Key, step.minted("KeyMetadata.KeyId"), state, Arn=step.minted("KeyMetadata.Arn"))
-    access.compare(step, made, [], [step.policy(step["Policy"])])
+    usual = {"Effect": "Allow", "Principal": {"AWS": step.world.source.account}, "Action": "kms:*", "Resource": "*"}
+    policy = step.policy(step["Policy"])
+    made = step.create(
+        Key,
+        step.minted("KeyMetadata.KeyId"),
+        state,
+        Arn=step.minted("KeyMetadata.Arn"),
+        Policy=policy or policies.tidy({"Statement": [usual]}),
+    )
+    access.compare(step, made, [], [policy])
     step.undo("ScheduleKeyDeletion", KeyId=made.thing.id, PendingWindowInDays=7)
 
 

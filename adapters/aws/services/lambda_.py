@@ -179,7 +179,7 @@ def delete_function(step: Step) -> None:
         change = step.delete(
             thing, f", with its code and {counted(len(versions), 'published version')}", size=thing["CodeSize"]
         )
-        triggers = step.world.find(Trigger, lambda each: each["Function"] == thing.id, FunctionName=thing.id)
+        triggers = step.world.find(Trigger, lambda each: each["Function"] == thing.id)
         change.hits += [(each, f"feeds from {each['EventSourceArn'].split(':')[5]} into") for each in triggers]
         return
     if version not in versions:

@@ -97,7 +97,7 @@ def set_retention(step: Step) -> None:
         )
         return
     change = step.update(thing, changed(thing, {"retentionInDays": days}), {"retentionInDays": days})
-    if days and days < (thing["retentionInDays"] or 10**6) and not thing.new:
+    if days and days < (thing["retentionInDays"] or 10**6):
         stored = thing["storedBytes"] or 0
         change.loses(
             f"Marks for deletion the events in {thing} older than {counted(days, 'day')}: up to {size(stored)}.",

@@ -166,6 +166,20 @@ def set_public_access_block(step: Step) -> None:
     step.undo("PutPublicAccessBlock", Bucket=thing.id, PublicAccessBlockConfiguration={n: n in before for n in _BLOCKS})
 
 
+@s3.rule("PutBucketOwnershipControls", plain="ContentMD5 ChecksumAlgorithm")
+def put_ownership(step: Step) -> None:
+    """Turns ACLs on or off. Turning them off is refused while the bucket's own ACL grants anything."""
+    thing = bucket(step, "Ownership", "Acl")
+    after = {"Ownership": next((rule["ObjectOwnership"] for rule in step["OwnershipControls"]["Rules"]), None)}
+    if after["Ownership"] == "BucketOwnerEnforced":
+        step.refuse_while(thing, "has an ACL that grants", thing["Acl"] or [], "Make it private first.")
+    step.update(thing, changed(thing, after), after)
+    if thing["Ownership"] == "BucketOwnerEnforced" != after["Ownership"]:
+        step.warn("protection_removed", f"The ACLs of {thing} and of its objects then take effect.", thing)
+    before = [{"ObjectOwnership": thing["Ownership"] or "ObjectWriter"}]
+    step.undo(step.operation, Bucket=thing.id, OwnershipControls={"Rules": before})
+
+
 @s3.rule("PutBucketVersioning", plain="ContentMD5 ChecksumAlgorithm")
 def put_bucket_versioning(step: Step) -> None:
     """Suspending is refused with Object Lock. With MFA delete, any change needs a code."""

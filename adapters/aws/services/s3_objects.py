@@ -7,12 +7,13 @@ from foreshow.adapters.aws.services.s3 import acl_params, asked_acl, grant
 from foreshow.adapters.aws.services.s3_contents import Object, Version, bucket, require_not_denied
 from foreshow.adapters.aws.step import Change, Step, facts_of
 from foreshow.adapters.aws.things import Fields, Thing, moment, unborn
+from foreshow.adapters.aws.world import World
 from foreshow.adapters.kit.aws import AwsError, values
 from foreshow.contracts.canonical import digest
 from foreshow.contracts.effects import Effect, Resource
 from foreshow.contracts.text import listing, size
 
-s3 = Service("s3", "GetObjectRetention GetObjectLegalHold")
+s3 = Service("s3", "GetObjectRetention GetObjectLegalHold HeadObject")
 
 _HEADERS = (
     "CacheControl ContentDisposition ContentEncoding ContentLanguage ContentLength ContentMD5 ContentType Expires "
@@ -253,7 +254,7 @@ def _require_unlocked(step: Step, owner: Thing, named: Fields, bypass: bool | No
     try:
         if step.world.call("s3:GetObjectLegalHold", **which).get("LegalHold", {}).get("Status") == "ON":
             step.refuse(f"{what} is under a legal hold. Leave it out, or lift the hold first.", thing)
-        kept = step.world.call("s3:GetObjectRetention", **which).get("Retention", {})
+        kept = _retention(step.world, which)
     except AwsError as error:
         step.world.gaps[f"whether {what} is locked"] = str(error)
         return
@@ -261,3 +262,16 @@ def _require_unlocked(step: Step, owner: Thing, named: Fields, bypass: bool | No
         if kept["Mode"] == "COMPLIANCE" or not bypass:
             step.refuse(f"{what} is locked in {kept['Mode']} mode until {until:%Y-%m-%d}. Leave it out.", thing)
         step.warn("protection_removed", f"This overrides the GOVERNANCE lock on {what}.", thing)
+
+
+def _retention(world: World, which: Fields) -> Fields:
+    """A store without this operation answers with the object instead. Its headers then say the same."""
+    try:
+        said = world.call("s3:GetObjectRetention", **which)
+        if not said or said.get("Retention"):
+            return dict(said.get("Retention", {}))
+    except AwsError as error:
+        if error.code != "BadAnswer":
+            raise
+    head = world.call("s3:HeadObject", **which)
+    return {"Mode": head.get("ObjectLockMode"), "RetainUntilDate": head.get("ObjectLockRetainUntilDate")}

@@ -137,11 +137,19 @@ def delete_topic(step: Step) -> None:
 def create_topic(step: Step) -> None:
     """Shows who its policy lets in. One that exists is left as it is."""
     arn, asked = step.give("TopicArn", step.world.arn("sns", step["Name"])), step["Attributes"] or {}
-    tags = step.tags()
+    tags, policy = step.tags(), step.policy(asked.get("Policy"))
     if step.maybe(Topic, arn):
         return step.nothing(Topic, arn, f"the topic {step['Name']} exists already")
-    made = step.create(Topic, arn, {"Tags": tags}, TopicArn=arn, **given(asked, "KmsMasterKeyId"))
-    access.compare(step, made, [], [step.policy(asked.get("Policy"))])
+    made = step.create(
+        Topic,
+        arn,
+        {"Tags": tags},
+        TopicArn=arn,
+        Policy=policy or _usual_policy(step, arn),
+        DisplayName=asked.get("DisplayName"),
+        KmsMasterKeyId=asked.get("KmsMasterKeyId"),
+    )
+    access.compare(step, made, [], [policy])
     return step.undo("DeleteTopic", TopicArn=arn)
 
 
@@ -155,7 +163,7 @@ def set_attribute(step: Step) -> None:
     )
     if name == "Policy":
         access.set_policy(step, thing, value)
-    elif name in thing.state:
+    elif name in ("DisplayName", "KmsMasterKeyId"):
         step.update(thing, changed(thing, {name: value}), {name: value})
     step.undo(step.operation, TopicArn=thing.id, AttributeName=name, AttributeValue=thing[name] or "")
 
@@ -200,3 +208,12 @@ def _arn(step: Step, name: str, parts: int) -> str:
     if not unborn(step[name]) and not (step[name].startswith("arn:") and len(step[name].split(":")) == parts):
         step.refuse(f"{name} has to be a full ARN.")
     return str(step[name])
+
+
+def _usual_policy(step: Step, arn: str) -> str | None:
+    """What AWS gives a topic that names none."""
+    verbs = "GetTopicAttributes SetTopicAttributes AddPermission RemovePermission DeleteTopic Subscribe Publish"
+    actions = [f"SNS:{verb}" for verb in (*verbs.split(), "ListSubscriptionsByTopic")]
+    owner = {"StringEquals": {"AWS:SourceOwner": step.world.source.account}}
+    statement = {"Effect": "Allow", "Principal": "*", "Action": actions, "Resource": arn, "Condition": owner}
+    return policies.tidy({"Statement": [statement]})

@@ -410,7 +410,7 @@ def test_opening_ssh_to_the_world(ops, live):
 
 def test_revoking_a_rule_that_is_not_there_passes_only_in_the_default_vpc(ops, live):
     plan = ops.preview(call("ec2:RevokeSecurityGroupIngress", GroupId=live.group(), IpPermissions=port(22)))
-    assert (codes(plan), effects(plan)[0]["count"]) == (["no_match"], 0)
+    assert (codes(plan), effects(plan)[0]["facts"]["unchanged"]) == (["no_match"], True)
     elsewhere = live.group(VpcId=live.network()[0])
     assert "port 22" in ops.refusal(call("ec2:RevokeSecurityGroupIngress", GroupId=elsewhere, IpPermissions=port(22)))
 
@@ -423,7 +423,7 @@ def test_deleting_what_is_gone_already_succeeds(ops, live, what):
         "balancer": lambda: call("elbv2:DeleteLoadBalancer", LoadBalancerArn=live.balancer()[0]["LoadBalancerArn"]),
     }[what]()
     ops.run(again)
-    assert [(each["change"], each["count"]) for each in effects(ops.run(again))] == [("update", 0)]
+    assert [(each["change"], each["facts"]) for each in effects(ops.run(again))] == [("update", {"unchanged": True})]
 
 
 def test_a_replica_is_promoted(ops, live):

@@ -1,7 +1,6 @@
 """Every rule, through the whole loop. `ops` fails a plan that the twin doubts, or that does not end as rehearsed."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -63,15 +62,22 @@ def test_opening_a_bucket(ops, live):
     assert "anyone on the internet" in public(ops.there_and_back(everyone))[0]
     assert public(ops.there_and_back(call("s3:PutBucketAcl", Bucket="data", ACL="public-read")))
     assert public(ops.there_and_back(call("s3:PutObjectAcl", Bucket="data", Key="a", ACL="authenticated-read")))
-    ops.run(everyone, call("s3:PutPublicAccessBlock", Bucket="data", PublicAccessBlockConfiguration={"RestrictPublicBuckets": True}))
+    ops.run(
+        everyone,
+        call("s3:PutPublicAccessBlock", Bucket="data", PublicAccessBlockConfiguration={"RestrictPublicBuckets": True}),
+    )
     assert public(ops.there_and_back(call("s3:DeletePublicAccessBlock", Bucket="data")))
     assert not public(ops.there_and_back(call("s3:DeleteBucketPolicy", Bucket="data")))
     ops.there_and_back(call("s3:PutBucketVersioning", Bucket="data", VersioningConfiguration={"Status": "Enabled"}))
-    assert effects(ops.run(call("s3:DeleteBucketLifecycle", Bucket="data")))[0]["count"] == 0
+    assert effects(ops.run(call("s3:DeleteBucketLifecycle", Bucket="data")))[0]["facts"]["unchanged"]
 
 
 def test_a_network_is_built_and_taken_down_by_reference(ops, live):
-    vpc, subnet, gateway = ref("vpc", "Vpc.VpcId"), ref("subnet", "Subnet.SubnetId"), ref("igw", "InternetGateway.InternetGatewayId")
+    vpc, subnet, gateway = (
+        ref("vpc", "Vpc.VpcId"),
+        ref("subnet", "Subnet.SubnetId"),
+        ref("igw", "InternetGateway.InternetGatewayId"),
+    )
     group, instance = ref("group", "GroupId"), ref("host", "Instances[0].InstanceId")
     plan = ops.run(
         call("ec2:CreateVpc", "vpc", CidrBlock="10.1.0.0/16"),
@@ -79,8 +85,24 @@ def test_a_network_is_built_and_taken_down_by_reference(ops, live):
         call("ec2:CreateInternetGateway", "igw"),
         call("ec2:AttachInternetGateway", InternetGatewayId=gateway, VpcId=vpc),
         call("ec2:CreateSecurityGroup", "group", GroupName="web", Description="Web", VpcId=vpc),
-        call("ec2:AuthorizeSecurityGroupIngress", GroupId=group, IpProtocol="tcp", FromPort=443, ToPort=443, CidrIp="0.0.0.0/0"),
-        call("ec2:RunInstances", "host", ImageId="ami-12345678", InstanceType="t3.micro", MinCount=1, MaxCount=1, SubnetId=subnet, SecurityGroupIds=[group]),
+        call(
+            "ec2:AuthorizeSecurityGroupIngress",
+            GroupId=group,
+            IpProtocol="tcp",
+            FromPort=443,
+            ToPort=443,
+            CidrIp="0.0.0.0/0",
+        ),
+        call(
+            "ec2:RunInstances",
+            "host",
+            ImageId="ami-12345678",
+            InstanceType="t3.micro",
+            MinCount=1,
+            MaxCount=1,
+            SubnetId=subnet,
+            SecurityGroupIds=[group],
+        ),
         call("ec2:CreateTags", Resources=[instance], Tags=[{"Key": "Name", "Value": "web"}]),
         call("ec2:AllocateAddress", "ip"),
         call("ec2:AssociateAddress", AllocationId=ref("ip", "AllocationId"), InstanceId=instance),
@@ -106,14 +128,24 @@ def test_a_network_is_built_and_taken_down_by_reference(ops, live):
 def test_a_group_comes_back_with_its_rules(ops, live):
     group = live.group()
     ops.run(call("ec2:AuthorizeSecurityGroupIngress", GroupName="web", IpPermissions=port(22, "10.0.0.0/8")))
-    assert "already" in ops.refusal(call("ec2:AuthorizeSecurityGroupIngress", GroupId=group, IpPermissions=port(22, "10.0.0.0/8")))
+    assert "already" in ops.refusal(
+        call("ec2:AuthorizeSecurityGroupIngress", GroupId=group, IpPermissions=port(22, "10.0.0.0/8"))
+    )
     ops.there_and_back(call("ec2:AuthorizeSecurityGroupEgress", GroupId=group, IpPermissions=port(25)))
-    ops.there_and_back(call("ec2:RevokeSecurityGroupEgress", GroupId=group, IpPermissions=[{"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}]))
+    ops.there_and_back(
+        call(
+            "ec2:RevokeSecurityGroupEgress",
+            GroupId=group,
+            IpPermissions=[{"IpProtocol": "-1", "IpRanges": [{"CidrIp": "0.0.0.0/0"}]}],
+        )
+    )
     ops.there_and_back(call("ec2:DeleteSecurityGroup", GroupId=group))
     (again,) = live.ec2.describe_security_groups(GroupNames=["web"])["SecurityGroups"]
     assert (again["GroupId"] != group, again["IpPermissions"][0]["FromPort"]) == (True, 22)
     instance = live.instance(SecurityGroupIds=[again["GroupId"]])
-    plan = ops.there_and_back(call("ec2:RevokeSecurityGroupIngress", GroupId=again["GroupId"], IpPermissions=port(22, "10.0.0.0/8")))
+    plan = ops.there_and_back(
+        call("ec2:RevokeSecurityGroupIngress", GroupId=again["GroupId"], IpPermissions=port(22, "10.0.0.0/8"))
+    )
     assert names(plan, "breakage") == [instance]
 
 
@@ -124,10 +156,14 @@ def test_what_counts_as_an_open_port(ops, live, cidr, is_public):
 
 
 def test_resizing_an_instance(ops, live):
-    instance = live.instance(TagSpecifications=[{"ResourceType": "instance", "Tags": [{"Key": "env", "Value": "prod"}]}])
+    instance = live.instance(
+        TagSpecifications=[{"ResourceType": "instance", "Tags": [{"Key": "env", "Value": "prod"}]}]
+    )
     resize = call("ec2:ModifyInstanceAttribute", InstanceId=instance, InstanceType={"Value": "m5.large"})
     assert "stopped" in ops.refusal(resize)
-    plan = ops.there_and_back(call("ec2:StopInstances", InstanceIds=[instance]), resize, call("ec2:StartInstances", InstanceIds=[instance]))
+    plan = ops.there_and_back(
+        call("ec2:StopInstances", InstanceIds=[instance]), resize, call("ec2:StartInstances", InstanceIds=[instance])
+    )
     assert monthly(plan) == 7008 - 759
     ops.there_and_back(call("ec2:ModifyInstanceAttribute", InstanceId=instance, DisableApiTermination={"Value": True}))
     ops.there_and_back(call("ec2:DeleteTags", Resources=[instance], Tags=[{"Key": "env"}]))
@@ -135,7 +171,9 @@ def test_resizing_an_instance(ops, live):
 
 
 def test_a_type_that_is_not_in_the_table_is_unpriced(ops, live):
-    plan = ops.preview(call("ec2:RunInstances", ImageId="ami-12345678", InstanceType="p4d.24xlarge", MinCount=1, MaxCount=1))
+    plan = ops.preview(
+        call("ec2:RunInstances", ImageId="ami-12345678", InstanceType="p4d.24xlarge", MinCount=1, MaxCount=1)
+    )
     assert not effects(plan, "money")
     assert [each["may_hide"] for each in effects(plan, "unknown") if "unpriced" in each["summary"]] == [["money"]]
 
@@ -154,7 +192,10 @@ def test_volumes_and_snapshots(ops, live):
     assert "shrink" in ops.refusal(call("ec2:ModifyVolume", VolumeId=volume, Size=10))
     share = {"SnapshotId": snapshot, "Attribute": "createVolumePermission", "OperationType": "add"}
     assert public(ops.there_and_back(call("ec2:ModifySnapshotAttribute", **share, GroupNames=["all"])))
-    assert effects(ops.preview(call("ec2:ModifySnapshotAttribute", **share, UserIds=[OTHER])), "access")[0]["grantee"] == OTHER
+    assert (
+        effects(ops.preview(call("ec2:ModifySnapshotAttribute", **share, UserIds=[OTHER])), "access")[0]["grantee"]
+        == OTHER
+    )
     plan = ops.run(call("ec2:DetachVolume", VolumeId=volume), call("ec2:DeleteVolume", VolumeId=volume))
     assert (names(plan, "breakage"), effects(plan, change="delete")[0]["facts"]["backups_left"]) == ([instance], 1)
     assert plan["receipt"]["steps"][1]["way_back"]["steps"][0]["params"]["params"]["SnapshotId"] == snapshot
@@ -167,7 +208,12 @@ def test_a_database_from_start_to_end(ops, live):
     vpc, subnets = live.network()
     group, which = live.group(VpcId=vpc), {"DBInstanceIdentifier": "orders"}
     live.ec2.authorize_security_group_ingress(GroupId=group, IpPermissions=port(5432))
-    like = {"Engine": "postgres", "DBInstanceClass": "db.m5.large", "AllocatedStorage": 100, "VpcSecurityGroupIds": [group]}
+    like = {
+        "Engine": "postgres",
+        "DBInstanceClass": "db.m5.large",
+        "AllocatedStorage": 100,
+        "VpcSecurityGroupIds": [group],
+    }
     login = {"MasterUsername": "root", "MasterUserPassword": "not-a-secret"}
     plan = ops.run(
         call("rds:CreateDBSubnetGroup", DBSubnetGroupName="data", DBSubnetGroupDescription="Data", SubnetIds=subnets),
@@ -177,12 +223,25 @@ def test_a_database_from_start_to_end(ops, live):
     assert monthly(plan) == 12994 + 1150
     assert "orders" in ops.refusal(call("rds:DeleteDBSubnetGroup", DBSubnetGroupName="data"))
     assert "5432" in "".join(public(ops.there_and_back(call("rds:ModifyDBInstance", **which, PubliclyAccessible=True))))
-    assert monthly(ops.there_and_back(call("rds:ModifyDBInstance", **which, DBInstanceClass="db.m5.xlarge", ApplyImmediately=True))) == 12994
+    assert (
+        monthly(
+            ops.there_and_back(
+                call("rds:ModifyDBInstance", **which, DBInstanceClass="db.m5.xlarge", ApplyImmediately=True)
+            )
+        )
+        == 12994
+    )
     assert "shrink" in ops.refusal(call("rds:ModifyDBInstance", **which, AllocatedStorage=50))
-    ops.run(call("rds:StopDBInstance", **which), call("rds:StartDBInstance", **which), call("rds:RebootDBInstance", **which))
-    share = call("rds:ModifyDBSnapshotAttribute", DBSnapshotIdentifier="first", AttributeName="restore", ValuesToAdd=["all"])
+    ops.run(
+        call("rds:StopDBInstance", **which), call("rds:StartDBInstance", **which), call("rds:RebootDBInstance", **which)
+    )
+    share = call(
+        "rds:ModifyDBSnapshotAttribute", DBSnapshotIdentifier="first", AttributeName="restore", ValuesToAdd=["all"]
+    )
     assert public(ops.there_and_back(share))
-    ops.there_and_back(call("rds:RestoreDBInstanceFromDBSnapshot", DBInstanceIdentifier="copy", DBSnapshotIdentifier="first"))
+    ops.there_and_back(
+        call("rds:RestoreDBInstanceFromDBSnapshot", DBInstanceIdentifier="copy", DBSnapshotIdentifier="first")
+    )
     plan = ops.run(
         call("rds:DeleteDBInstance", **which, SkipFinalSnapshot=True),
         call("rds:DeleteDBSnapshot", DBSnapshotIdentifier="first"),
@@ -194,13 +253,21 @@ def test_a_database_from_start_to_end(ops, live):
 def test_a_cluster_from_start_to_end(ops, live):
     which, saved = {"DBClusterIdentifier": "shop"}, {"DBClusterSnapshotIdentifier": "first"}
     ops.run(
-        call("rds:CreateDBCluster", **which, Engine="aurora-postgresql", MasterUsername="root", MasterUserPassword="not-a-secret"),
+        call(
+            "rds:CreateDBCluster",
+            **which,
+            Engine="aurora-postgresql",
+            MasterUsername="root",
+            MasterUserPassword="not-a-secret",
+        ),
         call("rds:CreateDBClusterSnapshot", **which, **saved),
         call("rds:StopDBCluster", **which),
         call("rds:StartDBCluster", **which),
     )
     ops.there_and_back(call("rds:ModifyDBCluster", **which, DeletionProtection=True))
-    plan = ops.there_and_back(call("rds:ModifyDBClusterSnapshotAttribute", **saved, AttributeName="restore", ValuesToAdd=[OTHER]))
+    plan = ops.there_and_back(
+        call("rds:ModifyDBClusterSnapshotAttribute", **saved, AttributeName="restore", ValuesToAdd=[OTHER])
+    )
     assert effects(plan, "access")[0]["facts"]["other_account"]
     ops.run(
         call("rds:DeleteDBCluster", **which, SkipFinalSnapshot=True),
@@ -212,9 +279,39 @@ def test_a_cluster_from_start_to_end(ops, live):
 @pytest.mark.parametrize(
     ("word", "calls"),
     [
-        ("User", ["iam:CreateUser", "iam:AttachUserPolicy", "iam:PutUserPolicy", "iam:DetachUserPolicy", "iam:DeleteUserPolicy", "iam:DeleteUser"]),
-        ("Group", ["iam:CreateGroup", "iam:AttachGroupPolicy", "iam:PutGroupPolicy", "iam:DetachGroupPolicy", "iam:DeleteGroupPolicy", "iam:DeleteGroup"]),
-        ("Role", ["iam:CreateRole", "iam:AttachRolePolicy", "iam:PutRolePolicy", "iam:DetachRolePolicy", "iam:DeleteRolePolicy", "iam:DeleteRole"]),
+        (
+            "User",
+            [
+                "iam:CreateUser",
+                "iam:AttachUserPolicy",
+                "iam:PutUserPolicy",
+                "iam:DetachUserPolicy",
+                "iam:DeleteUserPolicy",
+                "iam:DeleteUser",
+            ],
+        ),
+        (
+            "Group",
+            [
+                "iam:CreateGroup",
+                "iam:AttachGroupPolicy",
+                "iam:PutGroupPolicy",
+                "iam:DetachGroupPolicy",
+                "iam:DeleteGroupPolicy",
+                "iam:DeleteGroup",
+            ],
+        ),
+        (
+            "Role",
+            [
+                "iam:CreateRole",
+                "iam:AttachRolePolicy",
+                "iam:PutRolePolicy",
+                "iam:DetachRolePolicy",
+                "iam:DeleteRolePolicy",
+                "iam:DeleteRole",
+            ],
+        ),
     ],
 )
 def test_an_identity_gains_only_what_it_lacked(ops, live, word, calls):
@@ -228,16 +325,25 @@ def test_an_identity_gains_only_what_it_lacked(ops, live, word, calls):
     )
     assert effects(plan, "access", step="wide")[0]["facts"]["actions"] == ["s3:*"]
     assert not effects(plan, "access", step="within")
-    assert "administrator_access" in codes(ops.there_and_back(call(put, **who, PolicyName="reads", PolicyDocument=policy("*"))))
+    assert "administrator_access" in codes(
+        ops.there_and_back(call(put, **who, PolicyName="reads", PolicyDocument=policy("*")))
+    )
     assert "storage" in ops.refusal(call(delete, **who))
-    ops.there_and_back(call(detach, **who, PolicyArn=arn), call(remove, **who, PolicyName="reads"), call(delete, **who), call("iam:DeletePolicy", PolicyArn=arn))
+    ops.there_and_back(
+        call(detach, **who, PolicyArn=arn),
+        call(remove, **who, PolicyName="reads"),
+        call(delete, **who),
+        call("iam:DeletePolicy", PolicyArn=arn),
+    )
 
 
 def test_a_groups_members_lose_what_it_loses(ops, live):
     live.iam.create_group(GroupName="ops")
     live.iam.put_group_policy(GroupName="ops", PolicyName="all", PolicyDocument=policy("ec2:*"))
     live.iam.create_user(UserName="kim")
-    assert effects(ops.run(call("iam:AddUserToGroup", GroupName="ops", UserName="kim")), "access")[0]["facts"]["actions"] == ["ec2:*"]
+    assert effects(ops.run(call("iam:AddUserToGroup", GroupName="ops", UserName="kim")), "access")[0]["facts"][
+        "actions"
+    ] == ["ec2:*"]
     assert names(ops.preview(call("iam:DeleteGroupPolicy", GroupName="ops", PolicyName="all")), "breakage") == ["kim"]
     assert "kim" in ops.refusal(call("iam:DeleteGroup", GroupName="ops"))
     ops.there_and_back(call("iam:RemoveUserFromGroup", GroupName="ops", UserName="kim"))
@@ -247,11 +353,19 @@ def test_a_new_policy_version_reaches_every_holder(ops, live):
     live.role()
     arn = live.iam.create_policy(PolicyName="reads", PolicyDocument=policy())["Policy"]["Arn"]
     live.iam.attach_role_policy(RoleName="worker", PolicyArn=arn)
-    plan = ops.there_and_back(call("iam:CreatePolicyVersion", PolicyArn=arn, PolicyDocument=policy("s3:*"), SetAsDefault=True))
+    plan = ops.there_and_back(
+        call("iam:CreatePolicyVersion", PolicyArn=arn, PolicyDocument=policy("s3:*"), SetAsDefault=True)
+    )
     assert [each["grantee"] for each in effects(plan, "access")] == [f"arn:aws:iam::{ACCOUNT}:role/worker"]
     assert "default" in ops.refusal(call("iam:DeletePolicyVersion", PolicyArn=arn, VersionId="v1"))
     assert "v7" in ops.refusal(call("iam:SetDefaultPolicyVersion", PolicyArn=arn, VersionId="v7"))
-    plan = ops.there_and_back(call("iam:UpdateAssumeRolePolicy", RoleName="worker", PolicyDocument=policy("sts:AssumeRole", None, {"AWS": OTHER})))
+    plan = ops.there_and_back(
+        call(
+            "iam:UpdateAssumeRolePolicy",
+            RoleName="worker",
+            PolicyDocument=policy("sts:AssumeRole", None, {"AWS": OTHER}),
+        )
+    )
     assert OTHER in effects(plan, "access")[0]["summary"]
 
 
@@ -268,59 +382,127 @@ def test_keys_passwords_and_profiles(ops, live):
     assert names(plan, "breakage") == ["kim"]
     live.role()
     both = {"InstanceProfileName": "hosts", "RoleName": "worker"}
-    ops.run(call("iam:CreateInstanceProfile", InstanceProfileName="hosts"), call("iam:AddRoleToInstanceProfile", **both))
+    ops.run(
+        call("iam:CreateInstanceProfile", InstanceProfileName="hosts"), call("iam:AddRoleToInstanceProfile", **both)
+    )
     instance = live.instance(IamInstanceProfile={"Name": "hosts"})
-    plan = ops.there_and_back(call("iam:RemoveRoleFromInstanceProfile", **both), call("iam:DeleteInstanceProfile", InstanceProfileName="hosts"))
+    plan = ops.there_and_back(
+        call("iam:RemoveRoleFromInstanceProfile", **both),
+        call("iam:DeleteInstanceProfile", InstanceProfileName="hosts"),
+    )
     assert instance in names(plan, "breakage")
 
 
 def test_queues(ops, live):
     url = ref("made", "QueueUrl")
     ops.run(
-        call("sqs:CreateQueue", "made", QueueName="orders", Attributes={"VisibilityTimeout": "45"}, tags={"team": "shop"}),
+        call(
+            "sqs:CreateQueue", "made", QueueName="orders", Attributes={"VisibilityTimeout": "45"}, tags={"team": "shop"}
+        ),
         call("sqs:SetQueueAttributes", QueueUrl=url, Attributes={"DelaySeconds": "5"}),
     )
     url = live.sqs.get_queue_url(QueueName="orders")["QueueUrl"]
-    assert public(ops.there_and_back(call("sqs:SetQueueAttributes", QueueUrl=url, Attributes={"Policy": policy("sqs:SendMessage", principal="*")})))
-    assert "43,200" in ops.refusal(call("sqs:SetQueueAttributes", QueueUrl=url, Attributes={"VisibilityTimeout": "99999"}))
-    assert effects(ops.run(call("sqs:CreateQueue", QueueName="orders")))[0]["count"] == 0
+    assert public(
+        ops.there_and_back(
+            call(
+                "sqs:SetQueueAttributes", QueueUrl=url, Attributes={"Policy": policy("sqs:SendMessage", principal="*")}
+            )
+        )
+    )
+    assert "43,200" in ops.refusal(
+        call("sqs:SetQueueAttributes", QueueUrl=url, Attributes={"VisibilityTimeout": "99999"})
+    )
+    assert effects(ops.run(call("sqs:CreateQueue", QueueName="orders")))[0]["facts"]["unchanged"]
 
 
 def test_topics(ops, live):
     topic = ref("made", "TopicArn")
-    plan = ops.run(call("sns:CreateTopic", "made", Name="news"), call("sns:Subscribe", TopicArn=topic, Protocol="sqs", Endpoint=live.queue()[1]))
+    plan = ops.run(
+        call("sns:CreateTopic", "made", Name="news"),
+        call("sns:Subscribe", TopicArn=topic, Protocol="sqs", Endpoint=live.queue()[1]),
+    )
     topic, subscription = (each["id"] for each in effects(plan, change="create"))
     assert names(ops.there_and_back(call("sns:Unsubscribe", SubscriptionArn=subscription)), "breakage") == ["orders"]
-    assert public(ops.there_and_back(call("sns:SetTopicAttributes", TopicArn=topic, AttributeName="Policy", AttributeValue=policy("sns:Publish", topic, "*"))))
+    assert public(
+        ops.there_and_back(
+            call(
+                "sns:SetTopicAttributes",
+                TopicArn=topic,
+                AttributeName="Policy",
+                AttributeValue=policy("sns:Publish", topic, "*"),
+            )
+        )
+    )
     plan = ops.preview(call("sns:Subscribe", TopicArn=topic, Protocol="email", Endpoint="kim@elsewhere.example"))
     assert effects(plan, "message")[0]["recipients"][0]["address"] == "kim@elsewhere.example"
 
 
 def test_functions(ops, live):
     which, (_, queue) = {"FunctionName": "mailer"}, live.queue()
-    made = {"Runtime": "python3.12", "Handler": "main.run", "Code": {"ZipFile": blob(code())}, "Environment": {"Variables": {"A": "1", "B": "2"}}}
-    plan = ops.run(call("lambda:CreateFunction", **which, Role=live.role(), **made), call("lambda:CreateEventSourceMapping", **which, EventSourceArn=queue))
+    made = {
+        "Runtime": "python3.12",
+        "Handler": "main.run",
+        "Code": {"ZipFile": blob(code())},
+        "Environment": {"Variables": {"A": "1", "B": "2"}},
+    }
+    plan = ops.run(
+        call("lambda:CreateFunction", **which, Role=live.role(), **made),
+        call("lambda:CreateEventSourceMapping", **which, EventSourceArn=queue),
+    )
     trigger = effects(plan, type="lambda.event_source_mapping")[0]["id"]
     ops.there_and_back(call("lambda:UpdateFunctionConfiguration", **which, MemorySize=512))
-    assert "dropping B" in effects(ops.run(call("lambda:UpdateFunctionConfiguration", **which, Environment={"Variables": {"A": "3"}})))[0]["summary"]
-    ops.run(call("lambda:PutFunctionConcurrency", **which, ReservedConcurrentExecutions=0), call("lambda:DeleteFunctionConcurrency", **which))
-    assert public(ops.run(call("lambda:AddPermission", **which, StatementId="all", Action="lambda:InvokeFunction", Principal="*")))
+    assert (
+        "dropping B"
+        in effects(ops.run(call("lambda:UpdateFunctionConfiguration", **which, Environment={"Variables": {"A": "3"}})))[
+            0
+        ]["summary"]
+    )
+    ops.run(
+        call("lambda:PutFunctionConcurrency", **which, ReservedConcurrentExecutions=0),
+        call("lambda:DeleteFunctionConcurrency", **which),
+    )
+    assert public(
+        ops.run(call("lambda:AddPermission", **which, StatementId="all", Action="lambda:InvokeFunction", Principal="*"))
+    )
     ops.there_and_back(call("lambda:RemovePermission", **which, StatementId="all"))
-    assert public(ops.run(call("lambda:CreateFunctionUrlConfig", **which, AuthType="NONE"), call("lambda:DeleteFunctionUrlConfig", **which)))
-    assert names(ops.there_and_back(call("lambda:UpdateEventSourceMapping", UUID=trigger, Enabled=False)), "breakage") == ["mailer"]
+    assert public(
+        ops.run(
+            call("lambda:CreateFunctionUrlConfig", **which, AuthType="NONE"),
+            call("lambda:DeleteFunctionUrlConfig", **which),
+        )
+    )
+    assert names(
+        ops.there_and_back(call("lambda:UpdateEventSourceMapping", UUID=trigger, Enabled=False)), "breakage"
+    ) == ["mailer"]
     ops.there_and_back(call("lambda:DeleteEventSourceMapping", UUID=trigger))
     assert len(effects(ops.run(call("lambda:DeleteFunction", **which)), "breakage")) == 1
 
 
 def test_tables(ops, live):
     which = {"TableName": "carts"}
-    layout = {"KeySchema": [{"AttributeName": "id", "KeyType": "HASH"}], "AttributeDefinitions": [{"AttributeName": "id", "AttributeType": "S"}]}
-    plan = ops.run(call("dynamodb:CreateTable", **which, **layout, ProvisionedThroughput={"ReadCapacityUnits": 100, "WriteCapacityUnits": 100}))
+    layout = {
+        "KeySchema": [{"AttributeName": "id", "KeyType": "HASH"}],
+        "AttributeDefinitions": [{"AttributeName": "id", "AttributeType": "S"}],
+    }
+    plan = ops.run(
+        call(
+            "dynamodb:CreateTable",
+            **which,
+            **layout,
+            ProvisionedThroughput={"ReadCapacityUnits": 100, "WriteCapacityUnits": 100},
+        )
+    )
     assert monthly(plan) == 5694
     for number in range(3):
         live.dynamodb.put_item(**which, Item={"id": {"S": str(number)}})
     ops.there_and_back(call("dynamodb:UpdateTable", **which, DeletionProtectionEnabled=True))
-    ops.there_and_back(call("dynamodb:UpdateContinuousBackups", **which, PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": True}))
+    ops.there_and_back(
+        call(
+            "dynamodb:UpdateContinuousBackups",
+            **which,
+            PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": True},
+        )
+    )
     assert "last_backup" in codes(ops.preview(call("dynamodb:DeleteTable", **which)))
     backup = ref("copy", "BackupDetails.BackupArn")
     plan = ops.run(
@@ -336,11 +518,22 @@ def test_tables(ops, live):
 def test_keys_and_secrets(ops, live):
     key = effects(ops.run(call("kms:CreateKey")))[0]["id"]
     ops.run(call("secretsmanager:CreateSecret", Name="db", SecretString="hunter2", KmsKeyId=key))
-    live.service(container={"secrets": [{"name": "DB", "valueFrom": live.secretsmanager.describe_secret(SecretId="db")["ARN"]}]})
+    live.service(
+        container={"secrets": [{"name": "DB", "valueFrom": live.secretsmanager.describe_secret(SecretId="db")["ARN"]}]}
+    )
     plan = ops.run(call("kms:DisableKey", KeyId=key), call("kms:EnableKey", KeyId=key))
-    assert [[hop["name"] for hop in each["path"]] for each in effects(plan, "breakage")] == [[key, "db"], [key, "db", "api"]]
-    assert "nobody" in ops.refusal(call("kms:PutKeyPolicy", KeyId=key, Policy=policy("kms:Decrypt", principal={"AWS": OTHER})))
-    assert public(ops.there_and_back(call("kms:PutKeyPolicy", KeyId=key, PolicyName="default", Policy=policy("kms:*", principal="*"))))
+    assert [[hop["name"] for hop in each["path"]] for each in effects(plan, "breakage")] == [
+        [key, "db"],
+        [key, "db", "api"],
+    ]
+    assert "nobody" in ops.refusal(
+        call("kms:PutKeyPolicy", KeyId=key, Policy=policy("kms:Decrypt", principal={"AWS": OTHER}))
+    )
+    assert public(
+        ops.there_and_back(
+            call("kms:PutKeyPolicy", KeyId=key, PolicyName="default", Policy=policy("kms:*", principal="*"))
+        )
+    )
     assert "Enabled" in ops.refusal(call("kms:CancelKeyDeletion", KeyId=key))
     reads = policy("secretsmanager:GetSecretValue", principal={"AWS": OTHER})
     ops.run(
@@ -352,7 +545,10 @@ def test_keys_and_secrets(ops, live):
     )
     assert live.secretsmanager.get_secret_value(SecretId="db")["SecretString"] == "hunter3"
     plan = ops.run(call("secretsmanager:DeleteSecret", SecretId="db", ForceDeleteWithoutRecovery=True))
-    assert plan["receipt"]["steps"][0]["way_back"] == {"steps": [], "note": "There is no way back. Its value is not kept."}
+    assert plan["receipt"]["steps"][0]["way_back"] == {
+        "steps": [],
+        "note": "There is no way back. Its value is not kept.",
+    }
 
 
 def test_log_groups(ops, live):
@@ -367,10 +563,17 @@ def test_log_groups(ops, live):
 
 def test_event_rules(ops, live):
     url, arn = live.queue()
-    ops.run(call("events:PutRule", Name="nightly", ScheduleExpression="rate(1 day)"), call("events:PutTargets", Rule="nightly", Targets=[{"Id": "q", "Arn": arn}]))
+    ops.run(
+        call("events:PutRule", Name="nightly", ScheduleExpression="rate(1 day)"),
+        call("events:PutTargets", Rule="nightly", Targets=[{"Id": "q", "Arn": arn}]),
+    )
     assert names(ops.preview(call("sqs:DeleteQueue", QueueUrl=url)), "breakage") == ["nightly"]
-    assert names(ops.run(call("events:DisableRule", Name="nightly"), call("events:EnableRule", Name="nightly")), "breakage") == ["orders"]
-    ops.there_and_back(call("events:RemoveTargets", Rule="nightly", Ids=["q"]), call("events:DeleteRule", Name="nightly"))
+    assert names(
+        ops.run(call("events:DisableRule", Name="nightly"), call("events:EnableRule", Name="nightly")), "breakage"
+    ) == ["orders"]
+    ops.there_and_back(
+        call("events:RemoveTargets", Rule="nightly", Ids=["q"]), call("events:DeleteRule", Name="nightly")
+    )
     assert live.events.list_targets_by_rule(Rule="nightly")["Targets"][0]["Arn"] == arn
 
 
@@ -388,47 +591,99 @@ def test_dns(ops, live):
     assert "CNAME" in ops.refusal(change(zone, "CREATE", "www", "other.example"))
     assert "UPSERT" in ops.refusal(change(zone, "CREATE", "www", "192.0.2.2"))
     ops.there_and_back(change(zone, "UPSERT", "www", "192.0.2.2"))
-    assert names(ops.there_and_back(change(zone, "DELETE", "www", "192.0.2.1")), "breakage") == ["shop.acme.example (CNAME)"]
-    ops.run(change(zone, "DELETE", "shop", "www.acme.example"), change(zone, "DELETE", "www", "192.0.2.1"), call("route53:DeleteHostedZone", Id=zone))
+    assert names(ops.there_and_back(change(zone, "DELETE", "www", "192.0.2.1")), "breakage") == [
+        "shop.acme.example (CNAME)"
+    ]
+    ops.run(
+        change(zone, "DELETE", "shop", "www.acme.example"),
+        change(zone, "DELETE", "www", "192.0.2.1"),
+        call("route53:DeleteHostedZone", Id=zone),
+    )
 
 
 def test_load_balancers(ops, live):
     vpc, subnets = live.network()
-    instance, balancer, group = live.instance(SubnetId=subnets[0]), ref("lb", "LoadBalancers.0.LoadBalancerArn"), ref("tg", "TargetGroups.0.TargetGroupArn")
+    instance, balancer, group = (
+        live.instance(SubnetId=subnets[0]),
+        ref("lb", "LoadBalancers.0.LoadBalancerArn"),
+        ref("tg", "TargetGroups.0.TargetGroupArn"),
+    )
     plan = ops.run(
         call("elbv2:CreateLoadBalancer", "lb", Name="front", Subnets=subnets),
         call("elbv2:CreateTargetGroup", "tg", Name="web", Protocol="HTTP", Port=80, VpcId=vpc),
-        call("elbv2:CreateListener", LoadBalancerArn=balancer, Protocol="HTTP", Port=80, DefaultActions=[{"Type": "forward", "TargetGroupArn": group}]),
+        call(
+            "elbv2:CreateListener",
+            LoadBalancerArn=balancer,
+            Protocol="HTTP",
+            Port=80,
+            DefaultActions=[{"Type": "forward", "TargetGroupArn": group}],
+        ),
         call("elbv2:RegisterTargets", TargetGroupArn=group, Targets=[{"Id": instance}]),
     )
     assert public(plan)
     balancer, group, listener = (each["id"] for each in effects(plan, change="create"))
     live.zone(www=live.elbv2.describe_load_balancers()["LoadBalancers"][0]["DNSName"])
     plan = ops.preview(call("ec2:StopInstances", InstanceIds=[instance]))
-    assert [hop["name"] for hop in effects(plan, "breakage")[-1]["path"]] == [instance, "web", "front", "www.acme.example (CNAME)"]
-    assert "front" in names(ops.there_and_back(call("elbv2:DeregisterTargets", TargetGroupArn=group, Targets=[{"Id": instance}])), "breakage")
-    ops.there_and_back(call("elbv2:ModifyLoadBalancerAttributes", LoadBalancerArn=balancer, Attributes=[{"Key": "deletion_protection.enabled", "Value": "true"}]))
+    assert [hop["name"] for hop in effects(plan, "breakage")[-1]["path"]] == [
+        instance,
+        "web",
+        "front",
+        "www.acme.example (CNAME)",
+    ]
+    assert "front" in names(
+        ops.there_and_back(call("elbv2:DeregisterTargets", TargetGroupArn=group, Targets=[{"Id": instance}])),
+        "breakage",
+    )
+    ops.there_and_back(
+        call(
+            "elbv2:ModifyLoadBalancerAttributes",
+            LoadBalancerArn=balancer,
+            Attributes=[{"Key": "deletion_protection.enabled", "Value": "true"}],
+        )
+    )
     ops.there_and_back(call("elbv2:DeleteListener", ListenerArn=listener))
-    assert names(ops.there_and_back(call("elbv2:DeleteLoadBalancer", LoadBalancerArn=balancer)), "breakage") == ["www.acme.example (CNAME)"]
+    assert names(ops.there_and_back(call("elbv2:DeleteLoadBalancer", LoadBalancerArn=balancer)), "breakage") == [
+        "www.acme.example (CNAME)"
+    ]
     again = live.elbv2.describe_load_balancers()["LoadBalancers"][0]["LoadBalancerArn"]
-    ops.run(call("elbv2:DeleteLoadBalancer", LoadBalancerArn=again), call("elbv2:DeleteTargetGroup", TargetGroupArn=group))
+    ops.run(
+        call("elbv2:DeleteLoadBalancer", LoadBalancerArn=again), call("elbv2:DeleteTargetGroup", TargetGroupArn=group)
+    )
 
 
 def test_services(ops, live):
     live.service()
     which = {"cluster": "prod", "service": "api"}
     assert "api" in ops.refusal(call("ecs:DeleteCluster", cluster="prod"))
-    ops.there_and_back(call("ecs:CreateCluster", clusterName="next"), call("ecs:CreateService", cluster="next", serviceName="api", taskDefinition="api", desiredCount=1))
-    ops.there_and_back(call("ecs:UpdateService", **which, desiredCount=0), call("ecs:DeleteService", **which), call("ecs:DeleteCluster", cluster="prod"))
+    ops.there_and_back(
+        call("ecs:CreateCluster", clusterName="next"),
+        call("ecs:CreateService", cluster="next", serviceName="api", taskDefinition="api", desiredCount=1),
+    )
+    ops.there_and_back(
+        call("ecs:UpdateService", **which, desiredCount=0),
+        call("ecs:DeleteService", **which),
+        call("ecs:DeleteCluster", cluster="prod"),
+    )
     assert live.ecs.describe_services(cluster="prod", services=["api"])["services"][0]["desiredCount"] == 2
 
 
 def test_scaling_groups(ops, live):
     which, instances = {"AutoScalingGroupName": "web"}, live.fleet()
     assert "MaxSize" in ops.refusal(call("autoscaling:SetDesiredCapacity", **which, DesiredCapacity=9))
-    ops.run(call("autoscaling:TerminateInstanceInAutoScalingGroup", InstanceId=instances[0], ShouldDecrementDesiredCapacity=True))
+    ops.run(
+        call(
+            "autoscaling:TerminateInstanceInAutoScalingGroup",
+            InstanceId=instances[0],
+            ShouldDecrementDesiredCapacity=True,
+        )
+    )
     assert monthly(ops.run(call("autoscaling:SetDesiredCapacity", **which, DesiredCapacity=3))) == 3037
-    assert effects(ops.run(call("autoscaling:UpdateAutoScalingGroup", **which, DesiredCapacity=0)), change="delete")[0]["count"] == 3
+    assert (
+        effects(ops.run(call("autoscaling:UpdateAutoScalingGroup", **which, DesiredCapacity=0)), change="delete")[0][
+            "count"
+        ]
+        == 3
+    )
     ops.there_and_back(call("autoscaling:DeleteAutoScalingGroup", **which))
     assert "exists" in ops.refusal(call("autoscaling:CreateAutoScalingGroup", **which, MinSize=0, MaxSize=1))
 
@@ -440,3 +695,26 @@ def test_a_stack_in_yaml(ops, live):
     guard = call("cloudformation:UpdateTerminationProtection", StackName="app", EnableTerminationProtection=True)
     assert "protection" in ops.refusal(guard, call("cloudformation:DeleteStack", StackName="app"))
     assert names(ops.run(call("cloudformation:DeleteStack", StackName="app")), "breakage") == ["mailer"]
+
+
+def test_what_a_plan_makes_starts_with_aws_s_defaults(ops, live):
+    blocks = dict.fromkeys(("BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets"), True)
+    topic, theirs = ref("topic", "TopicArn"), policy("sns:Publish", principal={"AWS": OTHER})
+    ops.run(
+        call("s3:CreateBucket", Bucket="data"),
+        call("s3:PutPublicAccessBlock", Bucket="data", PublicAccessBlockConfiguration=blocks),
+        call(
+            "s3:PutBucketOwnershipControls",
+            Bucket="data",
+            OwnershipControls={"Rules": [{"ObjectOwnership": "ObjectWriter"}]},
+        ),
+        call("sns:CreateTopic", "topic", Name="news"),
+        call("sns:SetTopicAttributes", TopicArn=topic, AttributeName="Policy", AttributeValue=theirs),
+        call("kms:CreateKey", "key"),
+        call(
+            "kms:PutKeyPolicy",
+            KeyId=ref("key", "KeyMetadata.KeyId"),
+            PolicyName="default",
+            Policy=policy("kms:*", principal={"AWS": [ACCOUNT, OTHER]}),
+        ),
+    )
