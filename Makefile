@@ -8,7 +8,7 @@ SOURCE := contracts receipts adapters daemon ui demo
 demo: install
 	$(BIN)/foreshow demo
 
-test: dev
+test: dev .venv/ministack/bin/ministack
 	$(BIN)/pytest --quiet --numprocesses 2
 
 lint: dev
@@ -38,4 +38,10 @@ dev: install .venv/dev
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) install --constraint constraints.txt --group dev
+	@touch $@
+
+# A second AWS emulator for the tests. It pins another botocore, so it gets an environment of its own.
+.venv/ministack/bin/ministack: tests/support/ministack.txt | $(BIN)/pip
+	$(PYTHON) -m venv .venv/ministack
+	.venv/ministack/bin/pip --quiet --disable-pip-version-check install --requirement $<
 	@touch $@

@@ -2,10 +2,13 @@
 
 import os
 import platform
+import sys
 
-from benchmarks import clean_up, footprint
+from benchmarks import aws, clean_up, footprint
+
+MEASURES = {"footprint": footprint.measure, "mail": clean_up.measure, "aws": aws.measure, "aws-scale": aws.at_scale}
 
 print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
-for measure in (footprint.measure, clean_up.measure):
-    for figure in measure():
+for name in sys.argv[1:] or MEASURES:
+    for figure in MEASURES[name]():
         print(figure, flush=True)

@@ -10,10 +10,11 @@ class Figure:
     value: float
     unit: str
     target: float | None = None
+    at_least: bool = False
 
     @property
     def missed(self) -> bool:
-        return self.target is not None and self.value > self.target
+        return self.target is not None and (self.value < self.target if self.at_least else self.value > self.target)
 
     def __str__(self) -> str:
         verdict = "" if self.target is None else f"target {self.target:g}: {'MISSED' if self.missed else 'met'}"

@@ -1,9 +1,9 @@
-"""A real daemon process, with one mail account."""
+"""A real daemon process, with one account."""
 
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from tests.support.daemon import Daemon
@@ -20,11 +20,29 @@ password = {{ env = "MAIL_PASSWORD" }}
 """
 
 
+_AWS_CONFIG = """
+[accounts.prod]
+adapter = "aws"
+region = "us-east-1"
+endpoint_url = "http://127.0.0.1:{port}"
+access_key_id = {{ env = "MADE_UP_KEY" }}
+secret_access_key = {{ env = "MADE_UP_KEY" }}
+"""
+
+
+def mail_daemon(smtp: int, imap: int) -> AbstractContextManager[Daemon]:
+    return _daemon(_CONFIG.format(smtp=smtp, imap=imap))
+
+
+def aws_daemon(port: int) -> AbstractContextManager[Daemon]:
+    return _daemon(_AWS_CONFIG.format(port=port))
+
+
 @contextmanager
-def mail_daemon(smtp: int, imap: int) -> Iterator[Daemon]:
-    os.environ["MAIL_PASSWORD"] = PASSWORD
+def _daemon(config: str) -> Iterator[Daemon]:
+    os.environ.update(MAIL_PASSWORD=PASSWORD, MADE_UP_KEY="made-up-key", AWS_EC2_METADATA_DISABLED="true")
     with tempfile.TemporaryDirectory() as home:
-        Path(home, "foreshow.toml").write_text(_CONFIG.format(smtp=smtp, imap=imap))
+        Path(home, "foreshow.toml").write_text(config)
         daemon = Daemon(Path(home)).spawn()
         try:
             yield daemon

@@ -24,7 +24,9 @@ class _Effect(Model):
     step: str = ""
     account: str = ""
     group: str | None = Field(
-        None, description="One sentence for many like this one. `{count}`, `{bytes}` and `{amount}` are totals."
+        None,
+        description="One sentence for many like this one. `{count}`, `{bytes}`, `{amount}` and `{names}` are filled "
+        "in.",
     )
     request: Integer | None = Field(
         None, description="Which of the step's requests causes this effect, from 0. By default the last."

@@ -30,6 +30,8 @@ class Group:
         if "{amount}" in sentence:  # a group is in one currency, with cents
             total = sum(each.amount.minor for each in self.effects if each.kind == "money")
             sentence = sentence.replace("{amount}", f"{total // 100:,}.{total % 100:02}", 1)
+        if "{names}" in sentence:
+            sentence = sentence.replace("{names}", listing([getattr(each, "name", "") for each in self.effects], 3), 1)
         if people := self.people:
             return f"{sentence.removesuffix('.')}, to {counted(len(people), 'person', 'people')}: {listing(people, 3)}."
         return sentence

@@ -78,6 +78,7 @@ class WayBack(Model):
 
     steps: tuple[Undoing, ...]
     note: str
+    needs: tuple[str, ...] = ()  # the ids of resources that those steps restore from
 
 
 class Isolation(Model):

@@ -19,6 +19,7 @@ from foreshow.contracts.intent import Intent, Step
 from foreshow.contracts.plan import Expected, Plan, PlannedStep
 from foreshow.contracts.repeats import marked
 from foreshow.contracts.text import listing, size
+from foreshow.contracts.ways_back import reconciled
 from foreshow.daemon.clock import Clock
 from foreshow.daemon.duties import Duties, Failure, Mismatched
 from foreshow.daemon.store.plans import Record
@@ -45,7 +46,7 @@ def rehearse(
     if not any(step.requests for step in planned):
         why = " ".join(warning.message for step in planned[:3] for warning in step.warnings)
         raise Failure("nothing_to_do", f"There is nothing to approve. {why}".strip())
-    steps, fingerprints = marked(planned)
+    steps, fingerprints = marked(reconciled(planned))
     life = min(duties.accounts.by_name[step.account].plan_ttl for step in steps)
     plan = Plan(
         id=record.id,

@@ -166,7 +166,7 @@ def places(rehearsal: RehearsalView) -> list[tuple[str, str]]:
             said["Tried on"] = f"an isolated copy, with {guards}"
         for name, value in said.items():
             found.setdefault(name, {})[value] = None
-    return [(name, ", ".join(values)) for name, values in sorted(found.items())]
+    return [(name, ", ".join(values)) for name, values in sorted(found.items(), key=lambda each: each[0] == "Tried on")]
 
 
 def ways_back(steps: Sequence[RehearsedStep | StepReport]) -> list[tuple[str, str, list[str]]]:

@@ -173,7 +173,11 @@ def _way_back(seen: Preview) -> WayBack:
         fields = {"service": service, "operation": operation, "params": params, "region": step.world.region}
         undoing.append(Undoing(action="aws.call", params=fields))
     none = "" if undoing else "There is no way back. "
-    return WayBack(steps=tuple(undoing), note=f"{none}{step.way_back_note}".strip())
+    return WayBack(
+        steps=tuple(undoing),
+        note=f"{none}{step.way_back_note}".strip(),
+        needs=(step.restores_from.id,) if step.restores_from else (),
+    )
 
 
 def _at(value: Any, path: str, walked: str = "") -> Iterator[tuple[str, str]]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from foreshow.adapters.aws.service import LINKS, Link
+from foreshow.adapters.aws.service import LINKS, Harm, Link
 from foreshow.adapters.aws.step import Change, facts_of
 from foreshow.adapters.aws.things import Thing
 from foreshow.adapters.aws.world import World
@@ -17,19 +17,21 @@ class _Reached:
     path: tuple[Thing, ...]
     how: str
     sure: bool
-    fatal: bool
+    harm: Harm
 
 
 def add_breakage(changes: Sequence[Change], before: World, hops: int) -> None:
     """`before` is the world as the step finds it. Each dependent is named once, by its surest and shortest path."""
     deleted = {change.thing.key for change in changes if change.after is None}
     frontier = [
-        _Reached(change, (change.thing,), "", change.breaks == "surely", True)
+        _Reached(change, (change.thing,), "", change.breaks == "surely", "whole")
         for change in changes
         if change.breaks != "nothing"
     ]
     known = [
-        _Reached(change, (change.thing, thing), how, False, False) for change in changes for thing, how in change.hits
+        _Reached(change, (change.thing, thing), how, harm != "maybe", harm)
+        for change in changes
+        for thing, how, harm in change.hits
     ]
     origins = deleted | {each.path[0].key for each in (*frontier, *known)}
     reached: dict[tuple[str, str, str], _Reached] = {}
@@ -52,15 +54,16 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> None:
 def _next(world: World, frontier: Sequence[_Reached]) -> list[_Reached]:
     def follow(job: tuple[_Reached, Link, str]) -> list[_Reached]:
         at, link, region = job
-        sure = at.sure and at.fatal and link.sure
+        sure = at.sure and at.harm == "whole" and link.harm != "maybe"
         found = link.find(world.within(region), at.path[-1])
-        return [_Reached(at.cause, (*at.path, thing), link.how, sure, link.fatal) for thing in found]
+        return [_Reached(at.cause, (*at.path, thing), link.how, sure, link.harm) for thing in found]
 
     everywhere = tuple(dict.fromkeys((world.region, *world.source.other_regions)))
     jobs = [
         (at, link, region)
         for at in frontier
         for link in LINKS[at.path[-1].kind.label]
+        if at.harm != "starved" or link.harm == "starved"
         for region in (everywhere if link.regional and not at.path[-1].region else (at.path[-1].region,))
     ]
     return [each for found in world.each(follow, jobs) for each in found]
@@ -68,10 +71,12 @@ def _next(world: World, frontier: Sequence[_Reached]) -> list[_Reached]:
 
 def _effect(reached: _Reached, many: bool) -> Breakage:
     *_, target, thing = reached.path
-    verb = "May break" if not reached.sure else "Breaks" if reached.fatal else "Breaks a part of"
+    verb = "May break" if not reached.sure else "Breaks a part of" if reached.harm == "part" else "Breaks"
     return Breakage(
         summary=f"{verb} {thing}: it {reached.how} {target}.",
-        group=f"{'Breaks' if reached.sure else 'May break'} {{count}} {thing.kind.plural()}." if many else None,
+        group=f"{'Breaks' if reached.sure else 'May break'} {{count}} {thing.kind.plural()}: {{names}}."
+        if many
+        else None,
         reversibility="reversible" if reached.cause.effects[0].reversibility == "reversible" else "compensable",
         basis="inferred",
         facts=facts_of(thing) | {"certain": reached.sure, "hops": len(reached.path) - 1, "link": reached.how},

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from foreshow.adapters.aws.things import Fields, Kind, Thing
 from foreshow.adapters.kit.aws import catalogue
@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 Apply = Callable[["Step"], None]
 Finder = Callable[["World", Thing], Iterable[Thing]]
+# whole: the dependent stops.  part: some of it stops, so what depends on it may get by.  maybe: it may get by itself.
+# starved: it is sound, but gets no more input, which matters only to what it feeds.
+Harm = Literal["whole", "part", "maybe", "starved"]
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,7 @@ class Link:
 
     how: str  # goes between the two, as in "runs as"
     find: Finder
-    sure: bool  # else the dependent may get by
-    fatal: bool  # else only a part of the dependent stops, and what depends on it in turn may get by
+    harm: Harm
     regional: bool
 
 
@@ -71,8 +73,7 @@ def link(
     by: str | Callable[[Thing], Iterable[str | None]] = "",
     narrow: Callable[[Thing], Fields] = lambda _: {},
     find: Finder | None = None,
-    sure: bool = True,
-    fatal: bool = True,
+    harm: Harm = "whole",
 ) -> None:
     """`targets` are labels. `by` is the dependent's field, or function, that names one. Else `find` gives
     dependents."""
@@ -85,10 +86,12 @@ def link(
         return world.find(dependent, lambda each: not target.names.isdisjoint(names(each)), **narrow(target))
 
     for target in targets.split():
-        LINKS[target].append(Link(how, find or naming, sure, fatal, not dependent.everywhere))
+        LINKS[target].append(Link(how, find or naming, harm, not dependent.everywhere))
 
 
 def users(world: "World", thing: Thing) -> list[Thing]:
     """What surely depends on it."""
-    found = world.each(lambda each: each.find(world, thing), [each for each in LINKS[thing.kind.label] if each.sure])
+    found = world.each(
+        lambda each: each.find(world, thing), [each for each in LINKS[thing.kind.label] if each.harm != "maybe"]
+    )
     return list({user.key: user for each in found for user in each if user.key != thing.key}.values())

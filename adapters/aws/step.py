@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NoReturn
 
 from foreshow.adapters.aws import policies
-from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, tags_of
+from foreshow.adapters.aws.service import Harm
+from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, tags_of, unborn
 from foreshow.adapters.aws.world import World
 from foreshow.adapters.kit import Blocked
 from foreshow.adapters.kit.aws import AwsError
@@ -27,7 +28,7 @@ class Change:
     evidence: Literal["reading", "reply"] = "reading"
     breaks: Literal["nothing", "maybe", "surely"] = "nothing"
     priced: bool = True
-    hits: list[tuple[Thing, str]] = field(default_factory=list)  # dependents that the rule found itself, and how
+    hits: list[tuple[Thing, str, Harm]] = field(default_factory=list)  # dependents that the rule found itself
 
     @property
     def thing(self) -> Thing:
@@ -35,7 +36,9 @@ class Change:
         assert thing
         return thing
 
-    def loses(self, summary: str, what: str, count: int, size: int | None = None, **facts: Any) -> None:
+    def loses(
+        self, summary: str, what: str, count: int, size: int | None = None, name: str = "everything in", **facts: Any
+    ) -> None:
         """Contents go with it. Their number moves, so it is everything that is there by then."""
         thing = self.thing
         self.effects.append(
@@ -47,7 +50,7 @@ class Change:
                 change="delete",
                 type=what,
                 id=f"{thing.id}/*",
-                name=f"everything in {thing.name}",
+                name=f"{name} {thing.name}",
                 count=count,
                 bytes=size,
                 approximate=True,
@@ -88,6 +91,7 @@ class Step:
         self.yields: Fields = {}
         self.way_back: list[ApiCall] = []
         self.way_back_note = ""
+        self.restores_from: Thing | None = None
         self.twin_errs = False  # moto is known to differ from AWS on this call
         self.may_half_fail = False  # AWS can refuse it, having done a part
         self.unseen = set(params)
@@ -149,6 +153,10 @@ class Step:
         for name, value in thing.state.items():
             self.relies.setdefault(f"{thing.kind.label} {thing.id}.{name}", value)
 
+    def counts_on(self, backups: Iterable[Thing]) -> None:
+        """A backup that goes before the step runs voids it. One that is added does not."""
+        self.relies |= {f"backups left.{each.id}": "there" for each in backups}
+
     def refuse(self, because: str, *in_the_way: Thing) -> NoReturn:
         about = in_the_way[0].id if in_the_way else None
         raise Blocked("would_be_refused", f"AWS would refuse {self._name}: {because}", about)
@@ -169,7 +177,14 @@ class Step:
         """`state` is what is promised. `info` is what later steps may assume."""
         thing = Thing(kind, id, "" if kind.everywhere else self.world.region, state, info, new=True)
         summary = f"Creates {thing}{detail}.".replace("the new", "a new", 1)
-        effect = _resource(thing, "create", summary, "compensable", f"Creates {{count}} {kind.plural()}.", after=state)
+        effect = _resource(
+            thing,
+            "create",
+            summary,
+            "compensable",
+            f"Creates {{count}} {kind.plural()}{'' if unborn(thing.name) else ': {names}'}.",
+            after=state,
+        )
         return self.add(Change(None, thing, [effect], state))
 
     def update(self, thing: Thing, summary: str, after: Fields, undoable: Reversibility = "reversible") -> Change:
@@ -201,7 +216,7 @@ class Step:
     ) -> Change:
         """`lingers` is the state in which it waits, if AWS deletes it only later."""
         self.rely(thing)
-        group = f"{verb} {{count}} {thing.kind.plural()}{', {bytes} in all' if size else ''}."
+        group = f"{verb} {{count}} {thing.kind.plural()}{' ({bytes})' if size else ''}: {{names}}."
         effect = _resource(thing, "delete", f"{verb} {thing}{detail}.", undoable, group, thing.state, lingers)
         effect = effect.model_copy(update={"bytes": size, "facts": effect.facts | facts})
         after = replace(thing, state=thing.state | lingers) if lingers else None

@@ -66,7 +66,7 @@ class Kind:
     everywhere: ClassVar[bool] = False  # it has no region
     shows_id: ClassVar[bool] = True
     has_other_names: ClassVar[bool] = True  # a call can name it by something other than its id
-    scans_whole: ClassVar[bool] = False  # a long plan does better to list all of them once
+    scans_whole: ClassVar[bool] = False  # listing all of them can stand in for a narrow search
     billed: ClassVar[Literal["never", "by use", "by time"]] = "never"
 
     listing: ClassVar[tuple[str, str]]  # the operation, and the field of its reply that holds the resources

@@ -111,9 +111,10 @@ class World:
 
     def find(self, kind: type[Kind], keep: Callable[[Thing], Any], **narrowing: Any) -> list[Thing]:
         """`narrowing` lets AWS leave out what `keep` would drop."""
-        found, gaps = self._search(kind, {} if self.source.bulk and kind.scans_whole else narrowing)
-        if gaps and self.source.bulk:
-            found, gaps = self._search(kind, narrowing)
+        ways = [narrowing, {}][:: -1 if self.source.bulk else 1] if kind.scans_whole else [narrowing]
+        found, gaps = self._search(kind, ways[0])
+        if gaps and not (other := self._search(kind, ways[-1]))[1]:
+            found, gaps = other
         self.gaps.update(gaps)
         changed, region = self.changed(kind), "" if kind.everywhere else self.region
         things = {thing.id: thing for thing in found}

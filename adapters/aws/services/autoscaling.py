@@ -82,8 +82,8 @@ def _target_groups(world: World, thing: Thing) -> list[Thing]:
     return present(world.look(KINDS["elbv2.target_group"], arn) for arn in thing["TargetGroupARNs"] or ())
 
 
-link(Fleet, "launches into", "ec2.subnet", by=lambda each: (each["VPCZoneIdentifier"] or "").split(","), sure=False)
-link(Fleet, "is served through", "elbv2.target_group", by="TargetGroupARNs", sure=False)
+link(Fleet, "launches into", "ec2.subnet", by=lambda each: (each["VPCZoneIdentifier"] or "").split(","), harm="maybe")
+link(Fleet, "is served through", "elbv2.target_group", by="TargetGroupARNs", harm="maybe")
 link(Fleet, "is filled by", "autoscaling.group", find=_target_groups)
 
 
@@ -124,6 +124,7 @@ def resize(step: Step) -> None:
             f"Terminates {counted(fewer, 'instance')} of {thing}, chosen by AWS, with their volumes.",
             Instance.label,
             fewer,
+            name="instances of",
         )
         change.breaks = "nothing" if after["DesiredCapacity"] else "surely"
         step.way_back_note = "It starts new instances. What the old ones held is lost."

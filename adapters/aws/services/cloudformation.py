@@ -164,7 +164,7 @@ def _require_unused(step: Step, thing: Thing) -> None:
         step.refuse_while(thing, f"exports {export} to", left, "Change or delete those stacks first.")
 
 
-link(Stack, "is deployed as", "iam.role", by="RoleARN", fatal=False)
+link(Stack, "is deployed as", "iam.role", by="RoleARN", harm="part")
 
 
 @stacks.rule("DeleteStack", plain="RoleARN")

@@ -88,7 +88,7 @@ class Table(Kind):
         if thing["DeletionProtectionEnabled"]:
             step.refuse(f"{thing} has deletion protection. Turn DeletionProtectionEnabled off first.", thing)
         step.require_status(thing, "ACTIVE", "ARCHIVED", "INACCESSIBLE_ENCRYPTION_CREDENTIALS")
-        _, count = backups(step.world, thing.id)
+        _, count = backups(step, thing.id)
         count = count if count is None else count + bool(thing["PointInTimeRecovery"])
         items, length = thing["ItemCount"] or 0, thing["TableSizeBytes"] or 0
         change = step.delete(thing, wording.backups(count), backups_left=count)
@@ -126,8 +126,10 @@ class Backup(Kind):
         return str(thing["BackupName"])
 
 
-def backups(world: World, table: str) -> tuple[list[Thing], int | None]:
-    return world.count(Backup, lambda each: each["TableName"] == table, TableName=table, BackupType="ALL")
+def backups(step: Step, table: str) -> tuple[list[Thing], int | None]:
+    found, count = step.world.count(Backup, lambda each: each["TableName"] == table, TableName=table, BackupType="ALL")
+    step.counts_on(each for each in found if each["BackupType"] in ("USER", None))
+    return found, count
 
 
 link(Table, "is encrypted with", "kms.key", by=lambda each: [(each["SSEDescription"] or {}).get("KMSMasterKeyArn")])
@@ -138,8 +140,8 @@ def delete_table(step: Step) -> None:
     """Shows its items, the backups left and its stream's consumers. Refused if it is protected or busy."""
     thing = step.need(Table, step["TableName"], "PointInTimeRecovery")
     Table.destroy(step, thing)
-    if kept := backups(step.world, thing.id)[0]:
-        newest = max(kept, key=lambda each: (each.new, str(each["BackupCreationDateTime"])))
+    if kept := backups(step, thing.id)[0]:
+        newest = step.restores_from = max(kept, key=lambda each: (each.new, str(each["BackupCreationDateTime"])))
         step.undo("RestoreTableFromBackup", TargetTableName=thing.id, BackupArn=newest.id)
         step.way_back_note = f"This restores {newest}. What was written after that is lost."
     elif thing["PointInTimeRecovery"]:
@@ -219,7 +221,7 @@ def delete_backup(step: Step) -> None:
     thing, step.twin_errs = step.need(Backup, step["BackupArn"]), True  # the copy has none
     if thing["BackupType"] not in ("USER", None):
         step.refuse(f"{thing} was made by {thing['BackupType']}, and cannot be deleted here.", thing)
-    count = backups(step.world, thing["TableName"])[1]
+    count = backups(step, thing["TableName"])[1]
     count = count and count - 1
     step.delete(thing, f" of {thing['TableName']}{wording.backups(count)}", backups_left=count)
     if count == 0:

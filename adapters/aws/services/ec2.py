@@ -398,7 +398,7 @@ link(
     "runs as",
     "iam.instance_profile",
     by=lambda each: [(each["IamInstanceProfile"] or {}).get("Arn")],
-    fatal=False,
+    harm="part",
 )
 link(
     Instance,
@@ -413,7 +413,7 @@ link(
     find=lambda world, ip: present(
         [world.look(Instance, ip["AttachedTo"])] if str(ip["AttachedTo"]).startswith("i-") else []
     ),
-    fatal=False,
+    harm="part",
 )
 link(Volume, "is encrypted with", "kms.key", by="KmsKeyId", narrow=lambda _: where(encrypted="true"))
 link(

@@ -166,7 +166,9 @@ def detach_gateway(step: Step) -> None:
     ]
     step.refuse_while(vpc, "has public addresses on", public, "Remove those addresses first.")
     change = step.update(thing, f"Cuts {vpc} off from the internet, by detaching {thing}.", {"VpcId": None})
-    change.hits += [(each, "could reach the internet through") for each in inside if each["State"] == "running"]
+    change.hits += [
+        (each, "could reach the internet through", "maybe") for each in inside if each["State"] == "running"
+    ]
     step.undo("AttachInternetGateway", InternetGatewayId=thing.id, VpcId=vpc.id)
 
 

@@ -50,7 +50,7 @@ def discard(step: Step, thing: Thing) -> None:
     holders = [step.world.look(Instance, name) or name for name in thing["AttachedTo"] or ()]
     step.refuse_while(thing, "is attached to", holders, "Detach it first.")
     if left := lose_volume(step, thing, ""):
-        newest = max(left, key=lambda each: (each.new, str(each["StartTime"])))
+        newest = step.restores_from = max(left, key=lambda each: (each.new, str(each["StartTime"])))
         step.undo("CreateVolume", **thing.kind.recreate(thing)[0][1], SnapshotId=newest.id)
         step.way_back_note = f"This makes a new volume from {newest}. What was written after that is lost."
     else:
@@ -67,9 +67,11 @@ def lose_volume(step: Step, thing: Thing, how: str) -> list[Thing]:
 
 
 def _snapshots(step: Step, volume: str) -> tuple[list[Thing], int | None]:
-    return step.world.count(
+    found, count = step.world.count(
         Snapshot, lambda each: each["VolumeId"] == volume, OwnerIds=["self"], **where(volume_id=volume)
     )
+    step.counts_on(found)
+    return found, count
 
 
 @ec2.rule("AttachVolume")

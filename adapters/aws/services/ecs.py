@@ -130,11 +130,11 @@ def _target_groups(thing: Thing) -> list[str]:
 
 link(Deployment, "runs as", "iam.role", by="Roles")
 link(Deployment, "starts its tasks with", "secretsmanager.secret", by="Secrets")
-link(Deployment, "logs to", "logs.log_group", by="LogGroups", fatal=False)
+link(Deployment, "logs to", "logs.log_group", by="LogGroups", harm="part")
 link(Deployment, "is a member of", "ec2.security_group", by=_in_vpc("securityGroups"))
 link(Deployment, "is in", "ec2.subnet", by=_in_vpc("subnets"))
-link(Deployment, "has a setting that names", NAMED_IN_SETTINGS, by="Mentions", sure=False)
-link(Deployment, "is served through", "elbv2.target_group", by=_target_groups, sure=False)
+link(Deployment, "has a setting that names", NAMED_IN_SETTINGS, by="Mentions", harm="maybe")
+link(Deployment, "is served through", "elbv2.target_group", by=_target_groups, harm="maybe")
 link(
     Deployment,
     "is filled by",

@@ -186,7 +186,7 @@ link(Balancer, "is a member of", "ec2.security_group", by="SecurityGroups")
 link(Balancer, "is in", "ec2.subnet", by="Subnets")
 link(Balancer, "forwards to", "elbv2.target_group", find=_forwarding)
 link(TargetGroup, "sends traffic to", "lambda.function", find=_holding)
-link(TargetGroup, "sends traffic to", "ec2.instance", find=_holding, fatal=False)
+link(TargetGroup, "sends traffic to", "ec2.instance", find=_holding, harm="part")
 
 
 def _maybe(step: Step, kind: type[Kind]) -> Thing | None:
@@ -279,7 +279,7 @@ def delete_listener(step: Step) -> None:
     """Shows the load balancer that stops answering on that port."""
     thing, step.twin_errs = step.need(Listener, step["ListenerArn"]), True  # the copy has none
     step.delete(thing, ", with its rules", "compensable").hits += [
-        (each, "answers through") for each in present([step.world.look(Balancer, thing["LoadBalancerArn"])])
+        (each, "answers through", "part") for each in present([step.world.look(Balancer, thing["LoadBalancerArn"])])
     ]
     step.way_back += Listener.recreate(thing)
     step.way_back_note = "Its rules are not restored."

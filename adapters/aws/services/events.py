@@ -126,7 +126,7 @@ def _cut_off(step: Step, change: Change, arns: Iterable[str]) -> None:
     for arn in arns:
         label = _TARGETS.get(arn.split(":")[2]) if f":{step.world.region}:{step.world.source.account}:" in arn else None
         target = step.world.look(KINDS[label], arn) if label else Thing(Target, arn, step.world.region, {})
-        change.hits += [(each, "gets events from") for each in present([target])]
+        change.hits += [(each, "gets events from", "starved") for each in present([target])]
 
 
 class Target(Kind):

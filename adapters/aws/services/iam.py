@@ -253,6 +253,6 @@ def members(world: World, group: Thing) -> list[Thing]:
 
 
 link(Profile, "holds", "iam.role", by="Roles", narrow=lambda role: {"RoleName": role.id})
-link(User, "is a member of", "iam.group", find=members, fatal=False)
+link(User, "is a member of", "iam.group", find=members, harm="part")
 for _kind in (User, Group, Role):
-    link(_kind, "gets permissions from", "iam.policy", find=holders(_kind), fatal=False)
+    link(_kind, "gets permissions from", "iam.policy", find=holders(_kind), harm="part")

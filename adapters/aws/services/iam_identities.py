@@ -162,7 +162,7 @@ def change_key(step: Step) -> None:
         change = step.update(thing, f"Makes {thing} of {user} {step['Status'].lower()}.", step.given("Status"))
         step.undo(step.operation, UserName=user.id, AccessKeyId=thing.name, Status=thing["Status"])
     if thing["Status"] == "Active" and step["Status"] != "Active":
-        change.hits.append((user, "signs in with"))
+        change.hits.append((user, "signs in with", "maybe"))
         with suppress(AwsError):
             last = step.world.call("iam:GetAccessKeyLastUsed", AccessKeyId=thing.name).get("AccessKeyLastUsed", {})
             if last.get("LastUsedDate"):

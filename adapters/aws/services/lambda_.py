@@ -147,18 +147,18 @@ def _in_vpc(key: str) -> Any:
 
 
 link(Function, "runs as", "iam.role", by="Role")
-link(Function, "is triggered by", "sqs.queue dynamodb.table", find=_consumers)
+link(Function, "is triggered by", "sqs.queue dynamodb.table", find=_consumers, harm="starved")
 link(
     Function,
     "sends its failed events to",
     "sqs.queue sns.topic",
     by=lambda each: [(each["DeadLetterConfig"] or {}).get("TargetArn")],
-    fatal=False,
+    harm="part",
 )
 link(Function, "has its settings encrypted with", "kms.key", by="KMSKeyArn")
 link(Function, "is a member of", "ec2.security_group", by=_in_vpc("SecurityGroupIds"))
 link(Function, "is in", "ec2.subnet", by=_in_vpc("SubnetIds"))
-link(Function, "has a setting that names", NAMED_IN_SETTINGS, by="Mentions", sure=False)
+link(Function, "has a setting that names", NAMED_IN_SETTINGS, by="Mentions", harm="maybe")
 
 
 def _function(step: Step, *parts: str) -> Thing:
@@ -180,7 +180,7 @@ def delete_function(step: Step) -> None:
             thing, f", with its code and {counted(len(versions), 'published version')}", size=thing["CodeSize"]
         )
         triggers = step.world.find(Trigger, lambda each: each["Function"] == thing.id)
-        change.hits += [(each, f"feeds from {each['EventSourceArn'].split(':')[5]} into") for each in triggers]
+        change.hits += [(each, f"feeds from {each['EventSourceArn'].split(':')[5]} into", "whole") for each in triggers]
         return
     if version not in versions:
         step.refuse(f"{version} is not a published version of {thing}. Only those can be deleted on their own.", thing)
@@ -364,7 +364,8 @@ def change_trigger(step: Step) -> None:
         change = step.adjust(thing, "Enabled BatchSize", UUID=thing.id)
     if change and thing["Enabled"] and not (change.after and change.after["Enabled"]):
         change.hits += [
-            (each, "is triggered through") for each in present([step.world.look(Function, thing["Function"])])
+            (each, "is triggered through", "starved")
+            for each in present([step.world.look(Function, thing["Function"])])
         ]
 
 

@@ -53,7 +53,9 @@ class LogGroup(Kind):
             for each in step.world.scan(
                 f"the filters of {thing}", f"logs:Describe{name}Filters", key, logGroupName=thing.id
             ):
-                change.hits.append((Thing(Filter, f"{thing.id}:{each['filterName']}", thing.region, {}, each), "reads"))
+                change.hits.append(
+                    (Thing(Filter, f"{thing.id}:{each['filterName']}", thing.region, {}, each), "reads", "starved")
+                )
 
 
 class Filter(Kind):

@@ -202,13 +202,13 @@ for _kind in (Database, Cluster):
     link(_kind, "is placed by", "rds.subnet_group", by="DBSubnetGroupName")
 for _stored in (Database, Cluster, Snapshot, ClusterSnapshot):
     link(_stored, "is encrypted with", "kms.key", by="KmsKeyId")
-link(Database, "follows", "rds.instance", find=replicas, fatal=False)
+link(Database, "follows", "rds.instance", find=replicas, harm="part")
 link(Database, "is a member of", "rds.cluster", find=members)
 link(
     Cluster,
     "is served by",
     "rds.instance",
     find=lambda world, one: present([world.look(Cluster, one["DBClusterIdentifier"])]),
-    sure=False,
+    harm="maybe",
 )
-link(SubnetGroup, "lists", "ec2.subnet", by="SubnetIds", sure=False)
+link(SubnetGroup, "lists", "ec2.subnet", by="SubnetIds", harm="maybe")

@@ -78,6 +78,7 @@ def remove(step: Step, thing: Thing, final: str | None, keep_automated: bool) ->
     automated = [each for each in found if each["SnapshotType"] == "automated"]
     left = [each for each in found if keep_automated or each not in automated]
     restorable = [each for each in left if each["SnapshotType"] != "automated"]
+    step.counts_on(restorable)
     count = len(left) + bool(final) if known else None
     gibibytes = thing["AllocatedStorage"] if kind is Database or (thing["AllocatedStorage"] or 0) > 1 else None
     detail = f" ({thing['Engine']}{f', {gibibytes:,} GiB' if gibibytes else ''}){wording.backups(count)}"
@@ -89,7 +90,7 @@ def remove(step: Step, thing: Thing, final: str | None, keep_automated: bool) ->
             f"Deletes all automated backups of {thing}: {counted(len(automated), 'snapshot')} now, and recovery to a "
             "point in time."
         )
-        change.loses(summary, kind.backup.label, len(automated))
+        change.loses(summary, kind.backup.label, len(automated), name="the automated backups of")
         for each in automated:
             step.world.put(each.key, None)
     if final:
@@ -143,6 +144,7 @@ def delete_snapshot(step: Step) -> None:
     step.require_status(thing, "available")
     source = thing[server.backup.source]
     found, known = _backups(step, server.backup, source)
+    step.counts_on(each for each in found if each["SnapshotType"] != "automated")
     count = len([each for each in found if each.id != thing.id]) if known else None
     gibibytes = thing["AllocatedStorage"]
     detail = f" of {source}{f' ({gibibytes:,} GiB)' if gibibytes else ''}{wording.backups(count)}"
@@ -207,7 +209,7 @@ def _undo_by_restoring(step: Step, thing: Thing, snapshots: list[Thing], whole: 
     if not snapshots:
         step.way_back_note = "No manual snapshot is left to restore from."
         return
-    newest = max(snapshots, key=lambda each: (each.new, str(each["SnapshotCreateTime"])))
+    newest = step.restores_from = max(snapshots, key=lambda each: (each.new, str(each["SnapshotCreateTime"])))
     like = given(thing, "VpcSecurityGroupIds DBSubnetGroupName") | tag_list(thing)
     if thing.kind is Database:
         like |= given(thing, "DBInstanceClass MultiAZ PubliclyAccessible")

@@ -139,7 +139,12 @@ def _shorten_retention(step: Step, change: Change, days: int) -> None:
         **{backup.source: thing.id},
     )
     which = f"older than {counted(days, 'day')}" if days else "and turns them off"
-    change.loses(f"Deletes the automated backups of {thing} {which}.", backup.label, max(len(automated) - days, 0))
+    change.loses(
+        f"Deletes the automated backups of {thing} {which}.",
+        backup.label,
+        max(len(automated) - days, 0),
+        name="automated backups of",
+    )
     step.way_back_note = "The backups that are deleted do not return."
 
 

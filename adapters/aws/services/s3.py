@@ -61,7 +61,7 @@ class _Encrypted(_Scanned):
     binds = "ServerSideEncryptionConfiguration"
 
 
-link(_Notifying, "sends its events to", "sqs.queue sns.topic lambda.function", by=_Notifying.read_by, fatal=False)
+link(_Notifying, "sends its events to", "sqs.queue sns.topic lambda.function", by=_Notifying.read_by, harm="part")
 link(_Encrypted, "is encrypted with", "kms.key", by=_Encrypted.read_by)
 
 

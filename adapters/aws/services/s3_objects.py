@@ -1,5 +1,6 @@
 """Writing and deleting objects."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from foreshow.adapters.aws.service import Service
@@ -265,13 +266,10 @@ def _require_unlocked(step: Step, owner: Thing, named: Fields, bypass: bool | No
 
 
 def _retention(world: World, which: Fields) -> Fields:
-    """A store without this operation answers with the object instead. Its headers then say the same."""
-    try:
+    """Not every store has this operation. The object's headers say the same, but take the right to read it."""
+    with suppress(AwsError):
         said = world.call("s3:GetObjectRetention", **which)
         if not said or said.get("Retention"):
             return dict(said.get("Retention", {}))
-    except AwsError as error:
-        if error.code != "BadAnswer":
-            raise
     head = world.call("s3:HeadObject", **which)
     return {"Mode": head.get("ObjectLockMode"), "RetainUntilDate": head.get("ObjectLockRetainUntilDate")}

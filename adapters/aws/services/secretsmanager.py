@@ -79,7 +79,7 @@ class Secret(Kind):
 
 
 link(Secret, "is encrypted with", "kms.key", by="KmsKeyId")
-link(Secret, "is rotated by", "lambda.function", by="RotationLambdaARN", fatal=False)
+link(Secret, "is rotated by", "lambda.function", by="RotationLambdaARN", harm="part")
 
 
 def _live(step: Step, *parts: str) -> Thing:

@@ -102,14 +102,14 @@ def _publishers(world: World, target: Thing) -> list[Thing]:
     return present(world.within(each["TopicArn"].split(":")[3]).look(Topic, each["TopicArn"]) for each in feeding)
 
 
-link(Topic, "delivers to", "sqs.queue lambda.function", find=_publishers, fatal=False)
+link(Topic, "delivers to", "sqs.queue lambda.function", find=_publishers, harm="part")
 link(Topic, "is encrypted with", "kms.key", by="KmsMasterKeyId")
 link(
     Subscription,
     "is fed by",
     "sns.topic",
     find=lambda world, topic: present(_receiver(world, each) for each in subscriptions(world, topic)),
-    fatal=False,
+    harm="starved",
 )
 
 
@@ -199,7 +199,7 @@ def unsubscribe(step: Step) -> None:
     """Shows who stops receiving."""
     thing = step.need(Subscription, _arn(step, "SubscriptionArn", 7))
     change = step.delete(thing, f" to the topic {thing['TopicArn'].rpartition(':')[2]}", "compensable")
-    change.hits += [(each, "is fed by") for each in present([_receiver(step.world, thing)])]
+    change.hits += [(each, "is fed by", "starved") for each in present([_receiver(step.world, thing)])]
     if "://" not in thing["Endpoint"]:
         step.undo_by_recreating(thing, "Its filter is not restored.")
 

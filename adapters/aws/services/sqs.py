@@ -107,7 +107,7 @@ link(
     "sqs.queue",
     by=_dead_letters,
     narrow=lambda queue: {"QueueUrl": queue["QueueUrl"]},
-    fatal=False,
+    harm="part",
 )
 link(Queue, "is encrypted with", "kms.key", by="KmsMasterKeyId")
 

@@ -271,7 +271,12 @@ def test_a_cluster_from_start_to_end(ops, live):
     assert effects(plan, "access")[0]["facts"]["other_account"]
     ops.run(
         call("rds:DeleteDBCluster", **which, SkipFinalSnapshot=True),
-        call("rds:RestoreDBClusterFromSnapshot", **which, SnapshotIdentifier="first", Engine="aurora-postgresql"),
+        call(
+            "rds:RestoreDBClusterFromSnapshot",
+            DBClusterIdentifier="copy",
+            SnapshotIdentifier="first",
+            Engine="aurora-postgresql",
+        ),
         call("rds:DeleteDBClusterSnapshot", **saved),
     )
 
@@ -545,10 +550,7 @@ def test_keys_and_secrets(ops, live):
     )
     assert live.secretsmanager.get_secret_value(SecretId="db")["SecretString"] == "hunter3"
     plan = ops.run(call("secretsmanager:DeleteSecret", SecretId="db", ForceDeleteWithoutRecovery=True))
-    assert plan["receipt"]["steps"][0]["way_back"] == {
-        "steps": [],
-        "note": "There is no way back. Its value is not kept.",
-    }
+    assert plan["receipt"]["steps"][0]["way_back"]["note"] == "There is no way back. Its value is not kept."
 
 
 def test_log_groups(ops, live):

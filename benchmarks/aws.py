@@ -1,0 +1,224 @@
+"""AWS previews beside `tofu plan`, and beside the bare reads that they make, on one moto server.
+
+TOFU_PREFIX names an environment with conda-forge's `opentofu` and `terraform-provider-aws`.
+"""
+
+import os
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from botocore import xform_name
+from botocore.exceptions import ClientError
+
+from benchmarks.figures import Figure, medians
+from benchmarks.setting import aws_daemon
+from foreshow.adapters.aws.params import Call
+from foreshow.adapters.aws.preview import preview
+from foreshow.adapters.aws.world import Source, World
+from foreshow.adapters.kit.aws import AwsError
+from foreshow.adapters.kit.parallel import Parallel
+from foreshow.demo.aws_server import aws_server
+from tests.support.aws import ACCOUNT, Live, call, effects
+from tests.support.daemon import Daemon
+
+_TERRAFORM = """
+terraform {{
+  required_providers {{
+    aws = {{ source = "registry.terraform.io/hashicorp/aws" }}
+  }}
+}}
+provider "aws" {{
+  region                  = "us-east-1"
+  access_key              = "made-up"
+  secret_key              = "made-up"
+  skip_metadata_api_check = true
+  s3_use_path_style       = true
+  endpoints {{
+    {endpoints}
+  }}
+}}
+{resources}
+"""
+
+
+def measure() -> Iterator[Figure]:
+    for kind in ("queue", "bucket"):
+        for count, target in ((1, 20), (100, 3)):
+            with aws_server() as port, aws_daemon(port) as daemon:
+                live = Live(port)
+                made = [_make(live, kind, f"doomed-{number}") for number in range(count)]
+                steps = [step for step, _ in made]
+                start = time.perf_counter()
+                _preview(daemon, steps)
+                cold, reads = time.perf_counter() - start, _reads_of(live, steps)
+                with _tofu(port, kind, [name for _, name in made]) as plan:
+                    jobs = (lambda: _preview(daemon, steps), lambda: _replay(live, reads), plan)  # noqa: B023
+                    ours, bare, theirs = medians(5, *jobs)
+            yield Figure(f"Previewing the deletion of {count} {kind}(s), warm", ours, "s")
+            yield Figure("  the first preview after a start", cold, "s")
+            yield Figure(f"  peer: its {len(reads)} reads alone, with boto3, concurrently", bare, "s")
+            yield Figure("  peer: tofu plan -destroy", theirs, "s")
+            yield Figure("  times faster than tofu", theirs / ours, "x", target, at_least=True)
+
+
+def at_scale() -> Iterator[Figure]:
+    with aws_server() as port, aws_daemon(port) as daemon, _peak_memory(daemon) as peak:
+        live, made = Live(port), 0
+        steps = [_make(live, "queue", "doomed")[0]]
+        for total in (0, 1_000, 10_000):
+            _unrelated(live, range(made, total))
+            made, plan, reads = total, _preview(daemon, steps), _reads_of(live, steps)
+            ours, bare = medians(3, lambda: _preview(daemon, steps), lambda: _replay(live, reads))  # noqa: B023
+            yield Figure(f"One queue among {total:,} unrelated ({len(effects(plan, 'unknown'))} unknown)", ours, "s")
+            yield Figure(f"  peer: its {len(reads):,} reads alone", bare, "s")
+        yield Figure("Daemon and twin, at their peak", peak(), "MB", 600)
+    with aws_server() as port, aws_daemon(port) as daemon, _peak_memory(daemon) as peak:
+        live = Live(port)
+        live.bucket()
+        Parallel().map(
+            lambda number: live.s3.put_object(Bucket="data", Key=f"logs/{number}", Body=b"x"), range(100_000)
+        )
+        rule = {"Status": "Enabled", "Filter": {}, "Expiration": {"Date": "2020-01-01T00:00:00Z"}}
+        expire = call("s3:PutBucketLifecycleConfiguration", Bucket="data", LifecycleConfiguration={"Rules": [rule]})
+        start = time.perf_counter()
+        assert effects(_preview(daemon, [expire]), type="s3.object")[0]["count"] == 100_000
+        yield Figure("Counting 100,000 objects that a rule would expire", time.perf_counter() - start, "s")
+        yield Figure("  daemon and twin, at their peak", peak(), "MB", 600)
+        for service, operation, params in _ONE_OF_EACH:
+            _preview(daemon, [call(f"{service}:{operation}", **params)])
+        yield Figure("  the same, once the twin has loaded ten more services", peak(), "MB", 600)
+
+
+_ONE_OF_EACH = (
+    ("ec2", "CreateVpc", {"CidrBlock": "10.0.0.0/16"}),
+    ("iam", "CreateUser", {"UserName": "kim"}),
+    (
+        "rds",
+        "CreateDBCluster",
+        {
+            "DBClusterIdentifier": "a",
+            "Engine": "aurora-mysql",
+            "MasterUsername": "a",
+            "MasterUserPassword": "made-up-too",
+        },
+    ),
+    ("sqs", "CreateQueue", {"QueueName": "a"}),
+    ("sns", "CreateTopic", {"Name": "a"}),
+    ("kms", "CreateKey", {}),
+    ("ecs", "CreateCluster", {}),
+    ("logs", "CreateLogGroup", {"logGroupName": "a"}),
+    ("route53", "CreateHostedZone", {"Name": "a.example", "CallerReference": "a"}),
+    ("cloudformation", "DeleteStack", {"StackName": "a"}),
+)
+
+
+def _make(live: Live, kind: str, name: str) -> tuple[dict, str]:
+    """The step that deletes it, and its id for OpenTofu."""
+    if kind == "bucket":
+        live.bucket(name)
+        return call("s3:DeleteBucket", Bucket=name), name
+    url = f"https://sqs.us-east-1.amazonaws.com/{ACCOUNT}/{name}"
+    return call("sqs:DeleteQueue", QueueUrl=live.queue(name)[0]), url
+
+
+def _unrelated(live: Live, numbers: range) -> None:
+    makers = (
+        live.bucket,
+        lambda name: live.sqs.create_queue(QueueName=name),
+        live.role,
+        live.group,
+        lambda _: live.volume(),
+    )
+    for number in numbers:
+        makers[number % len(makers)](f"other-{number}")
+
+
+def _preview(daemon: Daemon, steps: list[dict]) -> dict:
+    plan = daemon.offer(*steps).json
+    while plan["status"] == "rehearsing":
+        time.sleep(0.5)
+        plan = daemon.get(plan)
+    assert plan["status"] == "awaiting_approval", plan["problems"]
+    return plan
+
+
+def _reads_of(live: Live, steps: list[dict]) -> list[tuple]:
+    reads: list[tuple] = [("sts", "GetCallerIdentity", {})]
+
+    def read(service: str, operation: str, _region: str, params: dict) -> dict:
+        reads.append((service, operation, params))
+        try:
+            return getattr(live.client(service), xform_name(operation))(**params)
+        except ClientError as error:
+            raise AwsError(operation, error.response["Error"]["Code"], "") from None
+
+    world = World(Source(read, ACCOUNT, 1000, bulk=len(steps) > 10), "us-east-1")
+    for step in steps:
+        preview(Call.model_validate(step["params"]), world, "", 3, str)
+    return reads
+
+
+def _replay(live: Live, reads: list[tuple]) -> None:
+    def one(read: tuple) -> None:
+        with suppress(ClientError):
+            getattr(live.client(read[0]), xform_name(read[1]))(**read[2])
+
+    Parallel().map(one, reads)
+
+
+@contextmanager
+def _tofu(port: int, kind: str, ids: list[str]) -> Iterator[Callable[[], None]]:
+    prefix = Path(os.environ.get("TOFU_PREFIX") or exit(__doc__))
+    type_name, field = ("aws_sqs_queue", "name") if kind == "queue" else ("aws_s3_bucket", "bucket")
+    resources = "\n".join(
+        f'resource "{type_name}" "r{n}" {{ {field} = "doomed-{n}" }}\nimport {{\n to = {type_name}.r{n}\n id = "{each}"\n}}'
+        for n, each in enumerate(ids)
+    )
+    endpoints = "\n".join(f'{name} = "http://127.0.0.1:{port}"' for name in ("s3", "s3control", "sqs", "sts", "iam"))
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "main.tf").write_text(_TERRAFORM.format(endpoints=endpoints, resources=resources))
+        environment = {"HOME": folder, "CHECKPOINT_DISABLE": "1", "AWS_EC2_METADATA_DISABLED": "true"}
+
+        def tofu(*arguments: str) -> str:
+            done = subprocess.run(
+                [prefix / "bin" / "tofu", *arguments, "-no-color"],
+                cwd=folder,
+                env=environment,
+                capture_output=True,
+                text=True,
+            )
+            assert not done.returncode, done.stderr
+            return done.stdout
+
+        def plan() -> None:
+            assert f"{len(ids)} to destroy" in tofu("plan", "-destroy")
+
+        tofu("init", f"-plugin-dir={prefix / 'plugins'}")
+        tofu("apply", "-auto-approve")
+        yield plan
+
+
+@contextmanager
+def _peak_memory(daemon: Daemon) -> Iterator[Callable[[], float]]:
+    """Of the daemon and all below it. Pages that they share count once."""
+    samples, done = [0.0], threading.Event()
+
+    def used(pid: str) -> float:
+        with suppress(OSError, IndexError):
+            own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) * 1024 / 1e6
+            lists = (each.read_text() for each in Path(f"/proc/{pid}/task").glob("*/children"))
+            return own + sum(used(child) for listed in lists for child in listed.split())
+        return 0
+
+    def watch() -> None:
+        while not done.wait(0.1):
+            samples.append(used(str(daemon.process.pid)))
+
+    threading.Thread(target=watch, daemon=True).start()
+    yield lambda: max(samples)
+    done.set()
