@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import urllib.request
+from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 
@@ -22,7 +23,9 @@ with subprocess.Popen([command, "demo"], stdout=subprocess.PIPE, text=True) as d
         browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor(), urllib.request.ProxyHandler({}))
         assert b"Look-alike address" in browser.open(foreshow("login").strip()).read()
         assert b".receipt" in browser.open(os.environ["FORESHOW_URL"] + "/style.css").read()
-        plan = json.loads(foreshow("plans", "--json"))["items"][0]["id"]
+        waiting = json.loads(foreshow("plans", "--json", "--status", "awaiting_approval"))["items"]
+        assert len(waiting) == (5 if find_spec("moto") else 3)
+        plan = waiting[-1]["id"]  # with the `aws` extra, an AWS scene
         foreshow("approve", plan)
         Path("receipt.json").write_text(foreshow("receipt", plan))
         Path("key.pem").write_text(foreshow("key", "--home", re.search(r"\S+foreshow-demo-\S+", welcome)[0]))

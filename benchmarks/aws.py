@@ -44,6 +44,16 @@ provider "aws" {{
 }}
 {resources}
 """
+_IMPORTED = """
+resource "{type}" "r{n}" {{
+  {field} = "doomed-{n}"
+  lifecycle {{ ignore_changes = all }}
+}}
+import {{
+  to = {type}.r{n}
+  id = "{id}"
+}}
+"""
 
 
 def measure() -> Iterator[Figure]:
@@ -58,11 +68,11 @@ def measure() -> Iterator[Figure]:
                 cold, reads = time.perf_counter() - start, _reads_of(live, steps)
                 with _tofu(port, kind, [name for _, name in made]) as plan:
                     jobs = (lambda: _preview(daemon, steps), lambda: _replay(live, reads), plan)  # noqa: B023
-                    ours, bare, theirs = medians(5, *jobs)
+                    ours, bare, theirs = medians(3, *jobs)
             yield Figure(f"Previewing the deletion of {count} {kind}(s), warm", ours, "s")
             yield Figure("  the first preview after a start", cold, "s")
             yield Figure(f"  peer: its {len(reads)} reads alone, with boto3, concurrently", bare, "s")
-            yield Figure("  peer: tofu plan -destroy", theirs, "s")
+            yield Figure("  peer: tofu plan", theirs, "s")
             yield Figure("  times faster than tofu", theirs / ours, "x", target, at_least=True)
 
 
@@ -175,14 +185,13 @@ def _replay(live: Live, reads: list[tuple]) -> None:
 def _tofu(port: int, kind: str, ids: list[str]) -> Iterator[Callable[[], None]]:
     prefix = Path(os.environ.get("TOFU_PREFIX") or exit(__doc__))
     type_name, field = ("aws_sqs_queue", "name") if kind == "queue" else ("aws_s3_bucket", "bucket")
-    resources = "\n".join(
-        f'resource "{type_name}" "r{n}" {{ {field} = "doomed-{n}" }}\nimport {{\n to = {type_name}.r{n}\n id = "{each}"\n}}'
-        for n, each in enumerate(ids)
-    )
+    resources = "".join(_IMPORTED.format(type=type_name, field=field, n=n, id=each) for n, each in enumerate(ids))
     endpoints = "\n".join(f'{name} = "http://127.0.0.1:{port}"' for name in ("s3", "s3control", "sqs", "sts", "iam"))
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "main.tf").write_text(_TERRAFORM.format(endpoints=endpoints, resources=resources))
         environment = {"HOME": folder, "CHECKPOINT_DISABLE": "1", "AWS_EC2_METADATA_DISABLED": "true"}
+        # The provider puts the account's id in front of one host. As a proxy, the server gets that too.
+        environment["HTTP_PROXY"] = environment["HTTPS_PROXY"] = f"http://127.0.0.1:{port}"
 
         def tofu(*arguments: str) -> str:
             done = subprocess.run(
@@ -196,10 +205,11 @@ def _tofu(port: int, kind: str, ids: list[str]) -> Iterator[Callable[[], None]]:
             return done.stdout
 
         def plan() -> None:
-            assert f"{len(ids)} to destroy" in tofu("plan", "-destroy")
+            assert f"{len(ids)} to destroy" in tofu("plan")
 
         tofu("init", f"-plugin-dir={prefix / 'plugins'}")
         tofu("apply", "-auto-approve")
+        Path(folder, "main.tf").write_text(_TERRAFORM.format(endpoints=endpoints, resources=""))
         yield plan
 
 
@@ -208,16 +218,16 @@ def _peak_memory(daemon: Daemon) -> Iterator[Callable[[], float]]:
     """Of the daemon and all below it. Pages that they share count once."""
     samples, done = [0.0], threading.Event()
 
-    def used(pid: str) -> float:
+    def used(pid: str, parents: dict[str, str]) -> float:
         with suppress(OSError, IndexError):
             own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) * 1024 / 1e6
-            lists = (each.read_text() for each in Path(f"/proc/{pid}/task").glob("*/children"))
-            return own + sum(used(child) for listed in lists for child in listed.split())
+            return own + sum(used(child, parents) for child, parent in parents.items() if parent == pid)
         return 0
 
     def watch() -> None:
-        while not done.wait(0.1):
-            samples.append(used(str(daemon.process.pid)))
+        while not done.wait(0.25):
+            listed = subprocess.check_output(["ps", "-eo", "pid=,ppid="], text=True).split()
+            samples.append(used(str(daemon.process.pid), dict(zip(listed[::2], listed[1::2], strict=True))))
 
     threading.Thread(target=watch, daemon=True).start()
     yield lambda: max(samples)

@@ -7,6 +7,7 @@ from typing import get_args
 import pytest
 from typer.main import get_command
 
+from foreshow.adapters.aws import account, manual, params
 from foreshow.adapters.mail.account import Settings
 from foreshow.contracts.effects import Kind
 from foreshow.contracts.errors import Code
@@ -32,22 +33,27 @@ def commands(command, path):
 def test_routes_commands_and_settings():
     assert undocumented("api", (f"{route.method} {route.path}" for route in ROUTES)) == []
     assert undocumented("cli", commands(get_command(app), "foreshow")) == []
-    assert undocumented("config", Settings.model_fields) == []
+    assert undocumented("config", [*Settings.model_fields, *account.Settings.model_fields]) == []
 
 
 def test_the_vocabulary():
     assert undocumented("api", (name for kind in (Kind, Code, Status, Outcome) for name in get_args(kind))) == []
     assert set(STATUS) == set(get_args(Code))
     source = "".join(path.read_text() for folder in ("adapters", "daemon") for path in ROOT.glob(f"{folder}/**/*.py"))
-    codes = re.findall(r'(?:Blocked\(|Failure\(|Mismatched\(|_notice\(|code=)\s*"(\w+)"', source)
+    codes = re.findall(r'(?:Blocked\(|Failure\(|Mismatched\(|_notice\(|warn\(|code=)\s*"(\w+)"', source)
     assert undocumented("*", set(codes) - {"bad_cursor"}) == []  # a read gives that one as `malformed`
 
 
 def test_actions_and_their_parameters(daemon):
-    account = daemon.inner.lifecycle.accounts.by_name["mail"]
-    offers = account.actions | account.reads
+    mail = daemon.inner.lifecycle.accounts.by_name["mail"]
+    offers = mail.actions | mail.reads
     parameters = {name for offer in offers.values() for name in offer.params.model_json_schema()["properties"]}
     assert undocumented("mail", [*offers, *parameters]) == []
+    assert undocumented("aws", params.Query.model_fields) == []
+
+
+def test_the_table_of_aws_operations_is_up_to_date():
+    assert (ROOT / "docs" / "aws-operations.md").read_text() == manual.page()
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md"])

@@ -17,6 +17,7 @@ from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.receipt import Act
 
 _LONGEST_WAIT = timedelta(hours=2)
+_EMULATORS_LAG = timedelta(seconds=10)  # AWS itself is never reached without TLS
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ def observed(step: PlannedStep, act: Act, world: World) -> list[Effect]:
     if busy:
         raise NotYet(f"Waiting, as {busy}.", found, _LONGEST_WAIT, under_way=True)
     if lag and clean:
+        lag = lag if act.evidence.tls else min(lag, _EMULATORS_LAG)
         raise NotYet("Waiting for AWS to show the change.", found, lag, under_way=False)
     return found
 

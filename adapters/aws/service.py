@@ -37,6 +37,7 @@ class Rule:
 class Link:
     """How one resource depends on another."""
 
+    noun: str  # of the dependent
     how: str  # goes between the two, as in "runs as"
     find: Finder
     harm: Harm
@@ -86,7 +87,7 @@ def link(
         return world.find(dependent, lambda each: not target.names.isdisjoint(names(each)), **narrow(target))
 
     for target in targets.split():
-        LINKS[target].append(Link(how, find or naming, harm, not dependent.everywhere))
+        LINKS[target].append(Link(dependent.noun, how, find or naming, harm, not dependent.everywhere))
 
 
 def users(world: "World", thing: Thing) -> list[Thing]:

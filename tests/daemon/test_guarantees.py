@@ -9,7 +9,6 @@ import sqlite3
 import subprocess
 import sys
 import threading
-from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
@@ -17,16 +16,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support import eventually
-from tests.support.daemon import codes, outcomes, send, step
+from tests.support.daemon import codes, outcomes, send, statements, step
 from tests.support.mail import Smtp, letter, newsletter, parsed
 from tests.support.notes import Note
 
 NOTE = step("note.send", "notes")
-
-
-def statements(daemon):
-    entries = daemon.call("GET", "/v1/log", daemon.approver).json["items"]
-    return [json.loads(b64decode(entry["envelope"]["payload"])) for entry in entries]
 
 
 def tamper(daemon, statement):

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import threading
+from base64 import b64decode
 from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -35,6 +36,11 @@ def codes(plan):
 
 def outcomes(plan):
     return [each["outcome"] for each in plan["receipt"]["steps"]]
+
+
+def statements(daemon):
+    entries = daemon.call("GET", "/v1/log", daemon.approver).json["items"]
+    return [json.loads(b64decode(entry["envelope"]["payload"])) for entry in entries]
 
 
 def cli(*arguments, stdin="", **environment):

@@ -6,8 +6,9 @@ from foreshow.adapters.aws import prices
 from foreshow.adapters.aws.service import Service, link
 from foreshow.adapters.aws.services.ec2 import Instance
 from foreshow.adapters.aws.services.ec2_instances import terminate
+from foreshow.adapters.aws.services.elbv2 import TargetGroup
 from foreshow.adapters.aws.step import Step, changed
-from foreshow.adapters.aws.things import KINDS, ApiCall, Fields, Kind, Thing, given, present, tags_of
+from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, present, tags_of
 from foreshow.adapters.aws.world import World
 from foreshow.contracts.text import counted
 
@@ -79,12 +80,12 @@ def _members(step: Step, thing: Thing) -> list[Thing]:
 
 
 def _target_groups(world: World, thing: Thing) -> list[Thing]:
-    return present(world.look(KINDS["elbv2.target_group"], arn) for arn in thing["TargetGroupARNs"] or ())
+    return present(world.look(TargetGroup, arn) for arn in thing["TargetGroupARNs"] or ())
 
 
 link(Fleet, "launches into", "ec2.subnet", by=lambda each: (each["VPCZoneIdentifier"] or "").split(","), harm="maybe")
 link(Fleet, "is served through", "elbv2.target_group", by="TargetGroupARNs", harm="maybe")
-link(Fleet, "is filled by", "autoscaling.group", find=_target_groups)
+link(TargetGroup, "is filled by", "autoscaling.group", find=_target_groups)
 
 
 @scaling.rule("DeleteAutoScalingGroup")

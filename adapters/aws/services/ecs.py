@@ -5,9 +5,10 @@ from typing import Any
 from foreshow.adapters.aws.service import Service, link
 from foreshow.adapters.aws.services.ec2 import Group
 from foreshow.adapters.aws.services.ec2_groups import expose
+from foreshow.adapters.aws.services.elbv2 import TargetGroup
 from foreshow.adapters.aws.services.lambda_ import NAMED_IN_SETTINGS
 from foreshow.adapters.aws.step import Step, changed
-from foreshow.adapters.aws.things import KINDS, ApiCall, Fields, Kind, Thing, given, mentions, present, tags_of
+from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, mentions, present, tags_of
 from foreshow.adapters.aws.world import World
 from foreshow.adapters.kit.aws import AwsError
 from foreshow.contracts.text import counted
@@ -136,10 +137,10 @@ link(Deployment, "is in", "ec2.subnet", by=_in_vpc("subnets"))
 link(Deployment, "has a setting that names", NAMED_IN_SETTINGS, by="Mentions", harm="maybe")
 link(Deployment, "is served through", "elbv2.target_group", by=_target_groups, harm="maybe")
 link(
-    Deployment,
+    TargetGroup,
     "is filled by",
     "ecs.service",
-    find=lambda world, one: present(world.look(KINDS["elbv2.target_group"], arn) for arn in _target_groups(one)),
+    find=lambda world, one: present(world.look(TargetGroup, arn) for arn in _target_groups(one)),
 )
 
 

@@ -83,6 +83,10 @@ class Subscription(Kind):
         return [("sns:Subscribe", given(thing, "TopicArn Protocol Endpoint"))]
 
 
+class Receiver(Kind):
+    noun = "queue or function"
+
+
 def _shown(endpoint: str) -> str:
     """A webhook's path or login is often its only secret."""
     return re.sub(r"^(https?://)(?:[^/]*@)?([^/?]*).*", r"\1\2/…", endpoint, flags=re.DOTALL)
@@ -105,7 +109,7 @@ def _publishers(world: World, target: Thing) -> list[Thing]:
 link(Topic, "delivers to", "sqs.queue lambda.function", find=_publishers, harm="part")
 link(Topic, "is encrypted with", "kms.key", by="KmsMasterKeyId")
 link(
-    Subscription,
+    Receiver,
     "is fed by",
     "sns.topic",
     find=lambda world, topic: present(_receiver(world, each) for each in subscriptions(world, topic)),

@@ -32,20 +32,23 @@ def mapped(value: Any, shape: Shape, visit: Visit, path: tuple[str | int, ...] =
     """A copy, with `visit(value, shape, path, is it secret)` in place of each leaf."""
     name = path[-1] if path and isinstance(path[-1], str) else ""
     if shape.type_name == "structure" and isinstance(value, dict) and not shape.is_document_type:
-        secret = secret or bool(_SETTINGS.fullmatch(name))
         return {
-            key: mapped(item, shape.members[key], visit, (*path, key), secret and key.lower() != "name")
+            key: mapped(item, shape.members[key], visit, (*path, key), _holds_settings(key, secret))
             if key in shape.members
             else item
             for key, item in value.items()
         }
     marked = shape.metadata.get("sensitive") and not _NOT_SECRET.search(name)
-    secret = bool(secret or marked or _SECRET.search(name) or _SETTINGS.fullmatch(name))
+    secret = bool(secret or marked or _SECRET.search(name))
     if shape.type_name == "list" and isinstance(value, list):
         return [mapped(item, shape.member, visit, (*path, index), secret) for index, item in enumerate(value)]
     if shape.type_name == "map" and isinstance(value, dict):
         return {key: mapped(item, shape.value, visit, (*path, key), secret) for key, item in value.items()}
     return visit(value, shape, path, secret and shape.type_name in ("string", "blob", "structure"))
+
+
+def _holds_settings(member: str, within: bool) -> bool:
+    return bool(_SETTINGS.fullmatch(member)) or (within and member.lower() != "name")
 
 
 def sealed(params: dict[str, Any], shape: Shape | None, salt: str) -> tuple[dict[str, Any], bytes | None]:

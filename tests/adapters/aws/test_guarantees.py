@@ -11,7 +11,7 @@ import pytest
 from foreshow.adapters.aws import permissions
 from tests.support import eventually
 from tests.support.aws import ACCOUNT, call, code, effects, error, names
-from tests.support.daemon import cli, codes, outcomes, step
+from tests.support.daemon import cli, codes, outcomes, statements, step
 
 UNMODELLED = call("ec2:CreateKeyPair", KeyName="deploy")
 
@@ -301,7 +301,7 @@ def test_an_approver_allows_an_unmodelled_call_for_one_plan(ops, daemon, live):
     assert live.ec2.describe_key_pairs()["KeyPairs"][0]["KeyName"] == "deploy"
     assert b"PRIVATE KEY" not in json.dumps(ended).encode() + daemon.receipt_file(ended)
     assert daemon.problem(UNMODELLED)["code"] == "not_modelled"
-    assert cli("log", "verify", "--home", daemon.home).returncode == 0
+    assert [each["predicate"]["type"] for each in statements(daemon)] == ["allowance", "receipt"]
 
 
 def test_an_operator_allows_one_by_name(configure, account):
@@ -325,6 +325,11 @@ def test_secrets_reach_the_server_and_nothing_else(ops, daemon, live, caplog):
     shown = read(daemon, "lambda:GetFunction", FunctionName="mailer").body.decode()
     assert "KEY" in shown
     assert "hunter2" not in json.dumps(ended) + envelope + caplog.text + shown
+
+
+def test_a_tag_named_environment_is_no_secret(ops):
+    plan = ops.preview(call("sqs:CreateQueue", QueueName="orders", tags={"Environment": "prod"}))
+    assert plan["rehearsal"]["planned"][0]["requests"][0]["params"]["params"]["tags"] == {"Environment": "prod"}
 
 
 def test_previews_can_use_a_login_of_their_own(configure, account, relay, tmp_path, monkeypatch):
