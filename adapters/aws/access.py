@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from foreshow.adapters.aws import policies
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.policies import Grant
-from foreshow.adapters.aws.step import Change, Step
+from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import Fields, Thing
 from foreshow.contracts.text import brief, listing
 

@@ -3,15 +3,15 @@
 import re
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 from foreshow.adapters.aws import read_back, services
 from foreshow.adapters.aws.account import Account
 from foreshow.adapters.aws.params import Call
 from foreshow.adapters.aws.preview import Preview, preview, tokens
+from foreshow.adapters.aws.replies import reply_of
 from foreshow.adapters.aws.things import Fields, unborn
 from foreshow.adapters.aws.twin import Twin, parents_first
 from foreshow.adapters.aws.world import Source, World, one_by_one
@@ -20,7 +20,6 @@ from foreshow.adapters.kit.aws import Aws, Identity, values
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.plan import Notice, PlannedStep, Request, Undoing, WayBack
 from foreshow.contracts.receipt import Act, Reply
-from foreshow.contracts.text import brief
 
 
 @dataclass(frozen=True)
@@ -108,14 +107,7 @@ class Calling(Action[Call, Snapshot]):
             now = time.monotonic()
             what = f"{request.operation} {fields['region']} {fields['params']['QueueUrl'].rpartition('/')[2]}"
             self._sent = {key: then for key, then in self._sent.copy().items() if now - then < 60} | {what: now}
-        rule = services.RULES.get(request.operation)
-        mints = rule.mints if rule else ()
-        return Reply(
-            text=f"HTTP {answer['ResponseMetadata']['HTTPStatusCode']}",
-            request_id=answer["ResponseMetadata"].get("RequestId"),
-            minted=mints(answer) if callable(mints) else dict(each for path in mints for each in _at(answer, path)),
-            errors=tuple(_errors_in(answer)),
-        )
+        return reply_of(answer, services.RULES.get(request.operation))
 
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
         world = self._first(wire).world
@@ -178,30 +170,3 @@ def _way_back(seen: Preview) -> WayBack:
         note=f"{none}{step.way_back_note}".strip(),
         needs=(step.restores_from.id,) if step.restores_from else (),
     )
-
-
-def _at(value: Any, path: str, walked: str = "") -> Iterator[tuple[str, str]]:
-    part, _, rest = path.partition(".")
-    if not part:
-        yield walked.lstrip("_"), str(value)
-    elif part == "*":
-        for index, item in enumerate(value):
-            yield from _at(item, rest, f"{walked}_{index}")
-    elif part in value:
-        yield from _at(value[part], rest, f"{walked}_{part}")
-
-
-def _errors_in(answer: Fields) -> Iterator[str]:
-    """Batch operations answer 200 and list what failed."""
-    for name, failures in answer.items():
-        failed = name.lower().startswith(("error", "fail", "unsuccessful", "unprocessed", "unknownippermissions"))
-        if name == "FunctionError" or (name == "Return" and failures is False):
-            yield f"{name}: {failures}"
-        elif failed and isinstance(failures, list | dict):
-            for failure in failures:
-                about = failure if isinstance(failure, dict) else {name: failure}
-                said = (f"{key} {value}" for key, value in about.items() if key in _SAFE_TO_REPEAT or key == name)
-                yield brief(", ".join(said) or name, 300)
-
-
-_SAFE_TO_REPEAT = frozenset("Key VersionId Id TargetId ResourceId Code ErrorCode Error arn reason errorCode".split())

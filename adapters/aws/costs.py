@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from foreshow.adapters.aws import prices
-from foreshow.adapters.aws.step import Change, facts_of
+from foreshow.adapters.aws.change import Change, facts_of
 from foreshow.contracts.effects import Amount, Money, Unknown
 
 _PRICED_BY = frozenset(

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from foreshow.adapters.aws.change import Change, facts_of
 from foreshow.adapters.aws.service import LINKS, Harm, Link
-from foreshow.adapters.aws.step import Change, facts_of
 from foreshow.adapters.aws.things import Thing
 from foreshow.adapters.aws.world import World
 from foreshow.contracts.effects import Breakage, Hop
@@ -62,7 +62,7 @@ def _next(world: World, frontier: Sequence[_Reached]) -> list[_Reached]:
     jobs = [
         (at, link, region)
         for at in frontier
-        for link in LINKS[at.path[-1].kind.label]
+        for link in LINKS.get(at.path[-1].kind.label, ())
         if at.harm != "starved" or link.harm == "starved"
         for region in (everywhere if link.regional and not at.path[-1].region else (at.path[-1].region,))
     ]

@@ -13,7 +13,7 @@ def page() -> str:
 
 def _lines() -> Iterator[str]:
     yield "# AWS operations\n"
-    yield f"The {len(services.RULES)} operations that have a rule. Each links to the documentation that its rule encodes."
+    yield f"The {len(services.RULES)} operations with a rule. Each links to the documentation that its rule encodes."
     yield "This page is generated: see [AWS](aws.md#adding-a-service)."
     rules = sorted(services.RULES.values(), key=lambda rule: rule.name.partition(":")[0])
     for service, own in groupby(rules, key=lambda rule: rule.name.partition(":")[0]):

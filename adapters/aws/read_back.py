@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from foreshow.adapters.aws import wording
-from foreshow.adapters.aws.step import Change, facts_of
+from foreshow.adapters.aws.change import Change, facts_of
 from foreshow.adapters.aws.things import KINDS, Fields, Thing, unborn
 from foreshow.adapters.aws.world import World
 from foreshow.adapters.kit import NotYet

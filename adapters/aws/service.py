@@ -1,6 +1,5 @@
 """Where the modules of `services` register their rules, their reads and the links between resources."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -46,7 +45,7 @@ class Link:
 
 RULES: dict[str, Rule] = {}
 READS: set[str] = set()
-LINKS: dict[str, list[Link]] = defaultdict(list)
+LINKS: dict[str, list[Link]] = {}
 
 
 class Service:
@@ -87,12 +86,12 @@ def link(
         return world.find(dependent, lambda each: not target.names.isdisjoint(names(each)), **narrow(target))
 
     for target in targets.split():
-        LINKS[target].append(Link(dependent.noun, how, find or naming, harm, not dependent.everywhere))
+        LINKS.setdefault(target, []).append(Link(dependent.noun, how, find or naming, harm, not dependent.everywhere))
 
 
 def users(world: "World", thing: Thing) -> list[Thing]:
     """What surely depends on it."""
     found = world.each(
-        lambda each: each.find(world, thing), [each for each in LINKS[thing.kind.label] if each.harm != "maybe"]
+        lambda each: each.find(world, thing), [each for each in LINKS.get(thing.kind.label, ()) if each.harm != "maybe"]
     )
     return list({user.key: user for each in found for user in each if user.key != thing.key}.values())

@@ -148,7 +148,7 @@ class Kind:
 
     @classmethod
     def destroy(cls, step: "Step", thing: Thing) -> None:
-        """All that deleting it takes and refuses, whether by its own call or with its stack."""
+        """What deleting it takes and refuses, whether by its own call or with its stack."""
         step.delete(thing)
 
 

@@ -5,12 +5,16 @@ import http.client
 import io
 import json
 import re
+import ssl
 import threading
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs
+
+import trustme
 
 from foreshow.demo import aws_server
 from tests.support.daemon import step
@@ -89,7 +93,7 @@ class Relay:
     """`faults` maps a pattern of operations to "lose" (the reply), "drop" (the request), a reply, or a function."""
 
     def __init__(self, upstream):
-        self.seen, self.faults = [], {}
+        self.seen, self.faults, self.ca = [], {}, trustme.CA()
         relay = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -112,6 +116,15 @@ class Relay:
                     self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(body)
+
+            def do_CONNECT(self):
+                """As a proxy it stands in for any host, under a certificate from its own CA."""
+                context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+                relay.ca.issue_cert(self.path.partition(":")[0]).configure_cert(context)
+                self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                self.close_connection = True
+                with suppress(OSError), context.wrap_socket(self.connection, server_side=True) as inner:
+                    Handler(inner, self.client_address, self.server)
 
             def forward(self, seen):
                 connection = http.client.HTTPConnection("127.0.0.1", upstream, timeout=300)

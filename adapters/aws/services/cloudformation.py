@@ -1,12 +1,17 @@
 """Deleting a stack, worked out from its template and the rules for each of its resources."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import yaml
 
-from foreshow.adapters.aws.service import Service, link
-from foreshow.adapters.aws.step import Change, Step
+from foreshow.adapters.aws.change import Change
+from foreshow.adapters.aws.service import Service, link, users
+from foreshow.adapters.aws.services import ec2, rds
+from foreshow.adapters.aws.services.ec2_instances import terminate
+from foreshow.adapters.aws.services.ec2_storage import discard
+from foreshow.adapters.aws.services.rds_deleting import remove
+from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import KINDS, Fields, Kind, Thing, tags_of
 from foreshow.adapters.aws.world import World
 from foreshow.adapters.kit import Blocked
@@ -100,10 +105,23 @@ class Member(Kind):
     label, noun, billed = "cloudformation.resource", "resource", "by time"
 
 
-def _order(member: Fields) -> tuple[bool, str]:
-    return member["ResourceType"] in ("AWS::EC2::Volume", "AWS::Route53::HostedZone", "AWS::RDS::DBCluster"), member[
-        "LogicalResourceId"
-    ]
+def _destroy_group(step: Step, thing: Thing) -> None:
+    step.refuse_while(thing, "is used by", users(step.world, thing), "Take it off those first.")
+    step.delete(thing)
+
+
+_DESTROYED_BY: dict[type[Kind], Callable[[Step, Thing], None]] = {
+    ec2.Instance: lambda step, thing: terminate(step, step.need(ec2.Instance, thing.id, "DisableApiTermination")),
+    ec2.Volume: discard,
+    ec2.Group: _destroy_group,
+    rds.Database: lambda step, thing: remove(step, thing, final=None, keep_automated=False),
+    rds.Cluster: lambda step, thing: remove(step, thing, final=None, keep_automated=False),
+}
+_LAST = ("AWS::EC2::Volume", "AWS::Route53::HostedZone", "AWS::RDS::DBCluster", "AWS::EC2::SecurityGroup")
+
+
+def _order(member: Fields) -> tuple[int, str]:
+    return (_LAST.index(kind) if (kind := member["ResourceType"]) in _LAST else -1), member["LogicalResourceId"]
 
 
 def _remove(step: Step, member: Fields, policy: str) -> None:
@@ -117,7 +135,7 @@ def _remove(step: Step, member: Fields, policy: str) -> None:
             "Foreshow has no rules for that type."
         )
     elif thing := step.maybe(kind, name):
-        kind.destroy(step, thing)
+        _DESTROYED_BY.get(kind, kind.destroy)(step, thing)
         if policy == "Snapshot" and not thing["DBClusterIdentifier" if kind_name == "AWS::RDS::DBInstance" else ""]:
             _snapshotted(step, step.changes[first])
 

@@ -292,12 +292,6 @@ class Instance(Ec2Kind):
         stop = [("ec2:StopInstances", {"InstanceIds": [thing.id]})] if thing["State"] == "stopped" else []
         return [("ec2:RunInstances", launch | tagged(thing, "instance")), *stop]
 
-    @classmethod
-    def destroy(cls, step: Step, thing: Thing) -> None:
-        from foreshow.adapters.aws.services.ec2_instances import terminate
-
-        terminate(step, step.need(cls, thing.id, "DisableApiTermination"))
-
 
 class Volume(Ec2Kind):
     label, noun, in_stack, prefix, billed = "ec2.volume", "volume", "AWS::EC2::Volume", "vol", "by time"
@@ -336,12 +330,6 @@ class Volume(Ec2Kind):
             for each in holders
         ]
         return cls.recreate(thing) + attach
-
-    @classmethod
-    def destroy(cls, step: Step, thing: Thing) -> None:
-        from foreshow.adapters.aws.services.ec2_storage import discard
-
-        discard(step, thing)
 
 
 def _spare(volume: Thing) -> str:

@@ -1,9 +1,10 @@
 """Volumes, snapshots and machine images."""
 
 from foreshow.adapters.aws import access, wording
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, users
 from foreshow.adapters.aws.services.ec2 import Image, Instance, Snapshot, Volume, tags_for, where
-from foreshow.adapters.aws.step import Change, Step, changed
+from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import Thing, given, present, unborn
 from foreshow.adapters.aws.wording import GIB
 

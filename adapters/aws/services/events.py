@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, link
-from foreshow.adapters.aws.step import Change, Step, changed
+from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import KINDS, ApiCall, Fields, Kind, Thing, given, present, tags_of
 from foreshow.adapters.aws.world import World
 from foreshow.contracts.text import listing

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from foreshow.adapters.aws import access
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, users
 from foreshow.adapters.aws.services.iam import Group, Policy, Role, User, named, version_of, word_of
-from foreshow.adapters.aws.step import Change, Step
+from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import Thing, present
 from foreshow.adapters.kit import Blocked
 from foreshow.adapters.kit.aws import AwsError

@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from foreshow.adapters.aws import access, policies
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, link
 from foreshow.adapters.aws.services.iam import Role
-from foreshow.adapters.aws.step import Change, Step, changed
+from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import KINDS, ApiCall, Fields, Kind, Thing, given, mentions, present, tags_of
 from foreshow.adapters.aws.world import World
 from foreshow.contracts.text import counted, listing

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 from foreshow.adapters.aws import prices
 from foreshow.adapters.aws.service import Service, link
-from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, host, present, tag_list, tags_of
 from foreshow.adapters.aws.world import World
 
@@ -46,12 +45,6 @@ class Server(RdsKind):
         own = {"VpcSecurityGroupIds": sorted(each["VpcSecurityGroupId"] for each in groups)}
         own_flags = {name: bool(item.get(name)) for name in ("DeletionProtection", "PubliclyAccessible")}
         return super().of(world, item, **own, **own_flags, **state)
-
-    @classmethod
-    def destroy(cls, step: Step, thing: Thing) -> None:
-        from foreshow.adapters.aws.services.rds_deleting import remove
-
-        remove(step, thing, final=None, keep_automated=False)
 
 
 class Backup(RdsKind):

@@ -2,12 +2,13 @@
 
 import math
 
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service
 from foreshow.adapters.aws.services.ec2 import Group, Subnet
 from foreshow.adapters.aws.services.ec2_groups import expose
 from foreshow.adapters.aws.services.rds import DEFERRED, Cluster, Database, Server, SubnetGroup, members, replicas
 from foreshow.adapters.aws.services.rds_deleting import require_identifier, take_snapshot
-from foreshow.adapters.aws.step import Change, Step, changed
+from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import Fields, Thing, given, present
 from foreshow.contracts.text import counted, listing
 

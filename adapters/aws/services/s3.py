@@ -4,9 +4,10 @@ import re
 from typing import Any
 
 from foreshow.adapters.aws import access, policies
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, link
 from foreshow.adapters.aws.services.s3_contents import Bucket, acl_of, bucket, contents, require_not_denied
-from foreshow.adapters.aws.step import Change, Step, changed
+from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import Fields, Thing, given, tag_list, tags_of
 from foreshow.adapters.aws.world import World
 from foreshow.adapters.kit.aws import AwsError

@@ -3,10 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+from foreshow.adapters.aws.change import Change, facts_of
 from foreshow.adapters.aws.service import Service
 from foreshow.adapters.aws.services.s3 import acl_params, asked_acl, grant
 from foreshow.adapters.aws.services.s3_contents import Object, Version, bucket, require_not_denied
-from foreshow.adapters.aws.step import Change, Step, facts_of
+from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import Fields, Thing, moment, unborn
 from foreshow.adapters.aws.world import World
 from foreshow.adapters.kit.aws import AwsError, values

@@ -8,8 +8,9 @@ from datetime import timedelta
 from typing import Any
 
 from foreshow.adapters.aws import access, policies
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, link
-from foreshow.adapters.aws.step import Change, Step, changed
+from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, present, unborn
 from foreshow.adapters.aws.world import World
 from foreshow.contracts.text import counted

@@ -41,6 +41,7 @@ class Cloud:
     def __init__(self, region: str, endpoint_url: str | None, writer: Login, reader: Login, timeout: float) -> None:
         self.region, self.writer, self.reader, self.timeout = region, writer, reader, timeout
         self._endpoint_url = endpoint_url
+        self._direct = bool(re.fullmatch(r"localhost|127\.[\d.]+|::1", urlsplit(endpoint_url or "").hostname or ""))
         self._lock = threading.RLock()
         self._sessions: dict[Login, Any] = {}
         self._clients: dict[tuple[Login, bool, str, str], Any] = {}
@@ -57,7 +58,7 @@ class Cloud:
             session = self._session(self.writer)
             url = self.client(self.writer, service, region).meta.endpoint_url
             official = not self._is_overridden(session, service)
-            return transport.Route(url, official, session.get_config_variable("ca_bundle"), self.timeout)
+            return transport.Route(url, official, session.get_config_variable("ca_bundle"), self.timeout, self._direct)
 
     def forget(self) -> None:
         """Look for credentials afresh: a profile's may have been renewed."""
@@ -89,6 +90,7 @@ class Cloud:
             connect_timeout=min(self.timeout, 10),
             read_timeout=self.timeout,
             max_pool_connections=32,
+            proxies={} if self._direct else None,
             parameter_validation=writing,
             request_checksum_calculation="when_required",
             s3={"addressing_style": "path"} if overridden else None,

@@ -35,6 +35,7 @@ class Route:
     official: bool  # botocore chose the host, with no override
     ca_bundle: str | None
     timeout: float
+    direct: bool  # it is on this host, so no proxy applies
 
     def connect(self, url: str, stand_ins: evidence.StandIns) -> tuple[http.client.HTTPConnection, Contact]:
         """`live` needs botocore's own public roots: a CA bundle is often set, and can vouch for anyone."""
@@ -50,7 +51,7 @@ class Route:
 
     def _open(self, url: str, roots: str) -> http.client.HTTPConnection:
         parts = urlsplit(url)
-        proxies = ProxyConfiguration(get_environ_proxies(url))
+        proxies = ProxyConfiguration({} if self.direct else get_environ_proxies(url))
         proxy = proxies.proxy_url_for(url)
         peer = urlsplit(proxy) if proxy else parts
         connection = http.client.HTTPConnection(peer.hostname or "", peer.port, self.timeout)

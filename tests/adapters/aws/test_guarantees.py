@@ -10,7 +10,7 @@ import pytest
 
 from foreshow.adapters.aws import permissions
 from tests.support import eventually
-from tests.support.aws import ACCOUNT, call, code, effects, error, names
+from tests.support.aws import ACCOUNT, call, code, effects, error, names, policy, port
 from tests.support.daemon import cli, codes, outcomes, statements, step
 
 UNMODELLED = call("ec2:CreateKeyPair", KeyName="deploy")
@@ -423,3 +423,38 @@ def test_the_printed_policies_hold_real_actions_and_previews_only_read():
     assert not {"s3:GetObject", "secretsmanager:GetSecretValue", "dynamodb:Scan"} & set(previews)
     assert permissions.for_executing(["sqs:delete-queue"])["Statement"][0]["Action"] == ["sqs:DeleteQueue"]
     assert "sqs" in cli("aws", "policy", "execute", "sqz").stderr
+
+
+def test_aws_s_own_hosts_behind_a_private_ca_are_not_live(configure, account, live, relay, tmp_path, monkeypatch):
+    monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{relay.port}")
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "ca.pem"))
+    relay.ca.cert_pem.write_to_path(tmp_path / "ca.pem")
+    live.bucket()
+    ended = (
+        configure(prod=account | {"endpoint_url": None})
+        .start()
+        .run(
+            call("s3:PutObject", Bucket="data", Key="a b/ü+", Body="abc"),
+            call("s3:PutBucketPolicy", Bucket="data", Policy=policy(resource="arn:aws:s3:::data/*", principal="*")),
+            call("iam:CreateUser", UserName="kim"),
+        )
+    )
+    acts = [each["acts"][0] for each in ended["receipt"]["steps"]]
+    assert [each["evidence"]["tls"]["host"] for each in acts] == [*["data.s3.amazonaws.com"] * 2, "iam.amazonaws.com"]
+    assert {each["mode"] for each in acts} == {"unverified"}
+    assert live.s3.get_object(Bucket="data", Key="a b/ü+")["Body"].read() == b"abc"
+
+
+def test_names_stay_text_on_the_page_and_in_the_terminal(ops, daemon, live):
+    name = "<script>\u202e{count}</script>"
+    group = live.group()
+    live.instance(
+        SecurityGroupIds=[group],
+        TagSpecifications=[{"ResourceType": "instance", "Tags": [{"Key": "Name", "Value": name}]}],
+    )
+    live.ec2.authorize_security_group_ingress(GroupId=group, IpPermissions=port(22))
+    plan = ops.preview(call("ec2:RevokeSecurityGroupIngress", GroupId=group, IpPermissions=port(22)))
+    page = daemon.call("GET", f"/plans/{plan['id']}", daemon.approver).body.decode()
+    assert '<svg class="radius"' in page and "&lt;script&gt;‹U+202E›" in page
+    assert "<script>" not in page and "\u202e" not in page + daemon.cli("show", plan["id"]).stdout

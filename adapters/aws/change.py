@@ -1,0 +1,73 @@
+"""What a call does to one resource, as effects and as something to read back."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from foreshow.adapters.aws.service import Harm
+from foreshow.adapters.aws.things import Fields, Thing, given
+from foreshow.contracts.effects import Access, Effect, Resource
+
+
+@dataclass
+class Change:
+    """What happens to one resource, and all that follows from it."""
+
+    before: Thing | None
+    after: Thing | None
+    effects: list[Effect]
+    expected: Fields | None  # what reading it back must show. None if it must be gone
+    evidence: Literal["reading", "reply"] = "reading"
+    breaks: Literal["nothing", "maybe", "surely"] = "nothing"
+    priced: bool = True
+    hits: list[tuple[Thing, str, Harm]] = field(default_factory=list)  # dependents that the rule found itself
+
+    @property
+    def thing(self) -> Thing:
+        thing = self.before or self.after
+        assert thing
+        return thing
+
+    def loses(
+        self, summary: str, what: str, count: int, size: int | None = None, name: str = "everything in", **facts: Any
+    ) -> None:
+        """Contents go with it. Their number moves, so it is everything that is there by then."""
+        thing = self.thing
+        self.effects.append(
+            Resource(
+                summary=summary,
+                reversibility="irreversible",
+                basis="observed",
+                facts=facts_of(thing) | facts,
+                change="delete",
+                type=what,
+                id=f"{thing.id}/*",
+                name=f"{name} {thing.name}",
+                count=count,
+                bytes=size,
+                approximate=True,
+            )
+        )
+
+    def opens(self, summary: str, grantee: str, public: bool = False, **facts: Any) -> None:
+        self._access(summary, grantee, public, {"change": "grant", **facts})
+
+    def closes(self, summary: str, grantee: str, **facts: Any) -> None:
+        self._access(summary, grantee, False, {"change": "revoke", **facts})
+
+    def _access(self, summary: str, grantee: str, public: bool, facts: Fields) -> None:
+        self.effects.append(
+            Access(
+                summary=summary,
+                # What was seen while it stood open stays seen.
+                reversibility="compensable" if facts["change"] == "grant" else "reversible",
+                basis="request",
+                facts=facts_of(self.thing) | facts,
+                grantee=grantee,
+                target=self.thing.arn if self.thing.kind.label.startswith("iam.") else self.thing.id,
+                public=public,
+            )
+        )
+
+
+def facts_of(thing: Thing) -> Fields:
+    return given({"region": thing.region, "arn": thing.arn, "tags": thing["Tags"]}, "region arn tags")
