@@ -23,6 +23,8 @@ class Mismatch(Model):
     found: str | None
 
     def __str__(self) -> str:
+        if self.field == "effects":
+            return f"effects: this was not in the preview: {self.found}"
         return f"{self.field}: expected {self.expected or 'nothing'}, found {self.found or 'nothing'}"
 
 

@@ -67,8 +67,9 @@ class Content(Model):
 
 
 class Undoing(Model):
-    """A step to propose on the same account."""
+    """A step to propose."""
 
+    account: str
     action: str
     params: dict[str, Json]
 

@@ -82,7 +82,9 @@ def recheck(duties: Duties, intent: Intent, plan: Plan, numbers: Sequence[int], 
                 message = f"{failure} The preview said: {lost[0]}" if lost else str(failure)
                 raise Mismatched(failure.code, message, failure.field, approved.id) from None
             if changed := drift(filled(approved, minted), fresh):
-                raise Mismatched("drift", f"{listing([*map(str, changed)], 3)}.", changed[0].field, approved.id)
+                raise Mismatched(
+                    "drift", f"{listing([*map(str, changed)], 3).removesuffix('.')}.", changed[0].field, approved.id
+                )
 
 
 def filled(step: PlannedStep, minted: Mapping[str, str]) -> PlannedStep:
@@ -129,7 +131,9 @@ class _Run(ExitStack):
         try:
             account, action = self._duties.find(step.account, step.action)
             wire = self._wire(step.account)
-            stage = Stage(step.id, step.account, self._now, self._allowed, self._seed, number, self.bodies)
+            stage = Stage(
+                step.id, step.account, self._now, self._allowed, self._seed, number, self.bodies, minted.values()
+            )
             with self._duties.calling(account):
                 values = references.fill(_pin(self._resolved(step, action, earlier), pinned), minted)
                 params = _params(action, values)

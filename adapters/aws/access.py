@@ -1,5 +1,6 @@
 """`access` effects, from the difference between two policies."""
 
+import re
 from collections.abc import Iterable
 
 from foreshow.adapters.aws import policies
@@ -8,6 +9,11 @@ from foreshow.adapters.aws.policies import Grant
 from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import Fields, Thing
 from foreshow.contracts.text import brief, listing
+
+_ESCALATING = [
+    *(f"iam:{verb}{holder}Policy" for verb in ("Attach", "Put") for holder in ("User", "Role", "Group")),
+    *(f"iam:{each}" for each in ("CreatePolicyVersion", "UpdateAssumeRolePolicy", "CreateAccessKey", "AddUserToGroup")),
+]
 
 
 def set_policy(step: Step, thing: Thing, document: str | None, field: str = "Policy") -> Change:
@@ -22,7 +28,12 @@ def set_policy(step: Step, thing: Thing, document: str | None, field: str = "Pol
 
 
 def compare(
-    step: Step, change: Change, old: Iterable[str | None], new: Iterable[str | None], holder: Thing | None = None
+    step: Step,
+    change: Change,
+    old: Iterable[str | None],
+    new: Iterable[str | None],
+    holder: Thing | None = None,
+    called: str = "",
 ) -> bool:
     """With a `holder`, the policies are that identity's own. Gives whether anyone loses something."""
     before, after = ([grant for policy in side for grant in policies.grants(policy)] for side in (old, new))
@@ -31,7 +42,7 @@ def compare(
         *((each, True) for each in policies.beyond(after, before)),
         *((each, False) for each in policies.beyond(before, after)),
     ):
-        who = str(holder) if holder else _who(grant, step.world.source.account)
+        who = called or str(holder) if holder else _who(grant, step.world.source.account)
         on = _list(grant.resources) if holder else str(change.thing)
         what = f"{_list(grant.actions)} on {on}" + (", under a condition" if grant.condition else "")
         grantee = holder.arn or holder.id if holder else grant.principal
@@ -39,8 +50,8 @@ def compare(
         if added and grant.allows:
             other = policies.account_of(grant.principal) not in (None, step.world.source.account)
             change.opens(f"Allows {who} {what}.", grantee, grant.public, other_account=other, **facts)
-            if holder and {"*", "iam:*", "*:*"} & {*map(str.lower, grant.actions)} and "*" in grant.resources:
-                step.warn("administrator_access", f"This gives {holder} full control of the account.", holder)
+            if holder and (reach := _reach(grant)):
+                step.warn("administrator_access", f"This gives {who} {reach}.", holder)
         elif not added and not grant.allows:
             # Whatever that statement held back now applies.
             unmasked = any(each.public for each in after) and grant.principal == "*"
@@ -62,6 +73,13 @@ def share(change: Change, old: Iterable[str], new: Iterable[str]) -> None:
             change.closes(f"Stops sharing {change.thing} with {who}.", grantee)
 
 
+def _reach(grant: Grant) -> str | None:
+    if "*" in grant.actions and "*" in grant.resources:
+        return "full control of the account"
+    found = [action for action in _ESCALATING if policies.applies(grant.actions, action, fold=True)]
+    return f"the means to grant itself more ({listing(found, 3)})" if found else None
+
+
 def _who(grant: Grant, own: str) -> str:
     if grant.principal == "*":
         return "anyone on the internet" if grant.public else "anyone"
@@ -76,5 +94,10 @@ def _who(grant: Grant, own: str) -> str:
 def _list(patterns: tuple[str, ...]) -> str:
     if "*" in patterns:
         return "everything (*)"
-    names = listing([brief(each.removeprefix("!"), 200) for each in patterns], 4)
+    names = listing([brief(each.removeprefix("!"), 200) for each in sorted(patterns, key=_mildness)], 6)
     return f"everything but {names}" if patterns and patterns[0].startswith("!") else names
+
+
+def _mildness(pattern: str) -> tuple[bool, bool]:
+    """A long list is cut short, so what only reads goes last."""
+    return bool(re.search(":(Get|List|Describe)", pattern)), "*" not in pattern and not pattern.startswith("iam:")

@@ -83,7 +83,7 @@ class Calling(Action[Call, Snapshot]):
                 f"{params.name} was not rehearsed. Judge it by its exact request. Later steps do not allow for it."
             )
             warnings.append(Notice(code="not_modelled", message=message, about=(params.name,)))
-        shown, body = values.sealed(exact, params.shape, stage.seed)
+        shown, body = values.sealed(exact, params.shape, stage.seed, stage.is_minted)
         effects: list[Effect] = [_readable(effect) for change in step.changes for effect in change.effects]
         return Rehearsed(
             requests=[
@@ -96,7 +96,7 @@ class Calling(Action[Call, Snapshot]):
             yields=step.yields,
             memo={"checks": read_back.checks(step.changes), "may_half_fail": step.may_half_fail},
             where={"AWS account": snapshot.identity.account, "Region": region, "Acting as": caller},
-            way_back=_way_back(seen),
+            way_back=_way_back(seen, stage.account),
             isolation=twin.isolation if twin else None,
         )
 
@@ -153,7 +153,7 @@ def _readable(effect: Effect) -> Effect:
     return effect.model_copy(update={"summary": re.sub(r"\{\{minted:[^}]*\}\}", "(the new id)", effect.summary)})
 
 
-def _way_back(seen: Preview) -> WayBack:
+def _way_back(seen: Preview, account: str) -> WayBack:
     step = seen.step
     if not seen.modelled:
         return WayBack(steps=(), note="No way back is known.")
@@ -163,7 +163,7 @@ def _way_back(seen: Preview) -> WayBack:
     for name, params in step.way_back:
         service, operation = name.split(":")
         fields = {"service": service, "operation": operation, "params": params, "region": step.world.region}
-        undoing.append(Undoing(action="aws.call", params=fields))
+        undoing.append(Undoing(account=account, action="aws.call", params=fields))
     none = "" if undoing else "There is no way back. "
     return WayBack(
         steps=tuple(undoing),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from foreshow.adapters.aws.change import Change, facts_of
 from foreshow.adapters.aws.service import LINKS, Harm, Link
@@ -34,6 +34,12 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> None:
         for thing, how, harm in change.hits
     ]
     origins = deleted | {each.path[0].key for each in (*frontier, *known)}
+    down = {name for change in changes if change.breaks == "surely" for name in change.thing.names}
+    down |= (
+        {name for things in before.changes.values() for (_, name), thing in things.items() if thing is None}
+        if down
+        else set()
+    )
     reached: dict[tuple[str, str, str], _Reached] = {}
     for depth in range(hops + 1):
         found, known, frontier = [*_next(before, frontier), *known], [], []
@@ -41,6 +47,8 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> None:
             key = each.path[-1].key
             if key in origins or (key in reached and (reached[key].sure or not each.sure)):
                 continue
+            if (legs := each.path[-1].kind.stands_on(each.path[-1])) and down.issuperset(legs):
+                each = replace(each, harm="whole")
             if depth < hops:
                 reached[key] = each
                 frontier.append(each)

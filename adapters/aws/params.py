@@ -148,6 +148,17 @@ class _Checker:
             return json.dumps(value)
         if isinstance(value, str) and shape.name == "ResourceId":  # Route 53 gives its ids a prefix that it won't take
             value = value.removeprefix("/hostedzone/")
+        if (
+            path == ("CopySource",)
+            and isinstance(value, dict)
+            and all(isinstance(each, str) for each in value.values())
+            and {"Bucket", "Key"} <= set(value) <= {"Bucket", "Key", "VersionId"}
+        ):
+            value = "{Bucket}/{Key}".format(**value) + (
+                "?versionId=" + value["VersionId"] if "VersionId" in value else ""
+            )
+        if kind in ("integer", "long") and isinstance(value, float) and value.is_integer():
+            value = int(value)
         types, wanted = _TYPES[kind]
         if type(value) not in types or not _parses(value, kind):
             self.fault(path, f"should be {wanted}")

@@ -11,6 +11,11 @@ from foreshow.contracts.effects import Kind, Unknown
 
 _ANYTHING: tuple[Kind, ...] = ("message", "resource", "money", "access", "breakage")
 
+_ABOUT_THE_REQUEST = (
+    "ExpectedBucketOwner ContentMD5 ChecksumAlgorithm RequestPayer RevisionId HonorCooldown Force SkipOsShutdown "
+    "TagSpecifications ConfirmRemoveSelfBucketAccess RoleARN"
+).split()
+
 
 @dataclass(frozen=True)
 class Preview:
@@ -34,6 +39,8 @@ def preview(call: Call, earlier: World, caller: str, hops: int, mint: Callable[[
     if not rule or not step.changes:
         unknown = _unknown(f"what {call.name} does", "Foreshow has no rule for this call.", _ANYTHING)
         return Preview(step, before, [unknown])
+    if others := sorted(step.unseen - {*tokens(call), *_ABOUT_THE_REQUEST}):
+        _allow_for(step, ", ".join(others))
     for change in step.changes:
         costs.add_cost(change)
     graph.add_breakage(step.changes, before, hops)
@@ -47,6 +54,17 @@ def preview(call: Call, earlier: World, caller: str, hops: int, mint: Callable[[
         because = "They are sent as given, but no rule looks at them."
         unknowns.append(_unknown(f"what these parameters do: {', '.join(unseen)}", because, _ANYTHING[1:]))
     return Preview(step, before, unknowns)
+
+
+def _allow_for(step: Step, others: str) -> None:
+    """A call with more settings than its rule reads is never "no change", and its way back does not cover them."""
+    change, main = step.changes[0], step.changes[0].effects[0]
+    if not (change.before and change.after) or change.evidence == "reply" or change.thing.kind.label == "s3.object":
+        return
+    if main.facts.get("unchanged"):
+        facts = {name: value for name, value in main.facts.items() if name != "unchanged"}
+        change.effects[0] = main.model_copy(update={"summary": f"Sets {others} on {change.thing}.", "facts": facts})
+    step.way_back_note = f"{step.way_back_note} It does not put back {others}.".strip()
 
 
 def tokens(call: Call) -> list[str]:

@@ -67,9 +67,7 @@ class Step:
         try:
             thing = self.world.get(kind, name, *parts)
         except AwsError as error:
-            message = f"The {kind.noun} {name} could not be read, so nothing can be said about this call. {error}"
-            remedy = "`foreshow aws policy preview` prints what previews need."
-            raise Blocked("unreadable", f"{message} {remedy}", name) from None
+            self.cannot_read(f"The {kind.noun} {name}", str(error), name)
         if thing:
             self.read.append(thing)
             self.rely(thing)
@@ -95,6 +93,15 @@ class Step:
     def counts_on(self, backups: Iterable[Thing]) -> None:
         """A backup that goes before the step runs voids it. One that is added does not."""
         self.relies |= {f"backups left.{each.id}": "there" for each in backups}
+
+    def cannot_read(self, what: str, why: str, about: str | None = None) -> NoReturn:
+        remedy = "`foreshow aws policy preview` prints what previews need."
+        raise Blocked("unreadable", f"{what} could not be read, so this call has no preview. {why} {remedy}", about)
+
+    def rely_unless_changed(self, thing: Thing, name: str, value: Any) -> None:
+        """On a fact that cannot be predicted once an earlier step has touched the resource."""
+        if (thing.region, thing.id) not in self.world.changed(thing.kind):
+            self.relies[f"{thing.kind.label} {thing.id}.{name}"] = value
 
     def refuse(self, because: str, *in_the_way: Thing) -> NoReturn:
         about = in_the_way[0].id if in_the_way else None
@@ -128,6 +135,10 @@ class Step:
 
     def update(self, thing: Thing, summary: str, after: Fields, undoable: Reversibility = "reversible") -> Change:
         self.rely(thing)
+        if not thing.new and (
+            unread := [name for name in after if name in thing.kind.parts and name not in thing.state]
+        ):
+            self.cannot_read(f"What this replaces on {thing} ({unread[0]})", min(self.world.gaps.values()), thing.id)
         before = {name: thing[name] for name in after}
         effect = _resource(thing, "update", summary, undoable, None, before=before, after=after)
         if before == after and set(after) <= set(thing.state):
@@ -202,7 +213,7 @@ class Step:
             calls = [calls[0], *((name, _replaced(params, thing.id, made)) for name, params in calls[1:])]
             note = f"The new {thing.kind.noun} gets another id. {note}".strip()
         self.way_back += calls
-        self.way_back_note = note
+        self.way_back_note = f"{note} Only the settings in these calls return.".strip()
 
     def add(self, change: Change) -> Change:
         self.changes.append(change)

@@ -123,6 +123,11 @@ class Kind:
         return ()
 
     @classmethod
+    def stands_on(cls, thing: Thing) -> list[str]:
+        """Names of resources, any one of which keeps it working."""
+        return []
+
+    @classmethod
     def monthly(cls, thing: Thing) -> Decimal | None:
         """In dollars. None if it is not in the price table."""
         return None

@@ -229,7 +229,7 @@ class World:
         try:
             return {part: thing.kind.parts[part](self, thing)}
         except AwsError as error:
-            self.gaps[f"the {part} of {thing}"] = str(error)
+            self.gaps[f"the {_in_words(part)} of {thing}"] = str(error)
             return {}
 
     def _search(self, kind: type[Kind], narrowing: Fields) -> tuple[list[Thing], dict[str, str]]:
@@ -244,3 +244,8 @@ class World:
 
         region = "" if kind.everywhere else self.region
         return self.source.once((kind.__name__, kind.label, region, json.dumps(narrowing, sort_keys=True)), search)
+
+
+def _in_words(part: str) -> str:
+    special = {"Attached": "attached policies", "Inline": "inline policies", "SharedWith": "shares", "Acl": "ACL"}
+    return special.get(part) or re.sub(r"(?<=[a-z])(?=[A-Z])", " ", part).lower() + " setting" * (part[-1] != "s")

@@ -1,7 +1,7 @@
 """What an adapter supplies. The daemon owns everything between these calls."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, TypeVar
@@ -15,7 +15,7 @@ from foreshow.contracts.effects import Effect
 from foreshow.contracts.model import Json, Model
 from foreshow.contracts.plan import Content, Isolation, Notice, PlannedStep, Request, WayBack
 from foreshow.contracts.receipt import Act, Reply
-from foreshow.contracts.references import placeholder
+from foreshow.contracts.references import is_placeholder, placeholder
 from foreshow.contracts.views import Page
 
 P = TypeVar("P", bound=Model)
@@ -43,6 +43,7 @@ class Stage:
     _plan_seed: str
     _number: int
     _bodies: dict[str, bytes]
+    _filled: Collection[str] = ()
 
     @property
     def seed(self) -> str:
@@ -54,6 +55,10 @@ class Stage:
         name = digest(body)
         self._bodies[name] = body
         return name
+
+    def is_minted(self, value: str) -> bool:
+        """Whether it is an earlier step's id: its placeholder, or at a recheck what that was filled with."""
+        return is_placeholder(value) or value in self._filled
 
     def minted(self, request: int, key: str) -> str:
         """Stands for `Reply.minted[key]` of one of this step's requests, until that reply exists."""

@@ -4,17 +4,18 @@ from decimal import Decimal
 
 from foreshow.adapters.aws import prices
 from foreshow.adapters.aws.service import Service, link
-from foreshow.adapters.aws.services.ec2 import Instance
-from foreshow.adapters.aws.services.ec2_instances import terminate
+from foreshow.adapters.aws.services.ec2 import Instance, Subnet
+from foreshow.adapters.aws.services.ec2_instances import launch_template, terminate
 from foreshow.adapters.aws.services.elbv2 import TargetGroup
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, present, tags_of
 from foreshow.adapters.aws.world import World
-from foreshow.contracts.text import counted
+from foreshow.contracts.text import counted, listing
 
 scaling = Service("autoscaling", "DescribeAutoScalingGroups")
 
 _SIZES = "MinSize MaxSize DesiredCapacity"
+_UPKEEP = "DefaultCooldown HealthCheckType HealthCheckGracePeriod TerminationPolicies NewInstancesProtectedFromScaleIn"
 
 
 class Fleet(Kind):
@@ -26,23 +27,39 @@ class Fleet(Kind):
     )
     listing, selector = ("autoscaling:DescribeAutoScalingGroups", "AutoScalingGroups"), "AutoScalingGroupNames[]"
     id_field, arn_field, binds = "AutoScalingGroupName", "AutoScalingGroupARN", _SIZES
-    status, passing = "Progress", "deleting"
+    status, passing = "Progress", "deleting shrinking"
 
     @classmethod
     def parse(cls, world: World, item: Fields) -> Thing:
-        progress = "deleting" if (item.get("Status") or "").lower().startswith("delet") else None
+        counted_in = [each for each in item.get("Instances", ()) if each.get("LifecycleState") != "Standby"]
+        kept = max(item["DesiredCapacity"], sum(bool(each.get("ProtectedFromScaleIn")) for each in counted_in))
+        progress = "shrinking" if len(counted_in) > kept else None
+        progress = "deleting" if (item.get("Status") or "").lower().startswith("delet") else progress
         return cls.of(world, item | {"Progress": progress}, Tags=tags_of(item.get("Tags")))
 
     @classmethod
     def monthly(cls, thing: Thing) -> Decimal | None:
         types = {each.get("InstanceType") for each in thing["Instances"] or ()}
         price = prices.instance(types.pop()) if len(types) == 1 else None
-        return price and price * thing["DesiredCapacity"] if thing["DesiredCapacity"] else Decimal(0)
+        running = max(thing["DesiredCapacity"], len(_protected(thing)))
+        return price and price * running if running else Decimal(0)
 
     @classmethod
     def recreate(cls, thing: Thing) -> list[ApiCall]:
         placed = "VPCZoneIdentifier" if thing["VPCZoneIdentifier"] else "AvailabilityZones"
-        kept = given(thing, f"{_SIZES} {placed} LaunchConfigurationName TargetGroupARNs")
+        kept = given(thing, f"{_SIZES} {placed} {_UPKEEP} LaunchConfigurationName TargetGroupARNs")
+        kept |= given(
+            {
+                "Tags": [
+                    given(each, "Key Value PropagateAtLaunch")
+                    for each in thing.info.get("Tags") or ()
+                    if not each["Key"].startswith("aws:")
+                ]
+            }
+            if not thing.new
+            else {},
+            "Tags",
+        )
         template = given(thing["LaunchTemplate"] or {}, "LaunchTemplateId Version")
         return [
             (
@@ -74,8 +91,12 @@ class Fleet(Kind):
         change.priced = not inside  # else its instances carry the cost
 
 
+def _protected(thing: Thing) -> list[str]:
+    return [each["InstanceId"] for each in thing["Instances"] or () if each.get("ProtectedFromScaleIn")]
+
+
 def _members(step: Step, thing: Thing) -> list[Thing]:
-    names = [each["InstanceId"] for each in thing["Instances"] or ()] if thing["DesiredCapacity"] else []
+    names = [each["InstanceId"] for each in thing["Instances"] or ()]
     return present(step.world.each(lambda name: step.world.look(Instance, name), names))
 
 
@@ -96,12 +117,10 @@ def delete_group(step: Step) -> None:
         force and thing["DeletionProtection"] == "prevent-force-deletion"
     ):
         step.refuse(f"{thing} has deletion protection.", thing)
-    if not force and thing["DesiredCapacity"]:
+    if not force:
+        wanted = [counted(thing["DesiredCapacity"], "instance")] if thing["DesiredCapacity"] else []
         step.refuse_while(
-            thing,
-            "still has",
-            _members(step, thing) or [counted(thing["DesiredCapacity"], "instance")],
-            "Scale it to 0 first, or set ForceDelete.",
+            thing, "still has", _members(step, thing) or wanted, "Scale it to 0 first, or set ForceDelete."
         )
     Fleet.destroy(step, thing)
     step.undo_by_recreating(
@@ -120,14 +139,24 @@ def resize(step: Step) -> None:
         after["DesiredCapacity"] = min(max(after["DesiredCapacity"], after["MinSize"]), after["MaxSize"])
     _require_sizes(step, after)
     change = step.update(thing, changed(thing, after), after)
-    if (fewer := thing["DesiredCapacity"] - after["DesiredCapacity"]) > 0:
+    protected = _protected(thing)
+    stay = max(after["DesiredCapacity"], len(protected))
+    if len(protected) > after["DesiredCapacity"]:
+        step.warn(
+            "left_behind", f"These are protected from scale-in, and keep running: {listing(protected, 10)}.", thing
+        )
+    if not after["DesiredCapacity"]:
+        for member in (each for each in _members(step, thing) if each.id not in protected):
+            step.world.put(member.key, None)
+    step.relies[f"{Fleet.label} {thing.id}.protected from scale-in"] = sorted(protected)
+    if (fewer := thing["DesiredCapacity"] - stay) > 0:
         change.loses(
             f"Terminates {counted(fewer, 'instance')} of {thing}, chosen by AWS, with their volumes.",
             Instance.label,
             fewer,
             name="instances of",
         )
-        change.breaks = "nothing" if after["DesiredCapacity"] else "surely"
+        change.breaks = "nothing" if stay else "surely"
         step.way_back_note = "It starts new instances. What the old ones held is lost."
     step.undo("UpdateAutoScalingGroup", AutoScalingGroupName=thing.id, **given(thing, _SIZES))
     step.twin_errs = True  # its groups are empty, and it would launch each instance
@@ -153,8 +182,7 @@ def terminate_member(step: Step) -> None:
 
 @scaling.rule(
     "CreateAutoScalingGroup",
-    plain="LaunchConfigurationName LaunchTemplate AvailabilityZones VPCZoneIdentifier DefaultCooldown "
-    "HealthCheckType HealthCheckGracePeriod TerminationPolicies",
+    plain=f"LaunchConfigurationName AvailabilityZones {_UPKEEP}",
     also="iam:PassRole ec2:RunInstances",
 )
 def create_group(step: Step) -> None:
@@ -162,6 +190,14 @@ def create_group(step: Step) -> None:
     name, sizes = step["AutoScalingGroupName"], {"DesiredCapacity": step["MinSize"]} | step.given(_SIZES)
     step.vacant(Fleet, name)
     _require_sizes(step, sizes)
+    for subnet in filter(None, (step["VPCZoneIdentifier"] or "").replace(" ", "").split(",")):
+        step.need(Subnet, subnet)
+    if not (
+        launch_template(step, pin=False)
+        or step["LaunchConfigurationName"]
+        or step.unseen & {"MixedInstancesPolicy", "InstanceId"}
+    ):
+        step.refuse("it needs a launch template or configuration.")
     step.create(
         Fleet,
         name,

@@ -8,9 +8,11 @@ import yaml
 from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, link, users
 from foreshow.adapters.aws.services import ec2, rds
+from foreshow.adapters.aws.services.ec2_groups import groups_in
 from foreshow.adapters.aws.services.ec2_instances import terminate
 from foreshow.adapters.aws.services.ec2_storage import discard
 from foreshow.adapters.aws.services.rds_deleting import remove
+from foreshow.adapters.aws.services.route53 import Zone
 from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import KINDS, Fields, Kind, Thing, tags_of
 from foreshow.adapters.aws.world import World
@@ -105,19 +107,25 @@ class Member(Kind):
     label, noun, billed = "cloudformation.resource", "resource", "by time"
 
 
-def _destroy_group(step: Step, thing: Thing) -> None:
-    step.refuse_while(thing, "is used by", users(step.world, thing), "Take it off those first.")
+def _destroy_unused(step: Step, thing: Thing) -> None:
+    """Network interfaces are left out: most belong to a member of the stack that has no rules here."""
+    world = step.world
+    using = [each for each in users(world, thing) if each.kind is not ec2.Interface]
+    if thing.kind is ec2.Vpc:
+        using += world.find(ec2.Subnet, lambda each: each["VpcId"] == thing.id, **ec2.where(vpc_id=thing.id))
+        using += [each for each in groups_in(world, thing.id) if each.name != "default"]
+    step.refuse_while(thing, "is used by", using, "Remove those first.")
     step.delete(thing)
 
 
 _DESTROYED_BY: dict[type[Kind], Callable[[Step, Thing], None]] = {
     ec2.Instance: lambda step, thing: terminate(step, step.need(ec2.Instance, thing.id, "DisableApiTermination")),
     ec2.Volume: discard,
-    ec2.Group: _destroy_group,
+    **dict.fromkeys((ec2.Group, ec2.Subnet, ec2.Vpc, rds.SubnetGroup), _destroy_unused),
     rds.Database: lambda step, thing: remove(step, thing, final=None, keep_automated=False),
     rds.Cluster: lambda step, thing: remove(step, thing, final=None, keep_automated=False),
 }
-_LAST = ("AWS::EC2::Volume", "AWS::Route53::HostedZone", "AWS::RDS::DBCluster", "AWS::EC2::SecurityGroup")
+_LAST = [kind.in_stack for kind in (ec2.Volume, Zone, rds.Cluster, rds.SubnetGroup, ec2.Group, ec2.Subnet, ec2.Vpc)]
 
 
 def _order(member: Fields) -> tuple[int, str]:
@@ -187,7 +195,8 @@ link(Stack, "is deployed as", "iam.role", by="RoleARN", harm="part")
 
 @stacks.rule("DeleteStack", plain="RoleARN")
 def delete_stack(step: Step) -> None:
-    """Each resource by its own rules and DeletionPolicy; warns of one that will make it fail. Refused if protected."""
+    """Deletes each resource by its DeletionPolicy, and warns of one whose contents, protection or users will make that
+    fail. Refused if it is protected, or its exports are in use."""
     thing, step.twin_errs = (
         step.maybe(Stack, step["StackName"]),
         True,

@@ -12,12 +12,13 @@ from foreshow.contracts.text import counted, size
 
 dynamodb = Service("dynamodb", "ListTables DescribeTable ListTagsOfResource DescribeContinuousBackups ListBackups")
 
+_RECOVERY = "PointInTimeRecoverySpecification"
 _UNITS = ("ReadCapacityUnits", "WriteCapacityUnits")
 
 
-def _recovery(world: World, thing: Thing) -> bool:
+def _recovery(world: World, thing: Thing) -> Fields:
     said = world.call("dynamodb:DescribeContinuousBackups", TableName=thing.id).get("ContinuousBackupsDescription", {})
-    return bool(said.get("PointInTimeRecoveryDescription", {}).get("PointInTimeRecoveryStatus") == "ENABLED")
+    return dict(said.get("PointInTimeRecoveryDescription", {}))
 
 
 def _throughput(item: Fields | Thing) -> Fields | None:
@@ -33,7 +34,8 @@ class Table(Kind):
         "Tags": lambda world, thing: tags_of(
             world.listed("dynamodb:ListTagsOfResource", "Tags", ResourceArn=thing.arn)
         ),
-        "PointInTimeRecovery": _recovery,
+        "PointInTimeRecovery": lambda *at: _recovery(*at).get("PointInTimeRecoveryStatus") == "ENABLED",
+        "RecoveryPeriodInDays": lambda *at: _recovery(*at).get("RecoveryPeriodInDays") or 35,
     }
 
     @classmethod
@@ -63,7 +65,8 @@ class Table(Kind):
         if not (units := _throughput(thing)):
             return None
         stored = prices.storage("dynamodb", Decimal(thing["TableSizeBytes"] or 0) / wording.GIB) or 0
-        reads, writes = (Decimal(units[name]) for name in _UNITS)
+        every = [units, *(each.get("ProvisionedThroughput", {}) for each in thing["GlobalSecondaryIndexes"] or ())]
+        reads, writes = (Decimal(sum(each.get(name, 0) for each in every)) for name in _UNITS)
         return reads * prices.flat("read_unit") + writes * prices.flat("write_unit") + stored
 
     @classmethod
@@ -89,7 +92,8 @@ class Table(Kind):
             step.refuse(f"{thing} has deletion protection. Turn DeletionProtectionEnabled off first.", thing)
         step.require_status(thing, "ACTIVE", "ARCHIVED", "INACCESSIBLE_ENCRYPTION_CREDENTIALS")
         _, count = backups(step, thing.id)
-        count = count if count is None else count + bool(thing["PointInTimeRecovery"])
+        known = count is not None and (thing.new or "PointInTimeRecovery" in thing.state)
+        count = (count or 0) + bool(thing["PointInTimeRecovery"]) if known else None
         items, length = thing["ItemCount"] or 0, thing["TableSizeBytes"] or 0
         change = step.delete(thing, wording.backups(count), backups_left=count)
         # DynamoDB counts only every six hours.
@@ -193,15 +197,21 @@ def update_table(step: Step) -> None:
 
 @dynamodb.rule("UpdateContinuousBackups")
 def set_recovery(step: Step) -> None:
-    """Turning it off discards every point to recover to."""
-    thing = step.need(Table, step["TableName"], "PointInTimeRecovery")
-    on = step["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
-    summary = f"Turns {'on' if on else 'off'} recovery to a point in time for {thing}."
-    step.update(thing, summary, {"PointInTimeRecovery": on}, "reversible" if on else "irreversible")
-    step.undo(
-        step.operation, TableName=thing.id, PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": not on}
+    """Turning it off discards every point to recover to, and a shorter period the older ones."""
+    thing, asked = step.need(Table, step["TableName"], "PointInTimeRecovery", "RecoveryPeriodInDays"), step[_RECOVERY]
+    on, was, old = (
+        asked["PointInTimeRecoveryEnabled"],
+        bool(thing["PointInTimeRecovery"]),
+        thing["RecoveryPeriodInDays"] or 35,
     )
-    step.way_back_note = "" if on else "Recovery starts afresh. The earlier points are lost."
+    after = {"PointInTimeRecovery": on} | given(asked if on else {}, "RecoveryPeriodInDays")
+    loses = was and (not on or after.get("RecoveryPeriodInDays", old) < old)
+    lost = f" {'The older' if on else 'All'} points to recover to are lost." if loses else ""
+    change = step.update(thing, changed(thing, after) + lost, after, "irreversible" if loses else "reversible")
+    before = {"PointInTimeRecoveryEnabled": was} | ({"RecoveryPeriodInDays": old} if was else {})
+    step.undo(step.operation, TableName=change.thing.id, **{_RECOVERY: before})
+    step.way_back_note = "The points that are lost do not return." if loses else ""
+    step.twin_errs = "RecoveryPeriodInDays" in after
 
 
 @dynamodb.rule("CreateBackup", mints="BackupDetails.BackupArn")

@@ -9,7 +9,6 @@ from foreshow.adapters.aws.services.ec2 import ALL_OUT, Group, Interface, Vpc, t
 from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import KINDS, Fields, Thing, unborn
 from foreshow.adapters.aws.world import World
-from foreshow.adapters.kit import Blocked
 from foreshow.adapters.kit.aws import AwsError
 from foreshow.contracts.text import counted, listing
 
@@ -248,7 +247,7 @@ def _by_id(step: Step, thing: Thing) -> list[str]:
     try:
         listed = step.world.listed("ec2:DescribeSecurityGroupRules", "SecurityGroupRules", **where(group_id=thing.id))
     except AwsError as error:
-        raise Blocked("unreadable", f"The rules of {thing} could not be read. {error}", thing.id) from None
+        step.cannot_read(f"The rules of {thing}", str(error), thing.id)
     rules = {
         each["SecurityGroupRuleId"]: each
         for each in listed

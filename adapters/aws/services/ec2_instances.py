@@ -10,7 +10,6 @@ from foreshow.adapters.aws.services.ec2_groups import expose
 from foreshow.adapters.aws.services.ec2_storage import lose_volume
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import Fields, Thing
-from foreshow.adapters.kit import Blocked
 from foreshow.adapters.kit.aws import AwsError
 from foreshow.contracts.text import listing
 
@@ -28,12 +27,14 @@ _LOCAL_DISKS = re.compile(r"(i\d|i[ms]\d|d\d|h1|x1|[a-z]+\d[a-z]*d)")
 )
 def run_instances(step: Step) -> None:
     """Shows the cost, and the ports that a public address opens. Refused for an unknown subnet or group."""
-    template = _template(step)
+    template = launch_template(step, pin=True)
 
     def asked(name: str) -> Any:
         return template.get(name) if step[name] is None else step[name]
 
     count, card = step["MaxCount"], (asked("NetworkInterfaces") or [{}])[0]
+    if len(asked("NetworkInterfaces") or ()) > 1:
+        step.unseen.add("NetworkInterfaces after the first")
     if not 1 <= step["MinCount"] <= count <= 1000 or not asked("ImageId"):
         step.refuse("it needs an ImageId, and a MinCount from 1 up to its MaxCount. Foreshow previews up to 1,000.")
     if not step.world.look(Image, asked("ImageId")):
@@ -49,6 +50,13 @@ def run_instances(step: Step) -> None:
     if subnet and not groups:
         names, vpc = asked("SecurityGroups") or ["default"], subnet["VpcId"]
         groups = step.world.find(Group, lambda each: each["VpcId"] == vpc and each.name in names, **where(vpc_id=vpc))
+        if asked("SecurityGroups") and not step.world.gaps:
+            step.refuse_while(
+                subnet,
+                "is in a VPC with no group named",
+                sorted({*names} - {each.name for each in groups}),
+                "Check the names.",
+            )
     for group in groups:
         step.rely(group)
         if subnet and group["VpcId"] != subnet["VpcId"]:
@@ -236,7 +244,7 @@ def _warn_of_losses(step: Step, thing: Thing, by_its_group: bool = False) -> Non
         step.warn("replaced", f"The Auto Scaling group {group} will replace {thing} with a new instance.", thing)
 
 
-def _template(step: Step) -> Fields:
+def launch_template(step: Step, pin: bool) -> Fields:
     if not (named := step["LaunchTemplate"]):
         return {}
     which = {key: value for key, value in named.items() if key != "Version"}
@@ -245,9 +253,10 @@ def _template(step: Step) -> Fields:
             "ec2:DescribeLaunchTemplateVersions", **which, Versions=[named.get("Version", "$Default")]
         )
     except AwsError as error:
-        raise Blocked("unreadable", f"The launch template could not be read. {error}") from None
+        step.cannot_read("The launch template", str(error))
     if not said.get("LaunchTemplateVersions"):
         step.refuse("there is no such launch template, or no such version of it.")
-    step.resolved["LaunchTemplate"] = which | {"Version": str(said["LaunchTemplateVersions"][0]["VersionNumber"])}
+    if pin:
+        step.resolved["LaunchTemplate"] = which | {"Version": str(said["LaunchTemplateVersions"][0]["VersionNumber"])}
     data: Fields = said["LaunchTemplateVersions"][0]["LaunchTemplateData"]
     return data

@@ -1,5 +1,6 @@
 """ECS clusters and services."""
 
+from dataclasses import replace
 from typing import Any
 
 from foreshow.adapters.aws.service import Service, link
@@ -198,17 +199,21 @@ def delete_service(step: Step) -> None:
             f"{thing} wants {counted(thing['desiredCount'], 'task')}. Scale it to 0 first, or set force.", thing
         )
     Deployment.destroy(step, thing)
-    step.undo_by_recreating(thing, "Its scaling and deployment settings are not restored.")
+    step.undo_by_recreating(thing)
 
 
 @ecs.rule("UpdateService", also="iam:PassRole")
 def update_service(step: Step) -> None:
     """Its number of tasks and their definition. With none, what it serves breaks."""
     thing, after = _service(step), step.given("desiredCount")
+    roles = thing["Roles"] or ()
     if step["taskDefinition"]:
-        after["taskDefinition"], step.twin_errs = _definition(step)["Definition"], True  # the copy has none
+        thing, step.twin_errs = replace(thing, info=thing.info | _definition(step)), True  # the copy has none
+        after["taskDefinition"] = thing["Definition"]
     if after:
         change = step.update(thing, changed(thing, after), after)
+        for role in sorted({*(thing["Roles"] or ())} - {*roles}):
+            change.opens(f"Lets the tasks of {thing} act as the role {_short(role)}.", thing.arn)
         change.breaks = "surely" if thing["desiredCount"] and after.get("desiredCount") == 0 else "nothing"
         step.undo(step.operation, cluster=thing["cluster"], service=thing.name, **{name: thing[name] for name in after})
     if step["forceNewDeployment"]:
@@ -257,6 +262,8 @@ def create_service(step: Step) -> None:
 
 def _definition(step: Step) -> Fields:
     needs = _needs(step.world, step["taskDefinition"])
+    if not needs and step.world.gaps:
+        step.cannot_read("The task definition", min(step.world.gaps.values()))
     if not needs:
         step.refuse(f"no task definition {step['taskDefinition']} could be found.")
     step.resolved["taskDefinition"] = needs["Definition"]  # a family's name means whichever revision is newest

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from foreshow.adapters.aws import prices
 from foreshow.adapters.aws.service import Service, link
-from foreshow.adapters.aws.services.ec2 import Group, Subnet, Vpc
+from foreshow.adapters.aws.services.ec2 import Group, Instance, Subnet, Vpc
 from foreshow.adapters.aws.services.ec2_groups import expose
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, host, present, tag_list, tags_of, unborn
@@ -139,6 +139,10 @@ class TargetGroup(Kind):
     @classmethod
     def name(cls, thing: Thing) -> str:
         return str(thing["TargetGroupName"])
+
+    @classmethod
+    def stands_on(cls, thing: Thing) -> list[str]:
+        return [each.split()[0] for each in thing["Targets"] or ()]
 
     @classmethod
     def parents(cls, thing: Thing) -> list[tuple[str, str]]:
@@ -295,6 +299,8 @@ def create_listener(step: Step) -> None:
         [each for each in listeners(step.world, balancer.id) if each["Port"] == port],
         "Choose another port.",
     )
+    if step["Protocol"] in ("HTTPS", "TLS") and len(step["Certificates"] or ()) != 1:
+        step.refuse(f"a listener for {step['Protocol']} takes exactly one certificate.")
     for action in step["DefaultActions"]:
         for each in [action] if "TargetGroupArn" in action else action.get("ForwardConfig", {}).get("TargetGroups", ()):
             step.need(TargetGroup, each["TargetGroupArn"])
@@ -321,7 +327,7 @@ def delete_target_group(step: Step) -> None:
             thing, "is used by a listener of", _forwarding(step.world, thing), "Change or delete that first."
         )
         step.delete(thing, f", with {counted(len(thing['Targets'] or ()), 'target')}", "compensable")
-        step.undo_by_recreating(thing, "Its health checks go back to the defaults.")
+        step.undo_by_recreating(thing)
 
 
 @elbv2.rule(
@@ -351,6 +357,8 @@ def set_targets(step: Step) -> None:
     """Taking the last target away breaks the load balancers that forward to the group."""
     thing, adding = step.need(TargetGroup, step["TargetGroupArn"], "Targets"), step.operation.startswith("Register")
     before, asked = {*(thing["Targets"] or ())}, {_target(thing, each) for each in step["Targets"]}
+    for name in (each.split()[0] for each in sorted(asked - before) if adding and thing["TargetType"] == "instance"):
+        step.require_status(step.need(Instance, name), "running")
     after = before | asked if adding else before - asked
     names = listing(sorted(each.split()[0] for each in before ^ after), 5)
     change = step.update(

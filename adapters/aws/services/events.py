@@ -1,6 +1,7 @@
 """EventBridge rules and their targets."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,7 @@ events = Service(
     "events", "ListEventBuses ListRules ListRuleNamesByTarget DescribeRule ListTargetsByRule ListTagsForResource"
 )
 
+_SCHEDULE = re.compile(r"rate\(\d+ (minute|hour|day)s?\)|cron\(\S+ \S+ (\? \S+ [^\s?]+|[^\s?]+ \S+ \?) \S+\)")
 _TARGETS = {"sqs": "sqs.queue", "sns": "sns.topic", "lambda": "lambda.function", "ecs": "ecs.cluster"}
 
 
@@ -54,6 +56,7 @@ class Rule(Kind):
             Targets={each["Id"]: each["Arn"] for each in targets},
             ScheduleExpression=said.get("ScheduleExpression") or None,
             EventPattern=_pattern(said.get("EventPattern")),
+            RoleArn=said.get("RoleArn") or None,
         )
 
     @classmethod
@@ -114,6 +117,13 @@ link(
     by=_sent_to,
     narrow=lambda target: {"TargetArn": target.arn},
 )
+link(
+    Rule,
+    "sends its failed events to",
+    "sqs.queue",
+    by=lambda rule: [each.get("DeadLetterConfig", {}).get("Arn") for each in (rule["Details"] or {}).values()],
+    harm="part",
+)
 link(Rule, "invokes", "lambda.function", by=_sent_to)
 link(
     Rule,
@@ -169,7 +179,7 @@ def switch(step: Step) -> None:
     step.undo("EnableRule" if verb == "Disable" else "DisableRule", **_naming(thing.id))
 
 
-@events.rule("PutRule", plain="Description RoleArn Tags", also="events:TagResource iam:PassRole")
+@events.rule("PutRule", plain="Description Tags", also="events:TagResource iam:PassRole")
 def put_rule(step: Step) -> None:
     """Replaces a rule of the same name: what is left out is cleared. It needs a schedule or a pattern."""
     name = _id(step["EventBusName"], step["Name"])
@@ -177,9 +187,16 @@ def put_rule(step: Step) -> None:
         "State": step["State"] or "ENABLED",
         "ScheduleExpression": step["ScheduleExpression"] or None,
         "EventPattern": _pattern(step["EventPattern"]),
+        "RoleArn": step["RoleArn"] or None,
     }
     if not (state["ScheduleExpression"] or state["EventPattern"]):
         step.refuse("it needs a ScheduleExpression or an EventPattern.")
+    if state["ScheduleExpression"] and not _SCHEDULE.fullmatch(state["ScheduleExpression"]):
+        step.refuse("a schedule is like rate(5 minutes), or cron(0 12 * * ? *) with ? for one of the two kinds of day.")
+    if bus := name.rpartition("/")[0]:
+        buses = step.world.scan("which event buses there are", "events:ListEventBuses", "EventBuses")
+        if bus not in (each["Name"] for each in buses) and not step.world.gaps:
+            step.refuse(f"there is no event bus {bus}.")
     arn = step.give("RuleArn", step.world.arn("events", f"rule/{name}"))
     if step.maybe(Rule, name):
         thing = _rule(step)
@@ -212,6 +229,11 @@ def set_targets(step: Step) -> None:
     )
     change = step.touch(thing, summary) if put and after == before else step.update(thing, summary, {"Targets": after})
     _cut_off(step, change, (before[key] for key in lost))
+    for arn in (arn for key, arn in put.items() if before.get(key) != arn):
+        if (owner := [*arn.split(":"), "", "", "", ""][4]) not in ("", step.world.source.account):
+            change.opens(f"Sends the events of {thing} to another AWS account ({owner}).", arn, other_account=True)
+        elif ":api-destination/" in arn:
+            change.opens(f"Sends the events of {thing} out of AWS, through {arn}.", arn)
     if added := [key for key in after if key not in before]:
         step.undo("RemoveTargets", **_naming(thing.id, "Rule"), Ids=added)
     if old := [

@@ -69,6 +69,11 @@ class Identity(IamKind):
     parts: ClassVar[dict[str, Part]] = {"Attached": _attached, "Inline": _inline}
 
     @classmethod
+    def of(cls, world: World, item: Fields, **state: Any) -> Thing:
+        boundary = item.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn")
+        return super().of(world, item, PermissionsBoundary=boundary, **state)
+
+    @classmethod
     def parents(cls, thing: Thing) -> list[tuple[str, str]]:
         return [("iam.policy", each) for each in thing["Attached"] or ()] + [
             ("iam.group", each) for each in thing["Groups"] or ()
@@ -77,7 +82,7 @@ class Identity(IamKind):
     @classmethod
     def recreate(cls, thing: Thing) -> list[ApiCall]:
         word, own = cls.word, named(thing)
-        kept = given(thing, "Path AssumeRolePolicyDocument Description")
+        kept = given(thing, "Path AssumeRolePolicyDocument Description MaxSessionDuration PermissionsBoundary")
         return [
             (f"iam:Create{word}", own | kept | (tag_list(thing) if cls is not Group else {})),
             *((f"iam:Attach{word}Policy", own | {"PolicyArn": each}) for each in thing["Attached"] or ()),

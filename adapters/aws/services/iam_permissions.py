@@ -8,10 +8,11 @@ from foreshow.adapters.aws.service import Service, users
 from foreshow.adapters.aws.services.iam import Group, Policy, Role, User, named, version_of, word_of
 from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import Thing, present
-from foreshow.adapters.kit import Blocked
 from foreshow.adapters.kit.aws import AwsError
 
 iam = Service("iam", "")
+
+_MOST_INLINE, _MOST_MANAGED = {"User": 2048, "Group": 5120, "Role": 10240}, 6144
 
 
 def documents(step: Step, holder: Thing) -> list[str | None]:
@@ -73,6 +74,8 @@ def set_inline(step: Step) -> None:
         verb = "Deletes"
     else:
         step.refuse(f"{thing} has no inline policy {name}.", thing)
+    if step.operation.startswith("Put"):
+        _require_short(step, step["PolicyDocument"], _MOST_INLINE[word])
     _regrant(step, thing, f"{verb} the inline policy {name} of {thing}.", "Inline", after)
     if name in before:
         step.undo(f"Put{word}Policy", **named(thing), PolicyName=name, PolicyDocument=before[name])
@@ -85,6 +88,7 @@ def create_policy(step: Step) -> None:
     """Grants nothing until it is attached. Refused for a malformed document or a taken name."""
     arn = step.world.arn("iam", f"policy{step['Path'] or '/'}{step['PolicyName']}")
     step.vacant(Policy, arn)
+    _require_short(step, step["PolicyDocument"], _MOST_MANAGED)
     state = {"Document": step.policy(step["PolicyDocument"]), "DefaultVersionId": "v1"}
     step.create(Policy, arn, state, Arn=arn, Versions=["v1"], Tags=step.tags())
     step.undo("DeletePolicy", PolicyArn=step.give("Policy.Arn", arn))
@@ -111,6 +115,7 @@ def create_version(step: Step) -> None:
     require_changeable(step, thing)
     if len(thing["Versions"] or ()) >= 5:
         step.refuse(f"{thing} has five versions. Delete one first.", thing)
+    _require_short(step, step["PolicyDocument"], _MOST_MANAGED)
     version = step.minted("PolicyVersion.VersionId")
     after = {"Versions": [*(thing["Versions"] or ()), version]}
     thing = replace(thing, info=thing.info | {"Added": (thing["Added"] or {}) | {version: text}})
@@ -131,7 +136,7 @@ def choose_version(step: Step) -> None:
     try:
         text = version_of(step.world, thing, version) if version in (thing["Versions"] or ()) else None
     except AwsError as error:
-        raise Blocked("unreadable", f"That version could not be read. {error}", thing.id) from None
+        step.cannot_read("That version", str(error), thing.id)
     step.twin_errs = True  # its policies have one version
     if text is None:
         step.refuse(f"{thing} has no version {version}.", thing)
@@ -154,7 +159,15 @@ def choose_version(step: Step) -> None:
 
 def _rewrite(step: Step, change: Change) -> None:
     assert change.before and change.after
-    for holder in users(step.world, change.before):
-        if access.compare(step, change, [change.before["Document"]], [change.after["Document"]], holder):
+    old, new, holders = [change.before["Document"]], [change.after["Document"]], users(step.world, change.before)
+    for holder in holders:
+        if access.compare(step, change, old, new, holder):
             change.breaks = "maybe"
+    if not holders or change.before["PermissionsBoundaryUsageCount"]:
+        access.compare(step, change, old, new, change.before, f"whoever has {change.before}, or is bounded by it,")
     step.undo("SetDefaultPolicyVersion", PolicyArn=change.before.id, VersionId=change.before["DefaultVersionId"])
+
+
+def _require_short(step: Step, document: str, most: int) -> None:
+    if (length := len("".join(document.split()))) > most:
+        step.refuse(f"the policy has {length:,} characters besides white space, and {most:,} is the most.")

@@ -153,7 +153,8 @@ def put_policy(step: Step) -> None:
     if step["PolicyName"] not in (None, "default"):
         step.refuse("a key's only PolicyName is `default`.", thing)
     allowed = (each for each in policies.grants(step.policy(step["Policy"])) if each.allows)
-    if not any(policies.applies(each.actions, "kms:PutKeyPolicy", fold=True) for each in allowed):
+    denied = policies.denies(step.policy(step["Policy"]), step.caller, "kms:PutKeyPolicy", thing.arn)
+    if denied or not any(policies.applies(each.actions, "kms:PutKeyPolicy", fold=True) for each in allowed):
         if not step["BypassPolicyLockoutSafetyCheck"]:
             step.refuse(f"under that policy nobody could change the policy of {thing} again.", thing)
         step.warn("lockout", f"Nobody can change the policy of {thing} after this.", thing)

@@ -3,7 +3,9 @@
 import base64
 import io
 import json
+import re
 import zipfile
+import zlib
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +13,18 @@ from foreshow.adapters.aws import access, policies
 from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, link
 from foreshow.adapters.aws.services.iam import Role
+from foreshow.adapters.aws.services.logs import LogGroup
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import KINDS, ApiCall, Fields, Kind, Thing, given, mentions, present, tags_of
 from foreshow.adapters.aws.world import World
+from foreshow.adapters.kit.aws import AwsError
 from foreshow.contracts.text import counted, listing
 
 lambda_ = Service(
     "lambda",
     "ListFunctions GetFunctionConfiguration ListTags GetPolicy GetFunctionConcurrency ListVersionsByFunction "
     "ListAliases "
-    "ListEventSourceMappings GetEventSourceMapping GetFunctionUrlConfig",
+    "ListEventSourceMappings GetEventSourceMapping GetFunctionUrlConfig ListFunctionEventInvokeConfigs",
 )
 
 NAMED_IN_SETTINGS = (
@@ -118,7 +122,11 @@ class Trigger(Kind):
 
     @classmethod
     def recreate(cls, thing: Thing) -> list[ApiCall]:
-        kept = given(thing, "EventSourceArn BatchSize Enabled StartingPosition FilterCriteria FunctionResponseTypes")
+        kept = given(
+            thing,
+            "EventSourceArn BatchSize Enabled StartingPosition FilterCriteria FunctionResponseTypes "
+            "MaximumBatchingWindowInSeconds",
+        )
         return [
             ("lambda:CreateEventSourceMapping", {"FunctionName": thing["FunctionArn"] or thing["Function"], **kept})
         ]
@@ -143,10 +151,33 @@ def _consumers(world: World, source: Thing) -> list[Thing]:
     return present(world.look(Function, each["Function"]) for each in triggers)
 
 
+def _destinations(world: World, target: Thing) -> list[Thing]:
+    def sends(function: Thing) -> list[Thing]:
+        configs = world.call("lambda:ListFunctionEventInvokeConfigs", FunctionName=function.id)
+        return [function] if repr(target.arn) in repr(configs.get("FunctionEventInvokeConfigs")) else []
+
+    asked = world.details("where functions send their results", sends, world.find(Function, lambda each: not each.new))
+    return [each for found in asked for each in found]
+
+
+def _log_sources(world: World, function: Thing) -> list[Thing]:
+    """Logs has no look-up by destination, but a function's policy names each group that may invoke it."""
+    try:
+        named = re.findall(r":logs:[^:]*:\d+:log-group:([^:'*]+)", repr(_statements(world, function)))
+    except AwsError as error:
+        world.gaps[f"which log groups invoke {function}"] = str(error)
+        return []
+    return present(world.look(LogGroup, name) for name in named)
+
+
 def _in_vpc(key: str) -> Any:
     return lambda thing: (thing["VpcConfig"] or {}).get(key, ())
 
 
+link(
+    Function, "sends its results or failures to", "sqs.queue sns.topic lambda.function", find=_destinations, harm="part"
+)
+link(LogGroup, "may stream to", "lambda.function", find=_log_sources, harm="maybe")
 link(Function, "runs as", "iam.role", by="Role")
 link(Function, "is triggered by", "sqs.queue dynamodb.table", find=_consumers, harm="starved")
 link(
@@ -225,6 +256,13 @@ def configure_function(step: Step) -> None:
     """Role, runtime, memory and time. `Environment` replaces every variable: it names those that are lost."""
     thing = _function(step)
     role = _assumable(step) if step["Role"] else None
+    if step["Environment"] is not None:
+        # Sixteen bits notice a change by hand, and give no value away.
+        old = json.dumps((thing["Environment"] or {}).get("Variables"), sort_keys=True)
+        step.rely_unless_changed(thing, "Environment", f"checksum {zlib.crc32(old.encode()) & 0xFFFF}")
+        thing = replace(
+            thing, info=thing.info | {"Mentions": mentions(step["Environment"].get("Variables", {}).values())}
+        )
     if change := step.adjust(thing, "Role Runtime Handler MemorySize Timeout", FunctionName=thing.id):
         if role and role.arn != thing["Role"]:
             change.opens(f"Lets the code of {thing} act as {role}.", thing.arn)
@@ -257,6 +295,8 @@ def set_concurrency(step: Step) -> None:
 @lambda_.rule("AddPermission RemovePermission", plain="RevisionId EventSourceToken")
 def set_permission(step: Step) -> None:
     """Shows who can invoke it. Refused for a statement id that is taken, or is not there."""
+    if qualifier := step["Qualifier"] or _split(step["FunctionName"])[1]:
+        return _permit_version(step, qualifier)
     # Lambda words a statement its own way, so only its presence is read back.
     thing, name, adding = _function(step, "Statements"), step["StatementId"], step.operation.startswith("Add")
     if (name in (thing["Statements"] or ())) == adding:
@@ -277,6 +317,16 @@ def set_permission(step: Step) -> None:
     else:
         step.undo("AddPermission", FunctionName=thing.id, StatementId=name, **_permission(statement))
         step.twin_errs = True  # its functions have no policy
+    return None
+
+
+def _permit_version(step: Step, qualifier: str) -> None:
+    """A version's own policy is not read, so only adding to it has a preview."""
+    if step.operation == "AddPermission":
+        thing, name, step.twin_errs = step.need(Function, _split(step["FunctionName"])[0]), step["StatementId"], True
+        change = step.touch(thing, f"Adds the permission {name} of {thing}, for {qualifier}.")
+        access.compare(step, change, [], [policies.tidy({"Statement": [_statement(step, thing)]})])
+        step.undo("RemovePermission", FunctionName=thing.id, StatementId=name, Qualifier=qualifier)
 
 
 _CONDITIONS = {
@@ -339,7 +389,11 @@ def create_trigger(step: Step) -> None:
     """The function starts to consume the source. Refused for a queue that is missing, or is mapped to it already."""
     function, source = _function(step), step["EventSourceArn"] or ""
     if ":sqs:" in source:
-        step.need(KINDS["sqs.queue"], source)
+        queue = step.need(KINDS["sqs.queue"], source)
+        if int(queue["VisibilityTimeout"] or 30) < (function["Timeout"] or 3):
+            step.refuse(
+                f"{queue} hides a message for less than the timeout of {function}. Raise its VisibilityTimeout.", queue
+            )
         twins = step.world.find(
             Trigger,
             lambda each: (each["EventSourceArn"], each["Function"]) == (source, function.id),

@@ -115,7 +115,7 @@ class Database(Server):
     def monthly(cls, thing: Thing) -> Decimal | None:
         running = prices.database(thing["Engine"], thing["DBInstanceClass"])
         stored = Decimal(0) if thing["DBClusterIdentifier"] else prices.storage("rds", thing["AllocatedStorage"])
-        if running is None or stored is None:
+        if running is None or stored is None or thing["StorageType"] in ("io1", "io2") or (thing["Iops"] or 0) > 12_000:
             return None
         return (stored + (0 if thing[cls.status] == "stopped" else running)) * (2 if thing["MultiAZ"] else 1)
 

@@ -20,7 +20,7 @@ _UPKEEP = (
 )
 _AT_BIRTH = (
     f"{_UPKEEP} DBName DatabaseName MasterUsername MasterUserPassword ManageMasterUserPassword Port EngineVersion "
-    "StorageEncrypted KmsKeyId StorageType Iops AvailabilityZone AvailabilityZones DBParameterGroupName LicenseModel "
+    "StorageEncrypted KmsKeyId AvailabilityZone AvailabilityZones DBParameterGroupName LicenseModel "
     "DBClusterParameterGroupName EnableCloudwatchLogsExports EnableIAMDatabaseAuthentication EngineMode"
 )
 
@@ -41,13 +41,13 @@ def create(step: Step) -> None:
     require_identifier(step, name, 63)
     step.vacant(kind, name)
     info: Fields = {kind.status: "available", "Tags": step.tags()} | step.given(
-        "DBSubnetGroupName BackupRetentionPeriod"
+        "DBSubnetGroupName BackupRetentionPeriod StorageType Iops"
     )
     if source:
         snapshot = step.need(kind.backup, source)
         step.require_status(snapshot, "available")
         info |= given(snapshot, "Engine AllocatedStorage DBInstanceClass")
-    if step["DBSubnetGroupName"]:
+    if step["DBSubnetGroupName"] not in (None, "default"):  # RDS makes that one itself
         step.need(SubnetGroup, step["DBSubnetGroupName"])
     state = step.given("Engine DeletionProtection")
     if kind is Database:

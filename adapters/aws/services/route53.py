@@ -1,17 +1,20 @@
 """Hosted zones and DNS records."""
 
+import ipaddress
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 from foreshow.adapters.aws import prices
 from foreshow.adapters.aws.service import Service, link
-from foreshow.adapters.aws.step import Step
+from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, host, tags_of
 from foreshow.adapters.aws.world import World
 from foreshow.contracts.text import brief, listing
 
 route53 = Service("route53", "ListHostedZones GetHostedZone ListResourceRecordSets ListTagsForResource GetDNSSEC")
+
+_ROUTING = "Failover Region GeoLocation GeoProximityLocation CidrRoutingConfig MultiValueAnswer HealthCheckId".split()
 
 
 def _domain(name: str) -> str:
@@ -97,11 +100,13 @@ class Record(Kind):
         values = [alias] if alias else sorted(each["Value"] for each in item.get("ResourceRecords", ()))
         id = "/".join(filter(None, (zone, name.replace("/", "\\057"), item["Type"], item.get("SetIdentifier"))))
         state = {"Values": values, "TTL": None if alias else item.get("TTL"), "Weight": item.get("Weight")}
+        state |= {field: item.get(field) or None for field in _ROUTING}
+        state["EvaluateTargetHealth"] = bool(item.get("AliasTarget", {}).get("EvaluateTargetHealth"))
         return Thing(cls, id, "", state, {"Zone": zone, "Domain": name, "Type": item["Type"], "Set": item})
 
     @classmethod
     def name(cls, thing: Thing) -> str:
-        return f"{thing['Domain']} ({thing['Type']})"
+        return f"{thing['Domain']} ({', '.join(filter(None, (thing['Type'], thing['Set'].get('SetIdentifier'))))})"
 
     @classmethod
     def aliases(cls, thing: Thing) -> list[str]:
@@ -163,9 +168,12 @@ def create_zone(step: Step) -> None:
 def change_records(step: Step) -> None:
     """All or nothing. A deletion must match exactly, a creation must be new, and a CNAME stands alone."""
     zone = step.need(Zone, step["HostedZoneId"])
+    step.resolved["ChangeBatch"] = step["ChangeBatch"] | {
+        "Changes": [*map(_in_lower_case, step["ChangeBatch"]["Changes"])]
+    }
     before: dict[str, Thing | None] = {}
     after: dict[str, Thing | None] = {}
-    for each in step["ChangeBatch"]["Changes"]:
+    for each in step.resolved["ChangeBatch"]["Changes"]:
         asked = Record.within(zone.id, each["ResourceRecordSet"])
         if asked.id not in before:
             before[asked.id] = after[asked.id] = step.maybe(Record, asked.id)
@@ -179,13 +187,23 @@ def change_records(step: Step) -> None:
     step.way_back_note = "Resolvers keep an answer until its TTL is over."
 
 
+def _in_lower_case(change: Fields) -> Fields:
+    """As Route 53 stores a name."""
+    return change | {
+        "ResourceRecordSet": change["ResourceRecordSet"] | {"Name": change["ResourceRecordSet"]["Name"].lower()}
+    }
+
+
 def _require_no_clash(step: Step, made: Thing) -> None:
     def clashes(each: Thing) -> bool:
         beside = (each["Zone"], each["Domain"]) == (made["Zone"], made["Domain"])
-        return bool(beside and (each["Type"] == "CNAME") != (made["Type"] == "CNAME"))
+        mixed = each["Type"] == made["Type"] and ("SetIdentifier" in each["Set"]) != ("SetIdentifier" in made["Set"])
+        return bool(beside and (mixed or (each["Type"] == "CNAME") != (made["Type"] == "CNAME")))
 
     found = step.world.find(Record, clashes, HostedZoneId=made["Zone"])
-    step.refuse_while(made, "cannot stand beside", found, "A CNAME has its name to itself.")
+    step.refuse_while(
+        made, "cannot stand beside", found, "A CNAME has its name to itself, and a plain record its name and type."
+    )
 
 
 def _require_valid(step: Step, zone: Thing, action: str, asked: Thing, there: Thing | None) -> None:
@@ -193,6 +211,11 @@ def _require_valid(step: Step, zone: Thing, action: str, asked: Thing, there: Th
         step.refuse(f"{asked['Domain']} is not inside {zone}.", zone)
     if ("AliasTarget" in asked["Set"]) == bool(asked["Set"].get("ResourceRecords") and "TTL" in asked["Set"]):
         step.refuse(f"{asked} takes either an AliasTarget, or ResourceRecords and a TTL.", asked)
+    if asked["Type"] in ("A", "AAAA") and "AliasTarget" not in asked["Set"]:
+        try:
+            [*map(ipaddress.IPv4Address if asked["Type"] == "A" else ipaddress.IPv6Address, asked["Values"])]
+        except ValueError:
+            step.refuse(f"{asked} takes IP addresses. A host name needs a CNAME or an alias.", asked)
     if action == "CREATE" and there:
         step.refuse(f"{there} exists already. Use UPSERT to replace it.", there)
     if action == "DELETE" and (there is None or there.state != asked.state):
@@ -205,10 +228,8 @@ def _require_valid(step: Step, zone: Thing, action: str, asked: Thing, there: Th
 def _apply(step: Step, old: Thing | None, new: Thing | None) -> list[tuple[str, Thing]]:
     """Gives the changes that put it back."""
     if old and new:
-        change = step.update(
-            replace(old, info=new.info), f"Points {old} at {_values(new)}, in place of {_values(old)}.", new.state
-        )
-        change.before, change.breaks = old, "maybe" if old["Values"] != new["Values"] else "nothing"
+        change = step.update(replace(old, info=new.info), changed(old, new.state), new.state)
+        change.before, change.breaks = old, "nothing" if old.state | {"TTL": new["TTL"]} == new.state else "maybe"
         return [("UPSERT", old)]
     if old:
         step.delete(old, f", which points at {_values(old)}", "compensable")

@@ -108,7 +108,7 @@ def delete_bucket(step: Step) -> None:
     thing = bucket(step, "Policy")
     require_not_denied(step, thing, "s3:DeleteBucket")
     Bucket.destroy(step, thing)
-    step.undo_by_recreating(thing, "Its other settings are not restored, and anyone can take the name meanwhile.")
+    step.undo_by_recreating(thing, "Anyone can take the name meanwhile.")
     if thing["Policy"]:
         step.undo("PutBucketPolicy", Bucket=thing.id, Policy=thing["Policy"])
 
@@ -122,7 +122,8 @@ def set_bucket_policy(step: Step) -> None:
     if any(each.public for each in grants):
         _require_unblocked(step, thing, "BlockPublicPolicy", "policy")
     for each in grants:
-        if not each.principal or not any(re.match(r"!|arn:[^:]*:s3:::", name) for name in each.resources):
+        inside = (re.fullmatch(rf"!?{re.escape(thing.arn)}(/.*)?", name, re.DOTALL) for name in each.resources)
+        if not each.principal or not all(inside):
             step.refuse("each statement of a bucket's policy needs a Principal, and a Resource in that bucket.")
     access.set_policy(step, thing, step["Policy"])
     if thing["Policy"]:
@@ -189,6 +190,7 @@ def put_bucket_versioning(step: Step) -> None:
         step.refuse(f"{thing} has Object Lock, so its versioning cannot be suspended.", thing)
     if (thing["MfaDelete"] or wanted.get("MFADelete") == "Enabled") and not step["MFA"]:
         step.refuse(f"MFA delete on {thing} calls for the MFA parameter.", thing)
+    step.unseen |= {f"VersioningConfiguration.{name}" for name in wanted if name != "Status"}
     after = {"Versioning": wanted.get("Status", thing["Versioning"])}
     step.update(thing, changed(thing, after), after, "reversible" if thing["Versioning"] else "compensable")
     if after["Versioning"] == "Suspended" and thing["Versioning"] == "Enabled":

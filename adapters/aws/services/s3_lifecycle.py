@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import pairwise
 
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service
 from foreshow.adapters.aws.services.s3_contents import Version, bucket, contents, lifecycle_of, shared_start
 from foreshow.adapters.aws.step import Step
@@ -58,6 +59,7 @@ def set_lifecycle(step: Step) -> None:
         if not complete and held:
             step.world.gaps[f"how much more of {thing} expires"] = "Counting stops at 100 times `scan_limit`."
         step.way_back_note = "This puts the rules back, but not what has expired by then."
+    _archive(step, change, rules)
     if before:
         stored = (
             []
@@ -69,6 +71,36 @@ def set_lifecycle(step: Step) -> None:
         step.undo("PutBucketLifecycleConfiguration", Bucket=thing.id, LifecycleConfiguration={"Rules": old})
     else:
         step.undo("DeleteBucketLifecycle", Bucket=thing.id)
+
+
+def _archive(step: Step, change: Change, rules: list[Fields]) -> None:
+    cold = [
+        rule | {"Transition": each}
+        for rule in rules
+        for each in rule.get("Transitions", ())
+        if each.get("StorageClass") in ("GLACIER", "DEEP_ARCHIVE")
+    ]
+    if not cold:
+        return
+    thing, now = change.thing, step.world.source.now
+    held, complete = contents(step.world, thing, 100 * step.world.source.limit)
+    due = [each for each, since, _ in _ages(held, "object") if _due(cold, "Transition", each, since, 0, now)]
+    total = sum(each.size or 0 for each in due)
+    amount = (
+        f"{'up to' if complete else 'at least'} {counted(len(due), 'object')} ({size(total)}) now, and more as they age"
+    )
+    change.loses(
+        f"Archives in {thing} {amount}. They cannot be read until restored.",
+        "s3.object",
+        len(due),
+        total,
+        "what is archived in",
+    )
+    change.effects[-1] = change.effects[-1].model_copy(
+        update={"change": "update", "reversibility": "compensable", "id": f"{thing.id}/*?archived"}
+    )
+    change.breaks = "maybe"
+    step.way_back_note = f"{step.way_back_note} What is archived by then stays so.".strip()
 
 
 def _filter(rule: Fields) -> Fields:

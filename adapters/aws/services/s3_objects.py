@@ -230,6 +230,9 @@ def put_object_acl(step: Step) -> None:
 def _source(step: Step) -> Version:
     path, _, query = step["CopySource"].removeprefix("/").partition("?versionId=")
     thing = step.need(Object, path)
+    changes = step.unseen & {"StorageClass", "ServerSideEncryption"} or step["MetadataDirective"] == "REPLACE"
+    if path == f"{step['Bucket']}/{step['Key']}" and not (query or changes):
+        step.refuse(f"it copies {thing} onto itself, and changes nothing.", thing)
     found = [each for each in thing["History"] if (each.id == query if query else each.latest)]
     if not found or found[0].size is None:
         step.refuse(f"there is no {thing.id} to copy.", thing)

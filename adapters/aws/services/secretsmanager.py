@@ -129,10 +129,9 @@ def create_secret(step: Step) -> None:
 def put_value(step: Step) -> None:
     """Shows what reads it. The old value stays as the previous version."""
     thing = _live(step)
+    step.rely_unless_changed(thing, "current version", thing["Current"])
     step.touch(thing, f"Gives {thing} a new value.", "compensable").breaks = "maybe"
-    step.way_back_note = (
-        f"The old value stays as version {thing['Current']}, labelled AWSPREVIOUS, until the next change."
-    )
+    step.way_back_note = "The old value stays as the version AWSPREVIOUS, until the next change."
 
 
 @secrets.rule("PutResourcePolicy DeleteResourcePolicy")

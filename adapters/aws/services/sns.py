@@ -10,7 +10,11 @@ from foreshow.adapters.aws.things import KINDS, ApiCall, Kind, Thing, given, pre
 from foreshow.adapters.aws.world import World
 from foreshow.contracts.effects import Message, Recipient
 
-sns = Service("sns", "ListTopics GetTopicAttributes ListTagsForResource ListSubscriptions ListSubscriptionsByTopic")
+sns = Service(
+    "sns",
+    "ListTopics GetTopicAttributes ListTagsForResource ListSubscriptions ListSubscriptionsByTopic "
+    "GetSubscriptionAttributes",
+)
 
 _RECEIVERS = {"sqs": "sqs.queue", "lambda": "lambda.function"}
 
@@ -101,12 +105,22 @@ def _receiver(world: World, each: Thing) -> Thing | None:
     return world.look(KINDS[_RECEIVERS[each["Protocol"]]], each["Endpoint"]) if here else None
 
 
+def _redriving(world: World, queue: Thing) -> list[Thing]:
+    def redrives(each: Thing) -> list[Thing]:
+        said = world.call("sns:GetSubscriptionAttributes", SubscriptionArn=each.id).get("Attributes", {})
+        return [each] if f'"{queue.arn}"' in said.get("RedrivePolicy", "") else []
+
+    asked = world.details("subscriptions' dead-letter queues", redrives, world.find(Subscription, lambda each: True))
+    return [each for found in asked for each in found]
+
+
 def _publishers(world: World, target: Thing) -> list[Thing]:
     feeding = world.find(Subscription, lambda each: ":".join(each["Endpoint"].split(":")[:7]) == target.arn)
     return present(world.within(each["TopicArn"].split(":")[3]).look(Topic, each["TopicArn"]) for each in feeding)
 
 
 link(Topic, "delivers to", "sqs.queue lambda.function", find=_publishers, harm="part")
+link(Subscription, "sends its failed messages to", "sqs.queue", find=_redriving, harm="part")
 link(Topic, "is encrypted with", "kms.key", by="KmsMasterKeyId")
 link(
     Receiver,
@@ -217,7 +231,7 @@ def _arn(step: Step, name: str, parts: int) -> str:
 def _usual_policy(step: Step, arn: str) -> str | None:
     """What AWS gives a topic that names none."""
     verbs = "GetTopicAttributes SetTopicAttributes AddPermission RemovePermission DeleteTopic Subscribe Publish"
-    actions = [f"SNS:{verb}" for verb in (*verbs.split(), "ListSubscriptionsByTopic")]
+    actions = [f"SNS:{verb}" for verb in (*verbs.split(), "ListSubscriptionsByTopic GetSubscriptionAttributes")]
     owner = {"StringEquals": {"AWS:SourceOwner": step.world.source.account}}
     statement = {"Effect": "Allow", "Principal": "*", "Action": actions, "Resource": arn, "Condition": owner}
     return policies.tidy({"Statement": [statement]})

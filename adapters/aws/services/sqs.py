@@ -19,7 +19,7 @@ sqs = Service("sqs", "ListQueues GetQueueUrl GetQueueAttributes ListQueueTags Li
 
 _SETTINGS = (
     "VisibilityTimeout MessageRetentionPeriod DelaySeconds MaximumMessageSize ReceiveMessageWaitTimeSeconds FifoQueue "
-    "ContentBasedDeduplication KmsMasterKeyId Policy RedrivePolicy"
+    "ContentBasedDeduplication KmsMasterKeyId SqsManagedSseEnabled Policy RedrivePolicy"
 )
 _RANGES = {
     "VisibilityTimeout": (0, 43200),
@@ -154,7 +154,7 @@ _EMPTIED = {"Purged": True} | {f"ApproximateNumberOfMessages{kind}": 0 for kind 
 def create_queue(step: Step) -> None:
     """Refused within 60 seconds of deleting one of that name, or if one exists with other attributes."""
     name, world = step["QueueName"], step.world
-    asked, existing = _asked(step), step.maybe(Queue, name)
+    asked, existing = _asked(step, name), step.maybe(Queue, name)
     if not re.fullmatch(r"[\w-]{1,80}|[\w-]{1,75}\.fifo", name, re.ASCII) or name.endswith(".fifo") != (
         asked.get("FifoQueue") == "true"
     ):
@@ -186,7 +186,8 @@ def create_queue(step: Step) -> None:
 @sqs.rule("SetQueueAttributes")
 def set_attributes(step: Step) -> None:
     """Shows who gains access by its policy. A shorter retention deletes the older messages."""
-    thing, after = _queue(step), _asked(step)
+    thing = _queue(step)
+    after = _asked(step, thing.id)
     rest = {name: value for name, value in after.items() if name != "Policy"}
     change = step.update(thing, changed(thing, rest) if rest else f"Replaces the policy of {thing}.", after)
     access.compare(step, change, [thing["Policy"]], [after.get("Policy", thing["Policy"])])
@@ -198,9 +199,13 @@ def set_attributes(step: Step) -> None:
         )
     step.undo(step.operation, QueueUrl=step["QueueUrl"], Attributes={name: thing[name] or "" for name in after})
     step.twin_errs = "RedrivePolicy" in after and not after["RedrivePolicy"]
+    if after.get("SqsManagedSseEnabled") == "false" != thing["SqsManagedSseEnabled"] and not after.get(
+        "KmsMasterKeyId"
+    ):
+        step.warn("protection_removed", f"New messages in {thing} are then not encrypted by SQS.", thing)
 
 
-def _asked(step: Step) -> Fields:
+def _asked(step: Step, queue: str) -> Fields:
     """Attributes that are not read back are left to the request to show."""
     asked = step["Attributes"] or {}
     step.policy(asked.get("Policy"))
@@ -209,6 +214,7 @@ def _asked(step: Step) -> Fields:
             step.refuse(f"{name} is a whole number from {low:,} to {high:,}, as a string.")
     tidied = _tidy(asked)
     for arn in _dead_letters({"RedrivePolicy": tidied.get("RedrivePolicy")}):
-        step.need(Queue, arn)
-    step.unseen |= {f"Attributes.{name}" for name in asked if name not in f"{_SETTINGS} SqsManagedSseEnabled".split()}
+        if (dead := step.need(Queue, arn)).id.endswith(".fifo") != queue.endswith(".fifo"):
+            step.refuse("a queue and its dead-letter queue are both FIFO, or neither is.", dead)
+    step.unseen |= {f"Attributes.{name}" for name in asked if name not in _SETTINGS.split()}
     return {name: value for name, value in tidied.items() if name in _SETTINGS.split()}

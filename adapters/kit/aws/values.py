@@ -16,7 +16,7 @@ SEALED = "(sealed)"
 
 _SECRET = re.compile(
     r"(password|passphrase|secret|secretstring|secretbinary|secretkey|accesskey|privatekey|presharedkey|sharedsecret"
-    r"|userdata|credentials?|(auth|access|session|refresh|oauth|bearer|api|eventsource)token|apikey|authkey"
+    r"|userdata|credentials?|([-_]|auth|access|session|refresh|oauth|bearer|api|eventsource)token|apikey|authkey"
     r"|connectionstring|customerkey|customergatewayconfiguration|keymaterial|^mfa)$",
     re.IGNORECASE,
 )
@@ -24,6 +24,8 @@ _SECRET = re.compile(
 _SETTINGS = re.compile(r"environment(variables)?|variables|defaultarguments|connectionproperties", re.IGNORECASE)
 # botocore marks these as sensitive, though a person has to see them to judge a call.
 _NOT_SECRET = re.compile(r"(name|id|arn|description|policy|document|key|keys|tags)$", re.IGNORECASE)
+_LOGIN = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
+_WEBHOOK = re.compile(r"https?://[^/?]+[/?].")  # its path is often its only secret
 
 Visit = Callable[[Any, Shape, tuple[str | int, ...], bool], Any]
 
@@ -44,6 +46,8 @@ def mapped(value: Any, shape: Shape, visit: Visit, path: tuple[str | int, ...] =
         return [mapped(item, shape.member, visit, (*path, index), secret) for index, item in enumerate(value)]
     if shape.type_name == "map" and isinstance(value, dict):
         return {key: mapped(item, shape.value, visit, (*path, key), secret) for key, item in value.items()}
+    if isinstance(value, str) and (_LOGIN.search(value[:2000]) or (name == "Endpoint" and _WEBHOOK.match(value))):
+        secret = True
     return visit(value, shape, path, secret and shape.type_name in ("string", "blob", "structure"))
 
 
@@ -51,12 +55,14 @@ def _holds_settings(member: str, within: bool) -> bool:
     return bool(_SETTINGS.fullmatch(member)) or (within and member.lower() != "name")
 
 
-def sealed(params: dict[str, Any], shape: Shape | None, salt: str) -> tuple[dict[str, Any], bytes | None]:
+def sealed(
+    params: dict[str, Any], shape: Shape | None, salt: str, is_id: Callable[[str], bool]
+) -> tuple[dict[str, Any], bytes | None]:
     """The parameters for a plan, and the body that holds the rest. The salt keeps its digest from being guessed."""
     kept: list[tuple[Any, Any]] = []
 
     def seal(value: Any, shape: Shape, path: tuple[str | int, ...], secret: bool) -> Any:
-        if secret or shape.type_name == "blob":
+        if (secret or shape.type_name == "blob") and not (isinstance(value, str) and is_id(value)):
             kept.append((path, value))
             return SEALED
         if shape.type_name == "structure":  # a free-form document

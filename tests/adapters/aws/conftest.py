@@ -80,7 +80,7 @@ class Ops:
         """Runs the way back of each step, the last first."""
         for each in reversed(plan["receipt"]["steps"]):
             assert each["way_back"]["steps"], each["way_back"]
-            self.run(*({"account": "prod", **undoing} for undoing in each["way_back"]["steps"]))
+            self.run(*each["way_back"]["steps"])
 
     def there_and_back(self, *steps):
         plan = self.run(*steps)

@@ -458,3 +458,41 @@ def test_names_stay_text_on_the_page_and_in_the_terminal(ops, daemon, live):
     page = daemon.call("GET", f"/plans/{plan['id']}", daemon.approver).body.decode()
     assert '<svg class="radius"' in page and "&lt;script&gt;‹U+202E›" in page
     assert "<script>" not in page and "\u202e" not in page + daemon.cli("show", plan["id"]).stdout
+
+
+def test_what_a_call_replaces_has_to_be_readable(ops, live, relay):
+    live.role()
+    relay.faults["ListRolePolicies"] = error("AccessDenied")
+    ops.refusal(
+        call("iam:PutRolePolicy", RoleName="worker", PolicyName="p", PolicyDocument=policy()), code="unreadable"
+    )
+
+
+def test_a_secret_value_that_was_changed_by_hand_is_not_overwritten(ops, live):
+    live.function(Environment={"Variables": {"DB": "old"}})
+    live.secretsmanager.create_secret(Name="db", SecretString="old")
+    plans = [
+        ops.preview(
+            call("lambda:UpdateFunctionConfiguration", FunctionName="mailer", Environment={"Variables": {"DB": "new"}})
+        ),
+        ops.preview(call("secretsmanager:PutSecretValue", SecretId="db", SecretString="new")),
+    ]
+    live.lambda_.update_function_configuration(FunctionName="mailer", Environment={"Variables": {"DB": "fixed"}})
+    live.secretsmanager.put_secret_value(SecretId="db", SecretString="fixed")
+    for plan in plans:
+        ops.approve(plan, "stale")
+
+
+def test_a_webhook_s_login_and_path_are_sealed(ops, live):
+    topic = live.sns.create_topic(Name="news")["TopicArn"]
+    plan = ops.preview(
+        call("sns:Subscribe", TopicArn=topic, Protocol="https", Endpoint="https://bob:hunter2@hooks.example/hunter3")
+    )
+    assert "hooks.example" in json.dumps(plan) and "hunter" not in json.dumps(plan)
+
+
+@pytest.mark.parametrize(
+    "name", ["resourcegroupstaggingapi:GetResources", "apigateway:GetRestApis", "sts:GetCallerIdentity"]
+)
+def test_ordinary_reads_pass(daemon, name):
+    assert read(daemon, name).status == 200

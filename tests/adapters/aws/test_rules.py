@@ -720,3 +720,192 @@ def test_what_a_plan_makes_starts_with_aws_s_defaults(ops, live):
             Policy=policy("kms:*", principal={"AWS": [ACCOUNT, OTHER]}),
         ),
     )
+
+
+def test_a_records_routing_is_shown_and_bound(ops, live):
+    def weighted(action, **weights):
+        sets = (
+            {
+                "Name": "API.acme.example",
+                "Type": "A",
+                "TTL": 60,
+                "SetIdentifier": name,
+                "Weight": weight,
+                "ResourceRecords": [{"Value": "192.0.2.1"}],
+            }
+            for name, weight in weights.items()
+        )
+        return call(
+            "route53:ChangeResourceRecordSets",
+            HostedZoneId=zone,
+            ChangeBatch={"Changes": [{"Action": action, "ResourceRecordSet": each} for each in sets]},
+        )
+
+    zone = live.zone()
+    ops.run(weighted("CREATE", blue=100, green=0))
+    waiting = ops.preview(weighted("UPSERT", blue=50))
+    assert "(A, blue): Weight from 100 to 0" in effects(ops.run(weighted("UPSERT", blue=0, green=100)))[0]["summary"]
+    assert "Weight" in ops.approve(waiting, "stale")["problems"][0]["message"]
+    assert "beside" in ops.refusal(
+        call("route53:ChangeResourceRecordSets", HostedZoneId=zone, ChangeBatch=record("CREATE", "api", "192.0.2.2"))
+    )
+
+
+def test_instances_that_are_protected_from_scale_in_stay(ops, live):
+    which, instances = {"AutoScalingGroupName": "web"}, live.fleet()
+    live.autoscaling.set_instance_protection(**which, InstanceIds=instances, ProtectedFromScaleIn=True)
+    plan = ops.run(call("autoscaling:SetDesiredCapacity", **which, DesiredCapacity=0))
+    assert (codes(plan), effects(plan, change="delete"), monthly(plan)) == (["left_behind"], [], 0)
+    assert instances[0] in ops.refusal(call("autoscaling:DeleteAutoScalingGroup", **which))
+    forced = ops.preview(call("autoscaling:DeleteAutoScalingGroup", **which, ForceDelete=True))
+    assert names(forced, type="ec2.instance") == sorted(instances)
+
+
+def test_a_group_is_scaled_to_nothing_and_deleted_in_one_plan(ops, live):
+    which, _ = {"AutoScalingGroupName": "web"}, live.fleet()
+    ops.run(
+        call("autoscaling:SetDesiredCapacity", **which, DesiredCapacity=0),
+        call("autoscaling:DeleteAutoScalingGroup", **which),
+    )
+
+
+def test_a_stack_cannot_take_a_subnet_that_others_use(ops, live):
+    subnet = {"Type": "AWS::EC2::Subnet", "Properties": {"VpcId": {"Ref": "Net"}, "CidrBlock": "10.9.0.0/24"}}
+    resources = {"Net": {"Type": "AWS::EC2::VPC", "Properties": {"CidrBlock": "10.9.0.0/16"}}, "Part": subnet}
+    live.cloudformation.create_stack(StackName="app", TemplateBody=json.dumps({"Resources": resources}))
+    delete = call("cloudformation:DeleteStack", StackName="app")
+    assert len(effects(ops.preview(delete), change="delete")) == 3
+    live.instance(SubnetId=effects(ops.preview(delete), type="ec2.subnet")[0]["id"])
+    assert "will_fail" in codes(ops.preview(delete))
+
+
+def test_archiving_is_counted(ops, live):
+    live.bucket(a=b"abc")
+    rule = {"Status": "Enabled", "Filter": {}, "Transitions": [{"Days": 0, "StorageClass": "DEEP_ARCHIVE"}]}
+    plan = ops.run(call("s3:PutBucketLifecycleConfiguration", Bucket="data", LifecycleConfiguration={"Rules": [rule]}))
+    assert [(each["count"], each["bytes"]) for each in effects(plan, type="s3.object")] == [(1, 3)]
+
+
+def test_a_target_group_is_down_only_with_its_last_target(ops, live):
+    balancer, group = live.balancer()
+    hosts = [live.instance(SubnetId=balancer["AvailabilityZones"][0]["SubnetId"]) for _ in range(2)]
+    live.elbv2.register_targets(TargetGroupArn=group, Targets=[{"Id": each} for each in hosts])
+    plans = (ops.preview(call("ec2:TerminateInstances", InstanceIds=hosts[:count])) for count in (1, 2))
+    assert [effects(plan, "breakage", name="front")[0]["facts"]["certain"] for plan in plans] == [False, True]
+
+
+def test_calls_that_name_what_is_not_there_or_make_no_sense(ops, live):
+    balancer, group = live.balancer()
+    live.bucket(a=b"x")
+    launch, sizes = {"ImageId": "ami-12345678", "MinCount": 1, "MaxCount": 1}, {"MinSize": 0, "MaxSize": 1}
+    forward = {
+        "LoadBalancerArn": balancer["LoadBalancerArn"],
+        "DefaultActions": [{"Type": "forward", "TargetGroupArn": group}],
+    }
+    for words, step in {
+        "nosuch": call("ec2:RunInstances", **launch, SecurityGroups=["nosuch"]),
+        "launch template": call("autoscaling:CreateAutoScalingGroup", AutoScalingGroupName="a", **sizes),
+        "onto itself": call("s3:CopyObject", Bucket="data", Key="a", CopySource={"Bucket": "data", "Key": "a"}),
+        "certificate": call("elbv2:CreateListener", **forward, Protocol="HTTPS", Port=443),
+        "in that bucket": call(
+            "s3:PutBucketPolicy", Bucket="data", Policy=policy(resource="arn:aws:s3:::other/*", principal="*")
+        ),
+    }.items():
+        assert words in ops.refusal(step)
+    ops.refusal(
+        call("elbv2:RegisterTargets", TargetGroupArn=group, Targets=[{"Id": "i-0123456789abcdef0"}]), code="not_found"
+    )
+
+
+def test_later_steps_see_the_dependencies_that_earlier_ones_make(ops, live):
+    url, _ = live.queue()
+    live.function()
+    named = call("lambda:UpdateFunctionConfiguration", FunctionName="mailer", Environment={"Variables": {"Q": url}})
+    assert names(ops.run(named, call("sqs:DeleteQueue", QueueUrl=url)), "breakage") == ["mailer"]
+    live.service(taskRoleArn=live.role("old"))
+    live.ecs.register_task_definition(
+        family="api",
+        containerDefinitions=[{"name": "api", "image": "api", "memory": 128}],
+        taskRoleArn=live.role("new"),
+    )
+    deploy = call("ecs:UpdateService", cluster="prod", service="api", taskDefinition="api")
+    assert [
+        names(ops.preview(deploy, call("iam:DeleteRole", RoleName=each)), "breakage") for each in ("old", "new")
+    ] == [[], ["api"]]
+
+
+def test_a_new_id_can_go_into_a_sealed_setting(ops, live):
+    live.function()
+    variables = {"Variables": {"Q": ref("made", "QueueUrl"), "KEY": "hunter2"}}
+    ops.run(
+        call("sqs:CreateQueue", "made", QueueName="jobs"),
+        call("lambda:UpdateFunctionConfiguration", FunctionName="mailer", Environment=variables),
+    )
+    assert live.lambda_.get_function_configuration(FunctionName="mailer")["Environment"]["Variables"]["Q"].endswith(
+        "/jobs"
+    )
+
+
+def test_every_kind_of_dead_letter_queue_is_found(ops, live):
+    (url, arn), topic = live.queue("dead"), live.sns.create_topic(Name="news")["TopicArn"]
+    function = live.function()
+    live.lambda_.put_function_event_invoke_config(
+        FunctionName="mailer", DestinationConfig={"OnFailure": {"Destination": arn}}
+    )
+    live.sns.subscribe(
+        TopicArn=topic,
+        Protocol="lambda",
+        Endpoint=function,
+        Attributes={"RedrivePolicy": json.dumps({"deadLetterTargetArn": arn})},
+    )
+    live.events.put_rule(Name="nightly", ScheduleExpression="cron(0 12 * * ? *)")
+    live.events.put_targets(Rule="nightly", Targets=[{"Id": "t", "Arn": topic, "DeadLetterConfig": {"Arn": arn}}])
+    plan = ops.preview(call("sqs:DeleteQueue", QueueUrl=url))
+    assert {each["type"] for each in effects(plan, "breakage") if each["facts"]["hops"] == 1} == {
+        "lambda.function",
+        "sns.subscription",
+        "events.rule",
+    }
+    assert not effects(plan, "unknown")
+
+
+def test_a_setting_that_changes_is_never_shown_as_unchanged(ops, live):
+    live.table()
+    live.database()
+    recovery = {"PointInTimeRecoveryEnabled": True}
+    live.dynamodb.update_continuous_backups(TableName="carts", PointInTimeRecoverySpecification=recovery)
+    live.events.put_rule(Name="nightly", ScheduleExpression="rate(1 day)", RoleArn=live.role())
+    plan = ops.run(
+        call(
+            "dynamodb:UpdateContinuousBackups",
+            TableName="carts",
+            PointInTimeRecoverySpecification=recovery | {"RecoveryPeriodInDays": 1},
+        ),
+        call(
+            "sqs:SetQueueAttributes",
+            QueueUrl=live.queue(SqsManagedSseEnabled="true")[0],
+            Attributes={"SqsManagedSseEnabled": "false"},
+        ),
+        call("events:PutRule", Name="nightly", ScheduleExpression="rate(1 day)"),
+        call("rds:ModifyDBInstance", DBInstanceIdentifier="orders", DeletionProtection=False, CopyTagsToSnapshot=True),
+    )
+    assert [each["facts"].get("unchanged") for each in effects(plan)] == [None] * 4
+    assert effects(plan)[0]["reversibility"] == "irreversible"
+
+
+def test_access_that_is_easy_to_overlook(ops, live):
+    bound = live.iam.create_policy(PolicyName="bound", PolicyDocument=policy())["Policy"]["Arn"]
+    live.iam.create_role(RoleName="worker", AssumeRolePolicyDocument=trust(), PermissionsBoundary=bound)
+    assert "administrator_access" in codes(
+        ops.preview(call("iam:CreatePolicyVersion", PolicyArn=bound, PolicyDocument=policy("*"), SetAsDefault=True))
+    )
+    buried = policy([*(f"ec2:Describe{number}" for number in range(9)), "iam:AttachUserPolicy"])
+    plan = ops.preview(call("iam:PutRolePolicy", RoleName="worker", PolicyName="p", PolicyDocument=buried))
+    assert "iam:AttachUserPolicy" in effects(plan, "access")[0]["summary"] and "administrator_access" in codes(plan)
+    ops.there_and_back(call("iam:DeleteRole", RoleName="worker"))
+    assert live.iam.get_role(RoleName="worker")["Role"]["PermissionsBoundary"]["PermissionsBoundaryArn"] == bound
+    live.events.put_rule(Name="nightly", ScheduleExpression="rate(1 day)")
+    theirs = [{"Id": "t", "Arn": f"arn:aws:events:us-east-1:{OTHER}:event-bus/default"}]
+    assert effects(ops.preview(call("events:PutTargets", Rule="nightly", Targets=theirs)), "access")[0]["facts"][
+        "other_account"
+    ]
