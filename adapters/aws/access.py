@@ -1,7 +1,9 @@
 """`access` effects, from the difference between two policies."""
 
+import json
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from foreshow.adapters.aws import policies
 from foreshow.adapters.aws.change import Change
@@ -25,6 +27,30 @@ def set_policy(step: Step, thing: Thing, document: str | None, field: str = "Pol
     if compare(step, change, [thing[field]], [policy]):
         change.breaks = "maybe"
     return change
+
+
+def set_labelled_grant(step: Step, thing: Thing, accounts: list[str], actions: list[str], **naming: str) -> None:
+    """`AddPermission` of SQS and SNS. Each words the statement its own way, so only the reply is evidence."""
+    label = step["Label"]
+    if f'"Sid": {json.dumps(label)}' in (thing["Policy"] or ""):
+        step.refuse(f"{thing} has a statement {label} already.", thing)
+    prefix = thing.kind.label.partition(".")[0]
+    statement = {"Effect": "Allow", "Principal": {"AWS": accounts}, "Action": [f"{prefix}:{each}" for each in actions]}
+    change = step.touch(thing, f"Adds the permission {label} to {thing}.")
+    compare(step, change, [], [step.policy(json.dumps({"Statement": [statement]}))])
+    _forget_policy(step, thing)
+    step.undo("RemovePermission", **naming, Label=label)
+
+
+def remove_labelled_grant(step: Step, thing: Thing) -> None:
+    label, policy = step["Label"], json.loads(thing["Policy"] or '{"Statement": []}')
+    kept = [each for each in policy["Statement"] if each.get("Sid") != label]
+    if kept == policy["Statement"]:
+        step.refuse(f"{thing} has no statement {label}.", thing)
+    change = step.touch(thing, f"Removes the permission {label} from {thing}.")
+    compare(step, change, [thing["Policy"]], [json.dumps(policy | {"Statement": kept})])
+    _forget_policy(step, thing)
+    step.twin_errs = True  # it does not have the statement
 
 
 def compare(
@@ -71,6 +97,13 @@ def share(change: Change, old: Iterable[str], new: Iterable[str]) -> None:
             change.opens(summary, grantee, account == "all", other_account=True)
         else:
             change.closes(f"Stops sharing {change.thing} with {who}.", grantee)
+
+
+def _forget_policy(step: Step, thing: Thing) -> None:
+    """Later steps cannot rely on its wording."""
+    step.world.put(
+        thing.key, replace(thing, state={name: value for name, value in thing.state.items() if name != "Policy"})
+    )
 
 
 def _reach(grant: Grant) -> str | None:

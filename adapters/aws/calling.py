@@ -68,6 +68,8 @@ class Calling(Action[Call, Snapshot]):
 
     def rehearse(self, params: Call, snapshot: Snapshot, stage: Stage) -> Rehearsed[Snapshot]:
         snapshot.world.source.each = one_by_one
+        if any(not stage.is_minted(each) for each in re.findall(r"\{\{minted:[^}]{0,17}", repr(params.params))):
+            raise Blocked("bad_params", "Only Foreshow writes {{minted:...}}. Refer to an earlier step with from_step.")
         caller, hops = snapshot.identity.principal, self._settings.hops
         seen = preview(params, snapshot.world, caller, hops, lambda key: stage.minted(0, key))
         step, region = seen.step, seen.step.world.region

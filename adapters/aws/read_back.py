@@ -15,6 +15,7 @@ from foreshow.adapters.kit.aws import AwsError
 from foreshow.contracts.effects import Basis, Effect, Resource
 from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.receipt import Act
+from foreshow.contracts.references import fill, is_placeholder
 
 _LONGEST_WAIT = timedelta(hours=2)
 _EMULATORS_LAG = timedelta(seconds=10)  # AWS itself is never reached without TLS
@@ -58,6 +59,7 @@ def sight(world: World, check: Fields) -> Sighting:
 
 
 def observed(step: PlannedStep, act: Act, world: World) -> list[Effect]:
+    step = _with_ids_by_token(step, act, world) if act.answer == "none" else step
     memo: Fields = step.memo
     if act.answer == "refused" and not memo["may_half_fail"]:
         return []
@@ -91,6 +93,15 @@ def observed(step: PlannedStep, act: Act, world: World) -> list[Effect]:
         lag = lag if act.evidence.tls else min(lag, _EMULATORS_LAG)
         raise NotYet("Waiting for AWS to show the change.", found, lag, under_way=False)
     return found
+
+
+def _with_ids_by_token(step: PlannedStep, act: Act, world: World) -> PlannedStep:
+    """The reply that held the new ids was lost."""
+    memo: Fields = step.memo
+    awaited = [check["key"] for check in memo["checks"] if is_placeholder(check["key"][2])]
+    made = KINDS[awaited[0][0]].made_with(world, act.idempotency_key) if awaited and act.idempotency_key else []
+    ids = {key[2]: thing.id for key, thing in zip(awaited, made, strict=False)}
+    return PlannedStep.model_validate(fill(step.model_dump(), ids))
 
 
 def _same(expected: Any, found: Any) -> bool:

@@ -34,7 +34,7 @@ class Thing:
         return self.state[name] if name in self.state else self.info.get(name)
 
     def __str__(self) -> str:
-        if unborn(self.name):
+        if self.new and unborn(self.name):
             return f"the new {self.kind.noun}"
         also = f" ({self.id})" if self.kind.shows_id and self.name != self.id and not unborn(self.id) else ""
         return f"the {self.kind.noun} {self.name}{also}"
@@ -99,6 +99,11 @@ class Kind:
     @classmethod
     def read_ahead(cls, world: "World", names: list[str]) -> None:
         """Where AWS can describe many in one call."""
+
+    @classmethod
+    def made_with(cls, world: "World", token: str) -> list[Thing]:
+        """What the call with this idempotency token made, where AWS can say."""
+        return []
 
     @classmethod
     def search(cls, world: "World", **narrowing: Any) -> list[Thing]:

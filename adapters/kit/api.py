@@ -15,7 +15,7 @@ from foreshow.contracts.effects import Effect
 from foreshow.contracts.model import Json, Model
 from foreshow.contracts.plan import Content, Isolation, Notice, PlannedStep, Request, WayBack
 from foreshow.contracts.receipt import Act, Reply
-from foreshow.contracts.references import is_placeholder, placeholder
+from foreshow.contracts.references import has_placeholder, placeholder
 from foreshow.contracts.views import Page
 
 P = TypeVar("P", bound=Model)
@@ -58,7 +58,7 @@ class Stage:
 
     def is_minted(self, value: str) -> bool:
         """Whether it is an earlier step's id: its placeholder, or at a recheck what that was filled with."""
-        return is_placeholder(value) or value in self._filled
+        return has_placeholder(value, self._plan_seed) or value in self._filled
 
     def minted(self, request: int, key: str) -> str:
         """Stands for `Reply.minted[key]` of one of this step's requests, until that reply exists."""

@@ -6,15 +6,16 @@ from typing import Any, ClassVar
 
 from foreshow.adapters.aws import prices
 from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.services.tags import retag
 from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, present, tag_list, tags_of
 from foreshow.adapters.aws.world import World
-from foreshow.contracts.text import listing
 
 ec2 = Service(
     "ec2",
     "DescribeInstances DescribeInstanceAttribute DescribeVolumes DescribeSnapshots DescribeSnapshotAttribute "
-    "DescribeImages DescribeSecurityGroups DescribeSubnets DescribeVpcs DescribeAddresses DescribeNetworkInterfaces "
+    "DescribeImages DescribeImageAttribute DescribeSecurityGroups DescribeSubnets DescribeVpcs DescribeAddresses "
+    "DescribeNetworkInterfaces "
     "DescribeInternetGateways",
 )
 
@@ -251,13 +252,17 @@ class Instance(Ec2Kind):
         "InstanceType SubnetId",
         "Instances.0.InstanceId",
     )
-    status, passing = "State", "pending stopping shutting-down"
+    status, passing, scans_whole = "State", "pending stopping shutting-down", True
     parts = {name: _protection(name) for name in ("DisableApiTermination", "DisableApiStop")}
 
     @classmethod
     def search(cls, world: World, **narrowing: Any) -> list[Thing]:
         launches = world.listed("ec2:DescribeInstances", "Reservations", **narrowing)
         return present(cls.parse(world, item) for launch in launches for item in launch["Instances"])
+
+    @classmethod
+    def made_with(cls, world: World, token: str) -> list[Thing]:
+        return world.find(cls, lambda each: each["ClientToken"] == token, **where(client_token=token))
 
     @classmethod
     def parse(cls, world: World, item: Fields) -> Thing | None:
@@ -358,9 +363,15 @@ class Snapshot(Ec2Kind):
         return {f"volume of {thing.id}": "VolumeId", thing.id: "SnapshotId"}
 
 
+def _launchable_by(world: World, thing: Thing) -> list[str]:
+    said = world.call("ec2:DescribeImageAttribute", ImageId=thing.id, Attribute="launchPermission")
+    return sorted(who for each in said.get("LaunchPermissions", ()) for who in each.values())
+
+
 class Image(Ec2Kind):
     label, noun, prefix = "ec2.image", "machine image", "ami"
     listing, selector, id_field, binds = ("ec2:DescribeImages", "Images"), "ImageIds[]", "ImageId", "Name"
+    parts = {"SharedWith": _launchable_by}
 
     @classmethod
     def parse(cls, world: World, item: Fields) -> Thing | None:
@@ -421,8 +432,6 @@ def set_tags(step: Step) -> None:
     known = [(_BY_PREFIX.get(name.partition("-")[0]) or _made_here(step, name), name) for name in step["Resources"]]
     if not all(kind for kind, _ in known):
         return
-    if any(key.startswith("aws:") for key in tags_of(asked)):
-        step.refuse("tags that begin with aws: are AWS's own.")
     for thing in (step.need(kind, name) for kind, name in known if kind):
         before = thing["Tags"] or {}
         if step.operation == "CreateTags":
@@ -432,13 +441,11 @@ def set_tags(step: Step) -> None:
             after = {
                 key: value for key, value in before.items() if key.startswith("aws:") or (asked and key not in hit)
             }
-        differing = sorted(key for key in before | after if before.get(key) != after.get(key))
-        said = [f"{key}={after[key]}" if key in after else f"no {key}" for key in differing]
-        step.update(thing, f"Tags {thing}: {listing(said, 10)}.", {"Tags": after})
-        if old := [{"Key": key, "Value": before[key]} for key in differing if key in before]:
-            step.undo("CreateTags", Resources=[thing.id], Tags=old)
-        if new := [{"Key": key} for key in differing if key not in before]:
-            step.undo("DeleteTags", Resources=[thing.id], Tags=new)
+        old, new = retag(step, thing, after)
+        if old:
+            step.undo("CreateTags", Resources=[thing.id], Tags=[{"Key": key, "Value": old[key]} for key in old])
+        if new:
+            step.undo("DeleteTags", Resources=[thing.id], Tags=[{"Key": key} for key in new])
 
 
 def _made_here(step: Step, name: str) -> type[Kind] | None:

@@ -7,7 +7,7 @@ from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, link, users
 from foreshow.adapters.aws.services.ec2 import ALL_OUT, Group, Interface, Vpc, tags_for, where
 from foreshow.adapters.aws.step import Step
-from foreshow.adapters.aws.things import KINDS, Fields, Thing, unborn
+from foreshow.adapters.aws.things import KINDS, Fields, Thing, given, unborn
 from foreshow.adapters.aws.world import World
 from foreshow.adapters.kit.aws import AwsError
 from foreshow.contracts.text import counted, listing
@@ -89,19 +89,7 @@ def authorize(step: Step) -> None:
         ):
             step.need(Group, peer)
     change = step.update(thing, f"Adds {counted(len(asked), 'rule')} to {thing}.", {side: sorted([*before, *asked])})
-    members = users(step.world, thing) if side == "Ingress" else []
-    for rule in asked:
-        if side == "Ingress":
-            _open(
-                change,
-                rule,
-                f"{thing}{', used by ' + listing([*map(str, members)], 3) + ',' if members else ''}",
-                members,
-            )
-        else:
-            change.opens(
-                f"Lets the members of {thing} reach {_peer(rule)} on {_ports(rule)}.", thing.id, direction="out"
-            )
+    _opened(step, change, side, asked)
     step.undo(f"RevokeSecurityGroup{side}", GroupId=thing.id, IpPermissions=Group.permissions(asked))
 
 
@@ -119,12 +107,55 @@ def revoke(step: Step) -> None:
     change = step.update(
         thing, f"Removes {counted(len(hit), 'rule')} from {thing}.", {side: sorted({*before} - {*hit})}
     )
-    for rule in hit:
-        way = "to" if side == "Ingress" else "towards"
-        change.closes(f"Closes {_ports(rule)} of {thing} {way} {_peer(rule)}.", rule.split()[-1])
+    _closed(change, side, hit)
     if hit:
-        change.breaks = "maybe"
         step.undo(f"AuthorizeSecurityGroup{side}", GroupId=thing.id, IpPermissions=Group.permissions(hit))
+
+
+@ec2.rule("ModifySecurityGroupRules")
+def modify_rules(step: Step) -> None:
+    """Shows the ports that close and those that open."""
+    thing, step.twin_errs = _group(step), True  # its rules have other ids
+    stored, sides = _stored_rules(step, thing), {side: {*(thing[side] or ())} for side in ("Ingress", "Egress")}
+    asked = {each["SecurityGroupRuleId"]: each.get("SecurityGroupRule", {}) for each in step["SecurityGroupRules"]}
+    step.refuse_while(thing, "has no rule", [name for name in asked if name not in stored], "Check the ids.")
+    for name, rule in asked.items():
+        side = "Egress" if stored[name].get("IsEgress") else "Ingress"
+        sides[side] = sides[side] - {_rule_of(step, thing, stored[name])} | {_rule_of(step, thing, rule)}
+    change = step.update(
+        thing, f"Changes {counted(len(asked), 'rule')} of {thing}.", {side: sorted(sides[side]) for side in sides}
+    )
+    for side, after in sides.items():
+        _opened(step, change, side, sorted(after - {*(thing[side] or ())}))
+        _closed(change, side, sorted({*(thing[side] or ())} - after))
+    fields = "IpProtocol FromPort ToPort CidrIpv4 CidrIpv6 PrefixListId ReferencedGroupId Description"
+    step.undo(
+        step.operation,
+        GroupId=thing.id,
+        SecurityGroupRules=[
+            {"SecurityGroupRuleId": name, "SecurityGroupRule": given(stored[name], fields)} for name in asked
+        ],
+    )
+
+
+def _opened(step: Step, change: Change, side: str, rules: list[str]) -> None:
+    thing = change.thing
+    members = users(step.world, thing) if side == "Ingress" and rules else []
+    used = f", used by {listing([*map(str, members)], 3)}," if members else ""
+    for rule in rules:
+        if side == "Ingress":
+            _open(change, rule, f"{thing}{used}", members)
+        else:
+            change.opens(
+                f"Lets the members of {thing} reach {_peer(rule)} on {_ports(rule)}.", thing.id, direction="out"
+            )
+
+
+def _closed(change: Change, side: str, rules: list[str]) -> None:
+    for rule in rules:
+        way = "to" if side == "Ingress" else "towards"
+        change.closes(f"Closes {_ports(rule)} of {change.thing} {way} {_peer(rule)}.", rule.split()[-1])
+        change.breaks = "maybe"
 
 
 def expose(change: Change, groups: Iterable[Thing], reachable: bool = True) -> None:
@@ -243,27 +274,28 @@ def _checked(step: Step, thing: Thing, rule: Fields) -> Fields:
     return clean
 
 
-def _by_id(step: Step, thing: Thing) -> list[str]:
+def _stored_rules(step: Step, thing: Thing) -> dict[str, Fields]:
     try:
         listed = step.world.listed("ec2:DescribeSecurityGroupRules", "SecurityGroupRules", **where(group_id=thing.id))
     except AwsError as error:
         step.cannot_read(f"The rules of {thing}", str(error), thing.id)
-    rules = {
-        each["SecurityGroupRuleId"]: each
+    return {
+        each["SecurityGroupRuleId"]: each | {"ReferencedGroupId": each.get("ReferencedGroupInfo", {}).get("GroupId")}
         for each in listed
-        if each.get("IsEgress") == step.operation.endswith("Egress")
     }
-    step.refuse_while(
-        thing, "has no rule", [name for name in step["SecurityGroupRuleIds"] if name not in rules], "Check the ids."
+
+
+def _rule_of(step: Step, thing: Thing, rule: Fields) -> str:
+    """From the flat form that goes with a rule's id."""
+    peer = next(iter(given(rule, "CidrIpv4 CidrIpv6 PrefixListId ReferencedGroupId").values()), "")
+    (permission,) = Group.permissions(
+        [f"{rule.get('IpProtocol')} {rule.get('FromPort', -1)} {rule.get('ToPort', -1)} {peer}"]
     )
+    return Group.rules([_checked(step, thing, rule | permission)])[0]
 
-    def permission(rule: Fields) -> Fields:
-        peer = (
-            rule.get("CidrIpv4")
-            or rule.get("CidrIpv6")
-            or rule.get("PrefixListId")
-            or rule["ReferencedGroupInfo"]["GroupId"]
-        )
-        return rule | {"IpRanges": [{"CidrIp": peer}]}
 
-    return Group.rules(permission(rules[name]) for name in step["SecurityGroupRuleIds"])
+def _by_id(step: Step, thing: Thing) -> list[str]:
+    outbound, asked = step.operation.endswith("Egress"), step["SecurityGroupRuleIds"]
+    rules = {name: each for name, each in _stored_rules(step, thing).items() if bool(each.get("IsEgress")) == outbound}
+    step.refuse_while(thing, "has no rule", [name for name in asked if name not in rules], "Check the ids.")
+    return sorted({_rule_of(step, thing, rules[name]) for name in asked})

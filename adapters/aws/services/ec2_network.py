@@ -17,7 +17,7 @@ from foreshow.adapters.aws.services.ec2 import (
     where,
 )
 from foreshow.adapters.aws.services.ec2_groups import expose, groups_in, interfaces
-from foreshow.adapters.aws.step import Step
+from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import Thing, present
 from foreshow.adapters.aws.world import World
 
@@ -109,6 +109,18 @@ def delete_subnet(step: Step) -> None:
     step.refuse_while(thing, "still holds", [*users(step.world, thing), *working], "Remove those first.")
     step.delete(thing, f" ({thing['CidrBlock']})", "compensable")
     step.undo_by_recreating(thing, "Its route table and network ACL have to be associated again.")
+
+
+@ec2.rule("ModifySubnetAttribute")
+def modify_subnet(step: Step) -> None:
+    """Whether instances that are launched in it get a public address."""
+    thing = step.need(Subnet, step["SubnetId"])
+    if asked := step["MapPublicIpOnLaunch"]:
+        after = {"MapPublicIpOnLaunch": bool(asked.get("Value"))}
+        step.update(thing, changed(thing, after), after)
+        if after["MapPublicIpOnLaunch"] and not thing["MapPublicIpOnLaunch"]:
+            step.warn("protection_removed", f"Instances that are launched in {thing} then get a public address.", thing)
+        step.undo(step.operation, SubnetId=thing.id, MapPublicIpOnLaunch={"Value": bool(thing["MapPublicIpOnLaunch"])})
 
 
 @ec2.rule("CreateInternetGateway", mints="InternetGateway.InternetGatewayId", also="ec2:CreateTags")

@@ -218,3 +218,29 @@ def deregister_image(step: Step) -> None:
     step.unseen.discard("DeleteAssociatedSnapshots")
     step.unknown_dependents(f"which launch templates name {thing}", "They are not searched.")
     step.twin_errs = True  # the copy has no images
+
+
+@ec2.rule("ModifyImageAttribute")
+def share_image(step: Step) -> None:
+    """Shows who can launch it, and so read its disks. One with an encrypted disk cannot be public."""
+    thing, asked, step.twin_errs = step.need(Image, step["ImageId"], "SharedWith"), step["LaunchPermission"] or {}, True
+    add, remove = ({who for each in asked.get(side, ()) for who in each.values()} for side in ("Add", "Remove"))
+    if step["Attribute"] == "launchPermission":
+        (remove if step["OperationType"] == "remove" else add).update(step["UserIds"] or (), step["UserGroups"] or ())
+    if not add | remove:
+        return
+    if "all" in add and any(each.get("Ebs", {}).get("Encrypted") for each in thing["BlockDeviceMappings"] or ()):
+        step.refuse(f"{thing} has an encrypted disk, so it cannot be public.", thing)
+    before = thing["SharedWith"] or []
+    after = sorted(({*before} | add) - remove)
+    access.share(step.update(thing, f"Changes who can launch {thing}.", {"SharedWith": after}), before, after)
+    back = {
+        "Add": [*map(_grantee, sorted({*before} - {*after}))],
+        "Remove": [*map(_grantee, sorted({*after} - {*before}))],
+    }
+    step.undo(step.operation, ImageId=thing.id, LaunchPermission=given(back, "Add Remove"))
+
+
+def _grantee(who: str) -> dict[str, str]:
+    organisation = "OrganizationalUnitArn" if ":ou/" in who else "OrganizationArn"
+    return {"Group" if who == "all" else "UserId" if who.isdecimal() else organisation: who}

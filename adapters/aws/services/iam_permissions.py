@@ -6,8 +6,8 @@ from foreshow.adapters.aws import access
 from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, users
 from foreshow.adapters.aws.services.iam import Group, Policy, Role, User, named, version_of, word_of
-from foreshow.adapters.aws.step import Step
-from foreshow.adapters.aws.things import Thing, present
+from foreshow.adapters.aws.step import Step, changed
+from foreshow.adapters.aws.things import Thing, given, present
 from foreshow.adapters.kit.aws import AwsError
 
 iam = Service("iam", "")
@@ -81,6 +81,26 @@ def set_inline(step: Step) -> None:
         step.undo(f"Put{word}Policy", **named(thing), PolicyName=name, PolicyDocument=before[name])
     else:
         step.undo(f"Delete{word}Policy", **named(thing), PolicyName=name)
+
+
+@iam.rule(
+    "PutRolePermissionsBoundary PutUserPermissionsBoundary DeleteRolePermissionsBoundary DeleteUserPermissionsBoundary"
+)
+def set_boundary(step: Step) -> None:
+    """Removing or replacing a boundary shows all that the identity's policies allow, since any of it may be new."""
+    thing, new = _holder(step), step["PermissionsBoundary"] and step.need(Policy, step["PermissionsBoundary"]).id
+    old, word = thing["PermissionsBoundary"], word_of(thing)
+    if not (old or new):
+        step.refuse(f"{thing} has no permissions boundary.", thing)
+    change = step.update(thing, changed(thing, {"PermissionsBoundary": new}), {"PermissionsBoundary": new})
+    change.breaks = "maybe" if new and new != old else "nothing"
+    if old and old != new:
+        step.warn("protection_removed", f"{old} no longer limits {thing}.", thing)
+        access.compare(step, change, [], documents(step, thing), thing)
+    step.undo(
+        f"{'Put' if old else 'Delete'}{word}PermissionsBoundary", **named(thing), **given(thing, "PermissionsBoundary")
+    )
+    step.twin_errs = True  # moto has no boundaries for users
 
 
 @iam.rule("CreatePolicy", plain="Description", also="iam:TagPolicy")

@@ -146,6 +146,28 @@ def create_key(step: Step) -> None:
     step.undo("ScheduleKeyDeletion", KeyId=made.thing.id, PendingWindowInDays=7)
 
 
+@kms.rule("CreateGrant", plain="Constraints GrantTokens Name RetiringPrincipal", mints="GrantId")
+def create_grant(step: Step) -> None:
+    """Shows who can then use the key. Only AWS's reply is evidence of it."""
+    thing, grantee = _key(step), step["GranteePrincipal"] or ""
+    step.require_status(thing, "Enabled")
+    actions = [f"kms:{each}" for each in step["Operations"]]
+    statement = {"Effect": "Allow", "Principal": {"AWS": grantee}, "Action": actions}
+    if grantee:
+        access.compare(
+            step, step.touch(thing, f"Adds a grant to {thing}."), [], [policies.tidy({"Statement": [statement]})]
+        )
+        step.undo("RevokeGrant", KeyId=thing.id, GrantId=step.minted("GrantId"))
+
+
+@kms.rule("RevokeGrant")
+def revoke_grant(step: Step) -> None:
+    """Shows what the key encrypts, since a service often reaches it through a grant."""
+    thing, step.twin_errs = _key(step), True  # its keys have no grants
+    step.touch(thing, f"Revokes the grant {step['GrantId']} on {thing}.", "compensable").breaks = "maybe"
+    step.way_back_note = "Whoever held the grant has to ask for a new one."
+
+
 @kms.rule("PutKeyPolicy")
 def put_policy(step: Step) -> None:
     """Shows who gains and loses the key. A policy that locks everyone out is refused, unless that check is bypassed."""

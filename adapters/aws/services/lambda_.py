@@ -364,20 +364,27 @@ def _permission(statement: Fields) -> Fields:
     return {"Action": statement["Action"][0], "Principal": next(iter(statement["Principal"].values()))[0], **kept}
 
 
-@lambda_.rule("CreateFunctionUrlConfig DeleteFunctionUrlConfig", plain="Cors InvokeMode")
+@lambda_.rule("CreateFunctionUrlConfig UpdateFunctionUrlConfig DeleteFunctionUrlConfig", plain="Cors InvokeMode")
 def set_url(step: Step) -> None:
     """A URL with no authentication is public."""
     thing, auth = _function(step, "UrlAuthType"), step["AuthType"]
-    if bool(thing["UrlAuthType"]) == bool(auth):
-        step.refuse(f"{thing} has {'a' if auth else 'no'} URL.", thing)
-    summary = f"Gives {thing} a URL." if auth else f"Deletes the URL of {thing}."
+    verb = step.operation.removesuffix("FunctionUrlConfig")
+    if bool(thing["UrlAuthType"]) == (verb == "Create"):
+        step.refuse(f"{thing} has {'a' if verb == 'Create' else 'no'} URL.", thing)
+    auth = auth or (thing["UrlAuthType"] if verb == "Update" else None)
+    summary = {"Create": f"Gives {thing} a URL.", "Delete": f"Deletes the URL of {thing}."}.get(verb) or changed(
+        thing, {"UrlAuthType": auth}
+    )
     change = step.update(thing, summary, {"UrlAuthType": auth}, "reversible" if auth else "irreversible")
     if auth == "NONE":
         change.opens(f"Opens {thing} to anyone on the internet, as far as its policy allows.", "*", public=True)
-    if auth:
+    step.twin_errs = verb != "Create"  # its functions have no URL
+    if verb == "Create":
         step.undo("DeleteFunctionUrlConfig", FunctionName=thing.id)
+    elif verb == "Update":
+        step.undo(step.operation, FunctionName=thing.id, AuthType=thing["UrlAuthType"])
     else:
-        step.way_back_note, step.twin_errs = "A new URL has another address.", True
+        step.way_back_note = "A new URL has another address."
 
 
 @lambda_.rule(

@@ -189,6 +189,19 @@ def start(step: Step) -> None:
     step.undo(step.operation.replace("Start", "Stop"), **{kind.id_field: thing.id})
 
 
+@rds.rule("PromoteReadReplica", plain="BackupRetentionPeriod PreferredBackupWindow")
+def promote(step: Step) -> None:
+    """Ends its replication for good. Refused unless it is an available replica."""
+    thing, step.twin_errs = step.need(Database, step["DBInstanceIdentifier"]), True  # the copy is no replica
+    step.require_status(thing, "available")
+    if not thing["ReplicaOf"]:
+        step.refuse(f"{thing} is not a read replica.", thing)
+    step.update(
+        thing, f"Promotes {thing}, cutting it off from {thing['ReplicaOf']}.", {"ReplicaOf": None}, "irreversible"
+    ).breaks = "maybe"
+    step.way_back_note = "A promoted replica cannot follow its source again."
+
+
 @rds.rule("RebootDBInstance")
 def reboot(step: Step) -> None:
     """Shows what may be interrupted. A failover needs a second zone."""

@@ -186,6 +186,17 @@ def set_attribute(step: Step) -> None:
     step.undo(step.operation, TopicArn=thing.id, AttributeName=name, AttributeValue=thing[name] or "")
 
 
+@sns.rule("AddPermission RemovePermission")
+def set_permission(step: Step) -> None:
+    """Shows the accounts that gain or lose the topic. Refused for a label that is taken, or is not there."""
+    thing = step.need(Topic, _arn(step, "TopicArn", 6))
+    if step.operation.startswith("Add"):
+        access.set_labelled_grant(step, thing, step["AWSAccountId"], step["ActionName"], TopicArn=thing.id)
+    else:
+        access.remove_labelled_grant(step, thing)
+        step.undo("SetTopicAttributes", TopicArn=thing.id, AttributeName="Policy", AttributeValue=thing["Policy"])
+
+
 @sns.rule("Subscribe", plain="Attributes ReturnSubscriptionArn", mints="SubscriptionArn")
 def subscribe(step: Step) -> None:
     """Shows who gets the topic's messages. An address or a webhook is first sent a request to confirm."""

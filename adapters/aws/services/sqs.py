@@ -205,6 +205,17 @@ def set_attributes(step: Step) -> None:
         step.warn("protection_removed", f"New messages in {thing} are then not encrypted by SQS.", thing)
 
 
+@sqs.rule("AddPermission RemovePermission")
+def set_permission(step: Step) -> None:
+    """Shows the accounts that gain or lose the queue. Refused for a label that is taken, or is not there."""
+    thing, url = _queue(step), step["QueueUrl"]
+    if step.operation.startswith("Add"):
+        access.set_labelled_grant(step, thing, step["AWSAccountIds"], step["Actions"], QueueUrl=url)
+    else:
+        access.remove_labelled_grant(step, thing)
+        step.undo("SetQueueAttributes", QueueUrl=url, Attributes={"Policy": thing["Policy"]})
+
+
 def _asked(step: Step, queue: str) -> Fields:
     """Attributes that are not read back are left to the request to show."""
     asked = step["Attributes"] or {}

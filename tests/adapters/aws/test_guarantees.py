@@ -496,3 +496,19 @@ def test_a_webhook_s_login_and_path_are_sealed(ops, live):
 )
 def test_ordinary_reads_pass(daemon, name):
     assert read(daemon, name).status == 200
+
+
+def test_a_launch_whose_reply_is_lost_is_found_by_its_token(ops, live, relay):
+    other = live.instance()
+    relay.faults["RunInstances"] = "lose"
+    ended = ops.run(call("ec2:RunInstances", ImageId="ami-12345678", InstanceType="t3.micro", MinCount=2, MaxCount=2))
+    every = {
+        each["InstanceId"] for launch in live.ec2.describe_instances()["Reservations"] for each in launch["Instances"]
+    }
+    assert {each["id"] for each in effects(ended)} == every - {other}
+
+
+def test_a_name_cannot_pass_for_an_id_that_is_yet_to_be_minted(ops, live):
+    key = "{{minted:0123456789abcdef:0.0.Key}}"
+    live.bucket(**{key: b"x"})
+    ops.refusal(call("s3:DeleteObject", Bucket="data", Key=key), code="bad_params")

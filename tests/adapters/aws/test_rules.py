@@ -909,3 +909,107 @@ def test_access_that_is_easy_to_overlook(ops, live):
     assert effects(ops.preview(call("events:PutTargets", Rule="nightly", Targets=theirs)), "access")[0]["facts"][
         "other_account"
     ]
+
+
+@pytest.mark.parametrize(
+    ("add", "remove", "make"),
+    [
+        ("dynamodb:TagResource", "dynamodb:UntagResource", lambda live: {"ResourceArn": live.table()["TableArn"]}),
+        ("iam:TagRole", "iam:UntagRole", lambda live: live.role() and {"RoleName": "worker"}),
+        ("iam:TagUser", "iam:UntagUser", lambda live: live.iam.create_user(UserName="kim") and {"UserName": "kim"}),
+        ("kms:TagResource", "kms:UntagResource", lambda live: {"KeyId": live.kms.create_key()["KeyMetadata"]["KeyId"]}),
+        ("lambda:TagResource", "lambda:UntagResource", lambda live: {"Resource": live.function()}),
+        (
+            "rds:AddTagsToResource",
+            "rds:RemoveTagsFromResource",
+            lambda live: {"ResourceName": live.database()["DBInstanceArn"]},
+        ),
+        (
+            "secretsmanager:TagResource",
+            "secretsmanager:UntagResource",
+            lambda live: {"SecretId": live.secretsmanager.create_secret(Name="db", SecretString="x")["ARN"]},
+        ),
+        (
+            "sns:TagResource",
+            "sns:UntagResource",
+            lambda live: {"ResourceArn": live.sns.create_topic(Name="news")["TopicArn"]},
+        ),
+        ("sqs:TagQueue", "sqs:UntagQueue", lambda live: {"QueueUrl": live.queue()[0]}),
+    ],
+)
+def test_tags(ops, live, add, remove, make):
+    spelt = {"lambda": {"env": "prod"}, "sqs": {"env": "prod"}, "kms": [{"TagKey": "env", "TagValue": "prod"}]}
+    which, tags = make(live), spelt.get(add.partition(":")[0], [{"Key": "env", "Value": "prod"}])
+    assert effects(ops.run(call(add, **which, Tags=tags)))[0]["after"] == {"Tags": {"env": "prod"}}
+    assert "no env" in effects(ops.there_and_back(call(remove, **which, TagKeys=["env"])))[0]["summary"]
+
+
+def test_more_ways_of_opening_up(ops, live):
+    image = live.ec2.create_image(InstanceId=live.instance(), Name="golden")["ImageId"]
+    assert public(
+        ops.there_and_back(
+            call("ec2:ModifyImageAttribute", ImageId=image, LaunchPermission={"Add": [{"Group": "all"}]})
+        )
+    )
+    subnet = live.network()[1][0]
+    assert codes(
+        ops.there_and_back(call("ec2:ModifySubnetAttribute", SubnetId=subnet, MapPublicIpOnLaunch={"Value": True}))
+    ) == ["protection_removed"]
+    group = live.group()
+    rule = live.ec2.authorize_security_group_ingress(GroupId=group, IpPermissions=port(22, "10.0.0.0/8"))[
+        "SecurityGroupRules"
+    ][0]["SecurityGroupRuleId"]
+    wider = {"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "CidrIpv4": "0.0.0.0/0"}
+    assert public(
+        ops.there_and_back(
+            call(
+                "ec2:ModifySecurityGroupRules",
+                GroupId=group,
+                SecurityGroupRules=[{"SecurityGroupRuleId": rule, "SecurityGroupRule": wider}],
+            )
+        )
+    )
+    ops.there_and_back(call("ec2:RevokeSecurityGroupIngress", GroupId=group, SecurityGroupRuleIds=[rule]))
+    live.function()
+    live.lambda_.create_function_url_config(FunctionName="mailer", AuthType="AWS_IAM")
+    assert public(ops.there_and_back(call("lambda:UpdateFunctionUrlConfig", FunctionName="mailer", AuthType="NONE")))
+
+
+def test_shares_with_another_account(ops, live):
+    queue, topic = (
+        {"QueueUrl": live.queue()[0], "Label": "theirs"},
+        {"TopicArn": live.sns.create_topic(Name="news")["TopicArn"], "Label": "theirs"},
+    )
+    key = live.kms.create_key()["KeyMetadata"]["KeyId"]
+    plan = ops.there_and_back(
+        call("sqs:AddPermission", **queue, AWSAccountIds=[OTHER], Actions=["ReceiveMessage"]),
+        call("sns:AddPermission", **topic, AWSAccountId=[OTHER], ActionName=["Subscribe"]),
+        call("kms:CreateGrant", KeyId=key, GranteePrincipal=f"arn:aws:iam::{OTHER}:root", Operations=["Decrypt"]),
+    )
+    assert [each["facts"]["other_account"] for each in effects(plan, "access")] == [True] * 3
+    for again in (call("sqs:RemovePermission", **queue), call("sns:RemovePermission", **topic)):
+        assert "no statement theirs" in ops.refusal(again)
+    assert live.kms.list_grants(KeyId=key)["Grants"] == []
+    assert effects(ops.preview(call("kms:RevokeGrant", KeyId=key, GrantId="any")))[0]["reversibility"] == "compensable"
+
+
+def test_boundaries_and_replicas(ops, live):
+    bound = live.iam.create_policy(PolicyName="bound", PolicyDocument=policy())["Policy"]["Arn"]
+    live.role()
+    live.iam.put_role_policy(RoleName="worker", PolicyName="all", PolicyDocument=policy("*"))
+    ops.run(call("iam:PutRolePermissionsBoundary", RoleName="worker", PermissionsBoundary=bound))
+    assert "administrator_access" in codes(
+        ops.there_and_back(call("iam:DeleteRolePermissionsBoundary", RoleName="worker"))
+    )
+    live.iam.create_user(UserName="kim")
+    ops.preview(
+        call("iam:PutUserPermissionsBoundary", UserName="kim", PermissionsBoundary=bound),
+        call("iam:DeleteUserPermissionsBoundary", UserName="kim"),
+    )
+    live.database()
+    live.rds.create_db_instance_read_replica(DBInstanceIdentifier="copy", SourceDBInstanceIdentifier="orders")
+    assert "not a read replica" in ops.refusal(call("rds:PromoteReadReplica", DBInstanceIdentifier="orders"))
+    assert (
+        effects(ops.preview(call("rds:PromoteReadReplica", DBInstanceIdentifier="copy")))[0]["reversibility"]
+        == "irreversible"
+    )
