@@ -74,11 +74,13 @@ def _inexact(
     """Each expected effect that has no exact twin, with the nearest found one; and those left over."""
     partners: dict[int, Effect | None] = dict.fromkeys(range(len(expected)))
     left = list(found)
-    for key in (_whole, _identity, _likeness):
+    for key in (_whole, _identity, _likeness, _sort):
         waiting: dict[object, deque[Effect]] = defaultdict(deque)
         for effect in left:
             waiting[key(effect)].append(effect)
         for index in [index for index, partner in partners.items() if partner is None]:
+            if key is _sort and not is_placeholder(getattr(expected[index], "name", "")):
+                continue
             if queue := waiting.get(key(expected[index])):
                 partners[index] = queue.popleft()
                 if key is _whole:
@@ -100,6 +102,11 @@ def _likeness(effect: Effect) -> object:
     if effect.kind == "unknown":
         return _identity(effect)
     return effect.kind, getattr(effect, "change", None), getattr(effect, "name", None)
+
+
+def _sort(effect: Effect) -> object:
+    """Pairs a new thing that has no name but its id."""
+    return effect.kind, getattr(effect, "change", None), getattr(effect, "type", None)
 
 
 def _apart(expected: Effect, found: Effect, path: str) -> Iterator[Mismatch]:
