@@ -6,7 +6,13 @@ import sys
 
 from benchmarks import aws, clean_up, footprint
 
-MEASURES = {"footprint": footprint.measure, "mail": clean_up.measure, "aws": aws.measure, "aws-scale": aws.at_scale}
+MEASURES = {
+    "footprint": footprint.measure,
+    "mail": clean_up.measure,
+    "aws": aws.measure,
+    "aws-scale": aws.at_scale,
+    "aws-bucket": aws.large_bucket,
+}
 
 print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
 for name in sys.argv[1:] or MEASURES:

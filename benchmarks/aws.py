@@ -87,12 +87,19 @@ def at_scale() -> Iterator[Figure]:
             yield Figure(f"One queue among {total:,} unrelated ({len(effects(plan, 'unknown'))} unknown)", ours, "s")
             yield Figure(f"  peer: its {len(reads):,} reads alone", bare, "s")
         yield Figure("Daemon and twin, at their peak", peak(), "MB", 600)
-    with aws_server() as port, aws_daemon(port) as daemon, _peak_memory(daemon) as peak:
+
+
+def large_bucket() -> Iterator[Figure]:
+    """moto takes a quarter of an hour and 6 GB to fill it."""
+    with aws_server() as port:
         live = Live(port)
         live.bucket()
-        Parallel().map(
-            lambda number: live.s3.put_object(Bucket="data", Key=f"logs/{number}", Body=b"x"), range(100_000)
-        )
+        Parallel().map(lambda n: live.s3.put_object(Bucket="data", Key=f"logs/{n}", Body=b"x"), range(100_000))
+        yield from _on_large_bucket(port)
+
+
+def _on_large_bucket(port: int) -> Iterator[Figure]:
+    with aws_daemon(port) as daemon, _peak_memory(daemon) as peak:
         rule = {"Status": "Enabled", "Filter": {}, "Expiration": {"Date": "2020-01-01T00:00:00Z"}}
         expire = call("s3:PutBucketLifecycleConfiguration", Bucket="data", LifecycleConfiguration={"Rules": [rule]})
         start = time.perf_counter()

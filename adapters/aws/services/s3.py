@@ -105,7 +105,7 @@ def create_bucket(step: Step) -> None:
 @s3.rule("DeleteBucket")
 def delete_bucket(step: Step) -> None:
     """Refused while it holds any object, old version or delete marker, or if its policy denies it."""
-    thing = bucket(step, "Policy")
+    thing = bucket(step, "Policy", "Versioning")
     require_not_denied(step, thing, "s3:DeleteBucket")
     Bucket.destroy(step, thing)
     step.undo_by_recreating(thing, "Anyone can take the name meanwhile.")

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from foreshow.adapters.kit import Blocked
 from foreshow.adapters.kit.aws import AwsError
 from foreshow.contracts.text import brief, counted, size
 
-Service("s3", "ListObjectVersions GetObjectAcl")
+Service("s3", "ListObjectVersions ListObjectsV2 GetObjectAcl")
 
 
 class Version(NamedTuple):
@@ -167,7 +168,7 @@ class Object(Kind):
 
         def history() -> list[Version]:
             found: list[Version] = []
-            for page in world.pages("s3:ListObjectVersions", {"Bucket": bucket, "Prefix": key}):
+            for page in _pages(world, bucket, key):
                 listed = list(_in_page(page))
                 found += [each for each in listed if each.key == key]
                 if any(each.key != key for each in listed):  # the key itself sorts first
@@ -229,7 +230,7 @@ def contents(world: World, thing: Thing, most: int, prefix: str = "") -> tuple[l
 def _versions(world: World, name: str, prefix: str, most: int) -> tuple[list[Version], bool]:
     def read() -> tuple[list[Version], bool]:
         found: list[Version] = []
-        for page in world.pages("s3:ListObjectVersions", {"Bucket": name, "Prefix": prefix}):
+        for page in _pages(world, name, prefix):
             found += _in_page(page)
             if len(found) >= most and page.get("IsTruncated"):
                 return found, False
@@ -238,12 +239,23 @@ def _versions(world: World, name: str, prefix: str, most: int) -> tuple[list[Ver
     return world.source.once(("versions", world.region, name, prefix, most), read)
 
 
+def _pages(world: World, name: str, prefix: str) -> Iterator[Fields]:
+    """The plain listing is the cheaper one, and is complete for a bucket that never had versions."""
+    operation = "s3:ListObjectVersions"
+    with suppress(AwsError):
+        if not world.call("s3:GetBucketVersioning", Bucket=name).get("Status"):
+            operation = "s3:ListObjectsV2"
+    return world.pages(operation, {"Bucket": name, "Prefix": prefix})
+
+
 def _in_page(page: Fields) -> Iterator[Version]:
-    for name in ("Versions", "DeleteMarkers"):
+    for name in ("Contents", "Versions", "DeleteMarkers"):
         for each in page.get(name, ()):
-            length = each.get("Size", 0) if name == "Versions" else None
+            length = None if name == "DeleteMarkers" else each.get("Size", 0)
             version, modified = each.get("VersionId") or "null", moment(each["LastModified"])
-            yield Version(each["Key"], version, length, each.get("ETag"), modified, each.get("IsLatest", False))
+            yield Version(
+                each["Key"], version, length, each.get("ETag"), modified, each.get("IsLatest", name == "Contents")
+            )
 
 
 def shared_start(names: list[str]) -> str:
