@@ -19,6 +19,7 @@ from benchmarks.figures import Figure, medians
 from benchmarks.setting import aws_daemon
 from foreshow.adapters.aws.params import Call
 from foreshow.adapters.aws.preview import preview
+from foreshow.adapters.aws.step import NO_IDS
 from foreshow.adapters.aws.world import Source, World
 from foreshow.adapters.kit.aws import AwsError
 from foreshow.adapters.kit.parallel import Parallel
@@ -176,7 +177,7 @@ def _reads_of(live: Live, steps: list[dict]) -> list[tuple]:
 
     world = World(Source(read, ACCOUNT, 1000, bulk=len(steps) > 10), "us-east-1")
     for step in steps:
-        preview(Call.model_validate(step["params"]), world, "", 3, str)
+        preview(Call.model_validate(step["params"]), world, "", 3, NO_IDS)
     return reads
 
 

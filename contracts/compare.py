@@ -44,6 +44,8 @@ def mismatches(expected: Sequence[Effect], found: Sequence[Effect]) -> list[Mism
         path = f"effects.{index}"
         if is_estimate(expected[index]) and (partner is None or is_estimate(partner)):
             continue
+        if partner is not None and partner.kind == "unknown" and _likeness(partner) == _likeness(expected[index]):
+            continue
         if partner is not None:
             result.extend(_apart(expected[index], partner, path))
         elif expected[index].kind != "unknown":
@@ -100,7 +102,7 @@ def _identity(effect: Effect) -> object:
 def _likeness(effect: Effect) -> object:
     """Pairs a new thing whose id was not known in advance."""
     if effect.kind == "unknown":
-        return _identity(effect)
+        return effect.because, effect.may_hide  # what it is about may have got its name since
     return effect.kind, getattr(effect, "change", None), getattr(effect, "name", None)
 
 

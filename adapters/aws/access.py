@@ -48,7 +48,8 @@ def remove_labelled_grant(step: Step, thing: Thing) -> None:
     if kept == policy["Statement"]:
         step.refuse(f"{thing} has no statement {label}.", thing)
     change = step.touch(thing, f"Removes the permission {label} from {thing}.")
-    compare(step, change, [thing["Policy"]], [json.dumps(policy | {"Statement": kept})])
+    if compare(step, change, [thing["Policy"]], [json.dumps(policy | {"Statement": kept})]):
+        change.breaks = "maybe"
     _forget_policy(step, thing)
     step.twin_errs = True  # it does not have the statement
 

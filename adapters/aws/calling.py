@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from foreshow.adapters.aws import read_back, services
+from foreshow.adapters.aws import read_back, services, wording
 from foreshow.adapters.aws.account import Account
 from foreshow.adapters.aws.params import Call
 from foreshow.adapters.aws.preview import Preview, preview, tokens
 from foreshow.adapters.aws.replies import reply_of
+from foreshow.adapters.aws.step import NO_IDS, Ids
 from foreshow.adapters.aws.things import Fields, unborn
 from foreshow.adapters.aws.twin import Twin, parents_first
 from foreshow.adapters.aws.world import Source, World, one_by_one
@@ -71,7 +72,7 @@ class Calling(Action[Call, Snapshot]):
         if any(not stage.is_minted(each) for each in re.findall(r"\{\{minted:[^}]{0,17}", repr(params.params))):
             raise Blocked("bad_params", "Only Foreshow writes {{minted:...}}. Refer to an earlier step with from_step.")
         caller, hops = snapshot.identity.principal, self._settings.hops
-        seen = preview(params, snapshot.world, caller, hops, lambda key: stage.minted(0, key))
+        seen = preview(params, snapshot.world, caller, hops, Ids(lambda key: stage.minted(0, key), stage.is_minted))
         step, region = seen.step, seen.step.world.region
         warnings = list(step.warnings)
         exact, token = _exact(params, snapshot.identity.account, stage.seed)
@@ -126,9 +127,7 @@ class Calling(Action[Call, Snapshot]):
 
     def _read_for(self, call: Call, snapshot: Snapshot) -> Preview | None:
         with suppress(Blocked):  # the rehearsal will say it
-            return preview(
-                call, snapshot.world, snapshot.identity.principal, self._settings.hops, "{{{{minted:{}}}}}".format
-            )
+            return preview(call, snapshot.world, snapshot.identity.principal, self._settings.hops, NO_IDS)
         return None
 
     def _require_allowed(self, name: str, stage: Stage) -> None:
@@ -152,7 +151,7 @@ def _exact(call: Call, account: str, seed: str) -> tuple[Fields, str | None]:
 def _readable(effect: Effect) -> Effect:
     if not unborn(effect.summary):
         return effect
-    return effect.model_copy(update={"summary": re.sub(r"\{\{minted:[^}]*\}\}", "(the new id)", effect.summary)})
+    return effect.model_copy(update={"summary": wording.readable(effect.summary)})
 
 
 def _way_back(seen: Preview, account: str) -> WayBack:

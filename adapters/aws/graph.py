@@ -35,11 +35,6 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> None:
     ]
     origins = deleted | {each.path[0].key for each in (*frontier, *known)}
     down = {name for change in changes if change.breaks == "surely" for name in change.thing.names}
-    down |= (
-        {name for things in before.changes.values() for (_, name), thing in things.items() if thing is None}
-        if down
-        else set()
-    )
     reached: dict[tuple[str, str, str], _Reached] = {}
     for depth in range(hops + 1):
         found, known, frontier = [*_next(before, frontier), *known], [], []
@@ -47,7 +42,7 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> None:
             key = each.path[-1].key
             if key in origins or (key in reached and (reached[key].sure or not each.sure)):
                 continue
-            if (legs := each.path[-1].kind.stands_on(each.path[-1])) and down.issuperset(legs):
+            if (legs := each.path[-1].kind.stands_on(before, each.path[-1])) and down.issuperset(legs):
                 each = replace(each, harm="whole")
             if depth < hops:
                 reached[key] = each

@@ -1,11 +1,10 @@
 """One call's consequences: its rule, then what breaks, what it costs, and what could not be found out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from foreshow.adapters.aws import costs, graph, services
 from foreshow.adapters.aws.params import Call
-from foreshow.adapters.aws.step import Step
+from foreshow.adapters.aws.step import Ids, Step
 from foreshow.adapters.aws.world import World
 from foreshow.contracts.effects import Kind, Unknown
 
@@ -28,11 +27,11 @@ class Preview:
         return bool(self.step.changes)
 
 
-def preview(call: Call, earlier: World, caller: str, hops: int, mint: Callable[[str], str]) -> Preview:
+def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Preview:
     """Raises `Blocked` where AWS would refuse."""
     world = earlier.fork(call.region or earlier.region)
     before = World(earlier.source, world.region, earlier.changes)
-    step = Step(call.name, call.params, world, caller, mint)
+    step = Step(call.name, call.params, world, caller, ids)
     rule = services.RULES.get(call.name)
     if rule:
         rule.apply(step)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
-from foreshow.adapters.aws import policies
+from foreshow.adapters.aws import policies, wording
 from foreshow.adapters.aws.change import Change, facts_of
 from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, tags_of, unborn
 from foreshow.adapters.aws.world import World
@@ -17,8 +17,17 @@ from foreshow.contracts.text import brief, listing
 _IDLE = {"unchanged": True}
 
 
+class Ids(NamedTuple):
+    mint: Callable[[str], str]  # a placeholder for a key of this step's reply
+    is_minted: Callable[[str], bool]
+
+
+# For a pass that only finds out what to read.
+NO_IDS = Ids("{{{{minted:{}}}}}".format, lambda _: False)
+
+
 class Step:
-    def __init__(self, name: str, params: Fields, world: World, caller: str, mint: Callable[[str], str]) -> None:
+    def __init__(self, name: str, params: Fields, world: World, caller: str, ids: Ids) -> None:
         self.operation = name.partition(":")[2]
         self.world, self.caller = world, caller
         self.changes: list[Change] = []
@@ -34,7 +43,7 @@ class Step:
         self.twin_errs = False  # moto is known to differ from AWS on this call
         self.may_half_fail = False  # AWS can refuse it, having done a part
         self.unseen = set(params)
-        self._name, self._params, self._mint = name, params, mint
+        self._name, self._params, self._ids = name, params, ids
 
     # The call's parameters. One that no rule looks at becomes an `unknown` effect.
 
@@ -82,6 +91,14 @@ class Step:
             raise Blocked("not_found", f"There is no {kind.noun} {brief(name, 300)}{where}. {why}", name)
         return thing
 
+    def made_by_the_plan(self, thing: Thing) -> bool:
+        """Unlike `Thing.new`, it still holds at the recheck, when the resource exists. Only for ids that AWS mints."""
+        return thing.new or self._ids.is_minted(thing.id)
+
+    def not_yet_known(self, what: str) -> NoReturn:
+        message = f"{what} exist only once an earlier step has run, so this has no preview. Propose it afterwards."
+        raise Blocked("bad_reference", message)
+
     def vacant(self, kind: type[Kind], name: str) -> None:
         if thing := self.maybe(kind, name):
             self.refuse(f"{thing} exists already. Choose another name.", thing)
@@ -105,7 +122,7 @@ class Step:
 
     def refuse(self, because: str, *in_the_way: Thing) -> NoReturn:
         about = in_the_way[0].id if in_the_way else None
-        raise Blocked("would_be_refused", f"AWS would refuse {self._name}: {because}", about)
+        raise Blocked("would_be_refused", wording.readable(f"AWS would refuse {self._name}: {because}"), about)
 
     def refuse_while(self, thing: Thing, relation: str, in_the_way: Sequence[Thing | str], remedy: str) -> None:
         if in_the_way:
@@ -183,7 +200,7 @@ class Step:
 
     def minted(self, path: str) -> str:
         """Stands for a value of the reply that AWS chooses. It must be among the rule's `mints`."""
-        return self.give(path, self._mint(path.replace(".", "_")))
+        return self.give(path, self._ids.mint(path.replace(".", "_")))
 
     def give(self, path: str, value: str) -> str:
         """A value of the reply, for later steps to refer to."""

@@ -128,7 +128,7 @@ class Kind:
         return ()
 
     @classmethod
-    def stands_on(cls, thing: Thing) -> list[str]:
+    def stands_on(cls, world: "World", thing: Thing) -> list[str]:
         """Names of resources, any one of which keeps it working."""
         return []
 

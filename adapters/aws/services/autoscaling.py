@@ -122,6 +122,10 @@ def delete_group(step: Step) -> None:
         step.refuse_while(
             thing, "still has", _members(step, thing) or wanted, "Scale it to 0 first, or set ForceDelete."
         )
+    elif (thing.region, thing.id) in step.world.changed(Fleet) and thing["DesiredCapacity"] > len(
+        _members(step, thing)
+    ):
+        step.not_yet_known(f"The instances of {thing}")
     Fleet.destroy(step, thing)
     step.undo_by_recreating(
         thing, "It starts new instances. Its scaling policies and the old instances' data are not restored."

@@ -165,6 +165,12 @@ def expose(change: Change, groups: Iterable[Thing], reachable: bool = True) -> N
             _open(change, rule, str(change.thing), [])
 
 
+def require_in_vpc(step: Step, groups: Iterable[Thing], vpc: str | None) -> None:
+    for group in groups:
+        if vpc and group["VpcId"] != vpc:
+            step.refuse(f"{group} is in {group['VpcId']}, not in {vpc}.", group)
+
+
 def groups_in(world: World, vpc: str) -> list[Thing]:
     return world.find(Group, lambda each: each["VpcId"] == vpc, **where(vpc_id=vpc))
 

@@ -1,15 +1,16 @@
 """Launching, stopping, changing and terminating instances."""
 
+import ipaddress
 import re
 from typing import Any
 
 from foreshow.adapters.aws import prices
 from foreshow.adapters.aws.service import Service
 from foreshow.adapters.aws.services.ec2 import Address, Group, Image, Instance, Subnet, Volume, tags_for, where
-from foreshow.adapters.aws.services.ec2_groups import expose
+from foreshow.adapters.aws.services.ec2_groups import expose, require_in_vpc
 from foreshow.adapters.aws.services.ec2_storage import lose_volume
 from foreshow.adapters.aws.step import Step, changed
-from foreshow.adapters.aws.things import Fields, Thing
+from foreshow.adapters.aws.things import Fields, Thing, present
 from foreshow.adapters.kit.aws import AwsError
 from foreshow.contracts.text import listing
 
@@ -37,7 +38,7 @@ def run_instances(step: Step) -> None:
         step.unseen.add("NetworkInterfaces after the first")
     if not 1 <= step["MinCount"] <= count <= 1000 or not asked("ImageId"):
         step.refuse("it needs an ImageId, and a MinCount from 1 up to its MaxCount. Foreshow previews up to 1,000.")
-    if not step.world.look(Image, asked("ImageId")):
+    if not (image := step.world.look(Image, asked("ImageId"))):
         step.warn("unchecked", f"No image {asked('ImageId')} can be seen from this account. AWS may refuse it.")
     named = step["SubnetId"] or card.get("SubnetId")
     defaults = (
@@ -59,8 +60,9 @@ def run_instances(step: Step) -> None:
             )
     for group in groups:
         step.rely(group)
-        if subnet and group["VpcId"] != subnet["VpcId"]:
-            step.refuse(f"{group} and {subnet} are in different VPCs.", group)
+    require_in_vpc(step, groups, subnet["VpcId"] if subnet else None)
+    if named and subnet and (address := step["PrivateIpAddress"]) and not _is_inside(address, subnet):
+        step.refuse(f"{address} is not an address of {subnet}, which has {subnet['CidrBlock']}.", subnet)
     state = {"InstanceType": asked("InstanceType") or "m1.small", "State": "running"} | (
         {"SubnetId": named} if named else {}
     )
@@ -70,6 +72,7 @@ def run_instances(step: Step) -> None:
         "Groups": [each.id for each in groups],
         "VpcId": subnet and subnet["VpcId"],
     }
+    info["Platform"] = image and image["Platform"]
     disks = [each["Ebs"] for each in asked("BlockDeviceMappings") or () if "Ebs" in each]
     stored = sum(each.get("VolumeSize", 0) for each in disks)
     detail = (
@@ -106,8 +109,17 @@ def terminate_instances(step: Step) -> None:
 def terminate(step: Step, thing: Thing, by_its_group: bool = False) -> None:
     if thing["DisableApiTermination"] and not by_its_group:
         step.refuse(f"{thing} has termination protection. Turn DisableApiTermination off first.", thing)
-    step.delete(thing, f", a {thing['InstanceType']}", verb="Terminates")
-    for name, doomed in (thing["DeleteOnTermination"] or {}).items():
+    change = step.delete(thing, f", a {thing['InstanceType']}", verb="Terminates")
+    named = {} if step.made_by_the_plan(thing) else thing["DeleteOnTermination"]
+    if step.made_by_the_plan(thing):  # the volumes of its launch have no ids yet
+        change.loses(
+            f"Deletes the volumes that were launched to go with {thing}.", Volume.label, 1, name="the volumes of"
+        )
+        for later in present(step.world.changed(Volume).values()):
+            step.world.assume(
+                later, AttachedTo={holder: at for holder, at in later["AttachedTo"].items() if holder != thing.id}
+            )
+    for name, doomed in named.items():
         if volume := step.world.look(Volume, name):
             if doomed:
                 lose_volume(step, volume, f" with {thing}")
@@ -189,11 +201,9 @@ def modify_instance(step: Step) -> None:
                     thing,
                 )
         elif name == "Groups":
-            expose(
-                change,
-                [step.need(Group, each) for each in after if each not in thing[name]],
-                bool(thing["PublicIpAddress"]),
-            )
+            joined = [step.need(Group, each) for each in after if each not in thing[name]]
+            require_in_vpc(step, joined, thing["VpcId"])
+            expose(change, joined, bool(thing["PublicIpAddress"]))
             change.breaks = "maybe" if {*thing[name]} - {*after} else "nothing"
         elif thing[name] and not after:
             step.warn("protection_removed", f"{name} no longer guards {thing}.", thing)
@@ -201,6 +211,8 @@ def modify_instance(step: Step) -> None:
 
 
 def _set_deletion(step: Step, thing: Thing, mappings: list[Fields]) -> None:
+    if thing.new:
+        step.not_yet_known(f"The volumes of {thing}")
     devices = {
         each["DeviceName"]: each["Ebs"]["VolumeId"] for each in thing["BlockDeviceMappings"] or () if "Ebs" in each
     }
@@ -218,6 +230,13 @@ def _set_deletion(step: Step, thing: Thing, mappings: list[Fields]) -> None:
     step.update(thing, f"Sets which volumes are deleted with {thing}: {doomed}.", {"DeleteOnTermination": after})
     step.undo(step.operation, InstanceId=thing.id, BlockDeviceMappings=back)
     step.twin_errs = True  # its instances have no volumes but a root of their own
+
+
+def _is_inside(address: str, subnet: Thing) -> bool:
+    try:
+        return ipaddress.ip_address(address) in ipaddress.ip_network(subnet["CidrBlock"])
+    except ValueError:
+        return False
 
 
 def _addresses(step: Step, thing: Thing) -> list[Thing]:

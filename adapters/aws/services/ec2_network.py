@@ -214,6 +214,7 @@ def associate_address(step: Step) -> None:
     thing = step.need(Address, step.one_of("AllocationId", "PublicIp"))
     holder = _holder(step, step.one_of("InstanceId", "NetworkInterfaceId"))
     name = (holder["Attachment"] or {}).get("InstanceId") or holder.id
+    warn_if_offline(step, holder["VpcId"])
     moves = thing["AttachedTo"] not in (None, name)
     if step["AllowReassociation"] is False and moves:
         step.refuse(f"{thing} is associated with {thing['AttachedTo']}, and AllowReassociation is off.", thing)
@@ -249,6 +250,15 @@ def disassociate_address(step: Step) -> None:
         change.breaks = "surely"
         _undo_by_associating(step, thing)
     step.twin_errs = True  # its addresses are not associated
+
+
+def warn_if_offline(step: Step, vpc: str | None) -> None:
+    """A warning, since the API's documentation does not state this refusal."""
+    network = step.world.look(Vpc, vpc)
+    if network and not network["IsDefault"]:
+        _, count = step.world.count(Gateway, lambda each: each["VpcId"] == vpc, **where(attachment__vpc_id=network.id))
+        if count == 0:
+            step.warn("will_fail", f"AWS is likely to refuse this, as {network} has no internet gateway.", network)
 
 
 def _undo_by_associating(step: Step, thing: Thing) -> None:

@@ -10,6 +10,16 @@ from foreshow.adapters.aws.wording import GIB
 
 ec2 = Service("ec2", "")
 
+_SIZES = {
+    "gp2": (1, 16384),
+    "gp3": (1, 65536),
+    "io1": (4, 16384),
+    "io2": (4, 65536),
+    "st1": (125, 16384),
+    "sc1": (125, 16384),
+    "standard": (1, 1024),
+}
+
 
 @ec2.rule(
     "CreateVolume", plain="Encrypted KmsKeyId Throughput MultiAttachEnabled", mints="VolumeId", also="ec2:CreateTags"
@@ -20,6 +30,7 @@ def create_volume(step: Step) -> None:
     length, zone = step["Size"] or (source and source["VolumeSize"]), step["AvailabilityZone"] or ""
     if not length or (source and length < source["VolumeSize"]):
         step.refuse("it needs a Size or a SnapshotId, and cannot be smaller than its snapshot.")
+    _require_size(step, step["VolumeType"] or "gp2", length)
     if not zone.startswith(step.world.region):
         step.refuse(f"it needs an AvailabilityZone in {step.world.region}.")
     state = {
@@ -65,6 +76,12 @@ def lose_volume(step: Step, thing: Thing, how: str) -> list[Thing]:
         thing, f" ({thing['Size']:,} GiB){how}{wording.backups(count)}", size=thing["Size"] * GIB, backups_left=count
     )
     return left
+
+
+def _require_size(step: Step, kind: str, length: int) -> None:
+    low, high = _SIZES.get(kind, (1, length))
+    if not low <= length <= high:
+        step.refuse(f"a volume of type {kind} has from {low:,} to {high:,} GiB.")
 
 
 def _snapshots(step: Step, volume: str) -> tuple[list[Thing], int | None]:
@@ -131,6 +148,7 @@ def modify_volume(step: Step) -> None:
     thing, after = step.need(Volume, step["VolumeId"]), step.given("Size VolumeType Iops")
     if after.get("Size", thing["Size"]) < thing["Size"]:
         step.refuse(f"{thing} has {thing['Size']:,} GiB, and cannot shrink.", thing)
+    _require_size(step, after.get("VolumeType", thing["VolumeType"]), after.get("Size", thing["Size"]))
     grows = after.get("Size", 0) > thing["Size"]
     if after:
         step.update(thing, changed(thing, after), after, "irreversible" if grows else "reversible")

@@ -5,7 +5,8 @@ from decimal import Decimal
 from foreshow.adapters.aws import prices
 from foreshow.adapters.aws.service import Service, link
 from foreshow.adapters.aws.services.ec2 import Group, Instance, Subnet, Vpc
-from foreshow.adapters.aws.services.ec2_groups import expose
+from foreshow.adapters.aws.services.ec2_groups import expose, require_in_vpc
+from foreshow.adapters.aws.services.ec2_network import warn_if_offline
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, host, present, tag_list, tags_of, unborn
 from foreshow.adapters.aws.world import World
@@ -141,8 +142,15 @@ class TargetGroup(Kind):
         return str(thing["TargetGroupName"])
 
     @classmethod
-    def stands_on(cls, thing: Thing) -> list[str]:
-        return [each.split()[0] for each in thing["Targets"] or ()]
+    def stands_on(cls, world: World, thing: Thing) -> list[str]:
+        names = [each.split()[0] for each in thing["Targets"] or ()]
+        if thing["TargetType"] != "instance":
+            return names
+        return [
+            each.id
+            for each in present(world.each(lambda name: world.look(Instance, name), names))
+            if each["State"] == "running"
+        ]
 
     @classmethod
     def parents(cls, thing: Thing) -> list[tuple[str, str]]:
@@ -248,6 +256,9 @@ def create_balancer(step: Step) -> None:
         "Scheme": step["Scheme"] or "internet-facing",
         "Subnets": sorted(each.id for each in subnets),
     }
+    require_in_vpc(step, groups, subnets[0]["VpcId"])
+    if state["Scheme"] == "internet-facing":
+        warn_if_offline(step, subnets[0]["VpcId"])
     step.minted("LoadBalancers.0.DNSName")
     made = step.create(
         Balancer,
@@ -303,7 +314,9 @@ def create_listener(step: Step) -> None:
         step.refuse(f"a listener for {step['Protocol']} takes exactly one certificate.")
     for action in step["DefaultActions"]:
         for each in [action] if "TargetGroupArn" in action else action.get("ForwardConfig", {}).get("TargetGroups", ()):
-            step.need(TargetGroup, each["TargetGroupArn"])
+            group = step.need(TargetGroup, each["TargetGroupArn"])
+            others = [other for other in _forwarding(step.world, group) if other.id != balancer.id]
+            step.refuse_while(group, "belongs to", others, "A target group serves one load balancer.")
     made = step.create(
         Listener,
         step.minted(Listener.minted_at),
@@ -368,6 +381,7 @@ def set_targets(step: Step) -> None:
         else f"Takes {names} out of {thing}, leaving {counted(len(after), 'target')}.",
         {"Targets": sorted(after)},
     )
-    change.breaks = "surely" if before and not after else "nothing"
+    if not adding and change.after and TargetGroup.stands_on(step.world, thing):
+        change.breaks = "nothing" if TargetGroup.stands_on(step.world, change.after) else "surely"
     step.undo("DeregisterTargets" if adding else "RegisterTargets", **_registration(thing, sorted(before ^ after)))
     step.twin_errs = not adding and not asked <= before

@@ -110,7 +110,7 @@ def create_policy(step: Step) -> None:
     step.vacant(Policy, arn)
     _require_short(step, step["PolicyDocument"], _MOST_MANAGED)
     state = {"Document": step.policy(step["PolicyDocument"]), "DefaultVersionId": "v1"}
-    step.create(Policy, arn, state, Arn=arn, Versions=["v1"], Tags=step.tags())
+    step.create(Policy, arn, state, Arn=arn, Versions=["v1"], Added={"v1": state["Document"]}, Tags=step.tags())
     step.undo("DeletePolicy", PolicyArn=step.give("Policy.Arn", arn))
 
 

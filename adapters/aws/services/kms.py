@@ -72,6 +72,8 @@ class Key(Kind):
 
 
 def _unseen_uses(step: Step, thing: Thing) -> None:
+    if step.made_by_the_plan(thing):
+        return
     step.unknown_dependents(
         f"what else is encrypted with {thing}",
         "KMS keeps no list. Only the services that Foreshow models were searched.",

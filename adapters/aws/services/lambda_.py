@@ -397,6 +397,8 @@ def create_trigger(step: Step) -> None:
     function, source = _function(step), step["EventSourceArn"] or ""
     if ":sqs:" in source:
         queue = step.need(KINDS["sqs.queue"], source)
+        if (step["BatchSize"] or 0) > 10 and not step["MaximumBatchingWindowInSeconds"]:
+            step.refuse("a BatchSize above 10 needs a MaximumBatchingWindowInSeconds of at least 1.")
         if int(queue["VisibilityTimeout"] or 30) < (function["Timeout"] or 3):
             step.refuse(
                 f"{queue} hides a message for less than the timeout of {function}. Raise its VisibilityTimeout.", queue

@@ -40,7 +40,8 @@ def create(step: Step) -> None:
     name, source = step[kind.id_field].lower(), step["DBSnapshotIdentifier"] or step["SnapshotIdentifier"]
     require_identifier(step, name, 63)
     step.vacant(kind, name)
-    info: Fields = {kind.status: "available", "Tags": step.tags()} | step.given(
+    _require_retention(step)
+    info: Fields = {kind.status: "available", "Tags": step.tags(), "BackupRetentionPeriod": 1} | step.given(
         "DBSubnetGroupName BackupRetentionPeriod StorageType Iops"
     )
     if source:
@@ -85,6 +86,7 @@ def modify(step: Step) -> None:
     after = step.given(f"DeletionProtection BackupRetentionPeriod VpcSecurityGroupIds {sizes}")
     if "VpcSecurityGroupIds" in after:
         after["VpcSecurityGroupIds"] = sorted({step.need(Group, each).id for each in after["VpcSecurityGroupIds"]})
+    _require_retention(step)
     grows = _grown(step, thing, after)
     if step["MasterUserPassword"]:
         step.touch(thing, f"Changes the master password of {thing}.", "irreversible").breaks = "maybe"
@@ -231,3 +233,8 @@ def create_subnet_group(step: Step) -> None:
 def _require_alone(step: Step, thing: Thing) -> None:
     if thing.kind is Database and thing["DBClusterIdentifier"]:
         step.refuse(f"{thing} is a member of the cluster {thing['DBClusterIdentifier']}. Stop or start that.", thing)
+
+
+def _require_retention(step: Step) -> None:
+    if not 0 <= (step["BackupRetentionPeriod"] or 0) <= 35:
+        step.refuse("BackupRetentionPeriod is from 0 to 35 days.")

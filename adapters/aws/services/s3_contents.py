@@ -26,6 +26,7 @@ class Version(NamedTuple):
     etag: str | None
     modified: datetime
     latest: bool
+    archived: bool = False
 
 
 def acl_of(said: Fields) -> list[str]:
@@ -254,7 +255,13 @@ def _in_page(page: Fields) -> Iterator[Version]:
             length = None if name == "DeleteMarkers" else each.get("Size", 0)
             version, modified = each.get("VersionId") or "null", moment(each["LastModified"])
             yield Version(
-                each["Key"], version, length, each.get("ETag"), modified, each.get("IsLatest", name == "Contents")
+                each["Key"],
+                version,
+                length,
+                each.get("ETag"),
+                modified,
+                each.get("IsLatest", name == "Contents"),
+                each.get("StorageClass") in ("GLACIER", "DEEP_ARCHIVE"),
             )
 
 

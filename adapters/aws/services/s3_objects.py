@@ -236,6 +236,8 @@ def _source(step: Step) -> Version:
     found = [each for each in thing["History"] if (each.id == query if query else each.latest)]
     if not found or found[0].size is None:
         step.refuse(f"there is no {thing.id} to copy.", thing)
+    if found[0].archived:  # a listing does not say whether it has been restored
+        step.warn("will_fail", f"AWS refuses this unless {thing}, which is archived, has been restored.", thing)
     step.twin_errs = True  # the copy holds no versions or data
     version: Version = found[0]
     return version

@@ -201,6 +201,8 @@ def set_permission(step: Step) -> None:
 def subscribe(step: Step) -> None:
     """Shows who gets the topic's messages. An address or a webhook is first sent a request to confirm."""
     topic, protocol, endpoint = step.need(Topic, _arn(step, "TopicArn", 6)), step["Protocol"], step["Endpoint"] or ""
+    if protocol == "sqs" and endpoint.endswith(".fifo") and not topic.id.endswith(".fifo"):
+        step.refuse(f"a FIFO queue cannot subscribe to {topic}, which is not FIFO.", topic)
     shown = _shown(endpoint)
     inside = f":{step.world.source.account}:" in endpoint
     if any(each["Endpoint"] == endpoint for each in subscriptions(step.world, topic)):

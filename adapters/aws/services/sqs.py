@@ -190,7 +190,8 @@ def set_attributes(step: Step) -> None:
     after = _asked(step, thing.id)
     rest = {name: value for name, value in after.items() if name != "Policy"}
     change = step.update(thing, changed(thing, rest) if rest else f"Replaces the policy of {thing}.", after)
-    access.compare(step, change, [thing["Policy"]], [after.get("Policy", thing["Policy"])])
+    if access.compare(step, change, [thing["Policy"]], [after.get("Policy", thing["Policy"])]):
+        change.breaks = "maybe"
     if int(after.get("MessageRetentionPeriod") or 10**9) < int(thing["MessageRetentionPeriod"] or 0):
         count = int(thing["ApproximateNumberOfMessages"] or 0)
         older = f"older than {after['MessageRetentionPeriod']} seconds"

@@ -1013,3 +1013,81 @@ def test_boundaries_and_replicas(ops, live):
         effects(ops.preview(call("rds:PromoteReadReplica", DBInstanceIdentifier="copy")))[0]["reversibility"]
         == "irreversible"
     )
+
+
+def test_a_plan_can_undo_what_it_made(ops, live):
+    host, disk, arn = ref("host", "Instances.0.InstanceId"), ref("disk", "VolumeId"), ref("policy", "Policy.Arn")
+    login = {"MasterUsername": "root", "MasterUserPassword": "not-a-secret"}
+    ops.run(
+        call(
+            "ec2:RunInstances",
+            "host",
+            ImageId="ami-12345678",
+            InstanceType="t3.micro",
+            MinCount=1,
+            MaxCount=1,
+            Placement={"AvailabilityZone": "us-east-1a"},
+        ),
+        call("ec2:CreateVolume", "disk", Size=5, AvailabilityZone="us-east-1a"),
+        call("ec2:AttachVolume", VolumeId=disk, InstanceId=host, Device="/dev/sdf"),
+        call("ec2:TerminateInstances", InstanceIds=[host]),
+        call("ec2:DeleteVolume", VolumeId=disk),
+        call(
+            "rds:CreateDBInstance",
+            DBInstanceIdentifier="a",
+            Engine="postgres",
+            DBInstanceClass="db.t3.micro",
+            AllocatedStorage=20,
+            **login,
+        ),
+        call("rds:DeleteDBInstance", DBInstanceIdentifier="a", SkipFinalSnapshot=True),
+        call("kms:CreateKey", "key"),
+        call("kms:DisableKey", KeyId=ref("key", "KeyMetadata.KeyId")),
+        call("iam:CreatePolicy", "policy", PolicyName="p", PolicyDocument=policy()),
+        call("iam:CreatePolicyVersion", PolicyArn=arn, PolicyDocument=policy("s3:*"), SetAsDefault=True),
+        call("iam:DeletePolicyVersion", PolicyArn=arn, VersionId="v1"),
+    )
+    assert live.ec2.describe_volumes()["Volumes"] == []
+
+
+def test_instances_that_a_group_has_yet_to_launch_have_no_preview(ops, live):
+    which, _ = {"AutoScalingGroupName": "web"}, live.fleet(0)
+    grow, force = (
+        call("autoscaling:SetDesiredCapacity", **which, DesiredCapacity=2),
+        call("autoscaling:DeleteAutoScalingGroup", **which, ForceDelete=True),
+    )
+    assert "afterwards" in ops.refusal(grow, force, code="bad_reference")
+
+
+def test_a_stopped_target_does_not_keep_a_group_up(ops, live):
+    balancer, group = live.balancer()
+    hosts = [live.instance(SubnetId=balancer["AvailabilityZones"][0]["SubnetId"]) for _ in range(2)]
+    live.elbv2.register_targets(TargetGroupArn=group, Targets=[{"Id": each} for each in hosts])
+    for last in (
+        call("ec2:StopInstances", "last", InstanceIds=hosts[1:]),
+        call("elbv2:DeregisterTargets", "last", TargetGroupArn=group, Targets=[{"Id": hosts[1]}]),
+    ):
+        plan = ops.preview(call("ec2:StopInstances", InstanceIds=hosts[:1]), last)
+        assert effects(plan, "breakage", name="front", step="last")[0]["facts"]["certain"]
+
+
+def test_a_policy_that_shuts_a_queue_shows_its_consumer(ops, live):
+    url, arn = live.queue()
+    live.function(source=arn)
+    shut = call("sqs:SetQueueAttributes", QueueUrl=url, Attributes={"Policy": policy("sqs:*", arn, "*", "Deny")})
+    assert names(ops.preview(shut), "breakage") == ["mailer"]
+
+
+def test_values_outside_aws_s_ranges(ops, live):
+    live.database()
+    live.function()
+    launch = {"ImageId": "ami-12345678", "MinCount": 1, "MaxCount": 1, "SubnetId": live.network()[1][0]}
+    for words, step in {
+        "10.0.0.0/24": call("ec2:RunInstances", **launch, PrivateIpAddress="10.9.9.9"),
+        "35": call("rds:ModifyDBInstance", DBInstanceIdentifier="orders", BackupRetentionPeriod=40),
+        "125": call("ec2:CreateVolume", VolumeType="st1", Size=10, AvailabilityZone="us-east-1a"),
+        "Window": call(
+            "lambda:CreateEventSourceMapping", FunctionName="mailer", EventSourceArn=live.queue()[1], BatchSize=100
+        ),
+    }.items():
+        assert words in ops.refusal(step)
