@@ -25,8 +25,8 @@ class _Effect(Model):
     account: str = ""
     group: str | None = Field(
         None,
-        description="One sentence for many like this one. `{count}`, `{bytes}`, `{amount}` and `{names}` are filled "
-        "in.",
+        description="One sentence for many like this one. It may hold `{count}` and `{names}`, "
+        "and the sums `{total}`, `{bytes}` and `{amount}`.",
     )
     request: Integer | None = Field(
         None, description="Which of the step's requests causes this effect, from 0. By default the last."

@@ -27,6 +27,8 @@ class Group:
             sentence = sentence.replace(
                 "{bytes}", size(sum(getattr(each, "bytes", 0) or 0 for each in self.effects)), 1
             )
+        if "{total}" in sentence:
+            sentence = sentence.replace("{total}", f"{sum(getattr(each, 'count', 0) for each in self.effects):,}", 1)
         if "{amount}" in sentence:  # a group is in one currency, with cents
             total = sum(each.amount.minor for each in self.effects if each.kind == "money")
             sentence = sentence.replace("{amount}", f"{total // 100:,}.{total % 100:02}", 1)

@@ -48,6 +48,12 @@ class Change:
             )
         )
 
+    def empties(self, summary: str, what: str, count: int, size: int | None, amount: str) -> None:
+        """`loses`, for all of its contents. `amount` words the sum for many such containers."""
+        self.loses(summary, what, count, size)
+        group = f"Deletes everything in {{count}} {self.thing.kind.plural()}: about {amount} in all."
+        self.effects[-1] = self.effects[-1].model_copy(update={"group": group})
+
     def opens(self, summary: str, grantee: str, public: bool = False, **facts: Any) -> None:
         self._access(summary, grantee, public, {"change": "grant", **facts})
 

@@ -145,7 +145,7 @@ class Step:
             "create",
             summary,
             "compensable",
-            f"Creates {{count}} {kind.plural()}{'' if unborn(thing.name) else ': {names}'}.",
+            f"Creates {{count}} {kind.plural()}{wording.readable(detail) if unborn(thing.name) else ': {names}'}.",
             after=state,
         )
         return self.add(Change(None, thing, [effect], state))

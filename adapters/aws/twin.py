@@ -20,7 +20,7 @@ from foreshow.contracts.plan import Notice
 from foreshow.contracts.references import at
 from foreshow.contracts.text import brief
 
-_MOST = 25  # resources in one copy. A call on more is tried on the first ones
+_MOST = 50  # resources in one copy
 
 
 def parents_first(seen: Preview) -> list[Thing]:
@@ -37,7 +37,7 @@ def parents_first(seen: Preview) -> list[Thing]:
             ordered[thing.key] = thing
 
     changed = (change.before for change in seen.step.changes if change.evidence == "reading")
-    for thing in [*seen.step.read, *changed][: 2 * _MOST]:
+    for thing in [*seen.step.read, *changed][:_MOST]:
         visit(thing)
     return list(ordered.values())
 
@@ -63,7 +63,7 @@ class Twin:
             said = values.scrubbed(f"{error.code}: {error.message}", call.params, call.shape)
             if step.twin_errs:
                 return []
-            if error.code == "NotSupported" or ABSENT.search(error.code) or len(step.read) > 2 * _MOST:
+            if error.code == "NotSupported" or ABSENT.search(error.code) or len(step.read) > _MOST:
                 return _doubt(f"The copy could not run this call, so only the rules checked it ({brief(said, 200)}).")
             message = f"{call.name} failed on the copy ({brief(said, 400).rstrip('.')}). Correct its parameters."
             raise Blocked("would_be_refused", message) from None

@@ -53,7 +53,9 @@ def draw(effects: Sequence[Effect]) -> Drawing | None:
         parent = next(filter(None, above), first.get(effect.step))
         branch = branches[effect.step, effect.type, effect.id] = _Branch(effect)
         (parent.children if parent else roots).append(branch)
-    rows = [row for root in roots if root.children for row in _rows(root, 0)]
+    trees = [list(_rows(root, 0)) for root in roots if root.children]
+    trees.sort(key=lambda tree: all(effect.kind != "breakage" for effect, _ in tree))  # not all may fit
+    rows = [row for tree in trees for row in tree]
     nodes: list[Node] = []
     parents: dict[int, Node] = {}
     for place, (effect, depth) in enumerate(rows[:_MOST]):

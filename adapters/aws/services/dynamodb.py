@@ -97,11 +97,12 @@ class Table(Kind):
         items, length = thing["ItemCount"] or 0, thing["TableSizeBytes"] or 0
         change = step.delete(thing, wording.backups(count), backups_left=count)
         # DynamoDB counts only every six hours.
-        change.loses(
+        change.empties(
             f"Deletes everything in {thing}: about {counted(items, 'item')} ({size(length)}) at its last count.",
             "dynamodb.item",
             items,
             length,
+            "{total} items ({bytes})",
         )
         if count == 0:
             step.warn("last_backup", f"There is no backup of {thing}, so its items are gone for good.", thing)

@@ -87,7 +87,7 @@ def run_instances(step: Step) -> None:
         if profile := asked("IamInstanceProfile"):
             name = profile.get("Arn") or profile.get("Name", "")
             change.opens(f"Lets {change.thing} act with the instance profile {name}.", change.thing.id, profile=name)
-    step.warn("unpriced", "The estimate is for running time alone. Volumes, addresses and traffic are unpriced.")
+    step.warn("unpriced", "An estimate covers only running time. Volumes, addresses and traffic are unpriced.")
     step.undo("TerminateInstances", InstanceIds=[change.thing.id for change in made])
     step.twin_errs = bool(template) or count > 20 or bool(asked("IamInstanceProfile"))  # the copy has none of these
 

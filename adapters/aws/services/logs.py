@@ -48,7 +48,9 @@ class LogGroup(Kind):
         if thing["deletionProtectionEnabled"]:
             step.refuse(f"{thing} has deletion protection. Turn that off first.", thing)
         change, stored = step.delete(thing), thing["storedBytes"] or 0
-        change.loses(f"Deletes every event in {thing}: about {size(stored)} at the preview.", "logs.events", 1, stored)
+        change.empties(
+            f"Deletes every event in {thing}: about {size(stored)} at the preview.", "logs.events", 1, stored, "{bytes}"
+        )
         for name, key in (("Subscription", "subscriptionFilters"), ("Metric", "metricFilters")):
             for each in step.world.scan(
                 f"the filters of {thing}", f"logs:Describe{name}Filters", key, logGroupName=thing.id

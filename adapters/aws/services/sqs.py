@@ -70,7 +70,7 @@ class Queue(Kind):
 
     @classmethod
     def destroy(cls, step: Step, thing: Thing) -> None:
-        _empty(step.delete(thing), "Deletes")
+        _empty(step.delete(thing))
 
 
 def _tidy(attributes: Fields) -> Fields:
@@ -94,12 +94,11 @@ def _dead_letters(thing: Thing | Fields) -> list[str]:
     return re.findall(r'"deadLetterTargetArn": *"([^"]+)"', thing["RedrivePolicy"] or "")
 
 
-def _empty(change: Change, verb: str) -> None:
+def _empty(change: Change) -> None:
     thing = change.thing
     count = sum(int(thing[f"ApproximateNumberOfMessages{kind}"] or 0) for kind in ("", "NotVisible", "Delayed"))
-    change.loses(
-        f"{verb} everything in {thing}: about {counted(count, 'message')} at the preview.", "sqs.message", count
-    )
+    summary = f"Deletes everything in {thing}: about {counted(count, 'message')} at the preview."
+    change.empties(summary, "sqs.message", count, None, "{total} messages")
 
 
 link(
@@ -143,7 +142,7 @@ def purge_queue(step: Step) -> None:
     if thing["Purged"] or f"sqs:PurgeQueue {thing.region} {thing.id}" in step.world.source.just_sent:
         step.refuse(f"{thing} was purged less than 60 seconds before. Wait, and propose it again.", thing)
     change = step.add(Change(thing, replace(thing, info=thing.info | _EMPTIED), [], {}, "reply"))
-    _empty(change, "Deletes")
+    _empty(change)
     step.way_back_note = "Purged messages cannot be brought back."
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import sys
 import threading
 
@@ -512,3 +513,26 @@ def test_a_name_cannot_pass_for_an_id_that_is_yet_to_be_minted(ops, live):
     key = "{{minted:0123456789abcdef:0.0.Key}}"
     live.bucket(**{key: b"x"})
     ops.refusal(call("s3:DeleteObject", Bucket="data", Key=key), code="bad_params")
+
+
+def test_a_daemon_that_is_killed_in_mid_send_reads_the_result_after_a_restart(configure, account, live, relay):
+    live.table()
+    daemon = configure(prod=account).spawn()
+    relay.faults["DeleteTable"] = lambda _: daemon.process.kill()
+    plan = daemon.propose(call("dynamodb:DeleteTable", TableName="carts"), call("s3:CreateBucket", Bucket="data"))
+    daemon.begin(plan)
+    eventually(lambda: not live.dynamodb.list_tables()["TableNames"])
+    daemon.stop()
+    assert outcomes(daemon.spawn().get(plan, wait=60)) == ["done", "not_run"]
+    assert relay.writes == ["DeleteTable"]
+
+
+def test_what_breaks_is_not_buried_by_a_long_plan(ops, daemon, live):
+    queues = [live.queue(f"q{number}") for number in range(25)]
+    live.function(source=queues[-1][1])
+    for url, _ in queues[:2]:
+        live.sqs.send_message(QueueUrl=url, MessageBody="x")
+    plan = ops.preview(*(call("sqs:DeleteQueue", QueueUrl=url) for url, _ in queues))
+    first, second, third = re.findall(r"\* (.*) \[", daemon.cli("show", plan["id"]).stdout)
+    assert "25 queues" in first and "about 2 messages" in second and "mailer" in third
+    assert '"name">mailer<' in daemon.call("GET", f"/plans/{plan['id']}", daemon.approver).body.decode()
