@@ -107,7 +107,7 @@ def _tidy_statement(statement: dict[str, Any]) -> dict[str, Any]:
     for key in {"Action", "NotAction", "Resource", "NotResource"} & set(tidied):
         tidied[key] = sorted(each.strip() for each in _many(tidied[key]))
     for key in {"Principal", "NotPrincipal"} & set(tidied):
-        by_type = {"AWS": "*"} if tidied[key] == "*" else tidied[key]
+        by_type = {"AWS": tidied[key]} if isinstance(tidied[key], str) else tidied[key]
         tidied[key] = {
             kind: sorted(re.sub(r"^(\d{12})$", r"arn:aws:iam::\1:root", each) for each in _many(names))
             for kind, names in by_type.items()

@@ -57,6 +57,9 @@ class Twin:
                 self._build(thing, step.world.region)
         except AwsError as error:
             return _doubt(f"The copy could not be built, so only the rules checked this call. {error}")
+        # Later changes follow from the first, by rules that moto often lacks.
+        (check,) = read_back.checks(step.changes[:1])
+        copied = not check["before"] or self._shows(seen, check | {"expected": check["before"]})
         try:
             self._call(call.service, call.operation, step.world.region, exact)
         except AwsError as error:
@@ -67,22 +70,23 @@ class Twin:
                 return _doubt(f"The copy could not run this call, so only the rules checked it ({brief(said, 200)}).")
             message = f"{call.name} failed on the copy ({brief(said, 400).rstrip('.')}). Correct its parameters."
             raise Blocked("would_be_refused", message) from None
-        return [] if step.twin_errs else self._compare(seen)
+        if step.twin_errs or not copied or self._shows(seen, check) is not False:
+            return []
+        return _doubt(
+            f"On the copy, {step.changes[0].thing} ended otherwise than AWS's documentation says, which is shown."
+        )
 
-    def _compare(self, seen: Preview) -> list[Notice]:
-        world = World(Source(self._call, seen.before.source.account, 1000), seen.step.world.region)
-        # Later changes follow from the first, by rules that moto often lacks.
-        for check in read_back.checks(seen.step.changes[:1]):
-            if check["evidence"] == "reply" or unborn(json.dumps([check, self._ids])):
-                continue
-            try:
-                sighting = read_back.sight(world, check)
-            except AwsError:
-                continue
-            if not (sighting.as_expected or sighting.busy):
-                thing = seen.step.changes[0].thing
-                return _doubt(f"On the copy, {thing} ended otherwise than AWS's documentation says, which is shown.")
-        return []
+    def _shows(self, seen: Preview, check: Fields) -> bool | None:
+        """None if the copy cannot tell."""
+        if check["evidence"] == "reply" or unborn(json.dumps([check, self._ids])):
+            return None
+        try:
+            sighting = read_back.sight(
+                World(Source(self._call, seen.before.source.account, 1000), seen.step.world.region), check
+            )
+        except AwsError:
+            return None
+        return None if sighting.busy else sighting.as_expected
 
     def _build(self, thing: Thing, region: str) -> None:
         for name, params in thing.kind.for_twin(thing):

@@ -240,6 +240,10 @@ class World:
                 found = kind.search(world, **narrowing)
             except AwsError as error:
                 return [], {what: str(error)}
+            except (KeyError, TypeError, AttributeError) as error:  # one odd resource must not block every plan
+                return [], {
+                    what: f"One of them is described in a way that Foreshow does not know ({type(error).__name__})."
+                }
             return found, {what: min(world.gaps.values())} if world.gaps else {}
 
         region = "" if kind.everywhere else self.region

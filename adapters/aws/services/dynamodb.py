@@ -185,6 +185,8 @@ def update_table(step: Step) -> None:
     step.require_status(thing, "ACTIVE")
     if after == {"ProvisionedThroughput": thing["ProvisionedThroughput"]}:
         step.refuse(f"{thing} has that capacity already.", thing)
+    if "ProvisionedThroughput" in after and after.get("BillingMode", thing["BillingMode"]) == "PAY_PER_REQUEST":
+        step.refuse(f"{thing} is then billed by request, so it takes no ProvisionedThroughput.", thing)
     if after.get("BillingMode") == "PAY_PER_REQUEST":
         after["ProvisionedThroughput"] = None
     if after:

@@ -198,9 +198,7 @@ def _lose_snapshot(step: Step, thing: Thing) -> Change:
 def share_snapshot(step: Step) -> None:
     """Shows who can copy it. An encrypted one cannot be public. Adding and removing take separate calls."""
     thing, asked = step.need(Snapshot, step["SnapshotId"], "SharedWith"), step["CreateVolumePermission"] or {}
-    add, remove = (
-        {each.get("Group") or each.get("UserId") for each in asked.get(side, ())} for side in ("Add", "Remove")
-    )
+    add, remove = ({who for each in asked.get(side, ()) for who in each.values()} for side in ("Add", "Remove"))
     (remove if step["OperationType"] == "remove" else add).update(step["UserIds"] or (), step["GroupNames"] or ())
     if step["Attribute"] == "productCodes" or bool(add) == bool(remove):
         step.refuse("it either adds or removes permissions to create volumes.")

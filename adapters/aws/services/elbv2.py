@@ -245,7 +245,7 @@ def create_balancer(step: Step) -> None:
     )
     subnets = [
         step.need(Subnet, each)
-        for each in step["Subnets"] or [each["SubnetId"] for each in step["SubnetMappings"] or ()]
+        for each in step["Subnets"] or [each.get("SubnetId", "") for each in step["SubnetMappings"] or ()]
     ]
     groups = [step.need(Group, each) for each in step["SecurityGroups"] or ()]
     if len({each["AvailabilityZone"] or each.id for each in subnets}) < (2 if kind == "application" else 1):

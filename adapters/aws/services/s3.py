@@ -122,7 +122,8 @@ def set_bucket_policy(step: Step) -> None:
     if any(each.public for each in grants):
         _require_unblocked(step, thing, "BlockPublicPolicy", "policy")
     for each in grants:
-        inside = (re.fullmatch(rf"!?{re.escape(thing.arn)}(/.*)?", name, re.DOTALL) for name in each.resources)
+        buckets = (name.removeprefix("!").partition("/")[0] for name in each.resources)
+        inside = (name.startswith("arn:") and policies.applies((name,), thing.arn) for name in buckets)
         if not each.principal or not all(inside):
             step.refuse("each statement of a bucket's policy needs a Principal, and a Resource in that bucket.")
     access.set_policy(step, thing, step["Policy"])

@@ -21,6 +21,8 @@ def set_lifecycle(step: Step) -> None:
     """Replaces every rule. Counts the objects and versions that are due at once, which S3 removes within days."""
     thing = bucket(step, "Lifecycle", "Versioning")
     after, before = lifecycle_of((step["LifecycleConfiguration"] or {}).get("Rules", ())), thing["Lifecycle"] or []
+    if step.operation.startswith("Put") and not after:
+        step.refuse("it needs at least one rule. DeleteBucketLifecycle removes them all.")
     dropped = f", dropping {counted(len({*before} - {*after}), 'earlier rule')}" if {*before} - {*after} else ""
     change = step.update(
         thing, f"Sets {counted(len(after), 'lifecycle rule')} on {thing}{dropped}.", {"Lifecycle": after}

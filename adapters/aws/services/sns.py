@@ -71,7 +71,9 @@ class Subscription(Kind):
     def search(cls, world: World, **narrowing: Any) -> list[Thing]:
         listed = world.listed(f"sns:ListSubscriptions{'ByTopic' if narrowing else ''}", "Subscriptions", **narrowing)
         return [
-            cls.of(world, each, Endpoint=_shown(each["Endpoint"])) for each in listed if ":" in each["SubscriptionArn"]
+            cls.of(world, each, Endpoint=_shown(each.get("Endpoint", "")))
+            for each in listed
+            if ":" in each["SubscriptionArn"]
         ]
 
     @classmethod

@@ -223,6 +223,8 @@ def _asked(step: Step, queue: str) -> Fields:
     for name, (low, high) in _RANGES.items():
         if name in asked and not (re.fullmatch("[0-9]{1,9}", asked[name]) and low <= int(asked[name]) <= high):
             step.refuse(f"{name} is a whole number from {low:,} to {high:,}, as a string.")
+    if "ContentBasedDeduplication" in asked and not queue.endswith(".fifo"):
+        step.refuse("ContentBasedDeduplication is only for FIFO queues.")
     tidied = _tidy(asked)
     for arn in _dead_letters({"RedrivePolicy": tidied.get("RedrivePolicy")}):
         if (dead := step.need(Queue, arn)).id.endswith(".fifo") != queue.endswith(".fifo"):

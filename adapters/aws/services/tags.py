@@ -40,8 +40,8 @@ def retag(step: Step, thing: Thing, after: dict[str, str]) -> tuple[dict[str, st
     """Gives the values to put back, and the keys to remove again."""
     before = thing["Tags"] or {}
     differing = sorted(key for key in before | after if before.get(key) != after.get(key))
-    if any(key.startswith("aws:") for key in differing):
-        step.refuse("tags that begin with aws: are AWS's own.")
+    if any(not key or key.startswith("aws:") for key in differing):
+        step.refuse("each tag needs a key, and those that begin with aws: are AWS's own.")
     said = [f"{key}={after[key]}" if key in after else f"no {key}" for key in differing]
     step.update(thing, f"Tags {thing}: {listing(said, 10)}.", {"Tags": after})
     return {key: before[key] for key in differing if key in before}, [key for key in differing if key not in before]

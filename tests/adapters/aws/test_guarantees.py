@@ -536,3 +536,8 @@ def test_what_breaks_is_not_buried_by_a_long_plan(ops, daemon, live):
     first, second, third = re.findall(r"\* (.*) \[", daemon.cli("show", plan["id"]).stdout)
     assert "25 queues" in first and "about 2 messages" in second and "mailer" in third
     assert '"name">mailer<' in daemon.call("GET", f"/plans/{plan['id']}", daemon.approver).body.decode()
+
+
+def test_an_answer_of_an_unforeseen_shape_is_unknown(ops, live, relay):
+    relay.faults["GET /2015-03-31/functions"] = (200, {}, b'{"Functions": [{"FunctionName": "odd"}]}')
+    assert effects(ops.preview(call("sqs:DeleteQueue", QueueUrl=live.queue()[0])), "unknown")

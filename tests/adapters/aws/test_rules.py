@@ -1,5 +1,6 @@
 """Every rule, through the whole loop. `ops` fails a plan that the twin doubts, or that does not end as rehearsed."""
 
+import dataclasses
 import json
 from pathlib import Path
 
@@ -1091,3 +1092,30 @@ def test_values_outside_aws_s_ranges(ops, live):
         ),
     }.items():
         assert words in ops.refusal(step)
+
+
+def test_what_the_twin_does_not_copy_raises_no_doubt(ops, live):
+    group, key = live.group(), live.kms.create_key(Tags=[{"TagKey": "a", "TagValue": "1"}])["KeyMetadata"]["KeyId"]
+    rule = {"IpProtocol": "tcp", "FromPort": 1, "ToPort": 1, "UserIdGroupPairs": [{"GroupId": live.group("db")}]}
+    live.ec2.authorize_security_group_ingress(GroupId=group, IpPermissions=[rule])
+    live.function()
+    live.lambda_.add_permission(
+        FunctionName="mailer", StatementId="theirs", Action="lambda:InvokeFunction", Principal=OTHER
+    )
+    ops.run(
+        call("ec2:AuthorizeSecurityGroupIngress", GroupId=group, IpPermissions=port(22)),
+        call("kms:TagResource", KeyId=key, Tags=[{"TagKey": "b", "TagValue": "2"}]),
+        call("lambda:RemovePermission", FunctionName="mailer", StatementId="theirs"),
+    )
+
+
+def test_a_twin_that_ends_otherwise_than_a_rule_is_reported(daemon, live, monkeypatch):
+    def wrong(step):
+        step.update(
+            step.need(things.KINDS["logs.log_group"], step["logGroupName"]), "Keeps it.", {"retentionInDays": 1}
+        )
+
+    name = "logs:DeleteLogGroup"
+    monkeypatch.setitem(services.RULES, name, dataclasses.replace(services.RULES[name], apply=wrong))
+    live.logs.create_log_group(logGroupName="app")
+    assert codes(daemon.propose(call(name, logGroupName="app"))) == ["twin_unsure"]
