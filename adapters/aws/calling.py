@@ -76,7 +76,7 @@ class Calling(Action[Call, Snapshot]):
         step, region = seen.step, seen.step.world.region
         warnings = list(step.warnings)
         exact, token = _exact(params, snapshot.identity.account, stage.seed)
-        exact |= step.resolved
+        exact = {name: value for name, value in (exact | step.resolved).items() if value is not None}
         twin = snapshot.twin if seen.modelled else None
         if twin:
             warnings += twin.try_out(params, exact, seen)

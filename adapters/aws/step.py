@@ -35,7 +35,7 @@ class Step:
         self.read: list[Thing] = []
         self.warnings: list[Notice] = []
         self.blind_spots: dict[str, str] = {}
-        self.resolved: Fields = {}  # parameters that the call left to AWS, and that are sent as previewed
+        self.resolved: Fields = {}  # parameters to send in place of the given ones, so that nothing is left to AWS
         self.yields: Fields = {}
         self.way_back: list[ApiCall] = []
         self.way_back_note = ""

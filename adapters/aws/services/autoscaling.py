@@ -88,6 +88,10 @@ class Fleet(Kind):
         change = step.delete(thing, ", with its scaling policies", "irreversible" if inside else "compensable")
         for member in inside:
             terminate(step, member, by_its_group=True)
+        gone = step.world.changed(Instance)
+        if hidden := [each for each in thing["Instances"] or () if (thing.region, each["InstanceId"]) not in gone]:
+            summary = f"Terminates {counted(len(hidden), 'instance')} of {thing} that could not be read."
+            change.loses(summary, Instance.label, len(hidden), name="instances of")
         change.priced = not inside  # else its instances carry the cost
 
 

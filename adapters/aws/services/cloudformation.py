@@ -144,7 +144,7 @@ def _remove(step: Step, member: Fields, policy: str) -> None:
         )
     elif thing := step.maybe(kind, name):
         _DESTROYED_BY.get(kind, kind.destroy)(step, thing)
-        if policy == "Snapshot" and not thing["DBClusterIdentifier" if kind_name == "AWS::RDS::DBInstance" else ""]:
+        if policy == "Snapshot" and not (kind is rds.Database and thing["DBClusterIdentifier"]):
             _snapshotted(step, step.changes[first])
 
 

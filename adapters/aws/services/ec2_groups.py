@@ -229,7 +229,9 @@ def _group(step: Step) -> Thing:
     if step["GroupId"]:
         step.unseen.discard("GroupName")
         return step.need(Group, step["GroupId"])
-    return step.need(Group, _id_of(step, step.one_of("GroupId", "GroupName"), _default_vpc(step).id))
+    thing = step.need(Group, _id_of(step, step.one_of("GroupId", "GroupName"), _default_vpc(step).id))
+    step.resolved |= {"GroupId": thing.id, "GroupName": None}
+    return thing
 
 
 def _id_of(step: Step, name: str, vpc: str) -> str:

@@ -94,7 +94,8 @@ class Balancer(Kind):
             step.refuse(f"{thing} has deletion protection. Turn {_PROTECTION} off first.", thing)
         step.delete(thing, f", and its address {thing['DNSName']}" if thing["DNSName"] else "")
         for listener in listeners(step.world, thing.id):
-            step.delete(listener, f" of {thing}", "compensable").breaks = "nothing"
+            change = step.delete(listener, f" of {thing}", "compensable")
+            change.breaks, change.evidence = "nothing", "reply"  # it is a part of the load balancer
 
 
 class Listener(Kind):

@@ -137,9 +137,9 @@ def set_bucket_policy(step: Step) -> None:
 def put_bucket_acl(step: Step) -> None:
     """Refused where the bucket's owner enforces ownership. A public ACL is refused while those are blocked."""
     thing = bucket(step, "Acl", "Ownership", "PublicAccessBlock")
+    after = asked_acl(step, thing)
     if thing["Ownership"] == "BucketOwnerEnforced":
         step.refuse(f"{thing} has ACLs turned off. Use a bucket policy.", thing)
-    after = asked_acl(step, thing)
     grant(step.update(thing, f"Replaces the ACL of {thing}.", {"Acl": after}), thing["Acl"] or [], after)
     step.undo("PutBucketAcl", Bucket=thing.id, **acl_params(thing["Acl"] or []))
 

@@ -108,3 +108,14 @@ def test_roles_keys_and_databases(ops, live):
     assert "last_backup" in codes(
         ops.run(call("rds:DeleteDBInstance", DBInstanceIdentifier="orders", SkipFinalSnapshot=True))
     )
+
+
+def test_a_load_balancer_and_a_scaling_group(ops, live):
+    ops.run(call("elbv2:DeleteLoadBalancer", LoadBalancerArn=live.balancer()[0]["LoadBalancerArn"]))
+    live.fleet()
+    plan = ops.run(call("autoscaling:DeleteAutoScalingGroup", AutoScalingGroupName="web", ForceDelete=True))
+    assert [each["count"] for each in effects(plan, type="ec2.instance")] == [2]
+    group = live.group("by-name")
+    plan = ops.preview(call("ec2:AuthorizeSecurityGroupIngress", GroupName="by-name", IpPermissions=port(22)))
+    assert plan["rehearsal"]["planned"][0]["requests"][0]["params"]["params"]["GroupId"] == group
+    ops.approve(plan)
