@@ -70,6 +70,7 @@ def demo(port: int) -> None:
         if sys.stdout.isatty() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)):
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
+    print("Starting the demo's servers. This takes a few seconds.", flush=True)
     with (
         tempfile.TemporaryDirectory(prefix="foreshow-demo-") as folder,
         world.started(Path(folder), delivered) as started,
