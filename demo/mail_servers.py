@@ -56,6 +56,7 @@ class Servers:
                 server.close()
 
         self._servers: list[asyncio.Server] = []
+        self._talking: set[object] = set()
         self._thread = threading.Thread(target=asyncio.run, args=(serve(),), name="stand-ins", daemon=True)
         self._thread.start()
         started.wait()
@@ -77,7 +78,17 @@ class Servers:
             options = Namespace(host=HOST, port=0, demo_user=username, demo_password=password, **unset)
             backend, config = await DictBackend.init(options, hash_context=Cleartext())
             config.apply_context()
-            serve = ProxyProtocolReader(config.proxy_protocol).get_callback(IMAPServer(backend.login, config))
+            imap = IMAPServer(backend.login, config)
+
+            async def talk(*connection: Any) -> None:
+                # asyncio holds a task only weakly, and would let this one be collected in mid-command.
+                self._talking.add(task := asyncio.current_task())
+                try:
+                    await imap(*connection)
+                finally:
+                    self._talking.discard(task)
+
+            serve = ProxyProtocolReader(config.proxy_protocol).get_callback(talk)
             return await asyncio.start_server(serve, HOST, 0)
 
         return self.listen(start())
