@@ -246,7 +246,7 @@ def _arn(step: Step, name: str, parts: int) -> str:
 def _usual_policy(step: Step, arn: str) -> str | None:
     """What AWS gives a topic that names none."""
     verbs = "GetTopicAttributes SetTopicAttributes AddPermission RemovePermission DeleteTopic Subscribe Publish"
-    actions = [f"SNS:{verb}" for verb in (*verbs.split(), "ListSubscriptionsByTopic GetSubscriptionAttributes")]
+    actions = [f"SNS:{verb}" for verb in (*verbs.split(), "ListSubscriptionsByTopic")]
     owner = {"StringEquals": {"AWS:SourceOwner": step.world.source.account}}
     statement = {"Effect": "Allow", "Principal": "*", "Action": actions, "Resource": arn, "Condition": owner}
     return policies.tidy({"Statement": [statement]})
