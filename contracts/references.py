@@ -24,6 +24,11 @@ def placeholders(seed: str, step: int, request: int, minted: Mapping[str, str]) 
     return {placeholder(seed, step, request, key): value for key, value in minted.items()}
 
 
+def readable(text: str) -> str:
+    """The text for a person, with words in place of each placeholder."""
+    return re.sub(r"\{\{minted:[^}]*\}\}", "(the new id)", text)
+
+
 def is_placeholder(text: str) -> bool:
     return _PLACEHOLDER.fullmatch(text) is not None
 

@@ -12,6 +12,7 @@ from foreshow.contracts.effects import Basis, Effect, Reversibility
 from foreshow.contracts.modes import Mode
 from foreshow.contracts.plan import Notice, Status, Undoing
 from foreshow.contracts.receipt import Outcome
+from foreshow.contracts.references import readable
 from foreshow.contracts.text import brief, counted, listing, size
 from foreshow.contracts.views import RehearsalView, RehearsedStep, StepReport
 
@@ -180,7 +181,7 @@ def ways_back(steps: Sequence[RehearsedStep | StepReport]) -> list[tuple[str, st
 
 def _call(undoing: Undoing) -> str:
     text = json.dumps(undoing.params, ensure_ascii=False)
-    return f"{undoing.action} " + re.sub(r"\{\{minted:[^}]*\}\}", "(the new id)", text)
+    return f"{undoing.action} {readable(text)}"
 
 
 def worth_explaining(steps: Sequence[StepReport]) -> Iterator[StepReport]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from foreshow.adapters.aws import read_back, services, wording
+from foreshow.adapters.aws import read_back, services
 from foreshow.adapters.aws.account import Account
 from foreshow.adapters.aws.params import Call
 from foreshow.adapters.aws.preview import Preview, preview, tokens
@@ -21,6 +21,7 @@ from foreshow.adapters.kit.aws import Aws, Identity, values
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.plan import Notice, PlannedStep, Request, Undoing, WayBack
 from foreshow.contracts.receipt import Act, Reply
+from foreshow.contracts.references import readable
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ def _exact(call: Call, account: str, seed: str) -> tuple[Fields, str | None]:
 def _readable(effect: Effect) -> Effect:
     if not unborn(effect.summary):
         return effect
-    return effect.model_copy(update={"summary": wording.readable(effect.summary)})
+    return effect.model_copy(update={"summary": readable(effect.summary)})
 
 
 def _way_back(seen: Preview, account: str) -> WayBack:

@@ -124,7 +124,8 @@ class _Checker:
         members = shape.members if shape else {}
         clean: dict[str, Any] = {}
         for key, value in given.items():
-            name = key if key in members else next((each for each in members if _fold(each) == _fold(key)), None)
+            alike = (each for each in members if catalogue.fold(each) == catalogue.fold(key))
+            name = key if key in members else next(alike, None)
             if name is None:
                 self.fault((*path, key), f"is not a known parameter. {choices(key, members) if self._heard else ''}")
             elif name in clean:
@@ -200,7 +201,3 @@ def _parses(value: Any, kind: str) -> bool:
     except (ValueError, KeyError, TypeError, RuntimeError, OverflowError):
         return False
     return True
-
-
-def _fold(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name).lower()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, NoReturn
 
-from foreshow.adapters.aws import policies, wording
+from foreshow.adapters.aws import policies
 from foreshow.adapters.aws.change import Change, facts_of
 from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, tags_of, unborn
 from foreshow.adapters.aws.world import World
@@ -12,6 +12,7 @@ from foreshow.adapters.kit import Blocked
 from foreshow.adapters.kit.aws import AwsError
 from foreshow.contracts.effects import Resource, Reversibility
 from foreshow.contracts.plan import Notice
+from foreshow.contracts.references import readable
 from foreshow.contracts.text import brief, listing
 
 _IDLE = {"unchanged": True}
@@ -122,7 +123,7 @@ class Step:
 
     def refuse(self, because: str, *in_the_way: Thing) -> NoReturn:
         about = in_the_way[0].id if in_the_way else None
-        raise Blocked("would_be_refused", wording.readable(f"AWS would refuse {self._name}: {because}"), about)
+        raise Blocked("would_be_refused", readable(f"AWS would refuse {self._name}: {because}"), about)
 
     def refuse_while(self, thing: Thing, relation: str, in_the_way: Sequence[Thing | str], remedy: str) -> None:
         if in_the_way:
@@ -145,7 +146,7 @@ class Step:
             "create",
             summary,
             "compensable",
-            f"Creates {{count}} {kind.plural()}{wording.readable(detail) if unborn(thing.name) else ': {names}'}.",
+            f"Creates {{count}} {kind.plural()}{readable(detail) if unborn(thing.name) else ': {names}'}.",
             after=state,
         )
         return self.add(Change(None, thing, [effect], state))

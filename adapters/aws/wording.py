@@ -44,7 +44,3 @@ def backups(count: int | None) -> str:
     if count is None:
         return ", leaving an unknown number of backups"
     return f", leaving {counted(count, 'backup')}" if count else ", leaving no backup"
-
-
-def readable(text: str) -> str:
-    return re.sub(r"\{\{minted:[^}]*\}\}", "(the new id)", text)

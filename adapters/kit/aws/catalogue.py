@@ -83,14 +83,14 @@ LOADER = _Loader(extra_search_paths=[botocore.loaders.Loader.BUILTIN_DATA_PATH],
 
 def service_named(given: str) -> str:
     """Raises ValueError with the nearest name."""
-    folded = _fold(given)
+    folded = fold(given)
     if name := _services().get(_ALIASES.get(folded, folded)):
         return name
     raise ValueError(f"{given!r} is not an AWS service. {nearest(given, _services().values())}Use the AWS CLI's name")
 
 
 def operation_named(service: str, given: str) -> str:
-    if name := _operations(service).get(_fold(given)):
+    if name := _operations(service).get(fold(given)):
         return name
     guess = nearest(given, _operations(service).values())
     raise ValueError(f"{service} has no operation {given!r}. {guess}`aws {service} help` lists them")
@@ -169,13 +169,14 @@ def reveals_secrets(service: str, name: str) -> bool:
 
 @cache
 def _services() -> dict[str, str]:
-    return {_fold(name): name for name in LOADER.list_available_services("service-2")}
+    return {fold(name): name for name in LOADER.list_available_services("service-2")}
 
 
 @cache
 def _operations(service: str) -> dict[str, str]:
-    return {_fold(name): name for name in model(service).operation_names}
+    return {fold(name): name for name in model(service).operation_names}
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
+    """A name without its letter case and separators, for matching what was typed."""
     return re.sub(r"[\s_-]", "", name).lower()
