@@ -1,5 +1,6 @@
 """A rehearsed plan: the exact document that an approval binds, by the digest of its canonical form."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
 
@@ -26,6 +27,7 @@ Status = Literal[
     "stopped",
     "unknown",
 ]
+Readers = Literal["everyone", "approvers", "nobody"]
 UNFINISHED: tuple[Status, ...] = ("rehearsing", "awaiting_approval", "executing", "held")
 
 
@@ -71,6 +73,28 @@ class Content(Model):
     is_html: bool = False  # for the page's sandboxed frame alone, so another content must say the same in text
 
 
+class File(Model):
+    """A file that a step sends, for the approver to open."""
+
+    name: str  # as it is sent
+    media_type: str
+    bytes: int
+    body: str  # a digest, as in a request
+    origin: str = ""  # where it was taken from and what it is called there, unless the agent supplied it
+
+
+class Examined(Model):
+    """Where a step's rehearsal looked for one kind of harm, and where it did not. With no record, it looked nowhere.
+
+    Each entry is a short noun phrase, such as "Lambda functions in 17 regions" or "the calendar home". A record with
+    neither says that the harm cannot arise: nothing can depend on what the step changes.
+    """
+
+    about: Literal["breakage", "clashes"]
+    searched: tuple[str, ...] = ()
+    not_searched: tuple[str, ...] = ()
+
+
 class Undoing(Model):
     """A step to propose."""
 
@@ -79,12 +103,21 @@ class Undoing(Model):
     params: dict[str, Json]
 
     @property
-    def snapshots(self) -> dict[str, str]:
-        """The parameters of the form `{"from_body": DIGEST}`, which stands for a text that is kept with the plan."""
-        given = self.params.items()
-        return {
-            name: str(each["from_body"]) for name, each in given if isinstance(each, dict) and [*each] == ["from_body"]
-        }
+    def snapshots(self) -> set[str]:
+        """The digests of the texts that are kept with the plan for this step.
+
+        A parameter `{"from_body": DIGEST}` stands for such a text. So does `{"from_secret": DIGEST}`, at any depth.
+        """
+        whole = (each for each in self.params.values() if isinstance(each, dict) and [*each] == ["from_body"])
+        return {*(str(each["from_body"]) for each in whole), *_secrets_in(self.params)}
+
+
+def _secrets_in(value: Json) -> Iterator[str]:
+    if isinstance(value, dict) and [*value] == ["from_secret"]:
+        yield str(value["from_secret"])
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _secrets_in(each)
 
 
 class WayBack(Model):
@@ -163,6 +196,10 @@ class PlannedStep(Model):
     calls: tuple[PreviewCall, ...] = ()
     private: str | None = None  # the digest of a JSON body with `facts` by name, which only an approver can read
     hand_off: str | None = None  # why a step with no request ends by being left to a person
+    examined: tuple[Examined, ...] = ()
+    hazards: dict[str, str] = {}  # by id, a sentence for each thing that makes these requests more harmful
+    files: tuple[File, ...] = ()
+    withheld: dict[str, Readers] = {}  # by digest, the bodies that not everyone may read
 
     @property
     def relied_on(self) -> dict[str, set[str]]:
@@ -175,7 +212,7 @@ class PlannedStep(Model):
 
 
 class Plan(Model):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2  # a step of format 1 has none of the fields from `examined` on
     id: str
     agent: str
     intent: str  # a digest

@@ -1,5 +1,6 @@
 """An undo: its steps, from a receipt's ways back; what it must not overwrite; and what it makes of each effect."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -33,9 +34,21 @@ def steps(results: Sequence[StepResult], done: Collection[str], body: Callable[[
         # A call cannot refer to what an earlier undo made.
         if all(each["from_step"] in asked for _, each in references.references([*asked.values()])):
             for name, params in asked.items():
-                params |= {key: body(kept).decode() for key, kept in way[name].snapshots.items()}
+                params = _with_snapshots(params, way[name].snapshots, body)
                 found.append(Step(id=name, account=way[name].account, action=way[name].action, params=params))
     return found
+
+
+def _with_snapshots(value: Any, kept: Collection[str], body: Callable[[str], bytes]) -> Any:
+    if isinstance(value, list):
+        return [_with_snapshots(each, kept, body) for each in value]
+    if not (kept and isinstance(value, dict)):
+        return value
+    if [*value] == ["from_body"] and str(value["from_body"]) in kept:
+        return body(value["from_body"]).decode()
+    if [*value] == ["from_secret"]:
+        return json.loads(body(value["from_secret"]))["secret"]
+    return {key: _with_snapshots(each, kept, body) for key, each in value.items()}
 
 
 def _way(place: int, result: StepResult) -> dict[str, Undoing]:

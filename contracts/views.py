@@ -15,7 +15,18 @@ from foreshow.contracts.errors import Code, FieldError
 from foreshow.contracts.intent import Name
 from foreshow.contracts.model import Given, Model
 from foreshow.contracts.modes import Mode
-from foreshow.contracts.plan import Content, Expected, Isolation, Notice, PreviewCall, Request, Status, WayBack
+from foreshow.contracts.plan import (
+    Content,
+    Examined,
+    Expected,
+    File,
+    Isolation,
+    Notice,
+    PreviewCall,
+    Request,
+    Status,
+    WayBack,
+)
 from foreshow.contracts.receipt import NOT_DONE, Act, Approval, Outcome, Receipt, Settlement
 from foreshow.contracts.verdict import Check, Halt, Judged, Lesson, Need, Offer, Race, Track
 
@@ -42,6 +53,8 @@ class RehearsedStep(Model):
     calls: tuple[PreviewCall, ...]
     private: str | None
     hand_off: str | None
+    examined: tuple[Examined, ...]
+    files: tuple[File, ...]
 
 
 class RehearsalView(Model):

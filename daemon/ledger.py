@@ -69,6 +69,10 @@ class Ledger:
     def open(cls, home: Home, database: Database, clock: Clock = utc_now) -> "Ledger":
         return cls(database, signing.key_of(home, database), clock)
 
+    def salt(self, seed: str) -> str:
+        """For the plan with this seed. It cannot be worked out without the key."""
+        return digest(self.key.sign(f"salt {seed}".encode()))
+
     def prepare(
         self,
         record: plans.Record,

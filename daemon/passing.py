@@ -19,7 +19,7 @@ from foreshow.contracts.documents import validated
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.errors import Refusal
 from foreshow.contracts.intent import Step
-from foreshow.contracts.plan import Expected, PlannedStep, PreviewCall
+from foreshow.contracts.plan import Expected, PlannedStep, PreviewCall, Readers
 from foreshow.contracts.policy import guards
 from foreshow.contracts.policy.model import Guard, Policy
 from foreshow.contracts.proving import wanted
@@ -50,6 +50,7 @@ class Setting:
     """What every pass over one plan shares."""
 
     seed: str
+    salt: str
     now: datetime
     allowed: tuple[str, ...]
     needed: Needed
@@ -97,14 +98,17 @@ class Pass(ExitStack):
         try:
             account, action = self._duties.find(step.account, step.action)
             wire = self._wire(step.account)
+            withheld: dict[str, Readers] = {}
             stage = Stage(
                 step.id,
                 step.account,
                 self._setting.now,
                 self._setting.allowed,
                 self._seed,
+                self._setting.salt,
                 number,
                 self.bodies,
+                withheld,
                 minted.values(),
                 approved,
             )
@@ -123,7 +127,7 @@ class Pass(ExitStack):
                 self.deadlines.append(made.expires_at)
                 planned = self._planned(step, replace(made, pinned={**pinned, **made.pinned}), wire, calls, stage)
                 noise = awaited(action.noise(planned)) if planned.requests else ()
-                return planned.model_copy(update={"noise": tuple(noise)})
+                return planned.model_copy(update={"noise": tuple(noise), "withheld": withheld})
 
             if not (self.advising and action.declares):
                 return self._duties.call(account, lambda: rehearse(awaited(observe())))
@@ -196,8 +200,11 @@ class Pass(ExitStack):
             isolation=rehearsed.isolation,
             agenda=rehearsed.agenda,
             calls=tuple(calls),
-            private=stage.keep(private_body(rehearsed.private)) if rehearsed.private else None,
+            private=stage.keep(private_body(rehearsed.private), "approvers") if rehearsed.private else None,
             hand_off=rehearsed.hand_off,
+            examined=tuple(rehearsed.examined),
+            hazards=dict(rehearsed.hazards),
+            files=tuple(rehearsed.files),
         )
 
 

@@ -12,7 +12,7 @@ from foreshow.contracts.cautions import warnings
 from foreshow.contracts.errors import Refusal
 from foreshow.contracts.groups import breaks, touches
 from foreshow.contracts.modes import Mode
-from foreshow.contracts.plan import UNFINISHED, Plan
+from foreshow.contracts.plan import UNFINISHED, Plan, Readers
 from foreshow.contracts.policy import quorum
 from foreshow.contracts.repair import effects_of
 from foreshow.contracts.verdict import Verdict
@@ -120,21 +120,23 @@ class Queries:
     def body(self, caller: Caller, plan_id: str, digest: str) -> bytes:
         record = self.record(caller, plan_id)
         data = self.desk.database.read(plans.body, record.id, digest)
-        if data and caller.role == "agent":
-            ended = self._receipt(record.receipt_id).steps if record.receipt_id else ()
-            steps = self.desk.plan(record.id).steps
-            snapshots = [
-                kept
-                for step in steps
-                if step.way_back
-                for each in step.way_back.steps
-                for kept in each.snapshots.values()
-            ]
-            if digest in (*(step.private for step in steps), *(step.private for step in ended), *snapshots):
-                raise Refusal("forbidden", "Only an approver can read a step's private facts.")
+        readers = self._readers(record, digest) if data else "everyone"
+        if readers == "nobody":
+            raise Refusal("forbidden", "That body holds a secret, which is sent and shown to nobody.")
+        if readers == "approvers" and caller.role == "agent":
+            raise Refusal("forbidden", "Only an approver can read that body.")
         if data is None:
             raise Refusal("not_found", plans.PRUNED if record.pruned else "The plan has no body with that digest.")
         return data
+
+    def _readers(self, record: Record, digest: str) -> Readers:
+        steps = self.desk.plan(record.id).steps
+        ended = self._receipt(record.receipt_id).steps if record.receipt_id else ()
+        said = {step.withheld.get(digest) for step in steps}
+        ways = (each for step in steps if step.way_back for each in step.way_back.steps)
+        kept = {*(step.private for step in steps), *(step.private for step in ended)}
+        is_private = "approvers" in said or digest in kept or any(digest in each.snapshots for each in ways)
+        return "nobody" if "nobody" in said else "approvers" if is_private else "everyone"
 
     def document(self, caller: Caller, plan_id: str) -> bytes:
         if self.record(caller, plan_id).digest is None:

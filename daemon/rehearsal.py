@@ -75,7 +75,9 @@ def recheck(
 ) -> list[PlannedStep]:
     """Raises `Mismatched` unless these steps, from the world as it is now, would do what was approved."""
     asked, found = {step.id: step for step in intent.steps}, list[PlannedStep]()
-    setting = Setting(plan.seed, plan.rehearsed_at, plan.allowed, needed.and_by(each.clause for each in plan.proofs))
+    salt = plan.seed if plan.format == 1 else duties.ledger.salt(plan.seed)
+    needed = needed.and_by(each.clause for each in plan.proofs)
+    setting = Setting(plan.seed, salt, plan.rehearsed_at, plan.allowed, needed)
     with Pass(duties, setting, advising=False) as run:
         if len(numbers) > 1:
             run.survey([asked[plan.steps[number].id] for number in numbers])
@@ -89,6 +91,8 @@ def recheck(
                 lost = [each.summary for each in approved.effects if each.kind == "resource" and each.id in words]
                 message = f"{failure} The preview said: {lost[0]}" if lost else str(failure)
                 raise Mismatched(failure.code, message, failure.field, approved.id) from None
+            if news := [said for name, said in fresh.hazards.items() if name not in approved.hazards]:
+                raise Mismatched("drift", listing(news, 3, " "), "hazards", approved.id)
             if changed := drift(approved, fresh):
                 # A request is hard to read, and changes with the fact or the effect that says it better.
                 said = [each for each in changed if not each.field.startswith("requests")] or changed

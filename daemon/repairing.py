@@ -60,9 +60,8 @@ class Repairing:
 
     def __post_init__(self) -> None:
         self._record, self._steps = self.bound.record, self.bound.intent.steps
-        self._setting = Setting(
-            secrets.token_hex(32), self.clock(), self._record.allowed, self.needed.and_by(self.bound.clauses)
-        )
+        seed, needed = secrets.token_hex(32), self.needed.and_by(self.bound.clauses)
+        self._setting = Setting(seed, self.duties.ledger.salt(seed), self.clock(), self._record.allowed, needed)
 
     def rehearse(self) -> Rehearsal:
         """Raises `Failure` if there is nothing to show."""

@@ -19,7 +19,18 @@ from foreshow.contracts.effects import (
     Unknown,
 )
 from foreshow.contracts.model import Given, Json, Model
-from foreshow.contracts.plan import Content, Near, Noise, Notice, PlannedStep, Request, Undoing, WayBack
+from foreshow.contracts.plan import (
+    Content,
+    Examined,
+    File,
+    Near,
+    Noise,
+    Notice,
+    PlannedStep,
+    Request,
+    Undoing,
+    WayBack,
+)
 from foreshow.contracts.receipt import Act, Outcome, Reply
 from foreshow.contracts.text import counted, listing, size
 from foreshow.contracts.views import Page
@@ -38,6 +49,8 @@ __all__ = [
     "Denied",
     "Duration",
     "Effect",
+    "Examined",
+    "File",
     "Folder",
     "Given",
     "HomePath",

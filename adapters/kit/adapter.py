@@ -1,5 +1,6 @@
 """What an adapter supplies. The daemon owns everything between these calls."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -14,7 +15,19 @@ from foreshow.contracts.agenda import Agenda
 from foreshow.contracts.canonical import digest
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.model import Json, Model
-from foreshow.contracts.plan import Content, Isolation, Near, Noise, Notice, PlannedStep, Request, WayBack
+from foreshow.contracts.plan import (
+    Content,
+    Examined,
+    File,
+    Isolation,
+    Near,
+    Noise,
+    Notice,
+    PlannedStep,
+    Readers,
+    Request,
+    WayBack,
+)
 from foreshow.contracts.receipt import Act, Outcome, Reply
 from foreshow.contracts.references import has_placeholder, placeholder
 from foreshow.contracts.views import Page
@@ -44,8 +57,10 @@ class Stage:
     now: datetime
     allowed: tuple[str, ...]  # what an approver has let this plan do without a preview; see `NotModelled`
     _plan_seed: str
+    _plan_salt: str
     _number: int
     _bodies: dict[str, bytes]
+    _withheld: dict[str, Readers]
     _filled: Collection[str] = ()
     approved: PlannedStep | None = None  # at a recheck, with the ids that are known by now
 
@@ -54,11 +69,26 @@ class Stage:
         """Hex digits of this step's own, for ids that the adapter chooses."""
         return digest(f"{self._plan_seed}.{self._number}".encode()).removeprefix("sha256:")
 
-    def keep(self, body: bytes) -> str:
-        """Store bytes with the plan. Gives their digest, for `Request.body` or `Content.body`."""
+    @property
+    def salt(self) -> str:
+        """Hex digits that only the daemon knows. Hash them in with a secret, so that guesses cannot be tried."""
+        return digest(f"{self._plan_salt}.{self._number}".encode()).removeprefix("sha256:")
+
+    def keep(self, body: bytes, shown_to: Readers = "everyone") -> str:
+        """Store bytes with the plan. Gives their digest, for `Request.body`, `Content.body` or `File.body`.
+
+        What a read would withhold from an agent is shown to `approvers`. A secret is shown to `nobody`, and is
+        erased when the plan has ended.
+        """
         name = digest(body)
         self._bodies[name] = body
+        if shown_to != "everyone" and self._withheld.get(name) != "nobody":
+            self._withheld[name] = shown_to
         return name
+
+    def keep_secret(self, secret: str) -> Json:
+        """Store a secret that the way back needs. Gives what stands for it, at any depth of `Undoing.params`."""
+        return {"from_secret": self.keep(json.dumps({"salt": self.salt, "secret": secret}).encode(), "nobody")}
 
     def is_minted(self, value: str) -> bool:
         """Whether it is an earlier step's id: its placeholder, or at a recheck what that was filled with."""
@@ -92,6 +122,11 @@ class Rehearsed(Generic[S]):
     private: Mapping[str, str] = field(default_factory=dict)  # for the approver alone, such as an address
     hand_off: str | None = None
     expires_at: datetime | None = None  # of the provider's quote
+    examined: Sequence[Examined] = ()
+    # Such as a clash, or a later message in the thread. One that is new at a recheck stops the plan, so read them in
+    # `observe`. The agent can see the sentences.
+    hazards: Mapping[str, str] = field(default_factory=dict)
+    files: Sequence[File] = ()
 
 
 @dataclass(frozen=True)
