@@ -18,11 +18,12 @@ from foreshow.adapters.calendar.state import replies, state
 from foreshow.adapters.calendar.target import Aim, aim
 from foreshow.adapters.calendar.way_back import as_far_as_it_got, restore, way_back
 from foreshow.adapters.kit import Action, Blocked, Rehearsed, Stage, Wire, Without
+from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK
 from foreshow.adapters.mail.groups import members_unknown
 from foreshow.adapters.mail.leaks import find_leaks, masked
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.model import Json
-from foreshow.contracts.plan import Content, Noise, Notice, PlannedStep, Request, WayBack
+from foreshow.contracts.plan import Content, Examined, Noise, Notice, PlannedStep, Request, WayBack
 from foreshow.contracts.receipt import Act, Reply
 from foreshow.contracts.text import brief
 
@@ -80,7 +81,14 @@ class Edit(Action[Params, Snapshot]):
             asked = self._change(params, snapshot, stage.now, stage.seed)
             if all(state(each.before, asked.person) == state(each.after, asked.person) for each in asked.writes):
                 warning = Notice(code="nothing_matched", message="This step changes nothing: it is so already.")
-                return Rehearsed([], [], snapshot, [warning], yields=_yields(asked))
+                return Rehearsed(
+                    [],
+                    [],
+                    snapshot,
+                    [warning],
+                    yields=_yields(asked),
+                    examined=[NOTHING_CAN_BREAK, Examined(about="clashes")],
+                )
             rehearsed = _rehearsed(asked, params.notify == "all", snapshot, stage)
         if not isinstance(params, RestoreParams):
             return rehearsed
@@ -195,11 +203,12 @@ def _rehearsed(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) ->
         yields=_yields(change),
         memo={"writes": memo, "follows": follows, "calendar": snapshot.calendar.place},
         way_back=way_back(change, snapshot.calendar, stage, notify, tells),
+        examined=[NOTHING_CAN_BREAK],
     )
-    return _advised(rehearsed, Clashes(change, snapshot.around)) if snapshot.around else rehearsed
+    return _advised(rehearsed, Clashes(change, snapshot.around), stage) if snapshot.around else rehearsed
 
 
-def _advised(rehearsed: Rehearsed[Snapshot], found: Clashes) -> Rehearsed[Snapshot]:
+def _advised(rehearsed: Rehearsed[Snapshot], found: Clashes, stage: Stage) -> Rehearsed[Snapshot]:
     zone = found.change.person.timezone
     clashing: list[Json] = [
         {"id": each.event, "start": wording.iso(each.entry.start, zone)} for _, each in found.pairs[:100]
@@ -211,6 +220,7 @@ def _advised(rehearsed: Rehearsed[Snapshot], found: Clashes) -> Rehearsed[Snapsh
         effects=[main.model_copy(update={"facts": main.facts | {"clashes": clashing}}), *rest, *found.unknowns()],
         warnings=list({each.message: each for each in warnings}.values()),
         agenda=agenda(found),
+        examined=[*rehearsed.examined, found.examined(stage.account)],
     )
 
 

@@ -15,7 +15,7 @@ from foreshow.adapters.calendar.times import Span
 from foreshow.adapters.kit import Denied
 from foreshow.adapters.mail.person import Person
 from foreshow.contracts.effects import Unknown
-from foreshow.contracts.plan import Notice
+from foreshow.contracts.plan import Examined, Notice
 from foreshow.contracts.text import counted, listing
 
 _GUESTS_HORIZON = timedelta(days=60)  # providers refuse a much longer question
@@ -102,6 +102,11 @@ class Clashes:
             if not isinstance(busy, str) and (taken := [e for e in entries if _is_taken(e.span(zone), busy, own)]):
                 message = f"{address} is busy on {wording.dates(taken, zone, 3)}."
                 yield Notice(code="schedule_conflict", message=message, about=(address,))
+
+    def examined(self, account: str) -> Examined:
+        """A step that takes up no new time cannot clash."""
+        own = (f"the calendar {account}",) if _claimed(self.change) else ()
+        return Examined(about="clashes", **{"not_searched" if self.around.unreadable else "searched": own})
 
     def unknowns(self) -> Iterator[Unknown]:
         if self.around.unreadable and _claimed(self.change):

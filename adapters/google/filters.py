@@ -13,7 +13,7 @@ from foreshow.adapters.google.mailbox import GmailMailbox, phrase
 from foreshow.adapters.kit import Action, Blocked, Read, Rehearsed, Stage, Wire
 from foreshow.adapters.kit.google import Fields
 from foreshow.adapters.mail.addresses import Address
-from foreshow.adapters.mail.backend import Snapshot
+from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Snapshot
 from foreshow.adapters.mail.cautions import about_outsiders
 from foreshow.adapters.mail.correspondents import Correspondents
 from foreshow.adapters.mail.params import Labelling, NoParams, OneAddress, Term
@@ -101,7 +101,15 @@ class CreateFilter(_Filtering):
         undoing = Undoing(account=stage.account, action=DeleteFilter.name, params={"filter": made.item["id"]})
         way_back = WayBack(steps=(undoing,), note="What it has forwarded or filed by then stays so.")
         effects += made.effects("create", done=False)
-        return Rehearsed(requests, effects, snapshot, warnings, yields={"id": made.item["id"]}, way_back=way_back)
+        return Rehearsed(
+            requests,
+            effects,
+            snapshot,
+            warnings,
+            yields={"id": made.item["id"]},
+            way_back=way_back,
+            examined=[NOTHING_CAN_BREAK],
+        )
 
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
         mailbox, last = self._gmail.reopen(step, wire), len(step.requests) - 1
@@ -132,7 +140,14 @@ class DeleteFilter(_Filtering):
             )
         request = mailbox.google.request(f"{_FILTERS}.delete", {"userId": "me", "id": params.filter})
         effects = Filter(item, mailbox.labels, 0).effects("delete", done=False)
-        return Rehearsed([request], effects, snapshot, relies={"filter": _essence(item)}, memo={"filter": item})
+        return Rehearsed(
+            [request],
+            effects,
+            snapshot,
+            relies={"filter": _essence(item)},
+            memo={"filter": item},
+            examined=[NOTHING_CAN_BREAK],
+        )
 
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
         mailbox, item = self._gmail.reopen(step, wire), step.memo["filter"]

@@ -14,11 +14,12 @@ from foreshow.adapters.mail.letter import Letter
 from foreshow.adapters.mail.mailbox import Mailbox
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.effects import Effect
-from foreshow.contracts.plan import PlannedStep, Request
+from foreshow.contracts.plan import Examined, PlannedStep, Request
 from foreshow.contracts.receipt import Act, Reply
 
 M = TypeVar("M", bound=Mailbox)
 Kind = Literal["sent", "drafts"]
+NOTHING_CAN_BREAK = Examined(about="breakage")  # no service depends on a message, a filter or an event
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from foreshow.adapters.kit import Action, Rehearsed, Stage, Wire, Without
-from foreshow.adapters.mail.backend import Backend, Snapshot
+from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Backend, Snapshot
 from foreshow.adapters.mail.cautions import about_sweep
 from foreshow.adapters.mail.changes import Change, Erased, Labelled, Moved
 from foreshow.adapters.mail.mailbox import Mailbox
@@ -79,6 +79,7 @@ class Filing(Action[P, Snapshot]):
             way_back=way_back(
                 planned.effects, stage.account, {each.id: mailbox.name_now(each.id) for each in messages}
             ),
+            examined=[NOTHING_CAN_BREAK],
         )
 
     def execute(self, request: Request, wire: Wire) -> Reply:

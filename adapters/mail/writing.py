@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from foreshow.adapters.kit import Action, Blocked, Rehearsed, Stage, Wire, Without
 from foreshow.adapters.mail import answering
 from foreshow.adapters.mail.addresses import distinct
-from foreshow.adapters.mail.backend import Backend, Kind, Snapshot, Written
+from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Backend, Kind, Snapshot, Written
 from foreshow.adapters.mail.cautions import about_recipients
 from foreshow.adapters.mail.compose import Outgoing, compose
 from foreshow.adapters.mail.contents import inspect
@@ -97,6 +97,7 @@ class _Write(Action[P, Snapshot]):
             yields=yields,
             memo=planned.memo,
             way_back=_discarding(planned.yields["id"], stage.account) if self.kind == "drafts" else None,
+            examined=[NOTHING_CAN_BREAK],
         )
 
     def execute(self, request: Request, wire: Wire) -> Reply:
