@@ -59,7 +59,7 @@ class Settings(Model):
     read_role_arn: Role | None = None
     account_id: Annotated[str, BeforeValidator(_account_id)] | None = None
     endpoint_url: Annotated[str, AfterValidator(_endpoint)] | None = None
-    other_regions: tuple[Region, ...] = ()
+    other_regions: tuple[Region, ...] | None = None
     allow_unmodelled: tuple[Annotated[str, AfterValidator(_operation)], ...] = ()
     approvers_may_allow: StrictBool = True
     hops: Annotated[int, Field(ge=1, le=10, strict=True)] = 3

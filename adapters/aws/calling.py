@@ -112,6 +112,7 @@ class Calling(Action[Call, Snapshot]):
             nearby=snapshot.near,
             where={"AWS account": snapshot.identity.account, "Region": region, "Acting as": caller},
             way_back=_way_back(seen, stage.account),
+            examined=seen.examined,
             isolation=twin.isolation if twin else None,
         )
 

@@ -1,10 +1,11 @@
 """What stops working: a walk from the resources that a step changes to those that depend on them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from foreshow.adapters.aws.change import Change, facts_of
+from foreshow.adapters.aws.scope import Search, in_regions
 from foreshow.adapters.aws.service import LINKS, Harm, Link
 from foreshow.adapters.aws.things import Thing
 from foreshow.adapters.aws.world import World
@@ -20,8 +21,18 @@ class _Reached:
     harm: Harm
 
 
-def add_breakage(changes: Sequence[Change], before: World, hops: int) -> None:
+@dataclass
+class Walk:
+    """What was looked at on the way."""
+
+    searches: list[Search] = field(default_factory=list)
+    gaps: dict[str, str] = field(default_factory=dict)  # of the searches that were not complete
+    unsearched: list[str] = field(default_factory=list)
+
+
+def add_breakage(changes: Sequence[Change], before: World, hops: int) -> Walk:
     """`before` is the world as the step finds it. Each dependent is named once, by its surest and shortest path."""
+    walk = Walk()
     deleted = {change.thing.key for change in changes if change.after is None}
     frontier = [
         _Reached(change, (change.thing,), "", change.breaks == "surely", "whole")
@@ -37,7 +48,7 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> None:
     down = {name for change in changes if change.breaks == "surely" for name in change.thing.names}
     reached: dict[tuple[str, str, str], _Reached] = {}
     for depth in range(hops + 1):
-        found, known, frontier = [*_next(before, frontier), *known], [], []
+        found, known, frontier = [*_next(before, frontier, walk), *known], [], []
         for each in sorted(found, key=lambda each: not each.sure):
             key = each.path[-1].key
             if key in origins or (key in reached and (reached[key].sure or not each.sure)):
@@ -52,26 +63,39 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> None:
     alike = Counter((each.path[-1].kind, each.sure) for each in reached.values())
     for each in reached.values():
         each.cause.effects.append(_effect(each, many=alike[each.path[-1].kind, each.sure] > 5))
+    return walk
 
 
-def _next(world: World, frontier: Sequence[_Reached]) -> list[_Reached]:
-    def follow(job: tuple[_Reached, Link, str]) -> list[_Reached]:
+def _next(world: World, frontier: Sequence[_Reached], walk: Walk) -> list[_Reached]:
+    def follow(job: tuple[_Reached, Link, str]) -> tuple[list[_Reached], dict[str, str]]:
         at, link, region = job
         sure = at.sure and at.harm == "whole" and link.harm != "maybe"
-        found = link.find(world.within(region), at.path[-1])
-        return [_Reached(at.cause, (*at.path, thing), link.how, sure, link.harm) for thing in found]
+        own = replace(world.within(region), gaps={})
+        found = [
+            _Reached(at.cause, (*at.path, each), link.how, sure, link.harm) for each in link.find(own, at.path[-1])
+        ]
+        return found, own.gaps
 
-    everywhere = tuple(dict.fromkeys((world.region, *world.source.other_regions)))
-    jobs = [
-        (at, link, region)
+    links = [
+        (at, link)
         for at in frontier
         for link in LINKS.get(at.path[-1].kind.label, ())
         if at.harm != "starved" or link.harm == "starved"
-        for region in (
-            everywhere if not link.dependent.everywhere and not at.path[-1].region else (at.path[-1].region,)
-        )
     ]
-    return [each for found in world.each(follow, jobs) for each in found]
+    if world.source.other_regions is not None and any(link.is_global(at.path[-1]) for at, link in links):
+        walk.unsearched.append("regions that `other_regions` leaves out")
+    jobs = [(at, link, region) for at, link in links for region in link.regions(world, at.path[-1])]
+    results = world.each(follow, jobs)
+    missed: dict[str, dict[str, str]] = defaultdict(dict)
+    for (_, link, region), (_, gaps) in zip(jobs, results, strict=True):
+        where = "" if link.dependent.everywhere else region or world.region
+        walk.searches.append(Search(link.dependent.plural(), where, not gaps))
+        for about, why in gaps.items():
+            plain = about.removesuffix(f" in {where}")
+            missed[plain][where if plain != about else ""] = why
+    # A read that is denied in every region is one unknown.
+    walk.gaps |= {about + in_regions(why): min(why.values()) for about, why in missed.items()}
+    return [each for found, _ in results for each in found]
 
 
 def _effect(reached: _Reached, many: bool) -> Breakage:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from foreshow.adapters.aws.change import Change, facts_of
 from foreshow.adapters.aws.service import LINKS, Link
@@ -33,6 +34,8 @@ def nearby(changes: Sequence[Change], before: World, hops: int) -> list[Near]:
         return Near(type=thing.kind.label, id=thing.id, name=thing.name, hops=distance, facts=facts_of(tagged or thing))
 
     near = world.each(lambda each: described(*each), [each for each in found.values() if not unborn(each[0].id)])
+    if world.gaps:
+        world.source.require_steady()
     return [*near, *(Near(type="unknown", id="", name=about, hops=1) for about in sorted(world.gaps))]
 
 
@@ -49,9 +52,12 @@ def _walk(
 
 def _dependents(world: World, thing: Thing) -> Iterator[Thing]:
     for link in LINKS.get(thing.kind.label, ()) if not thing.new else ():
-        everywhere = not link.dependent.everywhere and not thing.region
-        for region in dict.fromkeys((world.region, *world.source.other_regions)) if everywhere else (thing.region,):
-            yield from link.find(world.within(region), thing)
+        for found in world.each(partial(_naming, world, link, thing), link.regions(world, thing)):
+            yield from found
+
+
+def _naming(world: World, link: Link, thing: Thing, region: str) -> list[Thing]:
+    return [*link.find(world.within(region), thing)]
 
 
 def _dependencies(world: World, thing: Thing) -> Iterator[Thing]:

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from foreshow.adapters.aws import costs, graph, services
+from foreshow.adapters.aws import costs, graph, scope, services
 from foreshow.adapters.aws.params import Call
 from foreshow.adapters.aws.step import Ids, Step
 from foreshow.adapters.aws.world import World
+from foreshow.adapters.kit import Blocked
 from foreshow.contracts.effects import Kind, Unknown
+from foreshow.contracts.plan import Examined
 
 _ANYTHING: tuple[Kind, ...] = ("message", "resource", "money", "access", "breakage")
 
@@ -21,6 +23,7 @@ class Preview:
     step: Step
     before: World
     unknowns: list[Unknown]
+    examined: tuple[Examined, ...] = ()
 
     @property
     def modelled(self) -> bool:
@@ -28,13 +31,18 @@ class Preview:
 
 
 def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Preview:
-    """Raises `Blocked` where AWS would refuse."""
+    """Raises `Blocked` where AWS would refuse, and `Unreachable` if that may be due to a throttled read."""
     world = earlier.fork(call.region or earlier.region)
     before = World(earlier.source, world.region, earlier.changes)
     step = Step(call.name, call.params, world, caller, ids)
     rule = services.RULES.get(call.name)
-    if rule:
-        rule.apply(step)
+    try:
+        if rule:
+            rule.apply(step)
+    except Blocked as refusal:
+        if world.gaps or refusal.code == "unreadable":
+            world.source.require_steady()
+        raise
     if not rule or not step.changes:
         unknown = _unknown(f"what {call.name} does", "Foreshow has no rule for this call.", _ANYTHING)
         return Preview(step, before, [unknown])
@@ -42,17 +50,19 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
         _allow_for(step, ", ".join(others))
     for change in step.changes:
         costs.add_cost(change)
-    graph.add_breakage(step.changes, before, hops)
+    walk = graph.add_breakage(step.changes, before, hops)
     unknowns = [_unknown(about, why, _ANYTHING[1:]) for about, why in sorted(world.gaps.items())]
     unknowns += [
         _unknown(about, why, ("breakage",))
-        for about, why in sorted((before.gaps | step.blind_spots).items())
+        for about, why in sorted((before.gaps | walk.gaps | step.blind_spots).items())
         if about not in world.gaps
     ]
     if unseen := sorted(step.unseen - {*rule.plain, *tokens(call), "ExpectedBucketOwner"}):
         because = "They are sent as given, but no rule looks at them."
         unknowns.append(_unknown(f"what these parameters do: {', '.join(unseen)}", because, _ANYTHING[1:]))
-    return Preview(step, before, unknowns)
+    hidden = (each.about for each in unknowns if each.about not in walk.gaps and each.about not in step.blind_spots)
+    record = scope.examined(step.changes, walk.searches, [*hidden, *walk.unsearched, *step.unsearched])
+    return Preview(step, before, unknowns, (record,))
 
 
 def _allow_for(step: Step, others: str) -> None:

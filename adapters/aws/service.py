@@ -42,6 +42,13 @@ class Link:
     harm: Harm
     names: Callable[[Thing], Iterable[str | None]] | None  # what a dependent calls its targets, if it knows them
 
+    def is_global(self, target: Thing) -> bool:
+        """Whether dependents of this target can be in any region."""
+        return not self.dependent.everywhere and (not target.region or target.kind.used_everywhere)
+
+    def regions(self, world: "World", target: Thing) -> list[str]:
+        return world.regions() if self.is_global(target) else [target.region]
+
 
 RULES: dict[str, Rule] = {}
 READS: set[str] = set()

@@ -36,6 +36,7 @@ class Step:
         self.read: list[Thing] = []
         self.warnings: list[Notice] = []
         self.blind_spots: dict[str, str] = {}
+        self.unsearched: list[str] = []  # what could suffer from this call, beyond its targets' usual users
         self.resolved: Fields = {}  # parameters to send in place of the given ones, so that nothing is left to AWS
         self.yields: Fields = {}
         self.way_back: list[ApiCall] = []
@@ -217,6 +218,12 @@ class Step:
 
     def unknown_dependents(self, about: str, because: str) -> None:
         self.blind_spots[about] = because
+
+    def unchecked(self, doubt: str, error: AwsError, *about: Thing) -> None:
+        """One check on whether AWS will accept the call could not be made."""
+        if error.is_transient:
+            self.world.gaps["whether AWS will accept the call"] = str(error)
+        self.warn("unchecked", f"{doubt} {error}", *about)
 
     def warn(self, code: str, message: str, *about: Thing) -> None:
         self.warnings.append(Notice(code=code, message=message, about=tuple(thing.id for thing in about)))

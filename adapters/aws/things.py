@@ -64,6 +64,7 @@ class Kind:
     noun: ClassVar[str]
     in_stack: ClassVar[str] = ""  # its CloudFormation type
     everywhere: ClassVar[bool] = False  # it has no region
+    used_everywhere: ClassVar[bool] = False  # it is in one region, but its name is global
     shows_id: ClassVar[bool] = True
     has_other_names: ClassVar[bool] = True  # a call can name it by something other than its id
     scans_whole: ClassVar[bool] = False  # listing all of them can stand in for a narrow search

@@ -101,7 +101,8 @@ class Twin:
         answer = self._process.ask({"call": [service, operation, region], "params": _swapped(params, self._ids)})
         answer = _swapped(answer, {own: real for real, own in self._ids.items()})
         if "error" in answer:
-            raise AwsError(f"{service}:{operation}", *answer["error"])
+            code, message = answer["error"]
+            raise AwsError(f"{service}:{operation}", code, message)
         reply: Fields = answer["reply"]
         return reply
 

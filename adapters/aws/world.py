@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from foreshow.adapters.aws.service import READS
 from foreshow.adapters.aws.things import Fields, Kind, Thing, unborn
+from foreshow.adapters.kit import Unreachable
 from foreshow.adapters.kit.aws import AwsError, catalogue
 
 A = TypeVar("A")
@@ -35,10 +36,11 @@ class Source:
     account: str
     limit: int
     each: Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]] = one_by_one
-    other_regions: tuple[str, ...] = ()
+    other_regions: tuple[str, ...] | None = ()  # none stands for every enabled region
     bulk: bool = False  # the plan is long, so one full listing is cheaper than a narrow one for each step
     just_sent: Set[str] = frozenset()  # "operation region name", of the last minute
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    setbacks: list[AwsError] = field(default_factory=list)  # reads that were throttled, or got no answer
     _results: dict[Hashable, Any] = field(default_factory=dict)
     _locks: dict[Hashable, threading.Lock] = field(default_factory=dict)
 
@@ -55,6 +57,11 @@ class Source:
             raise result
         return result
 
+    def require_steady(self) -> None:
+        """Call it before concluding anything from a gap: a read that failed only for now is worth another try."""
+        if self.setbacks:
+            raise Unreachable(f"{self.setbacks[0]} Try again in a moment.")
+
 
 @dataclass(frozen=True)
 class World:
@@ -68,6 +75,11 @@ class World:
 
     def within(self, region: str) -> "World":
         return self if region in ("", self.region) else replace(self, region=region)
+
+    def regions(self) -> list[str]:
+        """Where to look for the users of a global resource, beginning with this region."""
+        others = self.source.other_regions
+        return list(dict.fromkeys((self.region, *(self._enabled_regions() if others is None else others))))
 
     def arn(self, service: str, resource: str) -> str:
         region = "" if service == "iam" else self.region
@@ -189,6 +201,18 @@ class World:
             yield page
             cursor = catalogue.next_page(service, operation, page)
 
+    def _enabled_regions(self) -> list[str]:
+        try:
+            listed = self.call("ec2:DescribeRegions").get("Regions", ())
+        except AwsError as error:
+            self.gaps["users in other regions"] = str(error)
+            return []
+        names = {each["RegionName"] for each in listed if each.get("OptInStatus") != "not-opted-in"}
+        known = {name for name in names if catalogue.regions().get(name) == catalogue.regions()[self.region]}
+        if strange := sorted(names - catalogue.regions().keys()):
+            self.gaps[f"users in {', '.join(strange)}"] = "botocore does not know those regions. Upgrade it."
+        return sorted(known)
+
     def _home(self, name: str) -> str:
         return "" if name.startswith(("iam:", "route53:")) else self.region
 
@@ -200,7 +224,9 @@ class World:
         try:
             return self.source.read(service, operation, self.region, params)
         except AwsError as error:
-            if ABSENT.search(error.code) or _ABSENT_IN_WORDS.search(f"{error.code}: {error.message}"):
+            if error.is_transient:
+                self.source.setbacks.append(error)
+            elif ABSENT.search(error.code) or _ABSENT_IN_WORDS.search(f"{error.code}: {error.message}"):
                 return {}
             raise
 

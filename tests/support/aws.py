@@ -61,6 +61,10 @@ def names(plan, kind="resource", **fields):
     return sorted(each["name"] for each in effects(plan, kind, **fields))
 
 
+def planned(plan, place=0):
+    return plan["rehearsal"]["planned"][place]
+
+
 def error(code, status=403, message="No."):
     """One body that botocore's XML parsers all read, unless the request is JSON."""
 

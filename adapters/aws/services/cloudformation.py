@@ -164,9 +164,10 @@ def _deletion_policies(step: Step, thing: Thing) -> dict[str, str]:
         ]
         resources = (yaml.load(body, _Loader) if isinstance(body, str) else body)["Resources"]
         found = {name: each.get("DeletionPolicy") for name, each in resources.items()}
-    except (AwsError, yaml.YAMLError, KeyError, TypeError, AttributeError):
+    except (AwsError, yaml.YAMLError, KeyError, TypeError, AttributeError) as error:
+        why = f" {error}" if isinstance(error, AwsError) else ""
         step.world.gaps[f"which resources {thing} retains"] = (
-            "Its template could not be read, so all are shown as deleted."
+            f"Its template could not be read, so all are shown as deleted.{why}"
         )
         return {}
     for name in (name for name, policy in found.items() if not isinstance(policy, str | None)):

@@ -14,8 +14,7 @@ ec2 = Service(
     "ec2",
     "DescribeInstances DescribeInstanceAttribute DescribeVolumes DescribeSnapshots DescribeSnapshotAttribute "
     "DescribeImages DescribeImageAttribute DescribeSecurityGroups DescribeSubnets DescribeVpcs DescribeAddresses "
-    "DescribeNetworkInterfaces "
-    "DescribeInternetGateways",
+    "DescribeNetworkInterfaces DescribeInternetGateways DescribeRegions",
 )
 
 BY_PREFIX: dict[str, type[Kind]] = {}

@@ -112,7 +112,7 @@ def _require_linked(step: Step, thing: Thing, peer: Thing) -> None:
             return
         shared = world.listed("ec2:DescribeSecurityGroupVpcAssociations", "SecurityGroupVpcAssociations")
     except AwsError as error:
-        step.warn("unchecked", f"{peer} is in another VPC, which AWS refuses unless they are linked. {error}")
+        step.unchecked(f"{peer} is in another VPC, which AWS refuses unless they are linked.", error)
         return
     if not any(each["GroupId"] in (thing.id, peer.id) for each in shared):
         step.refuse(f"{peer} is in another VPC than {thing}, and the two are not linked. Use an address range.", peer)

@@ -1,7 +1,5 @@
 """Users, groups, roles, instance profiles and the ways to sign in."""
 
-from contextlib import suppress
-
 from foreshow.adapters.aws import access
 from foreshow.adapters.aws.service import Service, users
 from foreshow.adapters.aws.services.iam import AccessKey, Group, IamKind, Profile, Role, User, keys_of, named
@@ -67,7 +65,7 @@ def delete_user(step: Step) -> None:
         try:
             held += [f"{noun} {each[field]}" for each in step.world.listed(f"iam:List{name}", key, UserName=thing.id)]
         except AwsError as error:
-            step.warn("unchecked", f"AWS refuses this if {thing} has {name}, which could not be read. {error}", thing)
+            step.unchecked(f"AWS refuses this if {thing} has {name}, which could not be read.", error, thing)
     step.refuse_while(thing, "still has", held, "Remove those first.")
     step.delete(thing, undoable="compensable")
     step.undo_by_recreating(thing, "Policies elsewhere that name the user have to be saved again.")
@@ -163,16 +161,19 @@ def change_key(step: Step) -> None:
         step.undo(step.operation, UserName=user.id, AccessKeyId=thing.name, Status=thing["Status"])
     if thing["Status"] == "Active" and step["Status"] != "Active":
         change.hits.append((user, "signs in with", "maybe"))
-        with suppress(AwsError):
-            last = step.world.call("iam:GetAccessKeyLastUsed", AccessKeyId=thing.name).get("AccessKeyLastUsed", {})
-            if last.get("LastUsedDate"):
-                step.warn(
-                    "in_use",
-                    f"AWS last saw {thing} used on {str(last['LastUsedDate'])[:10]}, for {last.get('ServiceName')}.",
-                    thing,
-                )
+        _warn_if_used(step, thing)
     elif thing["Status"] != "Active" and step["Status"] == "Active":
         change.opens(f"Lets whoever has {thing} act as {user}.", user.arn)
+
+
+def _warn_if_used(step: Step, key: Thing) -> None:
+    try:
+        last = step.world.call("iam:GetAccessKeyLastUsed", AccessKeyId=key.name).get("AccessKeyLastUsed", {})
+    except AwsError as error:
+        step.world.gaps[f"when {key} was last used"] = str(error)
+        return
+    if when := last.get("LastUsedDate"):
+        step.warn("in_use", f"AWS last saw {key} used on {str(when)[:10]}, for {last.get('ServiceName')}.", key)
 
 
 @iam.rule("DeleteLoginProfile CreateLoginProfile", plain="Password PasswordResetRequired")

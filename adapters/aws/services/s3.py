@@ -263,6 +263,6 @@ def _account_blocks(step: Step) -> list[str]:
     try:
         said = step.world.call("s3control:GetPublicAccessBlock", AccountId=step.world.source.account)
     except AwsError as error:
-        step.warn("unchecked", f"The account's own block on public access may get in the way. {error}")
+        step.unchecked("The account's own block on public access may get in the way.", error)
         return []
     return [name for name, on in said.get("PublicAccessBlockConfiguration", {}).items() if on]

@@ -67,6 +67,7 @@ def _asks(operation: str, *path: str) -> Any:
 
 class Bucket(Kind):
     label, noun, in_stack, billed = "s3.bucket", "bucket", "AWS::S3::Bucket", "by use"
+    used_everywhere = True
     parts = {
         "Tags": lambda *at: tags_of(_asks("GetBucketTagging", "TagSet")(*at)),
         "Versioning": _asks("GetBucketVersioning", "Status"),

@@ -90,7 +90,7 @@ class Subscription(Kind):
 
 
 class Receiver(Kind):
-    noun = "queue or function"
+    noun = "subscriber"
 
 
 def _shown(endpoint: str) -> str:

@@ -1,6 +1,7 @@
 """The wire's AWS channel: any number of reads, and the one permitted write."""
 
 import http.client
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
@@ -20,13 +21,20 @@ from foreshow.contracts.modes import Contact
 from foreshow.contracts.plan import Request
 from foreshow.contracts.text import brief
 
+_TRANSIENT = re.compile(
+    r"Throttl|TooManyRequests|(Request|Bandwidth)LimitExceeded|^LimitExceededException|ProvisionedThroughputExceeded"
+    r"|SlowDown|PriorRequestNotComplete|RequestTimeout|^(Service)?Unavailable|^Internal|^NoAnswer"
+)
+
 
 class AwsError(Denied):
-    """A read that got an error, or no answer."""
+    """A read that got an error, or no answer. One that `is_transient` may work if it is tried again."""
 
-    def __init__(self, operation: str, code: str, message: str) -> None:
-        super().__init__(f"{operation} failed ({brief(f'{code}: {message}'.rstrip(': .'), 300)}).")
+    def __init__(self, operation: str, code: str, message: str, status: int = 400) -> None:
         self.code, self.message = code, message
+        self.is_transient = status in (408, 429, 500, 502, 503, 504) or bool(_TRANSIENT.search(code))
+        said = brief(f"{code}: {message}".rstrip(": ."), 300)
+        super().__init__(f"{operation} failed{' for now' if self.is_transient else ''} ({said}).")
 
 
 class Aws:
@@ -126,7 +134,8 @@ def _failing_as(operation: str) -> Iterator[None]:
         with lifted():
             yield
     except ClientError as error:
-        raise AwsError(operation, *_said(error)) from None
+        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400)
+        raise AwsError(operation, *_said(error), status) from None
     except (ConnectionError, HTTPClientError) as error:
         raise AwsError(operation, "NoAnswer", str(error)) from None
     except ResponseParserError:

@@ -39,7 +39,9 @@ def account(relay, monkeypatch):
     assert services.RULES
     for kind in things.KINDS.values():  # an emulator shows a change at once
         monkeypatch.setattr(kind, "lag", timedelta(seconds=0.3))
-    return {"adapter": "aws", "region": "us-east-1", "endpoint_url": f"http://127.0.0.1:{relay.port}"}
+    # Searching every region takes a second each time, so only the tests of that search do it.
+    url = f"http://127.0.0.1:{relay.port}"
+    return {"adapter": "aws", "region": "us-east-1", "endpoint_url": url, "other_regions": []}
 
 
 @pytest.fixture
