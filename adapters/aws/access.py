@@ -3,9 +3,8 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
-from foreshow.adapters.aws import policies
+from foreshow.adapters.aws import issuers, policies
 from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.policies import Grant
 from foreshow.adapters.aws.step import Step
@@ -36,9 +35,11 @@ def set_labelled_grant(step: Step, thing: Thing, accounts: list[str], actions: l
         step.refuse(f"{thing} has a statement {label} already.", thing)
     prefix = thing.kind.label.partition(".")[0]
     statement = {"Effect": "Allow", "Principal": {"AWS": accounts}, "Action": [f"{prefix}:{each}" for each in actions]}
-    change = step.touch(thing, f"Adds the permission {label} to {thing}.")
+    change = step.touch(thing, f"Adds the permission {label} to {thing}.", {f"Permission {label}": (None, "granted")})
     compare(step, change, [], [step.policy(json.dumps({"Statement": [statement]}))])
-    _forget_policy(step, thing)
+    policy = json.loads(thing["Policy"] or '{"Statement": []}')
+    added = statement | {"Sid": label, "Resource": thing.arn}
+    step.world.note(thing, Policy=policies.tidy(policy | {"Statement": [*policy["Statement"], added]}))
     step.undo("RemovePermission", **naming, Label=label)
 
 
@@ -47,10 +48,12 @@ def remove_labelled_grant(step: Step, thing: Thing) -> None:
     kept = [each for each in policy["Statement"] if each.get("Sid") != label]
     if kept == policy["Statement"]:
         step.refuse(f"{thing} has no statement {label}.", thing)
-    change = step.touch(thing, f"Removes the permission {label} from {thing}.")
+    change = step.touch(
+        thing, f"Removes the permission {label} from {thing}.", {f"Permission {label}": ("granted", None)}
+    )
     if compare(step, change, [thing["Policy"]], [json.dumps(policy | {"Statement": kept})]):
         change.breaks = "maybe"
-    _forget_policy(step, thing)
+    step.world.note(thing, Policy=policies.tidy(policy | {"Statement": kept}) if kept else None)
     step.twin_errs = True  # it does not have the statement
 
 
@@ -89,7 +92,7 @@ def compare(
     return lost
 
 
-def share(change: Change, old: Iterable[str], new: Iterable[str]) -> None:
+def share(step: Step, change: Change, old: Iterable[str], new: Iterable[str]) -> None:
     """Of a snapshot, with accounts or with `all`."""
     for account in sorted({*old} ^ {*new}):
         who, grantee = ("every AWS account", "*") if account == "all" else (f"AWS account {account}", account)
@@ -98,13 +101,7 @@ def share(change: Change, old: Iterable[str], new: Iterable[str]) -> None:
             change.opens(summary, grantee, account == "all", other_account=True)
         else:
             change.closes(f"Stops sharing {change.thing} with {who}.", grantee)
-
-
-def _forget_policy(step: Step, thing: Thing) -> None:
-    """Later steps cannot rely on its wording."""
-    step.world.put(
-        thing.key, replace(thing, state={name: value for name, value in thing.state.items() if name != "Policy"})
-    )
+            step.unsearched.append("its users in other accounts")
 
 
 def _reach(grant: Grant) -> str | None:
@@ -117,6 +114,8 @@ def _reach(grant: Grant) -> str | None:
 def _who(grant: Grant, own: str) -> str:
     if grant.principal == "*":
         return "anyone on the internet" if grant.public else "anyone"
+    if grant.public and (issuer := issuers.shared_issuer(grant.principal)):
+        return f"anyone who can get a token from {issuer}"
     if grant.principal.startswith("!"):
         return f"anyone but {grant.principal[1:]}"
     account = policies.account_of(grant.principal)

@@ -44,6 +44,14 @@ def _operation(text: str) -> str:
     return f"{service}:{catalogue.operation_named(service, rest[0])}"
 
 
+def _read(text: str) -> str:
+    name = _operation(text)
+    service, operation = name.split(":")
+    if not catalogue.only_reads(service, operation) or catalogue.operation(service, operation).has_streaming_output:
+        raise ValueError(f"cannot hold {name}, which is not a plain read. Take it out")
+    return name
+
+
 Region = Annotated[str, AfterValidator(catalogue.region_named)]
 Role = Annotated[str, AfterValidator(_role)]
 Profile = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -61,6 +69,7 @@ class Settings(Model):
     endpoint_url: Annotated[str, AfterValidator(_endpoint)] | None = None
     other_regions: tuple[Region, ...] | None = None
     allow_unmodelled: tuple[Annotated[str, AfterValidator(_operation)], ...] = ()
+    allow_reads: tuple[Annotated[str, AfterValidator(_read)], ...] = ()
     approvers_may_allow: StrictBool = True
     hops: Annotated[int, Field(ge=1, le=10, strict=True)] = 3
     scan_limit: Annotated[int, Field(ge=1, le=100_000, strict=True)] = 1000
@@ -84,7 +93,8 @@ class Account:
             reader = Login(settings.read_profile, None, settings.read_role_arn)
         elif settings.read_role_arn:
             reader = Login(writer.profile, writer.keys, settings.read_role_arn)
-        self.cloud = Cloud(settings.region, settings.endpoint_url, writer, reader, settings.timeout.total_seconds())
+        timeout = settings.timeout.total_seconds()
+        self.cloud = Cloud(settings.region, settings.endpoint_url, writer, reader, timeout, settings.allow_reads)
 
     def open(self, wire: Wire) -> Aws:
         """The channel, once it is known to lead to the right account."""

@@ -6,21 +6,24 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
-from foreshow.adapters.aws import narrowing, read_back, services
+from foreshow.adapters.aws import masks, narrowing, read_back, services
 from foreshow.adapters.aws.account import Account
 from foreshow.adapters.aws.nearby import nearby
-from foreshow.adapters.aws.params import Call
+from foreshow.adapters.aws.params import Call, Restoration
 from foreshow.adapters.aws.preview import Preview, preview, tokens
+from foreshow.adapters.aws.readable import Path, is_withheld
 from foreshow.adapters.aws.replies import reply_of
 from foreshow.adapters.aws.step import NO_IDS, Ids
 from foreshow.adapters.aws.things import Fields, unborn
 from foreshow.adapters.aws.twin import Twin, parents_first
+from foreshow.adapters.aws.way_back import way_back
 from foreshow.adapters.aws.world import Source, World, one_by_one
 from foreshow.adapters.kit import Action, Blocked, NotModelled, Rehearsed, Stage, Wire, Without
 from foreshow.adapters.kit.aws import Aws, Identity, values
 from foreshow.contracts.effects import Effect
-from foreshow.contracts.plan import Near, Noise, Notice, PlannedStep, Request, Undoing, WayBack
+from foreshow.contracts.plan import Near, Noise, Notice, PlannedStep, Request
 from foreshow.contracts.receipt import Act, Reply
 from foreshow.contracts.references import readable
 
@@ -81,11 +84,13 @@ class Calling(Action[Call, Snapshot]):
         if any(not stage.is_minted(each) for each in re.findall(r"\{\{minted:[^}]{0,17}", repr(params.params))):
             raise Blocked("bad_params", "Only Foreshow writes {{minted:...}}. Refer to an earlier step with from_step.")
         caller, hops = snapshot.identity.principal, self._settings.hops
-        seen = preview(params, snapshot.world, caller, hops, Ids(lambda key: stage.minted(0, key), stage.is_minted))
+        ids = Ids(lambda key: stage.minted(0, key), stage.is_minted, stage.salt)
+        seen = preview(params, snapshot.world, caller, hops, ids)
         step, region = seen.step, seen.step.world.region
         warnings = list(step.warnings)
         exact, token = _exact(params, snapshot.identity.account, stage.seed)
         exact = {name: value for name, value in (exact | step.resolved).items() if value is not None}
+        masks.refuse_any(exact, params.shape)
         twin = snapshot.twin if seen.modelled and snapshot.is_advised else None
         if twin:
             warnings += twin.try_out(params, exact, seen)
@@ -95,12 +100,11 @@ class Calling(Action[Call, Snapshot]):
                 f"{params.name} was not rehearsed. Judge it by its exact request. Later steps do not allow for it."
             )
             warnings.append(Notice(code="not_modelled", message=message, about=(params.name,)))
-        shown, body = values.sealed(exact, params.shape, stage.seed, stage.is_minted)
+        sealed = values.sealed(exact, params.shape, stage.salt, stage.is_minted, partial(self._is_private, params))
+        body = stage.keep(sealed.body, "nobody" if sealed.holds_secrets else "everyone") if sealed.body else None
         effects: list[Effect] = [_readable(effect) for change in step.changes for effect in change.effects]
         return Rehearsed(
-            requests=[
-                Aws.request(snapshot.endpoint, params.name, region, shown, (body and stage.keep(body)) or None, token)
-            ],
+            requests=[Aws.request(snapshot.endpoint, params.name, region, sealed.shown, body, token)],
             effects=[*effects, *seen.unknowns],
             leaves=replace(snapshot, world=World(step.world.source, snapshot.world.region, step.world.changes)),
             warnings=warnings,
@@ -111,7 +115,7 @@ class Calling(Action[Call, Snapshot]):
             region=region,
             nearby=snapshot.near,
             where={"AWS account": snapshot.identity.account, "Region": region, "Acting as": caller},
-            way_back=_way_back(seen, stage.account),
+            way_back=way_back(seen, stage),
             examined=seen.examined,
             isolation=twin.isolation if twin else None,
         )
@@ -146,10 +150,18 @@ class Calling(Action[Call, Snapshot]):
             for each in doomed
         ]
 
+    def _is_private(self, call: Call, path: Path) -> bool:
+        """What the agent wrote is shown to the approver, unless it is known to be a secret."""
+        return False
+
     def _first(self, wire: Wire) -> Snapshot:
         aws, settings = self._account.open(wire), self._settings
         identity = aws.identity(self._account.cloud.writer)
         source = Source(aws.read, identity.account, settings.scan_limit, wire.each, settings.other_regions)
+        source.reader, source.own_keys = (
+            aws.identity(self._account.cloud.reader).principal,
+            self._account.cloud.key_ids(),
+        )
         source.just_sent = {what for what, then in self._sent.copy().items() if time.monotonic() - then < 60}
         return Snapshot(World(source, settings.region), identity)
 
@@ -171,6 +183,18 @@ class Calling(Action[Call, Snapshot]):
         raise NotModelled(name, f"{problem} {remedy}")
 
 
+class Restoring(Calling):
+    """An agent cannot propose it, since `expects` would let it try guesses at a secret."""
+
+    name = "aws.restore"
+    description = "Put back values that can be secrets."
+    params = Restoration
+    only_to_undo = True
+
+    def _is_private(self, call: Call, path: Path) -> bool:
+        return is_withheld(call.service, path)
+
+
 def _exact(call: Call, account: str, seed: str) -> tuple[Fields, str | None]:
     """The parameters as they will be sent, and their idempotency token. botocore would make up a new one each time."""
     exact = {name: str(uuid.UUID(seed[:32], version=4)) for name in tokens(call)} | call.params
@@ -183,22 +207,3 @@ def _readable(effect: Effect) -> Effect:
     if not unborn(effect.summary):
         return effect
     return effect.model_copy(update={"summary": readable(effect.summary)})
-
-
-def _way_back(seen: Preview, account: str) -> WayBack:
-    step = seen.step
-    if not seen.modelled:
-        return WayBack(steps=(), note="No way back is known.")
-    if all(effect.facts.get("unchanged") for change in step.changes for effect in change.effects):
-        return WayBack(steps=(), note="Nothing changes, so there is nothing to undo.")
-    undoing = []
-    for name, params in step.way_back:
-        service, operation = name.split(":")
-        fields = {"service": service, "operation": operation, "params": params, "region": step.world.region}
-        undoing.append(Undoing(account=account, action="aws.call", params=fields))
-    none = "" if undoing else "There is no way back. "
-    return WayBack(
-        steps=tuple(undoing),
-        note=f"{none}{step.way_back_note}".strip(),
-        needs=(step.restores_from.id,) if step.restores_from else (),
-    )

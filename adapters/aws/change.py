@@ -1,11 +1,12 @@
 """What a call does to one resource, as effects and as something to read back."""
 
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, Literal
 
 from foreshow.adapters.aws.service import Harm
 from foreshow.adapters.aws.things import Fields, Thing, given
-from foreshow.contracts.effects import Access, Effect, Resource
+from foreshow.contracts.effects import Access, Breakage, Effect, Hop, Resource
 
 
 @dataclass
@@ -20,6 +21,8 @@ class Change:
     breaks: Literal["nothing", "maybe", "surely"] = "nothing"
     priced: bool = True
     hits: list[tuple[Thing, str, Harm]] = field(default_factory=list)  # dependents that the rule found itself
+    # What is billed besides the resource's own price, in dollars a month. None if it is unpriced.
+    surcharges: dict[str, Decimal | None] = field(default_factory=dict)
 
     @property
     def thing(self) -> Thing:
@@ -53,6 +56,32 @@ class Change:
         self.loses(summary, what, count, size, contents=True)
         group = f"Deletes everything in {{count}} {self.thing.kind.plural()}: about {amount} in all."
         self.effects[-1] = self.effects[-1].model_copy(update={"group": group})
+
+    def interrupts(self, because: str, is_sure: bool = True, verb: str = "Interrupts") -> None:
+        """The resource itself stops working for a while, or works less well, though the call does not ask for that."""
+        thing = self.thing
+        self.breaks = "maybe" if self.breaks == "nothing" else self.breaks
+        self.effects.append(
+            Breakage(
+                summary=f"{verb if is_sure else 'May break'} {thing}: {because}.",
+                reversibility="compensable",
+                basis="inferred",
+                facts=facts_of(thing) | {"certain": is_sure, "hops": 0},
+                type=thing.kind.label,
+                id=thing.id,
+                name=thing.name,
+                because=f"{because[0].upper()}{because[1:]}.",
+                path=(Hop(type=thing.kind.label, id=thing.id, name=thing.name),),
+            )
+        )
+
+    def make_irreversible(self) -> None:
+        self.effects = [
+            each.model_copy(update={"reversibility": "irreversible"})
+            if each.kind in ("resource", "access") and not each.facts.get("unchanged")
+            else each
+            for each in self.effects
+        ]
 
     def opens(self, summary: str, grantee: str, public: bool = False, **facts: Any) -> None:
         self._access(summary, grantee, public, {"change": "grant", **facts})

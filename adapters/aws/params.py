@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any, Self
 
 from botocore.model import Shape
@@ -9,6 +10,7 @@ from botocore.utils import parse_to_aware_datetime
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
+from foreshow.adapters.aws import readable
 from foreshow.adapters.aws.account import Region
 from foreshow.adapters.kit.aws import catalogue, values
 from foreshow.contracts.errors import choices
@@ -17,6 +19,7 @@ from foreshow.contracts.text import brief
 
 Path = tuple[str | int, ...]
 
+_REMEDY = 'Use a List or Describe call, or ask the owner to add "{}" to the account\'s `allow_reads`'
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "structure": ((dict,), "an object of named fields"),
     "map": ((dict,), "an object"),
@@ -57,11 +60,11 @@ class _Operation(Given):
         if "service" not in info.data:
             return given
         operation = catalogue.operation_named(info.data["service"], given)
-        cls._admit(info.data["service"], operation)
+        cls._admit(info.data["service"], operation, info.context or ())
         return operation
 
     @classmethod
-    def _admit(cls, service: str, operation: str) -> None:
+    def _admit(cls, service: str, operation: str, allowed_reads: Collection[str]) -> None:
         model = catalogue.operation(service, operation)
         if model.has_event_stream_input or model.has_event_stream_output:
             raise ValueError(f"{operation} is a stream of events, which Foreshow does not carry. Use another call")
@@ -83,26 +86,37 @@ class _Operation(Given):
 
 class Call(_Operation):
     @classmethod
-    def _admit(cls, service: str, operation: str) -> None:
-        super()._admit(service, operation)
+    def _admit(cls, service: str, operation: str, allowed_reads: Collection[str]) -> None:
+        super()._admit(service, operation, allowed_reads)
         if catalogue.only_reads(service, operation):
             raise ValueError(f"{operation} only reads. Send it as the read `aws.read`")
 
 
+class Restoration(Call):
+    """A call of a way back that holds values which an agent may not read."""
+
+    expects: dict[str, str] = Field({}, description="Secret values that must still be in place, by name.")
+
+
 class Query(_Operation):
+    """Its validators' context is the account's `allow_reads`."""
+
     cursor: str | None = Field(None, max_length=20_000, description="The `next` of the page before.")
 
     @model_validator(mode="after")
-    def _no_decrypting(self) -> Self:
-        if self.params.get("WithDecryption") or self.params.get("Attribute") == "userData":
-            raise ValueError("asks for a value that can hold secrets, which an agent may not read")
+    def _no_decrypting(self, info: ValidationInfo) -> Self:
+        is_secret = self.params.get("WithDecryption") or self.params.get("Attribute") == "userData"
+        if is_secret and self.name not in (info.context or ()):
+            raise ValueError(f"asks for a value that can hold secrets. {_REMEDY.format(self.name)}")
         return self
 
     @classmethod
-    def _admit(cls, service: str, operation: str) -> None:
-        super()._admit(service, operation)
-        if catalogue.reveals_secrets(service, operation):
-            raise ValueError(f"{operation} gives a secret or a credential, which an agent may not read")
+    def _admit(cls, service: str, operation: str, allowed_reads: Collection[str]) -> None:
+        super()._admit(service, operation, allowed_reads)
+        if readable.gives_only_secrets(service, operation) and f"{service}:{operation}" not in allowed_reads:
+            is_read = catalogue.only_reads(service, operation)
+            remedy = _REMEDY.format(f"{service}:{operation}") if is_read else "An agent may not read that"
+            raise ValueError(f"{operation} can give a secret or a credential. {remedy}")
         if not catalogue.only_reads(service, operation):
             raise ValueError(f"{operation} is not known to be only a read. Propose it as `aws.call`")
         if catalogue.operation(service, operation).has_streaming_output:

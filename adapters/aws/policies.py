@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from foreshow.adapters.aws import issuers
+
 # A statement that ties one of these keys to a fixed value is not open to everyone.
 _NARROWING = frozenset(
     "aws:sourcearn aws:sourceaccount aws:sourceowner aws:sourcevpc aws:sourcevpce aws:sourceorgid aws:sourceorgpaths "
@@ -33,8 +35,14 @@ class Grant:
 
     @property
     def public(self) -> bool:
-        everyone = self.principal == "*" or self.principal.startswith("!")
-        return self.allows and everyone and not _narrowed(json.loads(self.condition or "{}"))
+        tests = _required(json.loads(self.condition or "{}"))
+        if not self.allows or any(key in _NARROWING and all(map(_fixed, values)) for key, values in tests.items()):
+            return False
+        if issuer := issuers.shared_issuer(self.principal):
+            return issuers.is_open(issuer, tests)
+        return self.principal.startswith(("!", "*")) or bool(
+            re.match(r"arn:[^:]*:(iam|sts)::[^:]*[*?]", self.principal)
+        )
 
     def covers(self, other: "Grant") -> bool:
         return (
@@ -79,13 +87,27 @@ def denies(policy: str | None, caller: str, action: str, resource: str) -> bool 
     verdicts: list[bool | None] = []
     for statement in _statements(policy, "Deny"):
         about = _grants(statement)
-        root = re.sub(r"(?<=\d{12}):.*", ":root", caller)
-        names = {"*", caller, root}
-        principals = {each.principal for each in about}
-        named = f"!{caller}" not in principals if "NotPrincipal" in statement else bool(names & principals)
+        principals = {without_path(each.principal) for each in about}
+        is_spared = f"!{without_path(caller)}" in principals
+        named = not is_spared if "NotPrincipal" in statement else bool(_names(caller) & principals)
         if named and about and applies(about[0].actions, action, True) and applies(about[0].resources, resource):
             verdicts.append(_holds(statement.get("Condition", {}), caller))
     return True if True in verdicts else None if None in verdicts else False
+
+
+def admits(policy: str | None, caller: str, action: str) -> bool:
+    """Whether a resource's policy allows it to the caller or to its account, under whatever condition."""
+    own = (each for each in grants(policy) if each.allows and without_path(each.principal) in _names(caller))
+    return any(applies(each.actions, action, fold=True) for each in own)
+
+
+def without_path(arn: str) -> str:
+    """The ARN of an assumed role does not give the role's path."""
+    return re.sub(r":(role|user|group)/.*/", r":\1/", arn)
+
+
+def _names(caller: str) -> set[str]:
+    return {"*", without_path(caller), f"arn:{caller.split(':')[1]}:iam::{account_of(caller)}:root"}
 
 
 def account_of(principal: str) -> str | None:
@@ -135,9 +157,14 @@ def _grants(statement: dict[str, Any]) -> list[Grant]:
     return [Grant(allows, each, side("Action"), side("Resource") or ("*",), condition) for each in principals or [""]]
 
 
-def _narrowed(condition: dict[str, dict[str, list[str]]]) -> bool:
+def _required(condition: dict[str, dict[str, list[str]]]) -> dict[str, list[str]]:
+    """The keys that a request must have, in lower case, each with the values of which it must match one."""
     tests = (test for operator, tests in condition.items() if _MATCHING.fullmatch(operator) for test in tests.items())
-    return any(key.lower() in _NARROWING and values and all(map(_fixed, values)) for key, values in tests)
+    found: dict[str, list[str]] = {}
+    for key, values in tests:
+        if values and not all(map(_fixed, found.get(key.lower(), ["*"]))):  # of two tests, the stricter counts
+            found[key.lower()] = values
+    return found
 
 
 def _fixed(value: str) -> bool:
@@ -150,13 +177,16 @@ def _fixed(value: str) -> bool:
 
 
 def _holds(condition: dict[str, dict[str, list[str]]], caller: str) -> bool | None:
-    """AWS is always called over TLS."""
+    """AWS is always called over TLS 1.2 or later."""
     known = {"aws:securetransport": "true", "aws:principalarn": caller, "aws:principalaccount": account_of(caller)}
     results: list[bool | None] = []
     for operator, tests in condition.items():
         plain = re.fullmatch(r"(Bool|(?:String|Arn)(Not)?(?:Equals|Like))(IfExists)?", operator)
         for key, values in tests.items():
             actual = known.get(key.lower())
+            if (operator, key.lower()) == ("NumericLessThan", "s3:tlsversion") and max(values) <= "1.2":
+                results.append(False)
+                continue
             results.append(applies(tuple(values), actual) != bool(plain[2]) if plain and actual else None)
     return False if False in results else None if None in results else True
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from foreshow.adapters.aws import costs, graph, scope, services
-from foreshow.adapters.aws.params import Call
+from foreshow.adapters.aws import costs, graph, lockout, other_settings, ownership, scope, services
+from foreshow.adapters.aws.params import Call, Restoration
 from foreshow.adapters.aws.step import Ids, Step
 from foreshow.adapters.aws.world import World
 from foreshow.adapters.kit import Blocked
@@ -34,7 +34,7 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
     """Raises `Blocked` where AWS would refuse, and `Unreachable` if that may be due to a throttled read."""
     world = earlier.fork(call.region or earlier.region)
     before = World(earlier.source, world.region, earlier.changes)
-    step = Step(call.name, call.params, world, caller, ids)
+    step = Step(call.name, call.params, world, caller, ids, call.expects if isinstance(call, Restoration) else {})
     rule = services.RULES.get(call.name)
     try:
         if rule:
@@ -47,8 +47,12 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
         unknown = _unknown(f"what {call.name} does", "Foreshow has no rule for this call.", _ANYTHING)
         return Preview(step, before, [unknown])
     if others := sorted(step.unseen - {*tokens(call), *_ABOUT_THE_REQUEST}):
-        _allow_for(step, ", ".join(others))
+        other_settings.allow_for(step, call, others)
+    lockout.allow_for_lockout(step)
+    ownership.name_owners(step)
     for change in step.changes:
+        if not step.way_back:
+            change.make_irreversible()
         costs.add_cost(change)
     walk = graph.add_breakage(step.changes, before, hops)
     unknowns = [_unknown(about, why, _ANYTHING[1:]) for about, why in sorted(world.gaps.items())]
@@ -63,17 +67,6 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
     hidden = (each.about for each in unknowns if each.about not in walk.gaps and each.about not in step.blind_spots)
     record = scope.examined(step.changes, walk.searches, [*hidden, *walk.unsearched, *step.unsearched])
     return Preview(step, before, unknowns, (record,))
-
-
-def _allow_for(step: Step, others: str) -> None:
-    """A call with more settings than its rule reads is never "no change", and its way back does not cover them."""
-    change, main = step.changes[0], step.changes[0].effects[0]
-    if not (change.before and change.after) or change.evidence == "reply" or change.thing.kind.label == "s3.object":
-        return
-    if main.facts.get("unchanged"):
-        facts = {name: value for name, value in main.facts.items() if name != "unchanged"}
-        change.effects[0] = main.model_copy(update={"summary": f"Sets {others} on {change.thing}.", "facts": facts})
-    step.way_back_note = f"{step.way_back_note} It does not put back {others}.".strip()
 
 
 def tokens(call: Call) -> list[str]:

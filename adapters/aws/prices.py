@@ -1,5 +1,6 @@
 """A small table of on-demand list prices, in dollars, for us-east-1. Whatever is not here is unpriced."""
 
+from datetime import date
 from decimal import Decimal
 
 DATED = "February 2026"
@@ -22,7 +23,17 @@ _SIZES = (
 # For one GB and one month.
 _STORAGE = "gp3 .08 gp2 .10 io1 .125 io2 .125 st1 .045 sc1 .015 standard .05 rds .115 dynamodb .25 logs .03"
 _HOURLY = "address .005 balancer .0225 read_unit .00013 write_unit .00065"
-_MONTHLY = "key 1 secret .40 zone .50 iops .065 gp3_iops .005"
+_MONTHLY = "key 1 secret .40 zone .50 iops .065 gp3_iops .005 gp3_throughput .04"
+
+# When RDS Extended Support starts to be billed for a major version. The price doubles two years later.
+_POSTGRES = {str(major): date(2013 + major, 3, 1) for major in range(11, 19)}
+_EXTENDED_FROM = {
+    "postgres": _POSTGRES,
+    "aurora-postgresql": _POSTGRES,
+    "mysql": {"5.7": date(2024, 3, 1), "8.0": date(2026, 8, 1), "8.4": date(2029, 8, 1)},
+    "aurora-mysql": {"5.7": date(2024, 12, 1), "8.0": date(2028, 5, 1)},
+}
+_EXTENDED_SUPPORT = Decimal(".10")  # for one vCPU and one hour
 
 
 def instance(size: str | None) -> Decimal | None:
@@ -32,6 +43,31 @@ def instance(size: str | None) -> Decimal | None:
 def database(engine: str | None, size: str | None) -> Decimal | None:
     table = _RDS.get((engine or "").partition("-")[0].replace("mariadb", "mysql"), "")
     return _sized(table, (size or "").removeprefix("db."))
+
+
+def extended_support(engine: str | None, version: str | None, size: str | None, today: date) -> Decimal:
+    """For one zone. It is nothing for a version that is in standard support."""
+    starts = (
+        day for major, day in _EXTENDED_FROM.get(engine or "", {}).items() if f"{version}.".startswith(f"{major}.")
+    )
+    start = next(starts, None)
+    if start is None or today < start:
+        return Decimal(0)
+    processors = 2 * max(_table(_SIZES).get((size or "").rpartition(".")[2], Decimal(1)), Decimal(1))
+    return _EXTENDED_SUPPORT * (2 if today >= start.replace(year=start.year + 2) else 1) * processors * _HOURS
+
+
+def volume(kind: str, gigabytes: int | None, iops: int | None, throughput: int | None) -> Decimal | None:
+    stored = storage(kind, gigabytes)
+    if stored is None or kind not in ("io1", "io2", "gp3"):
+        return stored
+    if kind != "gp3":
+        return stored + (iops or 0) * flat("iops")
+    return (
+        stored
+        + max((iops or 0) - 3000, 0) * flat("gp3_iops")
+        + max((throughput or 0) - 125, 0) * flat("gp3_throughput")
+    )
 
 
 def storage(kind: str | None, gigabytes: int | Decimal | None) -> Decimal | None:

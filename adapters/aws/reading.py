@@ -1,12 +1,14 @@
-"""`aws.read`: calls that are known to be reads, with anything secret blanked."""
+"""`aws.read`: calls that are known to be reads, with all that is not known to be safe masked."""
 
 import base64
 import json
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from botocore.model import Shape
 
+from foreshow.adapters.aws import readable
 from foreshow.adapters.aws.account import Account
 from foreshow.adapters.aws.params import Query
 from foreshow.adapters.kit import Blocked, Read, Unreachable, Wire
@@ -16,11 +18,14 @@ from foreshow.contracts.views import Page
 
 class Reading(Read[Query]):
     name = "aws.read"
-    description = "Make one AWS call that only reads, such as a List, Describe or Get."
+    description = (
+        "Make one AWS call that only reads, such as a List, Describe or Get. A value that may be secret shows as "
+        "(sealed), unless the owner has put the operation in the account's `allow_reads`."
+    )
     params = Query
 
     def __init__(self, account: Account) -> None:
-        self._account = account
+        self._account, self.context = account, account.settings.allow_reads
 
     def read(self, params: Query, wire: Wire) -> Page[Any]:
         try:
@@ -33,7 +38,8 @@ class Reading(Read[Query]):
         del reply["ResponseMetadata"]
         shape = catalogue.operation(params.service, params.operation).output_shape
         cursor = following and base64.urlsafe_b64encode(json.dumps(following, default=str).encode()).decode()
-        return Page(items=(values.mapped(reply, shape, _shown) if shape else reply,), next=cursor or None)
+        shown = partial(_shown, params, params.name in self._account.settings.allow_reads)
+        return Page(items=(values.mapped(reply, shape, shown) if shape else {},), next=cursor or None)
 
 
 def _position(query: Query) -> dict[str, Any]:
@@ -49,9 +55,8 @@ def _position(query: Query) -> dict[str, Any]:
     raise Blocked("bad_cursor", "is not the `next` of a page of this call. Pass that as it came.", "cursor")
 
 
-def _shown(value: Any, _shape: Shape, path: tuple[str | int, ...], secret: bool) -> Any:
-    # Lambda gives a link to a function's code, which works for anyone who has it.
-    if secret or path == ("Code", "Location") or path == ("Content", "Location"):
+def _shown(query: Query, is_allowed: bool, value: Any, shape: Shape, path: readable.Path, secret: bool) -> Any:
+    if not is_allowed and (secret or not readable.is_safe(query.service, query.operation, value, shape, path)):
         return values.SEALED
     if isinstance(value, bytes):
         return {"base64": base64.b64encode(value).decode()}

@@ -1,6 +1,7 @@
 """What a rule works with: one call's parameters and the world, and the means to say what the call would do."""
 
-from collections.abc import Callable, Iterable, Sequence
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, NoReturn
 
@@ -10,17 +11,22 @@ from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, ta
 from foreshow.adapters.aws.world import World
 from foreshow.adapters.kit import Blocked
 from foreshow.adapters.kit.aws import AwsError
+from foreshow.contracts.canonical import digest
 from foreshow.contracts.effects import Resource, Reversibility
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.references import readable
 from foreshow.contracts.text import brief, listing
 
 _IDLE = {"unchanged": True}
+_NEW = "a new value (sealed)"
+
+Unread = Mapping[str, tuple[Any, Any]]  # settings that no read shows, each with its value before and after
 
 
 class Ids(NamedTuple):
     mint: Callable[[str], str]  # a placeholder for a key of this step's reply
     is_minted: Callable[[str], bool]
+    salt: str = ""
 
 
 # For a pass that only finds out what to read.
@@ -28,9 +34,12 @@ NO_IDS = Ids("{{{{minted:{}}}}}".format, lambda _: False)
 
 
 class Step:
-    def __init__(self, name: str, params: Fields, world: World, caller: str, ids: Ids) -> None:
+    def __init__(
+        self, name: str, params: Fields, world: World, caller: str, ids: Ids, expects: Mapping[str, str]
+    ) -> None:
         self.operation = name.partition(":")[2]
         self.world, self.caller = world, caller
+        self.expects = expects  # of a call that undoes another: the secret values that it must find in place
         self.changes: list[Change] = []
         self.relies: Fields = {}
         self.read: list[Thing] = []
@@ -41,6 +50,7 @@ class Step:
         self.yields: Fields = {}
         self.way_back: list[ApiCall] = []
         self.way_back_note = ""
+        self.way_back_expects: dict[str, str] = {}
         self.restores_from: Thing | None = None
         self.twin_errs = False  # moto is known to differ from AWS on this call
         self.may_half_fail = False  # AWS can refuse it, having done a part
@@ -122,6 +132,10 @@ class Step:
         if (thing.region, thing.id) not in self.world.changed(thing.kind):
             self.relies[f"{thing.kind.label} {thing.id}.{name}"] = value
 
+    def fingerprint(self, secret: object) -> str:
+        """For relying on a secret. Nobody outside the daemon can try guesses against it."""
+        return digest(json.dumps([self._ids.salt, secret], sort_keys=True).encode())
+
     def refuse(self, because: str, *in_the_way: Thing) -> NoReturn:
         about = in_the_way[0].id if in_the_way else None
         raise Blocked("would_be_refused", readable(f"AWS would refuse {self._name}: {because}"), about)
@@ -152,20 +166,31 @@ class Step:
         )
         return self.add(Change(None, thing, [effect], state))
 
-    def update(self, thing: Thing, summary: str, after: Fields, undoable: Reversibility = "reversible") -> Change:
+    def update(
+        self,
+        thing: Thing,
+        summary: str,
+        after: Fields,
+        undoable: Reversibility = "reversible",
+        unread: Unread | None = None,
+    ) -> Change:
+        """`after` is read back. `unread` is what else changes."""
         self.rely(thing)
         if not thing.new and (
-            unread := [name for name in after if name in thing.kind.parts and name not in thing.state]
+            missing := [name for name in after if name in thing.kind.parts and name not in thing.state]
         ):
-            self.cannot_read(f"What this replaces on {thing} ({unread[0]})", min(self.world.gaps.values()), thing.id)
+            self.cannot_read(f"What this replaces on {thing} ({missing[0]})", min(self.world.gaps.values()), thing.id)
         before = {name: thing[name] for name in after}
-        effect = _resource(thing, "update", summary, undoable, None, before=before, after=after)
+        old, new = _sides(unread or {})
+        effect = _resource(thing, "update", summary, undoable, None, before | old, after | new)
         kept = after.get("Tags", before.get("Tags")) or {}
         if lost := {key: value for key, value in (before.get("Tags") or {}).items() if kept.get(key) != value}:
             effect = effect.model_copy(update={"facts": effect.facts | {"tags_lost": lost}})
-        if before == after and set(after) <= set(thing.state):
+        is_same = before == after and set(after) <= {*thing.state, *thing.info}
+        if is_same and not unread:
             effect = effect.model_copy(update={"summary": f"Leaves {thing} as it is.", "facts": effect.facts | _IDLE})
-        return self.add(Change(thing, replace(thing, state=thing.state | after), [effect], after))
+        evidence: Literal["reading", "reply"] = "reply" if is_same and unread else "reading"
+        return self.add(Change(thing, replace(thing, state=thing.state | after), [effect], after, evidence))
 
     def adjust(self, thing: Thing, names: str, **naming: Any) -> Change | None:
         """Parameters that are settings of the same name. The same call, `naming` the resource, puts them back."""
@@ -194,13 +219,23 @@ class Step:
         after = replace(thing, state=thing.state | lingers) if lingers else None
         return self.add(Change(thing, after, [effect], lingers, breaks="surely"))
 
-    def touch(self, thing: Thing, summary: str, undoable: Reversibility = "reversible") -> Change:
+    def touch(self, thing: Thing, summary: str, unread: Unread, undoable: Reversibility = "reversible") -> Change:
         """A change that no read can show, so that only AWS's reply is evidence of it."""
-        return self.add(Change(thing, thing, [_resource(thing, "update", summary, undoable, None)], {}, "reply"))
+        effect = _resource(thing, "update", summary, undoable, None, *_sides(unread))
+        return self.add(Change(thing, thing, [effect], {}, "reply"))
+
+    def overwritten(self, name: str) -> tuple[str, str]:
+        """How a secret value shows before and after. Its undo starts from the same words that this ends in."""
+        return (_NEW, "its earlier value (sealed)") if name in self.expects else ("its present value (sealed)", _NEW)
+
+    def require_unchanged(self, thing: Thing, found: Mapping[str, str]) -> None:
+        """An undo must not overwrite a secret value that someone has changed since."""
+        if differing := sorted(name for name, value in self.expects.items() if found.get(name) != value):
+            raise Blocked("changed_since", f"{listing(differing, 5)} of {thing} has been changed since.", thing.id)
 
     def nothing(self, kind: type[Kind], name: str, because: str) -> None:
         thing = Thing(kind, name, "" if kind.everywhere else self.world.region, {})
-        effect = _resource(thing, "update", f"Changes nothing: {because}.", "reversible", None)
+        effect = _resource(thing, "update", f"Changes nothing: {because}.", "reversible", None, {}, {})
         self.changes.append(Change(thing, thing, [effect.model_copy(update={"facts": _IDLE})], {}, "reply"))
 
     def minted(self, path: str) -> str:
@@ -267,6 +302,10 @@ def changed(thing: Thing, after: Fields) -> str:
         f"{name} from {_said(thing[name])} to {_said(value)}" for name, value in after.items() if thing[name] != value
     )
     return f"Changes {thing}: {'; '.join(differing) or 'nothing'}."
+
+
+def _sides(unread: Unread) -> tuple[Fields, Fields]:
+    return {name: old for name, (old, _) in unread.items()}, {name: new for name, (_, new) in unread.items()}
 
 
 def _said(value: Any) -> str:

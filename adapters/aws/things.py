@@ -63,6 +63,7 @@ class Kind:
     label: ClassVar[str]  # an effect's `type`
     noun: ClassVar[str]
     in_stack: ClassVar[str] = ""  # its CloudFormation type
+    in_stack_as: ClassVar[str] = ""  # the field that CloudFormation knows it by, if that is not its id
     everywhere: ClassVar[bool] = False  # it has no region
     used_everywhere: ClassVar[bool] = False  # it is in one region, but its name is global
     shows_id: ClassVar[bool] = True
@@ -161,6 +162,10 @@ class Kind:
     def destroy(cls, step: "Step", thing: Thing) -> None:
         """What deleting it takes and refuses, whether by its own call or with its stack."""
         step.delete(thing)
+
+
+class Private(str):
+    """A parameter of a way back that can be a secret. It is kept apart from the plan and the receipt."""
 
 
 def unborn(text: str) -> bool:

@@ -63,7 +63,7 @@ class Twin:
         try:
             self._call(call.service, call.operation, step.world.region, exact)
         except AwsError as error:
-            said = values.scrubbed(f"{error.code}: {error.message}", call.params, call.shape)
+            said = values.scrubbed(f"{error.code}: {error.message}", exact, call.shape)
             if step.twin_errs:
                 return []
             if error.code == "NotSupported" or ABSENT.search(error.code) or len(step.read) > _MOST:

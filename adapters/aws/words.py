@@ -10,7 +10,7 @@ _CONTENTS = ("dynamodb.item", "logs.events", "sqs.message")
 
 
 def words(typed: str) -> list[str]:
-    found = ["aws.call", *RULES, *KINDS, *_CONTENTS]
+    found = ["aws.call", "aws.restore", *RULES, *KINDS, *_CONTENTS]
     with suppress(ValueError):
         service = catalogue.service_named(typed.partition(":")[0])
         found += [f"{service}:{name}" for name in catalogue.model(service).operation_names]

@@ -39,6 +39,8 @@ class Source:
     other_regions: tuple[str, ...] | None = ()  # none stands for every enabled region
     bulk: bool = False  # the plan is long, so one full listing is cheaper than a narrow one for each step
     just_sent: Set[str] = frozenset()  # "operation region name", of the last minute
+    reader: str = ""  # the principal that reads
+    own_keys: Set[str] = frozenset()  # the ids of the access keys that Foreshow signs in with
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     setbacks: list[AwsError] = field(default_factory=list)  # reads that were throttled, or got no answer
     _results: dict[Hashable, Any] = field(default_factory=dict)
@@ -97,6 +99,11 @@ class World:
         """A side effect that later steps must allow for, and that is not worth a line of its own."""
         if thing:
             self.put(thing.key, replace(thing, state=thing.state | state))
+
+    def note(self, thing: Thing, **info: Any) -> None:
+        """The same for what no read gives in the same words, so that later steps do not rely on it."""
+        state = {name: value for name, value in thing.state.items() if name not in info}
+        self.put(thing.key, replace(thing, state=state, info=thing.info | info))
 
     def changed(self, kind: type[Kind]) -> dict[tuple[str, str], Thing | None]:
         return self.changes.get(kind.label, {})
@@ -207,6 +214,8 @@ class World:
         except AwsError as error:
             self.gaps["users in other regions"] = str(error)
             return []
+        if not listed:
+            self.gaps["users in other regions"] = "ec2:DescribeRegions listed none."
         names = {each["RegionName"] for each in listed if each.get("OptInStatus") != "not-opted-in"}
         known = {name for name in names if catalogue.regions().get(name) == catalogue.regions()[self.region]}
         if strange := sorted(names - catalogue.regions().keys()):

@@ -24,6 +24,16 @@ def call(name, id=None, region=None, /, **params):
     return step("aws.call", "prod", id, service=service, operation=operation, params=params, region=region)
 
 
+def read(daemon, name, **params):
+    service, operation = name.split(":")
+    asked = {"service": service, "operation": operation, "cursor": params.pop("cursor", None), "params": params}
+    return daemon.call("POST", "/v1/reads", daemon.agent, step("aws.read", "prod", **asked))
+
+
+def monthly(plan):
+    return sum(each["amount"]["minor"] * (1 if each["direction"] == "out" else -1) for each in effects(plan, "money"))
+
+
 def ref(source, field):
     return {"from_step": source, "field": field}
 
@@ -63,6 +73,10 @@ def names(plan, kind="resource", **fields):
 
 def planned(plan, place=0):
     return plan["rehearsal"]["planned"][place]
+
+
+def way_back_check(plan):
+    return next(each for each in plan["rehearsal"]["checks"] if each["name"] == "way_back")
 
 
 def error(code, status=403, message="No."):

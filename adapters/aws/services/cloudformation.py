@@ -20,7 +20,7 @@ from foreshow.adapters.kit import Blocked
 from foreshow.adapters.kit.aws import AwsError
 from foreshow.contracts.text import counted, listing
 
-stacks = Service("cloudformation", "DescribeStacks ListStackResources GetTemplate ListImports")
+stacks = Service("cloudformation", "DescribeStacks ListStackResources DescribeStackResources GetTemplate ListImports")
 
 _SNAPSHOT_BY_DEFAULT = ("AWS::RDS::DBInstance", "AWS::RDS::DBCluster")
 

@@ -191,9 +191,16 @@ def update_table(step: Step) -> None:
         after["ProvisionedThroughput"] = None
     if after:
         step.update(thing, changed(thing, after), after)
-        step.undo(
-            step.operation, TableName=thing.id, **{name: thing[name] for name in after if thing[name] is not None}
-        )
+        back = {name: thing[name] for name in after if thing[name] is not None}
+        if after.get("BillingMode") == "PAY_PER_REQUEST" != thing["BillingMode"] and thing["GlobalSecondaryIndexes"]:
+            back["GlobalSecondaryIndexUpdates"] = [
+                {"Update": {"IndexName": each["IndexName"], "ProvisionedThroughput": _throughput(each)}}
+                for each in thing["GlobalSecondaryIndexes"]
+            ]
+        step.undo(step.operation, TableName=thing.id, **back)
+    old, new = thing["ProvisionedThroughput"], after.get("ProvisionedThroughput")
+    if new and (not old or any(new[name] < old[name] for name in _UNITS)):
+        step.unsearched.append("traffic above the new capacity")
     if thing["DeletionProtectionEnabled"] and after.get("DeletionProtectionEnabled") is False:
         step.warn("protection_removed", f"Deletion protection no longer guards {thing}.", thing)
 

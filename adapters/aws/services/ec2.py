@@ -1,6 +1,6 @@
 """EC2's kinds of resource. The rules are in the `ec2_` modules."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import Any, ClassVar
 
@@ -92,7 +92,9 @@ class Subnet(Ec2Kind):
 
     @classmethod
     def recreate(cls, thing: Thing) -> list[ApiCall]:
-        return [("ec2:CreateSubnet", given(thing, "VpcId CidrBlock AvailabilityZone") | tagged(thing, "subnet"))]
+        made = ("ec2:CreateSubnet", given(thing, "VpcId CidrBlock AvailabilityZone") | tagged(thing, "subnet"))
+        public = ("ec2:ModifySubnetAttribute", {"SubnetId": thing.id, "MapPublicIpOnLaunch": {"Value": True}})
+        return [made, public] if thing["MapPublicIpOnLaunch"] else [made]
 
 
 class Gateway(Ec2Kind):
@@ -117,7 +119,7 @@ class Gateway(Ec2Kind):
 class Address(Ec2Kind):
     label, noun, in_stack, prefix, billed = "ec2.address", "Elastic IP address", "AWS::EC2::EIP", "eipalloc", "by time"
     listing, id_field, minted_at = ("ec2:DescribeAddresses", "Addresses"), "AllocationId", "AllocationId"
-    has_other_names = True
+    has_other_names, in_stack_as = True, "PublicIp"
 
     @classmethod
     def read(cls, world: World, given: str) -> Thing | None:
@@ -184,15 +186,28 @@ class Group(Ec2Kind):
         return sorted(found)
 
     @staticmethod
-    def permissions(rules: Iterable[str]) -> list[Fields]:
-        def permission(protocol: str, low: str, high: str, peer: str) -> Fields:
+    def permissions(rules: Iterable[str], details: Mapping[str, Fields] = {}) -> list[Fields]:
+        def permission(rule: str) -> Fields:
+            protocol, low, high, peer = rule.split(" ", 3)
             name = "PrefixListIds" if peer.startswith("pl-") else "UserIdGroupPairs"
             if "/" in peer:
                 name = "Ipv6Ranges" if ":" in peer else "IpRanges"
             ports = {"FromPort": int(low), "ToPort": int(high)} if protocol in ("tcp", "udp", "icmp", "icmpv6") else {}
-            return {"IpProtocol": protocol, **ports, name: [{PEERS[name]: peer}]}
+            return {"IpProtocol": protocol, **ports, name: [{PEERS[name]: peer} | details.get(rule, {})]}
 
-        return [permission(*rule.split(" ", 3)) for rule in rules]
+        return [*map(permission, rules)]
+
+    @classmethod
+    def details(cls, thing: Thing, side: str) -> dict[str, Fields]:
+        """For each rule, its description and the other account that it names."""
+        return {
+            cls.rules([given(each, "IpProtocol FromPort ToPort") | {name: [peer]}])[0]: given(
+                peer, "Description" if peer.get("UserId") == thing["OwnerId"] else "Description UserId"
+            )
+            for each in thing["IpPermissions" if side == "Ingress" else "IpPermissionsEgress"] or ()
+            for name in PEERS
+            for peer in each.get(name, ())
+        }
 
     @classmethod
     def peers(cls, thing: Thing) -> list[str]:
@@ -217,9 +232,8 @@ class Group(Ec2Kind):
             ("RevokeSecurityGroupEgress", {ALL_OUT} - outbound),
         ):
             if rules:
-                calls.append(
-                    (f"ec2:{operation}", {"GroupId": thing.id, "IpPermissions": cls.permissions(sorted(rules))})
-                )
+                listed = cls.permissions(sorted(rules), cls.details(thing, operation.partition("Group")[2]))
+                calls.append((f"ec2:{operation}", {"GroupId": thing.id, "IpPermissions": listed}))
         return calls
 
     @classmethod
@@ -296,6 +310,10 @@ class Instance(Ec2Kind):
         return [("ec2:RunInstances", launch | tagged(thing, "instance")), *stop]
 
 
+# The types of volume for which each is a setting of its own.
+PROVISIONED = {"Iops": ("gp3", "gp3a", "io1", "io2", "io2a"), "Throughput": ("gp3", "gp3a")}
+
+
 class Volume(Ec2Kind):
     label, noun, in_stack, prefix, billed = "ec2.volume", "volume", "AWS::EC2::Volume", "vol", "by time"
     listing, selector, id_field, minted_at = ("ec2:DescribeVolumes", "Volumes"), "VolumeIds[]", "VolumeId", "VolumeId"
@@ -306,13 +324,14 @@ class Volume(Ec2Kind):
         attached = [each for each in item.get("Attachments", ()) if each.get("State") != "detached"]
         state = next((each["State"] for each in attached if each.get("State", "").endswith("ing")), item.get("State"))
         holders = {each.get("InstanceId", "a service of AWS"): each.get("Device") for each in attached}
-        return None if state == "deleted" else cls.of(world, item | {"State": state}, AttachedTo=holders)
+        speed = {
+            name: item.get(name) if item.get("VolumeType") in kinds else None for name, kinds in PROVISIONED.items()
+        }
+        return None if state == "deleted" else cls.of(world, item | {"State": state}, AttachedTo=holders, **speed)
 
     @classmethod
     def monthly(cls, thing: Thing) -> Decimal | None:
-        stored, iops = prices.storage(thing["VolumeType"], thing["Size"]), thing["Iops"] or 0
-        extra = {"io1": iops * prices.flat("iops"), "gp3": max(iops - 3000, 0) * prices.flat("gp3_iops")}
-        return stored and stored + extra.get(thing["VolumeType"].replace("io2", "io1"), 0)
+        return prices.volume(thing["VolumeType"], thing["Size"], thing["Iops"], thing["Throughput"])
 
     @classmethod
     def parents(cls, thing: Thing) -> list[tuple[str, str]]:
@@ -320,10 +339,8 @@ class Volume(Ec2Kind):
 
     @classmethod
     def recreate(cls, thing: Thing) -> list[ApiCall]:
-        iops = "Iops" if thing["VolumeType"] in ("io1", "io2") else ""
-        return [
-            ("ec2:CreateVolume", given(thing, f"Size VolumeType AvailabilityZone {iops}") | tagged(thing, "volume"))
-        ]
+        kept = given(thing, "Size VolumeType AvailabilityZone Iops Throughput")
+        return [("ec2:CreateVolume", kept | tagged(thing, "volume"))]
 
     @classmethod
     def for_twin(cls, thing: Thing) -> list[ApiCall]:

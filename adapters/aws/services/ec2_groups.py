@@ -134,8 +134,8 @@ def revoke(step: Step) -> None:
     )
     _closed(change, side, hit)
     if hit:
-        step.undo(f"AuthorizeSecurityGroup{side}", GroupId=thing.id, IpPermissions=Group.permissions(hit))
-        step.way_back_note = "The rules return without their descriptions."
+        listed = Group.permissions(hit, Group.details(thing, side))
+        step.undo(f"AuthorizeSecurityGroup{side}", GroupId=thing.id, IpPermissions=listed)
 
 
 @ec2.rule("ModifySecurityGroupRules")
@@ -148,8 +148,15 @@ def modify_rules(step: Step) -> None:
     for name, rule in asked.items():
         side = "Egress" if stored[name].get("IsEgress") else "Ingress"
         sides[side] = sides[side] - {_rule_of(step, thing, stored[name])} | {_rule_of(step, thing, rule)}
+    # A description that is left out is removed.
+    described = {
+        name: (stored[name].get("Description") or None, rule.get("Description") or None) for name, rule in asked.items()
+    }
     change = step.update(
-        thing, f"Changes {counted(len(asked), 'rule')} of {thing}.", {side: sorted(sides[side]) for side in sides}
+        thing,
+        f"Changes {counted(len(asked), 'rule')} of {thing}.",
+        {side: sorted(sides[side]) for side in sides},
+        unread={f"Description of {name}": (old, new) for name, (old, new) in described.items() if old != new},
     )
     for side, after in sides.items():
         _opened(step, change, side, sorted(after - {*(thing[side] or ())}))

@@ -2,15 +2,17 @@
 
 import ipaddress
 import re
+from decimal import Decimal
 from typing import Any
 
 from foreshow.adapters.aws import prices
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service
-from foreshow.adapters.aws.services.ec2 import Address, Group, Image, Instance, Subnet, Volume, tags_for, where
+from foreshow.adapters.aws.services.ec2 import Address, Group, Image, Instance, Subnet, Volume, Vpc, tags_for, where
 from foreshow.adapters.aws.services.ec2_groups import expose, require_in_vpc
 from foreshow.adapters.aws.services.ec2_storage import lose_volume
 from foreshow.adapters.aws.step import Step, changed
-from foreshow.adapters.aws.things import Fields, Thing, present
+from foreshow.adapters.aws.things import KINDS, Fields, Thing, present
 from foreshow.adapters.kit.aws import AwsError
 from foreshow.contracts.text import listing
 
@@ -81,15 +83,40 @@ def run_instances(step: Step) -> None:
     made = [
         step.create(Instance, step.minted(f"Instances.{n}.InstanceId"), state, detail, **info) for n in range(count)
     ]
+    tenancies = ((asked("Placement") or {}).get("Tenancy"), _tenancy(step, subnet))
     for change in made:
+        change.surcharges["the volumes"] = _cost_of_disks(image, asked("BlockDeviceMappings") or [])
+        if not {*tenancies} <= {None, "default"}:
+            change.surcharges["the dedicated hardware"] = None
         if card.get("AssociatePublicIpAddress", subnet and subnet["MapPublicIpOnLaunch"]):
+            change.surcharges["the public IPv4 address"] = prices.flat("address")
             expose(change, groups)
         if profile := asked("IamInstanceProfile"):
             name = profile.get("Arn") or profile.get("Name", "")
             change.opens(f"Lets {change.thing} act with the instance profile {name}.", change.thing.id, profile=name)
-    step.warn("unpriced", "An estimate covers only running time. Volumes, addresses and traffic are unpriced.")
+    step.warn("unpriced", "The estimate leaves out traffic, monitoring and extra CPU credits.")
     step.undo("TerminateInstances", InstanceIds=[change.thing.id for change in made])
     step.twin_errs = bool(template) or count > 20 or bool(asked("IamInstanceProfile"))  # the copy has none of these
+    step.twin_errs |= any("Iops" in each for each in disks)  # moto overlooks them
+
+
+def _tenancy(step: Step, subnet: Thing | None) -> str | None:
+    vpc = step.world.look(Vpc, subnet["VpcId"]) if subnet else None
+    return vpc["InstanceTenancy"] if vpc else None
+
+
+def _cost_of_disks(image: Thing | None, asked: list[Fields]) -> Decimal | None:
+    """A call's mappings are laid over its image's."""
+    disks: dict[str | None, Fields] = {}
+    for each in (*((image and image["BlockDeviceMappings"]) or ()), *asked):
+        name = each.get("DeviceName")
+        disks[name] = {} if "NoDevice" in each else disks.get(name, {}) | each.get("Ebs", {})
+    costs = [
+        prices.volume(each.get("VolumeType", "gp2"), each.get("VolumeSize"), each.get("Iops"), each.get("Throughput"))
+        for each in disks.values()
+        if each
+    ]
+    return None if None in costs else sum(filter(None, costs), Decimal(0))
 
 
 @ec2.rule("TerminateInstances", plain="Force SkipOsShutdown")
@@ -134,7 +161,8 @@ def terminate(step: Step, thing: Thing, by_its_group: bool = False) -> None:
 
 @ec2.rule("StopInstances", plain="Force SkipOsShutdown")
 def stop_instances(step: Step) -> None:
-    """Refused with stop protection, or for an instance-store root. Local disks and the public address are lost."""
+    """Refused with stop protection, or for an instance-store root. Local disks and the public address are lost, and a
+    scaling group terminates its member."""
     for thing in _named(step, "DisableApiStop"):
         if thing["DisableApiStop"]:
             step.refuse(f"{thing} has stop protection. Turn DisableApiStop off first.", thing)
@@ -143,14 +171,47 @@ def stop_instances(step: Step) -> None:
         if step["Hibernate"] and not (thing["HibernationOptions"] or {}).get("Configured"):
             step.refuse(f"{thing} was not launched with hibernation.", thing)
         step.require_status(thing, "running", "stopped", "stopping")
-        wiped = _LOCAL_DISKS.match(thing["InstanceType"])
-        change = step.update(thing, f"Stops {thing}.", {"State": "stopped"}, "irreversible" if wiped else "reversible")
-        if thing["State"] == "running":
-            change.breaks = "surely"
-            step.undo("StartInstances", InstanceIds=[thing.id])
-            _warn_of_losses(step, thing)
-            if thing["PublicIpAddress"] and not _addresses(step, thing):
-                step.way_back_note = "An instance with no Elastic IP comes back at another public address."
+        change = step.update(thing, f"Stops {thing}.", {"State": "stopped"})
+        if thing["State"] != "running":
+            continue
+        change.breaks = "surely"
+        if _LOCAL_DISKS.match(thing["InstanceType"]):
+            change.make_irreversible()
+        group = _replacing_group(step, thing)
+        _warn_of_losses(step, thing, by_its_group=not group)
+        if group:
+            _lose_to_group(step, change, group)
+            continue
+        step.undo("StartInstances", InstanceIds=[thing.id])
+        if thing["PublicIpAddress"] and not _addresses(step, thing):
+            step.way_back_note = "An instance with no Elastic IP comes back at another public address."
+            if change.effects[0].reversibility == "reversible":
+                change.effects[0] = change.effects[0].model_copy(update={"reversibility": "compensable"})
+
+
+def _replacing_group(step: Step, thing: Thing) -> str | None:
+    """The scaling group that takes a stopped member for unhealthy. One in standby is left alone."""
+    name: str | None = (thing["Tags"] or {}).get("aws:autoscaling:groupName")
+    if not (group := step.world.look(KINDS["autoscaling.group"], name)):
+        return name
+    suspended = {each["ProcessName"] for each in group["SuspendedProcesses"] or ()}
+    states = [each.get("LifecycleState") for each in group["Instances"] or () if each["InstanceId"] == thing.id]
+    return None if "Standby" in states or suspended & {"HealthCheck", "ReplaceUnhealthy", "Terminate"} else name
+
+
+def _lose_to_group(step: Step, change: Change, group: str) -> None:
+    """AWS does that minutes later, so only the stop is read back."""
+    thing, first = change.thing, len(step.changes)
+    step.delete(thing, f", as the Auto Scaling group {group} replaces a member that is stopped", verb="Terminates")
+    for name, is_doomed in (thing["DeleteOnTermination"] or {}).items():
+        if is_doomed and (volume := step.world.look(Volume, name)):
+            lose_volume(step, volume, f" with {thing}")
+    change.effects += [effect for each in step.changes[first:] for effect in each.effects]
+    del step.changes[first:]
+    step.world.put(thing.key, change.after)
+    change.make_irreversible()
+    change.priced = False
+    step.way_back_note = "Its group terminates it. To stop a member, first put it in standby."
 
 
 @ec2.rule("StartInstances")
@@ -168,7 +229,8 @@ def reboot_instances(step: Step) -> None:
     """Shows what may be interrupted. Only AWS's reply is evidence of it."""
     for thing in _named(step):
         step.require_status(thing, "running")
-        step.touch(thing, f"Reboots {thing}.", "compensable").breaks = "maybe"
+        change = step.touch(thing, f"Reboots {thing}.", {"System": ("running", "restarted")})
+        change.interrupts("it is down while it restarts")
     step.way_back_note = "It comes back up by itself."
 
 

@@ -48,7 +48,10 @@ _HELD_BY_VPC = (
 def create_vpc(step: Step) -> None:
     """Refused for a range outside /16 to /28."""
     state = {"CidrBlock": str(_range(step)), "Tags": tags_for(step, "vpc")}
-    step.undo("DeleteVpc", VpcId=step.create(Vpc, step.minted("Vpc.VpcId"), state, f" ({state['CidrBlock']})").thing.id)
+    made = step.create(
+        Vpc, step.minted("Vpc.VpcId"), state, f" ({state['CidrBlock']})", **step.given("InstanceTenancy")
+    )
+    step.undo("DeleteVpc", VpcId=made.thing.id)
 
 
 @ec2.rule("DeleteVpc")
@@ -181,6 +184,7 @@ def detach_gateway(step: Step) -> None:
     change.hits += [
         (each, "could reach the internet through", "maybe") for each in inside if each["State"] == "running"
     ]
+    step.unsearched.append("IPv6 traffic of anything but instances")
     step.undo("AttachInternetGateway", InternetGatewayId=thing.id, VpcId=vpc.id)
 
 
@@ -228,6 +232,8 @@ def associate_address(step: Step) -> None:
     change.breaks = "maybe" if moves else "nothing"
     groups = (each["GroupId"] if isinstance(each, dict) else each for each in holder["Groups"] or ())
     expose(change, present(step.world.look(Group, each) for each in groups), thing["AttachedTo"] != name)
+    if holder["PublicIpAddress"] not in (None, thing["PublicIp"]) and not (earlier or step["PrivateIpAddress"]):
+        step.unsearched.append(f"users of its present address, {holder['PublicIpAddress']}")
     if moves:
         _undo_by_associating(step, thing)
     else:

@@ -3,13 +3,14 @@
 from foreshow.adapters.aws import access, wording
 from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, users
-from foreshow.adapters.aws.services.ec2 import Image, Instance, Snapshot, Volume, tags_for, where
+from foreshow.adapters.aws.services.ec2 import PROVISIONED, Image, Instance, Snapshot, Volume, tags_for, where
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import Thing, given, present, unborn
 from foreshow.adapters.aws.wording import GIB
 
 ec2 = Service("ec2", "")
 
+_UNITS = {"Iops": "IOPS", "Throughput": "MiB/s"}
 _SIZES = {
     "gp2": (1, 16384),
     "gp3": (1, 65536),
@@ -21,9 +22,7 @@ _SIZES = {
 }
 
 
-@ec2.rule(
-    "CreateVolume", plain="Encrypted KmsKeyId Throughput MultiAttachEnabled", mints="VolumeId", also="ec2:CreateTags"
-)
+@ec2.rule("CreateVolume", plain="Encrypted KmsKeyId MultiAttachEnabled", mints="VolumeId", also="ec2:CreateTags")
 def create_volume(step: Step) -> None:
     """Shows the cost. Refused with no size, a zone of another region, or a size below its snapshot's."""
     source = step.need(Snapshot, step["SnapshotId"]) if step["SnapshotId"] else None
@@ -45,6 +44,7 @@ def create_volume(step: Step) -> None:
         state,
         f" of {length:,} GiB in {zone}",
         Iops=step["Iops"],
+        Throughput=step["Throughput"],
         State="available",
         AttachedTo={},
         MultiAttachEnabled=step["MultiAttachEnabled"],
@@ -138,23 +138,57 @@ def detach_volume(step: Step) -> None:
     if step["Force"]:
         step.warn("data_loss", f"Forcing it can corrupt the file system on {thing}.", thing)
     step.undo("AttachVolume", VolumeId=thing.id, InstanceId=name, Device=device)
+    if (host["DeleteOnTermination"] or {}).get(thing.id):  # an attached volume starts without that
+        mapping = {"DeviceName": device, "Ebs": {"DeleteOnTermination": True}}
+        step.undo("ModifyInstanceAttribute", InstanceId=name, BlockDeviceMappings=[mapping])
     step.resolved = {"InstanceId": name, "Device": device}
     step.twin_errs = True  # it is attached elsewhere on the copy
 
 
-@ec2.rule("ModifyVolume", plain="Throughput")
+@ec2.rule("ModifyVolume")
 def modify_volume(step: Step) -> None:
-    """Shows the cost. A volume can grow, and never shrink."""
-    thing, after = step.need(Volume, step["VolumeId"]), step.given("Size VolumeType Iops")
-    if after.get("Size", thing["Size"]) < thing["Size"]:
+    """Shows the cost, and the speed that a new type's defaults take away. A volume can grow, and never shrink."""
+    thing, after = step.need(Volume, step["VolumeId"]), step.given("Size VolumeType Iops Throughput")
+    kind, length = after.get("VolumeType", thing["VolumeType"]), after.get("Size", thing["Size"])
+    if length < thing["Size"]:
         step.refuse(f"{thing} has {thing['Size']:,} GiB, and cannot shrink.", thing)
-    _require_size(step, after.get("VolumeType", thing["VolumeType"]), after.get("Size", thing["Size"]))
-    grows = after.get("Size", 0) > thing["Size"]
-    if after:
-        step.update(thing, changed(thing, after), after, "irreversible" if grows else "reversible")
-    if back := given(thing, " ".join(after.keys() - {"Size"})):
+    _require_size(step, kind, length)
+    if wrong := [name for name, kinds in PROVISIONED.items() if name in after and kind not in kinds]:
+        step.refuse(f"a volume of type {kind} takes no {wrong[0]}.", thing)
+    if not after:
+        return
+    left_out = [name for name in PROVISIONED if name not in after and kind != thing["VolumeType"]]
+    defaults = {"Iops": 3000, "Throughput": thing["Throughput"] or 125}
+    after |= {name: defaults[name] if kind in PROVISIONED[name] else None for name in left_out}
+    step.resolved |= given(after, "Iops Throughput")
+    grows = length > thing["Size"]
+    change = step.update(thing, changed(thing, after), after, "irreversible" if grows else "reversible")
+    assert change.after
+    old, new = _speed(thing), _speed(change.after)
+    falls = [f"from {old[name]:,} to {new[name]:,} {_UNITS[name]}" for name in left_out if new[name] < 0.9 * old[name]]
+    if falls:
+        change.interrupts(f"as {kind} it falls {', and '.join(falls)}", verb="Slows")
+    elif any(new[name] < 0.9 * old[name] for name in new):
+        step.unsearched.append("work that needs the volume's present speed")
+    if back := given(thing, " ".join(sorted(after.keys() - {"Size"}))):
         step.undo("ModifyVolume", VolumeId=thing.id, **back)
-    step.way_back_note = "A volume cannot shrink again." if grows else ""
+    step.way_back_note = "A volume cannot shrink again." if grows else "AWS first has to finish this modification."
+
+
+def _speed(thing: Thing) -> dict[str, int]:
+    """What it can keep up, by "Amazon EBS volume types" in the EBS User Guide. Throughput is in MiB/s."""
+    kind, length = thing["VolumeType"], thing["Size"]
+    usual = {"gp2": min(max(3 * length, 100), 16_000), "st1": 500, "sc1": 250, "standard": 100}
+    iops = thing["Iops"] or usual.get(kind, 3000)
+    throughput = {
+        "gp2": 250 if length >= 334 else 128,
+        "io1": min(iops // 4, 500 if iops <= 32_000 else 1000),
+        "io2": min(iops // 4, 4000),
+        "st1": min(40 * length // 1024, 500),
+        "sc1": min(12 * length // 1024, 192),
+        "standard": 90,
+    }
+    return {"Iops": iops, "Throughput": thing["Throughput"] or throughput.get(kind, 125)}
 
 
 @ec2.rule("CreateSnapshot", plain="Description", mints="SnapshotId", also="ec2:CreateTags")
@@ -206,7 +240,7 @@ def share_snapshot(step: Step) -> None:
         step.refuse(f"{thing} is encrypted, so it cannot be public.", thing)
     before = thing["SharedWith"] or []
     after = sorted(({*before} | add) - remove)
-    access.share(step.update(thing, f"Changes who can copy {thing}.", {"SharedWith": after}), before, after)
+    access.share(step, step.update(thing, f"Changes who can copy {thing}.", {"SharedWith": after}), before, after)
     if differing := sorted({*before} ^ {*after}):
         named = {
             "GroupNames": [each for each in differing if each == "all"],
@@ -249,7 +283,7 @@ def share_image(step: Step) -> None:
         step.refuse(f"{thing} has an encrypted disk, so it cannot be public.", thing)
     before = thing["SharedWith"] or []
     after = sorted(({*before} | add) - remove)
-    access.share(step.update(thing, f"Changes who can launch {thing}.", {"SharedWith": after}), before, after)
+    access.share(step, step.update(thing, f"Changes who can launch {thing}.", {"SharedWith": after}), before, after)
     back = {
         "Add": [*map(_grantee, sorted({*before} - {*after}))],
         "Remove": [*map(_grantee, sorted({*after} - {*before}))],

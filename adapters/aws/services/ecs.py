@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, link
 from foreshow.adapters.aws.services.ec2 import Group
 from foreshow.adapters.aws.services.ec2_groups import expose
@@ -46,6 +47,7 @@ class Deployment(Kind):
 
     label, noun, in_stack, billed, shows_id = "ecs.service", "ECS service", "AWS::ECS::Service", "by time", False
     id_field, arn_field, binds, status, passing = "Id", "serviceArn", "desiredCount", "status", "DRAINING"
+    in_stack_as = arn_field
 
     @classmethod
     def read(cls, world: World, given: str) -> Thing | None:
@@ -86,7 +88,9 @@ class Deployment(Kind):
     @classmethod
     def recreate(cls, thing: Thing) -> list[ApiCall]:
         kept = (
-            "cluster taskDefinition desiredCount launchType loadBalancers networkConfiguration capacityProviderStrategy"
+            "cluster taskDefinition desiredCount launchType loadBalancers networkConfiguration "
+            "capacityProviderStrategy deploymentConfiguration platformVersion healthCheckGracePeriodSeconds "
+            "serviceRegistries tags"
         )
         return [("ecs:CreateService", {"serviceName": thing.name} | given(thing, kept))]
 
@@ -215,11 +219,22 @@ def update_service(step: Step) -> None:
         for role in sorted({*(thing["Roles"] or ())} - {*roles}):
             change.opens(f"Lets the tasks of {thing} act as the role {_short(role)}.", thing.arn)
         change.breaks = "surely" if thing["desiredCount"] and after.get("desiredCount") == 0 else "nothing"
+        if after.get("taskDefinition", thing["taskDefinition"]) != thing["taskDefinition"]:
+            _replace_tasks(step, change)
+        elif 0 < after.get("desiredCount", 0) < (thing["desiredCount"] or 0):
+            step.unsearched.append("whether the remaining tasks can carry the load")
         step.undo(step.operation, cluster=thing["cluster"], service=thing.name, **{name: thing[name] for name in after})
     if step["forceNewDeployment"]:
-        step.touch(
-            step.changes[0].after or thing if step.changes else thing, f"Replaces every task of {thing}.", "compensable"
-        )
+        thing = step.changes[0].after or thing if step.changes else thing
+        replaced = {"Tasks": ("running", "replaced")}
+        _replace_tasks(step, step.touch(thing, f"Replaces every task of {thing}.", replaced, "irreversible"))
+
+
+def _replace_tasks(step: Step, change: Change) -> None:
+    thing = change.thing
+    step.unsearched.append("whether the new tasks work")
+    if thing["desiredCount"] and (thing["deploymentConfiguration"] or {}).get("minimumHealthyPercent") == 0:
+        change.interrupts("its settings let every task stop before a new one runs", is_sure=False)
 
 
 @ecs.rule(

@@ -16,6 +16,10 @@ elbv2 = Service(
 )
 
 PROTECTION = "deletion_protection.enabled"
+HEALTH_CHECK = (
+    "HealthCheckPath HealthCheckProtocol HealthCheckPort HealthCheckEnabled HealthCheckIntervalSeconds "
+    "HealthCheckTimeoutSeconds HealthyThresholdCount UnhealthyThresholdCount Matcher ProtocolVersion"
+)
 
 
 def _tags(world: World, thing: Thing) -> dict[str, str]:
@@ -156,7 +160,7 @@ class TargetGroup(Kind):
 
     @classmethod
     def recreate(cls, thing: Thing) -> list[ApiCall]:
-        kept = given(thing, "Protocol Port VpcId TargetType HealthCheckPath") | tag_list(thing)
+        kept = given(thing, f"Protocol Port VpcId TargetType {HEALTH_CHECK}") | tag_list(thing)
         targets = [("elbv2:RegisterTargets", registration(thing, thing["Targets"]))] if thing["Targets"] else []
         return [("elbv2:CreateTargetGroup", {"Name": thing.name} | kept), *targets]
 

@@ -1,9 +1,11 @@
 """Making, changing and deleting load balancers, listeners and target groups."""
 
+from foreshow.adapters.aws import prices
 from foreshow.adapters.aws.services.ec2 import Group, Instance, Subnet, Vpc
 from foreshow.adapters.aws.services.ec2_groups import expose, require_in_vpc
 from foreshow.adapters.aws.services.ec2_network import warn_if_offline
 from foreshow.adapters.aws.services.elbv2 import (
+    HEALTH_CHECK,
     PROTECTION,
     Balancer,
     Listener,
@@ -86,6 +88,8 @@ def create_balancer(step: Step) -> None:
         Tags=step.tags(),
         SecurityGroups=[each.id for each in groups],
     )
+    if state["Scheme"] == "internet-facing" and step["IpAddressType"] != "dualstack-without-public-ipv4":
+        made.surcharges["the public IPv4 addresses"] = len(subnets) * prices.flat("address")
     expose(made, groups, state["Scheme"] == "internet-facing")
     step.undo("DeleteLoadBalancer", LoadBalancerArn=made.thing.id)
 
@@ -163,8 +167,7 @@ def delete_target_group(step: Step) -> None:
 
 @elbv2.rule(
     "CreateTargetGroup",
-    plain="HealthCheckPath HealthCheckProtocol HealthCheckPort HealthCheckEnabled HealthCheckIntervalSeconds "
-    "HealthCheckTimeoutSeconds HealthyThresholdCount UnhealthyThresholdCount Matcher ProtocolVersion",
+    plain=HEALTH_CHECK,
     mints="TargetGroups.*.TargetGroupArn",
     also="elasticloadbalancing:AddTags",
 )
@@ -202,4 +205,6 @@ def set_targets(step: Step) -> None:
     if not adding and change.after and TargetGroup.stands_on(step.world, thing):
         change.breaks = "nothing" if TargetGroup.stands_on(step.world, change.after) else "surely"
     step.undo("DeregisterTargets" if adding else "RegisterTargets", **registration(thing, sorted(before ^ after)))
+    if before - after:
+        step.unsearched.append("whether the remaining targets can carry the load")
     step.twin_errs = not adding and not asked <= before

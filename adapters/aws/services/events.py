@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from foreshow.adapters.aws.change import Change
-from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.service import Harm, Service, link
 from foreshow.adapters.aws.step import Step, changed
-from foreshow.adapters.aws.things import KINDS, ApiCall, Fields, Kind, Thing, given, present, tags_of
+from foreshow.adapters.aws.things import KINDS, ApiCall, Fields, Kind, Private, Thing, given, present, tags_of
 from foreshow.adapters.aws.world import World
 from foreshow.contracts.text import listing
 
@@ -17,6 +18,8 @@ events = Service(
 )
 
 _SCHEDULE = re.compile(r"rate\(\d+ (minute|hour|day)s?\)|cron\(\S+ \S+ (\? \S+ [^\s?]+|[^\s?]+ \S+ \?) \S+\)")
+# A target's fixed input, headers or statements can hold secrets.
+_PRIVATE = "Input InputTransformer HttpParameters RedshiftDataParameters SageMakerPipelineParameters"
 _TARGETS = {"sqs": "sqs.queue", "sns": "sns.topic", "lambda": "lambda.function", "ecs": "ecs.cluster"}
 
 
@@ -57,6 +60,7 @@ class Rule(Kind):
             ScheduleExpression=said.get("ScheduleExpression") or None,
             EventPattern=_pattern(said.get("EventPattern")),
             RoleArn=said.get("RoleArn") or None,
+            Description=said.get("Description") or None,
         )
 
     @classmethod
@@ -133,11 +137,11 @@ link(
 )
 
 
-def _cut_off(step: Step, change: Change, arns: Iterable[str]) -> None:
+def _cut_off(step: Step, change: Change, arns: Iterable[str], harm: Harm = "starved") -> None:
     for arn in arns:
         label = _TARGETS.get(arn.split(":")[2]) if f":{step.world.region}:{step.world.source.account}:" in arn else None
         target = step.world.look(KINDS[label], arn) if label else Thing(Target, arn, step.world.region, {})
-        change.hits += [(each, "gets events from", "starved") for each in present([target])]
+        change.hits += [(each, "gets events from", harm) for each in present([target])]
 
 
 class Target(Kind):
@@ -179,7 +183,7 @@ def switch(step: Step) -> None:
     step.undo("EnableRule" if verb == "Disable" else "DisableRule", **_naming(thing.id))
 
 
-@events.rule("PutRule", plain="Description Tags", also="events:TagResource iam:PassRole")
+@events.rule("PutRule", plain="Tags", also="events:TagResource iam:PassRole")
 def put_rule(step: Step) -> None:
     """Replaces a rule of the same name: what is left out is cleared. It needs a schedule or a pattern."""
     name = _id(step["EventBusName"], step["Name"])
@@ -188,6 +192,7 @@ def put_rule(step: Step) -> None:
         "ScheduleExpression": step["ScheduleExpression"] or None,
         "EventPattern": _pattern(step["EventPattern"]),
         "RoleArn": step["RoleArn"] or None,
+        "Description": step["Description"] or None,
     }
     if not (state["ScheduleExpression"] or state["EventPattern"]):
         step.refuse("it needs a ScheduleExpression or an EventPattern.")
@@ -201,12 +206,10 @@ def put_rule(step: Step) -> None:
     if step.maybe(Rule, name):
         thing = _rule(step)
         change = step.update(thing, changed(thing, state), state)
-        _cut_off(
-            step,
-            change,
-            thing["Targets"].values() if given(thing, " ".join(state)) != given(state, " ".join(state)) else (),
-        )
-        step.undo_by_recreating(thing)
+        step.unseen.discard("Tags")  # AWS ignores them for a rule that exists
+        if any(thing[field] != value for field, value in state.items() if field != "Description"):
+            _cut_off(step, change, thing["Targets"].values())
+        step.way_back += Rule.recreate(thing)
     else:
         step.create(Rule, name, state | {"Targets": {}}, Arn=arn)
         step.undo("DeleteRule", **_naming(name))
@@ -215,7 +218,8 @@ def put_rule(step: Step) -> None:
 
 @events.rule("PutTargets RemoveTargets", also="iam:PassRole")
 def set_targets(step: Step) -> None:
-    """Shows the targets that stop getting events. A rule has at most five. Failed entries in the reply count."""
+    """Shows the targets that stop getting events, and the settings that a replaced one loses. A rule has at most five.
+    Failed entries in the reply count."""
     thing = _rule(step, "Rule")
     before, put = thing["Targets"], {each["Id"]: each["Arn"] for each in step["Targets"] or ()}
     after = {key: arn for key, arn in before.items() if key not in (step["Ids"] or ())} | put
@@ -227,7 +231,16 @@ def set_targets(step: Step) -> None:
         if put
         else f"Takes {listing([before[key] for key in lost], 5)} off {thing}."
     )
-    change = step.touch(thing, summary) if put and after == before else step.update(thing, summary, {"Targets": after})
+    old, new = thing["Details"] or {}, {each["Id"]: each for each in step["Targets"] or ()}
+    step.require_unchanged(thing, {key: _inputs(each) for key, each in old.items()})
+    unread = {
+        name: sides for key in sorted(new.keys() & old.keys()) for name, sides in _replaced(step, old[key], new[key])
+    }
+    kept = {key: each for key, each in (old | new).items() if key in after}
+    change = step.update(
+        replace(thing, info=thing.info | {"Details": kept}), summary, {"Targets": after}, unread=unread
+    )
+    _cut_off(step, change, (before[key] for key in new if key in old and old[key].keys() - new[key].keys()), "maybe")
     _cut_off(step, change, (before[key] for key in lost))
     for arn in (arn for key, arn in put.items() if before.get(key) != arn):
         if (owner := [*arn.split(":"), "", "", "", ""][4]) not in ("", step.world.source.account):
@@ -236,16 +249,28 @@ def set_targets(step: Step) -> None:
             change.opens(f"Sends the events of {thing} out of AWS, through {arn}.", arn)
     if added := [key for key in after if key not in before]:
         step.undo("RemoveTargets", **_naming(thing.id, "Rule"), Ids=added)
-    if old := [
-        {"Id": key, "Arn": before[key]} | (thing["Details"] or {}).get(key, {})
-        for key in before
-        if key in (*lost, *put)
-    ]:
-        # A target's fixed input or headers can hold secrets.
-        step.undo("PutTargets", **_naming(thing.id, "Rule"), Targets=[given(each, _HARMLESS) for each in old])
-        step.way_back_note = (
-            "" if all({*each} <= {*_HARMLESS.split()} for each in old) else "A target's own input is not restored."
-        )
+    if restored := [{"Id": key, "Arn": before[key]} | old.get(key, {}) for key in before if key in (*lost, *put)]:
+        targets = [each | _private(given(each, _PRIVATE)) for each in restored]
+        step.undo("PutTargets", **_naming(thing.id, "Rule"), Targets=targets)
+        changing = (key for key in new.keys() & old.keys() if given(old[key] | new[key], _PRIVATE))
+        step.way_back_expects = {key: _inputs(new[key]) for key in changing}
 
 
-_HARMLESS = "Id Arn RoleArn InputPath SqsParameters KinesisParameters DeadLetterConfig RetryPolicy"
+def _replaced(step: Step, old: Fields, new: Fields) -> Iterator[tuple[str, tuple[Any, Any]]]:
+    """A target is replaced whole, so a setting that is left out is removed."""
+    for name in sorted({*old, *new} - {"Arn", *_PRIVATE.split()}):
+        if old.get(name) != new.get(name):
+            yield f"{old['Id']}.{name}", (old.get(name), new.get(name))
+    if given(old | new, _PRIVATE):
+        was, now = step.overwritten(old["Id"])
+        yield f"{old['Id']}.Input", (was if given(old, _PRIVATE) else None, now if given(new, _PRIVATE) else None)
+
+
+def _inputs(target: Fields) -> str:
+    return json.dumps(given(target, _PRIVATE), sort_keys=True)
+
+
+def _private(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _private(each) for key, each in value.items()}
+    return [*map(_private, value)] if isinstance(value, list) else Private(value) if isinstance(value, str) else value

@@ -165,9 +165,8 @@ def create_grant(step: Step) -> None:
     actions = [f"kms:{each}" for each in step["Operations"]]
     statement = {"Effect": "Allow", "Principal": {"AWS": grantee}, "Action": actions}
     if grantee:
-        access.compare(
-            step, step.touch(thing, f"Adds a grant to {thing}."), [], [policies.tidy({"Statement": [statement]})]
-        )
+        change = step.touch(thing, f"Adds a grant to {thing}.", {f"Grant to {grantee}": (None, actions)})
+        access.compare(step, change, [], [policies.tidy({"Statement": [statement]})])
         step.undo("RevokeGrant", KeyId=thing.id, GrantId=step.minted("GrantId"))
 
 
@@ -175,22 +174,20 @@ def create_grant(step: Step) -> None:
 def revoke_grant(step: Step) -> None:
     """Shows what the key encrypts, since a service often reaches it through a grant."""
     thing, step.twin_errs = _key(step), True  # its keys have no grants
-    step.touch(thing, f"Revokes the grant {step['GrantId']} on {thing}.", "compensable").breaks = "maybe"
+    grant = {"Grant": (step["GrantId"], None)}
+    step.touch(thing, f"Revokes the grant {step['GrantId']} on {thing}.", grant).breaks = "maybe"
     step.way_back_note = "Whoever held the grant has to ask for a new one."
 
 
 @kms.rule("PutKeyPolicy")
 def put_policy(step: Step) -> None:
-    """Shows who gains and loses the key. A policy that locks everyone out is refused, unless that check is bypassed."""
+    """Shows who gains and loses the key. A policy that locks the caller out is refused, unless that is bypassed."""
     thing = _key(step, "Policy")
     if step["PolicyName"] not in (None, "default"):
         step.refuse("a key's only PolicyName is `default`.", thing)
-    allowed = (each for each in policies.grants(step.policy(step["Policy"])) if each.allows)
-    denied = policies.denies(step.policy(step["Policy"]), step.caller, "kms:PutKeyPolicy", thing.arn)
-    if denied or not any(policies.applies(each.actions, "kms:PutKeyPolicy", fold=True) for each in allowed):
-        if not step["BypassPolicyLockoutSafetyCheck"]:
-            step.refuse(f"under that policy nobody could change the policy of {thing} again.", thing)
-        step.warn("lockout", f"Nobody can change the policy of {thing} after this.", thing)
-    step.unseen.discard("BypassPolicyLockoutSafetyCheck")
+    policy, action = step.policy(step["Policy"]), "kms:PutKeyPolicy"
+    locks = policies.denies(policy, step.caller, action, thing.arn) or not policies.admits(policy, step.caller, action)
+    if not step["BypassPolicyLockoutSafetyCheck"] and locks:
+        step.refuse(f"under that policy the caller could not change the policy of {thing} again.", thing)
     access.set_policy(step, thing, step["Policy"])
     step.undo(step.operation, KeyId=thing.id, PolicyName="default", Policy=thing["Policy"])

@@ -26,6 +26,10 @@ NAMED_IN_SETTINGS = (
     "s3.bucket sqs.queue sns.topic dynamodb.table rds.instance rds.cluster secretsmanager.secret lambda.function "
     "kms.key elbv2.load_balancer route53.record"
 )
+TRIGGER_SETTINGS = (
+    "StartingPosition FilterCriteria FunctionResponseTypes MaximumBatchingWindowInSeconds ScalingConfig "
+    "DestinationConfig MaximumRetryAttempts MaximumRecordAgeInSeconds BisectBatchOnFunctionError ParallelizationFactor"
+)
 
 
 def _asks(operation: str, key: str) -> Any:
@@ -117,11 +121,7 @@ class Trigger(Kind):
 
     @classmethod
     def recreate(cls, thing: Thing) -> list[ApiCall]:
-        kept = given(
-            thing,
-            "EventSourceArn BatchSize Enabled StartingPosition FilterCriteria FunctionResponseTypes "
-            "MaximumBatchingWindowInSeconds",
-        )
+        kept = given(thing, f"EventSourceArn BatchSize Enabled {TRIGGER_SETTINGS}")
         return [
             ("lambda:CreateEventSourceMapping", {"FunctionName": thing["FunctionArn"] or thing["Function"], **kept})
         ]

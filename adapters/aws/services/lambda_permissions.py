@@ -40,16 +40,22 @@ def set_permission(step: Step) -> None:
 
 
 def _permit_version(step: Step, qualifier: str) -> None:
-    """A version's own policy is not read, so only adding to it has a preview."""
+    """A version's own policy is not read."""
+    thing, name = step.need(Function, split_name(step["FunctionName"])[0]), step["StatementId"]
+    step.twin_errs = True
     if step.operation == "AddPermission":
-        thing, name, step.twin_errs = (
-            step.need(Function, split_name(step["FunctionName"])[0]),
-            step["StatementId"],
-            True,
+        change = step.touch(
+            thing, f"Adds the permission {name} of {thing}, for {qualifier}.", {f"Permission {name}": (None, "granted")}
         )
-        change = step.touch(thing, f"Adds the permission {name} of {thing}, for {qualifier}.")
         access.compare(step, change, [], [policies.tidy({"Statement": [_statement(step, thing)]})])
         step.undo("RemovePermission", FunctionName=thing.id, StatementId=name, Qualifier=qualifier)
+    else:
+        step.touch(
+            thing,
+            f"Removes the permission {name} of {thing}, for {qualifier}.",
+            {f"Permission {name}": ("granted", None)},
+        ).breaks = "maybe"
+        step.unknown_dependents(f"who loses access to {thing}", "The policy of a version or an alias is not read.")
 
 
 _CONDITIONS = {
@@ -101,6 +107,8 @@ def set_url(step: Step) -> None:
     change = step.update(thing, summary, {"UrlAuthType": auth}, "reversible" if auth else "irreversible")
     if auth == "NONE":
         change.opens(f"Opens {thing} to anyone on the internet, as far as its policy allows.", "*", public=True)
+    elif thing["UrlAuthType"] not in (None, auth):
+        change.interrupts("whoever calls its URL as before is refused", is_sure=False)
     step.twin_errs = verb != "Create"  # its functions have no URL
     if verb == "Create":
         step.undo("DeleteFunctionUrlConfig", FunctionName=thing.id)

@@ -1,14 +1,14 @@
 """The queues and streams that trigger a Lambda function."""
 
 from foreshow.adapters.aws.change import Change
-from foreshow.adapters.aws.services.lambda_ import Function, Trigger, lambda_, need_function
+from foreshow.adapters.aws.services.lambda_ import TRIGGER_SETTINGS, Function, Trigger, lambda_, need_function
 from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import KINDS, present
 
 
 @lambda_.rule(
     "CreateEventSourceMapping",
-    plain="StartingPosition FilterCriteria FunctionResponseTypes MaximumBatchingWindowInSeconds",
+    plain=TRIGGER_SETTINGS,
     mints="UUID",
 )
 def create_trigger(step: Step) -> None:

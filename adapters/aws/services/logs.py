@@ -96,9 +96,8 @@ def set_retention(step: Step) -> None:
     if days is not None and days not in _RETENTIONS:
         step.refuse(f"retentionInDays is one of {', '.join(map(str, _RETENTIONS))}.", thing)
     if thing["retentionPolicyName"]:
-        step.touch(
-            thing, f"Sets a retention on {thing}, which the account's policy {thing['retentionPolicyName']} overrides."
-        )
+        summary = f"Sets a retention on {thing}, which the account's policy {thing['retentionPolicyName']} overrides."
+        step.touch(thing, summary, {"retentionInDays": (thing["retentionInDays"], days)})
         return
     change = step.update(thing, changed(thing, {"retentionInDays": days}), {"retentionInDays": days})
     if days and days < (thing["retentionInDays"] or 10**6):

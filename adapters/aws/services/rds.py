@@ -1,7 +1,7 @@
 """RDS's kinds of resource. The rules are in the `rds_` modules."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any, ClassVar
 
@@ -115,9 +115,26 @@ class Database(Server):
     def monthly(cls, thing: Thing) -> Decimal | None:
         running = prices.database(thing["Engine"], thing["DBInstanceClass"])
         stored = Decimal(0) if thing["DBClusterIdentifier"] else prices.storage("rds", thing["AllocatedStorage"])
-        if running is None or stored is None or thing["StorageType"] in ("io1", "io2") or (thing["Iops"] or 0) > 12_000:
+        kind = thing["StorageType"] or ("io1" if thing["Iops"] else "gp3")
+        included = 12_000 if (thing["AllocatedStorage"] or 0) >= 400 else 3000
+        if (
+            running is None
+            or stored is None
+            or kind in ("io1", "io2", "aurora-iopt1")
+            or (thing["Iops"] or 0) > included
+        ):
             return None
+        running += cls.extended_support(thing)
         return (stored + (0 if thing[cls.status] == "stopped" else running)) * (2 if thing["MultiAZ"] else 1)
+
+    @classmethod
+    def extended_support(cls, thing: Thing | Fields) -> Decimal:
+        """RDS bills it for an old version, unless it was told not to."""
+        facts = given(thing, "Engine EngineVersion DBInstanceClass EngineLifecycleSupport")
+        if facts.get("EngineLifecycleSupport", "").endswith("disabled"):
+            return Decimal(0)
+        engine, version, size = (facts.get(name) for name in ("Engine", "EngineVersion", "DBInstanceClass"))
+        return prices.extended_support(engine, version, size, datetime.now(UTC).date())
 
     @classmethod
     def parents(cls, thing: Thing) -> list[tuple[str, str]]:

@@ -112,7 +112,9 @@ def take_snapshot(step: Step, thing: Thing, name: str) -> Thing:
     require_identifier(step, name, 255)
     step.vacant(kind, name.lower())
     state = {kind.source: thing.id, "SnapshotType": "manual"}
-    like = given(thing, "Engine AllocatedStorage KmsKeyId DBInstanceClass") | {"Encrypted": thing["StorageEncrypted"]}
+    like = given(thing, "Engine EngineVersion AllocatedStorage KmsKeyId DBInstanceClass") | {
+        "Encrypted": thing["StorageEncrypted"]
+    }
     return step.create(kind, name.lower(), state, f" of {thing}", Status="available", **like).thing
 
 
@@ -166,7 +168,7 @@ def share_snapshot(step: Step) -> None:
     if "all" in add and (thing["Encrypted"] or thing["StorageEncrypted"]):
         step.refuse(f"{thing} is encrypted, so it cannot be public.", thing)
     after = sorted(({*before} | add) - remove)
-    access.share(step.update(thing, f"Changes who can restore {thing}.", {"SharedWith": after}), before, after)
+    access.share(step, step.update(thing, f"Changes who can restore {thing}.", {"SharedWith": after}), before, after)
     back = {"ValuesToAdd": sorted({*before} - {*after}), "ValuesToRemove": sorted({*after} - {*before})}
     step.undo(
         step.operation,
@@ -212,7 +214,10 @@ def _undo_by_restoring(step: Step, thing: Thing, snapshots: list[Thing], whole: 
     newest = step.restores_from = max(snapshots, key=lambda each: (each.new, str(each["SnapshotCreateTime"])))
     like = given(thing, "VpcSecurityGroupIds DBSubnetGroupName") | tag_list(thing)
     if thing.kind is Database:
-        like |= given(thing, "DBInstanceClass MultiAZ PubliclyAccessible")
+        like |= given(thing, "DBInstanceClass MultiAZ PubliclyAccessible StorageType")
+        like |= given(thing, "Iops") if thing["StorageType"] in ("io1", "io2") else {}
+        for group in thing["DBParameterGroups"] or ():
+            like |= {} if group["DBParameterGroupName"].startswith("default.") else given(group, "DBParameterGroupName")
         step.undo(
             "RestoreDBInstanceFromDBSnapshot", DBInstanceIdentifier=thing.id, DBSnapshotIdentifier=newest.id, **like
         )

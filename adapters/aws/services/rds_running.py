@@ -2,6 +2,7 @@
 
 import math
 
+from foreshow.adapters.aws import prices
 from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service
 from foreshow.adapters.aws.services.ec2 import Group, Subnet
@@ -35,32 +36,37 @@ def _server(step: Step) -> type[Server]:
     also="rds:AddTagsToResource",
 )
 def create(step: Step) -> None:
-    """Shows the cost, and the ports that public access opens. Refused for a bad or taken name, or a missing part."""
+    """Shows the cost, with Extended Support, and public access, which is the default without a subnet group. Refused
+    for a bad or taken name, or a missing part."""
     kind = _server(step)
     name, source = step[kind.id_field].lower(), step["DBSnapshotIdentifier"] or step["SnapshotIdentifier"]
     require_identifier(step, name, 63)
     step.vacant(kind, name)
     _require_retention(step)
     info: Fields = {kind.status: "available", "Tags": step.tags(), "BackupRetentionPeriod": 1} | step.given(
-        "DBSubnetGroupName BackupRetentionPeriod StorageType Iops"
+        "DBSubnetGroupName BackupRetentionPeriod StorageType Iops EngineVersion EngineLifecycleSupport"
     )
     if source:
         snapshot = step.need(kind.backup, source)
         step.require_status(snapshot, "available")
-        info |= given(snapshot, "Engine AllocatedStorage DBInstanceClass")
+        info = given(snapshot, "Engine EngineVersion AllocatedStorage DBInstanceClass StorageType Iops") | info
     if step["DBSubnetGroupName"] not in (None, "default"):  # RDS makes that one itself
         step.need(SubnetGroup, step["DBSubnetGroupName"])
     state = step.given("Engine DeletionProtection")
     if kind is Database:
         state |= step.given("DBInstanceClass MultiAZ PubliclyAccessible")
         if step["DBClusterIdentifier"]:
-            state["DBClusterIdentifier"] = step.need(Cluster, step["DBClusterIdentifier"]).id
+            cluster = step.need(Cluster, step["DBClusterIdentifier"])
+            state["DBClusterIdentifier"] = cluster.id
+            info |= given(cluster, "EngineVersion EngineLifecycleSupport StorageType")
         else:
             state |= step.given("AllocatedStorage")
             if not (source or step["AllocatedStorage"]):
                 step.refuse("it needs AllocatedStorage.")
     groups = [step.need(Group, each) for each in step["VpcSecurityGroupIds"] or ()]
     detail = listing([*map(str, given(info | state, "Engine DBInstanceClass").values())], 2)
+    if kind is Database and Database.extended_support(info | state):
+        detail += f", on paid Extended Support for version {info['EngineVersion']}"
     made = step.create(
         kind,
         name,
@@ -69,8 +75,14 @@ def create(step: Step) -> None:
         VpcSecurityGroupIds=[each.id for each in groups],
         **info,
     )
-    if step["PubliclyAccessible"]:
-        _publish(made, groups)
+    is_public = step["PubliclyAccessible"]
+    if is_public is None and kind is Database:
+        is_aurora = (info | state).get("Engine", "").startswith("aurora")
+        is_public = step["DBSubnetGroupName"] == "default" or not (step["DBSubnetGroupName"] or is_aurora)
+    if is_public:
+        _publish(
+            made, groups, "" if step["PubliclyAccessible"] else " That is the default: set PubliclyAccessible to false."
+        )
     stem = "DBCluster" if kind is Cluster else "DBInstance"
     step.give(f"{stem}.{kind.id_field}", name)
     step.undo(f"Delete{stem}", **{kind.id_field: name}, SkipFinalSnapshot=True)
@@ -78,7 +90,8 @@ def create(step: Step) -> None:
 
 @rds.rule("ModifyDBInstance ModifyDBCluster", plain=_UPKEEP)
 def modify(step: Step) -> None:
-    """Size, protection, backups, groups and public access. Storage never shrinks; no retention deletes the backups."""
+    """Size, protection, backups, groups and public access, with the outage of a new class. Storage never shrinks, and
+    a retention of 0 deletes the backups."""
     kind = _server(step)
     thing, now = step.need(kind, step[kind.id_field]), step["ApplyImmediately"]
     step.require_status(thing, "available")
@@ -89,21 +102,26 @@ def modify(step: Step) -> None:
     _require_retention(step)
     grows = _grown(step, thing, after)
     if step["MasterUserPassword"]:
-        step.touch(thing, f"Changes the master password of {thing}.", "irreversible").breaks = "maybe"
+        password = {"MasterUserPassword": step.overwritten("MasterUserPassword")}
+        step.touch(thing, f"Changes the master password of {thing}.", password, "irreversible").breaks = "maybe"
         step.way_back_note = "The old password cannot be read, so it cannot be put back."
     if not after:
         return
     differs = {name for name, value in after.items() if value != thing[name]}
+    # A database is read as if its waiting changes had been made, so asking for one again differs in nothing.
+    hastened = {name: ("waiting", "applied now") for name in (thing["Pending"] or {}) if now and name not in differs}
     later = "" if now or differs.isdisjoint(DEFERRED.split()) else " In part, that waits for its maintenance window."
-    change = step.update(thing, changed(thing, after) + later, after, "irreversible" if grows else "reversible")
-    if "DBInstanceClass" in differs or {*(thing["VpcSecurityGroupIds"] or ())} - {
-        *after.get("VpcSecurityGroupIds", thing["VpcSecurityGroupIds"] or ())
-    }:
-        change.breaks = "maybe"
-    if now and (waiting := (thing["Pending"] or {}).keys() - after.keys()):
-        step.warn(
-            "pending_changes", f"ApplyImmediately also applies earlier changes to {', '.join(sorted(waiting))}.", thing
-        )
+    change = step.update(
+        thing,
+        changed(thing, after) + later if differs else f"Applies the waiting changes of {thing}.",
+        after,
+        "irreversible" if grows or hastened else "reversible",
+        {f"Change of {name}": sides for name, sides in hastened.items()},
+    )
+    _show_outage(change, differs | hastened.keys(), now)
+    if hastened:
+        names = ", ".join(sorted(hastened))
+        step.warn("pending_changes", f"ApplyImmediately also applies earlier changes to {names}.", thing)
     if "DeletionProtection" in differs and not after["DeletionProtection"]:
         step.warn("protection_removed", f"Deletion protection no longer guards {thing}.", thing)
     if after.get("BackupRetentionPeriod", 99) < (thing["BackupRetentionPeriod"] or 0):
@@ -112,6 +130,22 @@ def modify(step: Step) -> None:
         _publish(change, present(step.world.look(Group, each) for each in (thing.state | after)["VpcSecurityGroupIds"]))
     if back := {name: thing[name] for name in sorted(differs - {"AllocatedStorage"}) if thing[name] not in (None, [])}:
         step.undo(step.operation, **{kind.id_field: thing.id}, **back, ApplyImmediately=True)
+
+
+def _show_outage(change: Change, changing: set[str], is_now: bool) -> None:
+    thing, after = change.thing, change.after or change.thing
+    when = "at once" if is_now else "in its next maintenance window"
+    words = {"DBInstanceClass": "class", "EngineVersion": "version"}
+    if causes := [word for name, word in words.items() if name in changing]:
+        how = "is down until it has failed over" if thing["MultiAZ"] else "is down"
+        change.interrupts(f"it {how} while its {' and '.join(causes)} changes, {when}")
+    elif bool(thing["BackupRetentionPeriod"]) != bool(after["BackupRetentionPeriod"]):
+        change.interrupts(f"turning its backups on or off suspends it for up to some minutes, {when}")
+    if thing["PubliclyAccessible"] and not after["PubliclyAccessible"]:
+        change.closes(f"Takes the public address off {thing}.", "*")
+        change.breaks = "maybe"
+    if {*(thing["VpcSecurityGroupIds"] or ())} - {*(after["VpcSecurityGroupIds"] or ())}:
+        change.breaks = "maybe"
 
 
 def _grown(step: Step, thing: Thing, after: Fields) -> bool:
@@ -151,8 +185,11 @@ def _shorten_retention(step: Step, change: Change, days: int) -> None:
     step.way_back_note = "The backups that are deleted do not return."
 
 
-def _publish(change: Change, groups: list[Thing]) -> None:
-    change.opens(f"Gives {change.thing} a public address, guarded only by its security groups.", "*", public=True)
+def _publish(change: Change, groups: list[Thing], advice: str = "") -> None:
+    summary = f"Gives {change.thing} a public address, guarded only by its security groups.{advice}"
+    change.opens(summary, "*", public=True)
+    if not (change.before and change.before["PubliclyAccessible"]):
+        change.surcharges["the public IPv4 address"] = prices.flat("address")
     expose(change, groups)
 
 
@@ -200,7 +237,7 @@ def promote(step: Step) -> None:
         step.refuse(f"{thing} is not a read replica.", thing)
     step.update(
         thing, f"Promotes {thing}, cutting it off from {thing['ReplicaOf']}.", {"ReplicaOf": None}, "irreversible"
-    ).breaks = "maybe"
+    ).interrupts("it restarts, and gets no more changes from its source")
     step.way_back_note = "A promoted replica cannot follow its source again."
 
 
@@ -211,7 +248,9 @@ def reboot(step: Step) -> None:
     step.require_status(thing, "available", "incompatible-parameters")
     if step["ForceFailover"] and not thing["MultiAZ"]:
         step.refuse(f"{thing} has no standby to fail over to.", thing)
-    step.touch(thing, f"Reboots {thing}.", "compensable").breaks = "maybe"
+    step.touch(thing, f"Reboots {thing}.", {"System": ("running", "restarted")}).interrupts(
+        "it is down while it restarts"
+    )
     step.way_back_note = "It comes back up by itself."
 
 

@@ -7,6 +7,8 @@ from foreshow.adapters.aws import access, policies
 from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, link
 from foreshow.adapters.aws.services.s3_contents import Bucket, acl_of, bucket, contents, require_not_denied
+from foreshow.adapters.aws.services.s3_website import serves_website, shut_out
+from foreshow.adapters.aws.services.tags import replace_tags
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import Fields, Thing, given, tag_list, tags_of
 from foreshow.adapters.aws.world import World
@@ -126,7 +128,10 @@ def set_bucket_policy(step: Step) -> None:
         inside = (name.startswith("arn:") and policies.applies((name,), thing.arn) for name in buckets)
         if not each.principal or not all(inside):
             step.refuse("each statement of a bucket's policy needs a Principal, and a Resource in that bucket.")
-    access.set_policy(step, thing, step["Policy"])
+    change = access.set_policy(step, thing, step["Policy"])
+    if change.breaks != "nothing" and "RestrictPublicBuckets" not in (thing["PublicAccessBlock"] or ()):
+        was_open, is_open = (_lets_anyone_read(each) for each in (thing["Policy"], step.policy(step["Policy"])))
+        shut_out(step, change, was_open and not is_open)
     if thing["Policy"]:
         step.undo("PutBucketPolicy", Bucket=thing.id, Policy=thing["Policy"])
     else:
@@ -140,7 +145,10 @@ def put_bucket_acl(step: Step) -> None:
     after = asked_acl(step, thing)
     if thing["Ownership"] == "BucketOwnerEnforced":
         step.refuse(f"{thing} has ACLs turned off. Use a bucket policy.", thing)
-    grant(step.update(thing, f"Replaces the ACL of {thing}.", {"Acl": after}), thing["Acl"] or [], after)
+    change = step.update(thing, f"Replaces the ACL of {thing}.", {"Acl": after})
+    grant(change, thing["Acl"] or [], after)
+    if {*(thing["Acl"] or ())} - {*after}:
+        shut_out(step, change, everyone=False)
     step.undo("PutBucketAcl", Bucket=thing.id, **acl_params(thing["Acl"] or []))
 
 
@@ -162,6 +170,11 @@ def set_public_access_block(step: Step) -> None:
             change.opens(f"Opens {thing} to anyone on the internet, through its public {what}.", "*", public=True)
         elif waiting[setting] and setting in after and setting not in before:
             change.closes(f"Shuts the public out of {thing}, despite its public {what}.", "*")
+    on = {*after} - {*before}
+    if any(waiting[setting] for setting in on & waiting.keys()):
+        shut_out(step, change, "RestrictPublicBuckets" in on and _lets_anyone_read(thing["Policy"]))
+    elif "IgnorePublicAcls" in on and thing["Ownership"] != "BucketOwnerEnforced":
+        _ignore_object_acls(step, change)
     if off:
         step.warn("protection_removed", f"Nothing on {thing} then enforces {', '.join(off)}.", thing)
     if "IgnorePublicAcls" in off and thing["Ownership"] != "BucketOwnerEnforced" and contents(step.world, thing, 1)[0]:
@@ -176,7 +189,9 @@ def put_ownership(step: Step) -> None:
     after = {"Ownership": next((rule["ObjectOwnership"] for rule in step["OwnershipControls"]["Rules"]), None)}
     if after["Ownership"] == "BucketOwnerEnforced":
         step.refuse_while(thing, "has an ACL that grants", thing["Acl"] or [], "Make it private first.")
-    step.update(thing, changed(thing, after), after)
+    change = step.update(thing, changed(thing, after), after)
+    if after["Ownership"] == "BucketOwnerEnforced" != thing["Ownership"]:
+        _ignore_object_acls(step, change)
     if thing["Ownership"] == "BucketOwnerEnforced" != after["Ownership"]:
         step.warn("protection_removed", f"The ACLs of {thing} and of its objects then take effect.", thing)
     before = [{"ObjectOwnership": thing["Ownership"] or "ObjectWriter"}]
@@ -208,10 +223,7 @@ def put_bucket_versioning(step: Step) -> None:
 def set_bucket_tags(step: Step) -> None:
     """Replaces all of its tags, and names those that are lost."""
     thing, tags = bucket(step), tags_of((step["Tagging"] or {}).get("TagSet"))
-    lost = sorted(set(thing["Tags"] or ()) - set(tags))
-    step.update(
-        thing, f"Replaces the tags of {thing}{', dropping ' + ', '.join(lost) if lost else ''}.", {"Tags": tags}
-    )
+    replace_tags(step, thing, tags, "Replaces the tags of")
     if before := tag_list(thing, "TagSet"):
         step.undo("PutBucketTagging", Bucket=thing.id, Tagging=before)
     else:
@@ -246,6 +258,18 @@ def grant(change: Change, before: list[str], after: list[str]) -> None:
             change.opens(f"Allows {who} {permission} on {change.thing}.", grantee, _is_public(each))
         else:
             change.closes(f"Takes from {who} {permission} on {change.thing}.", grantee)
+
+
+def _lets_anyone_read(policy: str | None) -> bool:
+    about = [each for each in policies.grants(policy) if policies.applies(each.actions, "s3:GetObject", fold=True)]
+    is_denied = any(not each.allows and each.principal == "*" and not each.condition for each in about)
+    return any(each.public for each in about) and not is_denied
+
+
+def _ignore_object_acls(step: Step, change: Change) -> None:
+    step.unsearched.append("readers who get in by an object's own ACL")
+    if serves_website(step, change):
+        change.interrupts("it serves a website, whose pages may be public only by their ACLs", is_sure=False)
 
 
 def _is_public(grant: str) -> bool:

@@ -99,7 +99,12 @@ def _archive(step: Step, change: Change, rules: list[Fields]) -> None:
         "what is archived in",
     )
     change.effects[-1] = change.effects[-1].model_copy(
-        update={"change": "update", "reversibility": "compensable", "id": f"{thing.id}/*?archived"}
+        update={
+            "change": "update",
+            "id": f"{thing.id}/*?archived",
+            "before": {"Archived": False},
+            "after": {"Archived": True},
+        }
     )
     change.breaks = "maybe"
     step.way_back_note = f"{step.way_back_note} What is archived by then stays so.".strip()

@@ -202,7 +202,8 @@ def put_object(step: Step) -> None:
     lost, key.effects = key.effects, []
     fresh = key.before["Size"] is None
     undoable = "irreversible" if any(each.reversibility == "irreversible" for each in lost) else "reversible"
-    summary = f"Writes {name} ({size(length)}) in {owner}."
+    over = "" if fresh else f", in place of the present one ({size(key.before['Size'])})"
+    summary = f"Writes {name} ({size(length)}) in {owner}{over}."
     key.say(
         summary,
         f"Writes {{count}} objects ({{bytes}}) in {owner}.",
@@ -210,6 +211,10 @@ def put_object(step: Step) -> None:
         undoable,
         change="create" if fresh else "update",
     )
+    if not fresh:
+        before, after = {"Size": key.before["Size"], "Contents": "as they are"}, {"Size": length, "Contents": "new"}
+        key.effects[0] = key.effects[0].model_copy(update={"before": before, "after": after})
+        step.unsearched.append("programs and people that read the objects")
     key.effects += lost
     change = key.finish()
     if change.expected and all(change.expected[name] == key.before[name] for name in change.expected):

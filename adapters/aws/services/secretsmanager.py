@@ -15,6 +15,7 @@ secrets = Service("secretsmanager", "ListSecrets DescribeSecret GetResourcePolic
 class Secret(Kind):
     label, noun, in_stack, billed = "secretsmanager.secret", "secret", "AWS::SecretsManager::Secret", "by time"
     listing, id_field, arn_field = ("secretsmanager:ListSecrets", "SecretList"), "Name", "ARN"
+    in_stack_as = arn_field
     parts = {
         "Policy": lambda world, thing: policies.tidy(
             world.call("secretsmanager:GetResourcePolicy", SecretId=thing.id).get("ResourcePolicy")
@@ -114,29 +115,52 @@ def restore_secret(step: Step) -> None:
 
 
 @secrets.rule(
-    "CreateSecret", plain="Description SecretString SecretBinary", mints="ARN", also="secretsmanager:TagResource"
+    "CreateSecret",
+    plain="Description SecretString SecretBinary",
+    mints="ARN VersionId",
+    also="secretsmanager:TagResource",
 )
 def create_secret(step: Step) -> None:
     """Its value stays out of the plan and the receipt. Refused for a name that is taken, also by a pending deletion,
     and under a key that is not enabled."""
     name = step.give("Name", step["Name"])
     step.vacant(Secret, name)
+    info = step.given("KmsKeyId") | {"ARN": step.minted("ARN")}
     if step.given("SecretString SecretBinary"):
         require_usable(step, step["KmsKeyId"])
-    step.create(
-        Secret, name, {"PendingDeletion": False, "Tags": step.tags()}, ARN=step.minted("ARN"), **step.given("KmsKeyId")
-    )
+        info["Current"] = step.minted("VersionId")
+    step.create(Secret, name, {"PendingDeletion": False, "Tags": step.tags()}, **info)
     step.undo("DeleteSecret", SecretId=name, ForceDeleteWithoutRecovery=True)
 
 
-@secrets.rule("PutSecretValue", plain="SecretString SecretBinary")
+@secrets.rule("PutSecretValue", plain="SecretString SecretBinary", mints="VersionId")
 def put_value(step: Step) -> None:
     """Shows what reads it. The old value stays as the previous version. Refused if its key is not enabled."""
     thing = _live(step)
     require_usable(step, thing["KmsKeyId"])
+    step.unseen -= {"SecretString", "SecretBinary"}
+    _make_current(step, thing, step.minted("VersionId"), f"Overwrites the value of {thing}.")
+
+
+@secrets.rule("UpdateSecretVersionStage")
+def choose_version(step: Step) -> None:
+    """Makes another version the current one, and shows what reads it. Other labels have no preview."""
+    version = step["MoveToVersionId"]
+    if step["VersionStage"] == "AWSCURRENT" and version:
+        thing, step.twin_errs = _live(step), True  # the copy has one version
+        if step["RemoveFromVersionId"] != thing["Current"]:
+            step.refuse(f"RemoveFromVersionId has to be the current version of {thing}, {thing['Current']}.", thing)
+        _make_current(step, thing, version, f"Makes version {version} the value of {thing}.")
+
+
+def _make_current(step: Step, thing: Thing, version: str, summary: str) -> None:
     step.rely_unless_changed(thing, "current version", thing["Current"])
-    step.touch(thing, f"Gives {thing} a new value.", "compensable").breaks = "maybe"
-    step.way_back_note = "The old value stays as the version AWSPREVIOUS, until the next change."
+    step.touch(thing, summary, {"Current version": (thing["Current"], version)}).breaks = "maybe"
+    step.world.note(thing, Current=version)
+    if thing["Current"]:
+        moved = {"MoveToVersionId": thing["Current"], "RemoveFromVersionId": version}
+        step.undo("UpdateSecretVersionStage", SecretId=thing.id, VersionStage="AWSCURRENT", **moved)
+        step.way_back_note = "The old value stays as the version AWSPREVIOUS, until the next change."
 
 
 @secrets.rule("PutResourcePolicy DeleteResourcePolicy")

@@ -6,8 +6,9 @@ from typing import Any
 from foreshow.adapters.aws import access, policies
 from foreshow.adapters.aws.service import Service, link
 from foreshow.adapters.aws.step import Step, changed
-from foreshow.adapters.aws.things import KINDS, ApiCall, Kind, Thing, given, present, tag_list, tags_of, unborn
+from foreshow.adapters.aws.things import KINDS, ApiCall, Kind, Private, Thing, given, present, tag_list, tags_of, unborn
 from foreshow.adapters.aws.world import World
+from foreshow.adapters.kit.aws import AwsError
 from foreshow.contracts.effects import Message, Recipient
 
 sns = Service(
@@ -141,15 +142,8 @@ def delete_topic(step: Step) -> None:
         return step.nothing(Topic, step["TopicArn"], f"there is no topic {step['TopicArn']}")
     subscribed = subscriptions(step.world, thing)
     Topic.destroy(step, thing)
-    step.undo_by_recreating(
-        thing,
-        "Filters are not restored. People must confirm again, and webhooks must be added by hand."
-        if subscribed
-        else "",
-    )
-    step.way_back += [
-        call for each in subscribed if "://" not in each["Endpoint"] for call in Subscription.recreate(each)
-    ]
+    step.undo_by_recreating(thing, "People and webhooks must confirm again." if subscribed else "")
+    step.way_back += step.world.each(lambda each: _resubscribing(step, each), subscribed)
     return None
 
 
@@ -185,6 +179,8 @@ def set_attribute(step: Step) -> None:
         access.set_policy(step, thing, value)
     elif name in ("DisplayName", "KmsMasterKeyId"):
         step.update(thing, changed(thing, {name: value}), {name: value})
+        if name == "KmsMasterKeyId" and value not in (None, thing[name]):
+            step.unsearched.append("publishers that may not use the new key")
     step.undo(step.operation, TopicArn=thing.id, AttributeName=name, AttributeValue=thing[name] or "")
 
 
@@ -214,7 +210,8 @@ def subscribe(step: Step) -> None:
         change = step.create(Subscription, step.minted("SubscriptionArn"), state, f" to {topic}")
         step.undo("Unsubscribe", SubscriptionArn=change.thing.id)
     else:
-        change = step.touch(topic, f"Adds a subscription to {topic}, pending until {shown} confirms it.", "compensable")
+        summary = f"Adds a subscription to {topic}, pending until {shown} confirms it."
+        change = step.touch(topic, summary, {f"Subscription of {shown}": (None, "pending")})
         asked = Message(
             summary=f"Sends {shown} a request to confirm.",
             reversibility="irreversible",
@@ -233,8 +230,20 @@ def unsubscribe(step: Step) -> None:
     thing = step.need(Subscription, _arn(step, "SubscriptionArn", 7))
     change = step.delete(thing, f" to the topic {thing['TopicArn'].rpartition(':')[2]}", "compensable")
     change.hits += [(each, "is fed by", "starved") for each in present([_receiver(step.world, thing)])]
-    if "://" not in thing["Endpoint"]:
-        step.undo_by_recreating(thing, "Its filter is not restored.")
+    step.way_back.append(_resubscribing(step, thing))
+    step.way_back_note = "" if thing["Protocol"] in _RECEIVERS else "Its receiver may have to confirm again."
+
+
+def _resubscribing(step: Step, thing: Thing) -> ApiCall:
+    try:
+        said = step.world.call("sns:GetSubscriptionAttributes", SubscriptionArn=thing.id).get("Attributes", {})
+    except AwsError as error:
+        step.world.gaps[f"the filter of {thing}"], said = str(error), {}
+    kept = given(said, "FilterPolicy FilterPolicyScope RedrivePolicy SubscriptionRoleArn")
+    kept |= {"RawMessageDelivery": "true"} if said.get("RawMessageDelivery") == "true" else {}
+    name, params = Subscription.recreate(thing)[0]
+    address = {"Endpoint": Private(thing.info["Endpoint"])} if "://" in thing["Endpoint"] else {}
+    return name, params | address | given({"Attributes": kept}, "Attributes")
 
 
 def _arn(step: Step, name: str, parts: int) -> str:

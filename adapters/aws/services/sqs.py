@@ -33,6 +33,7 @@ _RANGES = {
 class Queue(Kind):
     label, noun, in_stack, billed = "sqs.queue", "queue", "AWS::SQS::Queue", "by use"
     id_field, arn_field, binds, scans_whole = "QueueName", "QueueArn", _SETTINGS, True
+    in_stack_as = "QueueUrl"
     lag = timedelta(seconds=70)  # AWS takes up to a minute
     parts = {"Tags": lambda world, thing: world.call("sqs:ListQueueTags", QueueUrl=thing["QueueUrl"]).get("Tags", {})}
 
@@ -197,7 +198,15 @@ def set_attributes(step: Step) -> None:
         change.loses(
             f"Deletes the messages in {thing} that are {older}: up to {count:,} at the preview.", "sqs.message", count
         )
-    step.undo(step.operation, QueueUrl=step["QueueUrl"], Attributes={name: thing[name] or "" for name in after})
+    back = {name: thing[name] or "" for name in after}
+    if after.get("KmsMasterKeyId") not in (None, thing["KmsMasterKeyId"]):
+        step.unsearched.append("senders and readers that may not use the new key")
+        back |= given(thing, "SqsManagedSseEnabled") if thing["SqsManagedSseEnabled"] == "true" else {}
+    if int(after.get("VisibilityTimeout") or 10**9) < int(thing["VisibilityTimeout"] or 0):
+        step.unsearched.append("consumers that need longer for a message")
+    if int(after.get("MaximumMessageSize") or 10**9) < int(thing["MaximumMessageSize"] or 0):
+        step.unsearched.append("senders of larger messages")
+    step.undo(step.operation, QueueUrl=step["QueueUrl"], Attributes=back)
     step.twin_errs = "RedrivePolicy" in after and not after["RedrivePolicy"]
     if after.get("SqsManagedSseEnabled") == "false" != thing["SqsManagedSseEnabled"] and not after.get(
         "KmsMasterKeyId"

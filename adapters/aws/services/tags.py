@@ -36,14 +36,29 @@ _SPELLINGS = (
 )
 
 
+def replace_tags(step: Step, thing: Thing, after: dict[str, str], verb: str) -> None:
+    """What is overwritten or removed is named first, since a long list is cut short."""
+    before = thing["Tags"] or {}
+
+    def said(key: str) -> str:
+        if key not in after:
+            return f"no {key} (removing {key}={before[key]})"
+        return f"{key}={after[key]}" + (f" (overwriting {key}={before[key]})" if key in before else "")
+
+    differing = (key for key in before | after if before.get(key) != after.get(key))
+    changes = [said(key) for key in sorted(differing, key=lambda key: (key not in before, key))]
+    step.update(thing, f"{verb} {thing}: {listing(changes, 10)}.", {"Tags": after})
+    if before.items() - after.items():
+        step.unsearched.append("policies, backup plans and scripts that go by the old tags")
+
+
 def retag(step: Step, thing: Thing, after: dict[str, str]) -> tuple[dict[str, str], list[str]]:
     """Gives the values to put back, and the keys to remove again."""
     before = thing["Tags"] or {}
     differing = sorted(key for key in before | after if before.get(key) != after.get(key))
     if any(not key or key.startswith("aws:") for key in differing):
         step.refuse("each tag needs a key, and those that begin with aws: are AWS's own.")
-    said = [f"{key}={after[key]}" if key in after else f"no {key}" for key in differing]
-    step.update(thing, f"Tags {thing}: {listing(said, 10)}.", {"Tags": after})
+    replace_tags(step, thing, after, "Tags")
     return {key: before[key] for key in differing if key in before}, [key for key in differing if key not in before]
 
 

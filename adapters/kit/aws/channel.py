@@ -65,7 +65,10 @@ class Aws:
         return route.url
 
     def read(self, service: str, operation: str, region: str, params: dict[str, Any]) -> dict[str, Any]:
-        if not catalogue.only_reads(service, operation) or catalogue.reveals_secrets(service, operation):
+        is_secret = catalogue.reveals_secrets(service, operation)
+        if not catalogue.only_reads(service, operation) or (
+            is_secret and f"{service}:{operation}" not in self._cloud.allowed_reads
+        ):
             stop(f"call {service}:{operation}, which is not known to be a harmless read")
         return self._call(self._cloud.reader, service, operation, region, params)
 

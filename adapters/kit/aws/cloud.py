@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,7 +11,7 @@ from urllib.parse import urlsplit
 import botocore.session
 from botocore.config import Config
 from botocore.configprovider import ConfiguredEndpointProvider
-from botocore.credentials import AssumeRoleCredentialFetcher, DeferredRefreshableCredentials
+from botocore.credentials import AssumeRoleCredentialFetcher, Credentials, DeferredRefreshableCredentials
 from pydantic import SecretStr
 
 from foreshow.adapters.kit.aws import catalogue, transport
@@ -38,11 +39,22 @@ class Identity:
 
 
 class Cloud:
-    def __init__(self, region: str, endpoint_url: str | None, writer: Login, reader: Login, timeout: float) -> None:
+    def __init__(
+        self,
+        region: str,
+        endpoint_url: str | None,
+        writer: Login,
+        reader: Login,
+        timeout: float,
+        allowed_reads: Collection[str] = (),
+    ) -> None:
+        """`allowed_reads` are the operations that may be read though they give secrets."""
+        self.allowed_reads = allowed_reads
         self.region, self.writer, self.reader, self.timeout = region, writer, reader, timeout
         self._endpoint_url = endpoint_url
         self._direct = bool(re.fullmatch(r"localhost|127\.[\d.]+|::1", urlsplit(endpoint_url or "").hostname or ""))
         self._lock = threading.RLock()
+        self._key_ids: set[str] = set()
         self._sessions: dict[Login, Any] = {}
         self._clients: dict[tuple[Login, bool, str, str], Any] = {}
 
@@ -60,6 +72,11 @@ class Cloud:
             official = not self._is_overridden(session, service)
             return transport.Route(url, official, session.get_config_variable("ca_bundle"), self.timeout, self._direct)
 
+    def key_ids(self) -> frozenset[str]:
+        """Of the lasting access keys that it has signed in with."""
+        with self._lock:
+            return frozenset(self._key_ids)
+
     def forget(self) -> None:
         """Look for credentials afresh: a profile's may have been renewed."""
         with self._lock:
@@ -68,7 +85,7 @@ class Cloud:
 
     def _session(self, login: Login) -> Any:
         if login not in self._sessions:
-            session = _new_session(login)
+            session = source = _new_session(login)
             if login.role_arn:
                 source = _new_session(login)
                 fetcher = AssumeRoleCredentialFetcher(
@@ -79,6 +96,8 @@ class Cloud:
                 )
                 # botocore has no public way to give a session credentials that renew themselves.
                 session._credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")
+            if type(signing := source.get_credentials()) is Credentials:
+                self._key_ids.add(signing.access_key)
             self._sessions[login] = session
         return self._sessions[login]
 

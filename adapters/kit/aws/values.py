@@ -8,7 +8,7 @@ import base64
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from botocore.model import Shape
 
@@ -17,14 +17,21 @@ SEALED = "(sealed)"
 _SECRET = re.compile(
     r"(password|passphrase|secret|secretstring|secretbinary|secretkey|accesskey|privatekey|presharedkey|sharedsecret"
     r"|userdata|credentials?|([-_]|auth|access|session|refresh|oauth|bearer|api|eventsource)token|apikey|authkey"
-    r"|connectionstring|customerkey|customergatewayconfiguration|keymaterial|^mfa)$",
+    r"|connectionstring|customerkey|customergatewayconfiguration|keymaterial|^mfa|^token)$",
     re.IGNORECASE,
 )
 # Settings that programs read, whose names are harmless and whose values are often secrets.
-_SETTINGS = re.compile(r"environment(variables)?|variables|defaultarguments|connectionproperties", re.IGNORECASE)
+_SETTINGS = re.compile(
+    r"environment(variables)?|variables|defaultarguments|connectionproperties|userdata", re.IGNORECASE
+)
 # botocore marks these as sensitive, though a person has to see them to judge a call.
 _NOT_SECRET = re.compile(r"(name|id|arn|description|policy|document|key|keys|tags)$", re.IGNORECASE)
 _LOGIN = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
+_SIGNED = re.compile(
+    r"[?&](X-Amz-Signature|Signature|sig|(access_)?token|api_?key)=|-----BEGIN [A-Z ]*PRIVATE KEY", re.I
+)
+# In a pair such as `{"ParameterKey": "DbPassword", "ParameterValue": ...}`, these say what the value is.
+_LABELS = ("ParameterKey", "OptionName", "Attribute", "Name", "name")
 _WEBHOOK = re.compile(r"https?://[^/?]+[/?].")  # its path is often its only secret
 
 Visit = Callable[[Any, Shape, tuple[str | int, ...], bool], Any]
@@ -35,7 +42,7 @@ def mapped(value: Any, shape: Shape, visit: Visit, path: tuple[str | int, ...] =
     name = path[-1] if path and isinstance(path[-1], str) else ""
     if shape.type_name == "structure" and isinstance(value, dict) and not shape.is_document_type:
         return {
-            key: mapped(item, shape.members[key], visit, (*path, key), _holds_settings(key, secret))
+            key: mapped(item, shape.members[key], visit, (*path, key), _holds_secrets(value, key, secret))
             if key in shape.members
             else item
             for key, item in value.items()
@@ -46,31 +53,51 @@ def mapped(value: Any, shape: Shape, visit: Visit, path: tuple[str | int, ...] =
         return [mapped(item, shape.member, visit, (*path, index), secret) for index, item in enumerate(value)]
     if shape.type_name == "map" and isinstance(value, dict):
         return {key: mapped(item, shape.value, visit, (*path, key), secret) for key, item in value.items()}
-    if isinstance(value, str) and (_LOGIN.search(value[:2000]) or (name == "Endpoint" and _WEBHOOK.match(value))):
-        secret = True
+    if isinstance(value, str) and not secret:
+        secret = bool(
+            _LOGIN.search(value[:2000]) or _SIGNED.search(value) or (name == "Endpoint" and _WEBHOOK.match(value))
+        )
     return visit(value, shape, path, secret and shape.type_name in ("string", "blob", "structure"))
 
 
-def _holds_settings(member: str, within: bool) -> bool:
+def _holds_secrets(structure: dict[str, Any], member: str, within: bool) -> bool:
+    if member in ("Value", "value", "ParameterValue") and any(
+        _SECRET.search(str(structure.get(label, ""))) for label in _LABELS
+    ):
+        return True
     return bool(_SETTINGS.fullmatch(member)) or (within and member.lower() != "name")
 
 
+class Sealed(NamedTuple):
+    shown: dict[str, Any]  # the parameters for a plan
+    body: bytes | None  # the rest
+    holds_secrets: bool
+
+
 def sealed(
-    params: dict[str, Any], shape: Shape | None, salt: str, is_id: Callable[[str], bool]
-) -> tuple[dict[str, Any], bytes | None]:
-    """The parameters for a plan, and the body that holds the rest. The salt keeps its digest from being guessed."""
+    params: dict[str, Any],
+    shape: Shape | None,
+    salt: str,
+    is_id: Callable[[str], bool],
+    is_private: Callable[[tuple[str | int, ...]], bool],
+) -> Sealed:
+    """`is_private` names further secrets by their path. The salt keeps the body's digest from being guessed."""
     kept: list[tuple[Any, Any]] = []
+    secrets: list[bool] = []
 
     def seal(value: Any, shape: Shape, path: tuple[str | int, ...], secret: bool) -> Any:
+        secret = secret or is_private(path)
         if (secret or shape.type_name == "blob") and not (isinstance(value, str) and is_id(value)):
             kept.append((path, value))
+            secrets.append(secret)
             return SEALED
         if shape.type_name == "structure":  # a free-form document
             return json.dumps(value, sort_keys=True)
         return repr(value) if isinstance(value, float) or (isinstance(value, int) and abs(value) >= 2**53) else value
 
     shown = mapped(params, shape, seal) if shape else {}
-    return shown, json.dumps({"salt": salt, "sealed": kept}, sort_keys=True).encode() if kept else None
+    body = json.dumps({"salt": salt, "sealed": kept}, sort_keys=True).encode() if kept else None
+    return Sealed(shown, body, any(secrets))
 
 
 def unsealed(params: dict[str, Any], shape: Shape | None, body: bytes) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import pytest
 
 from foreshow.adapters.aws import services, things
 from foreshow.demo.aws_server import aws_server
-from tests.support.aws import Live
+from tests.support.aws import Live, effects, way_back_check
 from tests.support.daemon import codes
 from tests.support.relay import Relay
 
@@ -60,6 +60,8 @@ class Ops:
         plan = self.daemon.propose(*steps)
         assert self.relay.writes == before
         assert "twin_unsure" not in codes(plan), plan["rehearsal"]["warnings"]
+        for each in effects(plan, change="update") if plan["rehearsal"] else ():
+            assert each["facts"].get("unchanged") or each["before"] != each["after"], each
         return plan
 
     def refusal(self, *steps, code="would_be_refused"):
@@ -90,6 +92,9 @@ class Ops:
 
     def there_and_back(self, *steps):
         plan = self.run(*steps)
+        changes = [each for each in plan["rehearsal"]["would"] if each["kind"] in ("resource", "access")]
+        if all(each["reversibility"] != "irreversible" for each in changes) and not effects(plan, "unknown"):
+            assert way_back_check(plan)["passed"], way_back_check(plan)
         self.undo(plan)
         return plan
 

@@ -12,17 +12,11 @@ import pytest
 from foreshow.adapters.aws import permissions
 from foreshow.adapters.kit.isolated import Isolated
 from tests.support import eventually
-from tests.support.aws import ACCOUNT, call, code, effects, error, names, policy, port
+from tests.support.aws import ACCOUNT, call, code, effects, error, names, policy, port, read
 from tests.support.command import cli
 from tests.support.daemon import codes, outcomes, statements, step
 
 UNMODELLED = call("ec2:CreateKeyPair", KeyName="deploy")
-
-
-def read(daemon, name, **params):
-    service, operation = name.split(":")
-    asked = {"service": service, "operation": operation, "cursor": params.pop("cursor", None), "params": params}
-    return daemon.call("POST", "/v1/reads", daemon.agent, step("aws.read", "prod", **asked))
 
 
 def identity(account=ACCOUNT, name="user/other"):

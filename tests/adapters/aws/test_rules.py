@@ -7,7 +7,21 @@ from pathlib import Path
 import pytest
 
 from foreshow.adapters.aws import service, services, things
-from tests.support.aws import ACCOUNT, blob, call, code, effects, error, names, policy, port, record, ref, trust
+from tests.support.aws import (
+    ACCOUNT,
+    blob,
+    call,
+    code,
+    effects,
+    error,
+    monthly,
+    names,
+    policy,
+    port,
+    record,
+    ref,
+    trust,
+)
 from tests.support.daemon import codes
 
 OTHER = "999999999999"
@@ -15,10 +29,6 @@ OTHER = "999999999999"
 
 def public(plan):
     return [each["summary"] for each in effects(plan, "access", public=True)]
-
-
-def monthly(plan):
-    return sum(each["amount"]["minor"] * (1 if each["direction"] == "out" else -1) for each in effects(plan, "money"))
 
 
 def test_every_rule_is_tried_and_documented():
@@ -175,7 +185,7 @@ def test_a_type_that_is_not_in_the_table_is_unpriced(ops, live):
     plan = ops.preview(
         call("ec2:RunInstances", ImageId="ami-12345678", InstanceType="p4d.24xlarge", MinCount=1, MaxCount=1)
     )
-    assert not effects(plan, "money")
+    assert ["public IPv4" in each["summary"] for each in effects(plan, "money")] == [True]
     assert [each["may_hide"] for each in effects(plan, "unknown") if "unpriced" in each["summary"]] == [["money"]]
 
 
@@ -532,7 +542,7 @@ def test_keys_and_secrets(ops, live):
         [key, "db"],
         [key, "db", "api"],
     ]
-    assert "nobody" in ops.refusal(
+    assert "could not change the policy" in ops.refusal(
         call("kms:PutKeyPolicy", KeyId=key, Policy=policy("kms:Decrypt", principal={"AWS": OTHER}))
     )
     assert public(
@@ -991,7 +1001,7 @@ def test_shares_with_another_account(ops, live):
     for again in (call("sqs:RemovePermission", **queue), call("sns:RemovePermission", **topic)):
         assert "no statement theirs" in ops.refusal(again)
     assert live.kms.list_grants(KeyId=key)["Grants"] == []
-    assert effects(ops.preview(call("kms:RevokeGrant", KeyId=key, GrantId="any")))[0]["reversibility"] == "compensable"
+    assert effects(ops.preview(call("kms:RevokeGrant", KeyId=key, GrantId="any")))[0]["reversibility"] == "irreversible"
 
 
 def test_boundaries_and_replicas(ops, live):

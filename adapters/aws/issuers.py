@@ -1,0 +1,54 @@
+"""Identity providers that anyone can sign up to. Trusting one is public unless a condition names whose tokens count."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+
+class _Issuer(NamedTuple):
+    claims: str  # any one of these, tied to a customer, is enough
+    subject: str = r"[\w-]+:[^:/]+[:/]"  # how a value with a wildcard has to begin, to name a customer in full
+
+
+_SHARED = {
+    "token.actions.githubusercontent.com": _Issuer(
+        "sub repository repository_id repository_owner repository_owner_id job_workflow_ref enterprise_id",
+        r"([\w-]+:[^:/]+[:/]|[^:/]+/)",
+    ),
+    "vstoken.actions.githubusercontent.com": _Issuer("sub"),
+    "oidc-configuration.audit-log.githubusercontent.com": _Issuer("sub", r"https://github\.com/[^/]+/"),
+    "gitlab.com": _Issuer("sub namespace_id project_id"),
+    "app.terraform.io": _Issuer("sub"),
+    "agent.buildkite.com": _Issuer("sub"),
+    "oidc.vercel.com": _Issuer("sub aud"),
+    "oidc.codefresh.io": _Issuer("sub"),
+    "scalr.io": _Issuer("sub"),
+    "api.pulumi.com/oidc": _Issuer("sub aud", r"pulumi:\w+:org:[^:]+:"),
+    "accounts.google.com": _Issuer("sub aud oaud"),
+    "graph.facebook.com": _Issuer("id app_id"),
+    "www.amazon.com": _Issuer("user_id sub app_id"),
+    "cognito-identity.amazonaws.com": _Issuer("sub aud", r"(?!)"),
+}
+
+
+def shared_issuer(principal: str) -> str | None:
+    name = principal.rpartition(":oidc-provider/")[2].lower().rstrip("/")
+    return name if name in _SHARED else None
+
+
+def is_open(issuer: str, tests: Mapping[str, Sequence[str]]) -> bool:
+    """`tests` are the values that a condition requires, by its keys in lower case."""
+    claims, subject = _SHARED[issuer]
+
+    def names_a_customer(value: str) -> bool:
+        start, *wild = re.split(r"[*?]|\$\{", value)
+        return not wild or bool(re.match(subject, start))
+
+    def is_tied(claim: str) -> bool:
+        values = tests.get(f"{issuer}:{claim}")
+        return bool(values) and all(map(names_a_customer, values or ()))
+
+    # A pool gives a guest's credentials to whoever asks.
+    if "unauthenticated" in tests.get(f"{issuer}:amr", ()) and not is_tied("sub"):
+        return True
+    return not any(map(is_tied, claims.split()))
