@@ -80,10 +80,13 @@ class MaxDeletions(Cap):
 
 
 class MaxSpend(Cap):
-    """At most so much of one currency is paid, charged or refunded."""
+    """At most so much of one currency goes out, comes in, or both."""
 
     kind: Literal["max_spend"] = "max_spend"
     amount: Amount
+    direction: Annotated[Literal["out", "in", "both"], folded] | None = Field(
+        None, description="By default both, but `out` in the correction of a plan that takes no money in."
+    )
 
     @field_validator("amount", mode="before")
     @classmethod
@@ -112,7 +115,7 @@ class ProtectResources(_Protect):
 
     kind: Literal["protect_resources"] = "protect_resources"
     name: _Text | None = Field(None, description="A name or an id.")
-    type: _Text | None = None
+    type: _Text | None = Field(None, description="An effect's type, or `backups` or `databases`.")
     tag: _Text | None = Field(None, description="`key=value`, or a word that is its key or its value.")
 
     @model_validator(mode="after")
@@ -164,6 +167,12 @@ class NoClashes(Given):
     kind: Literal["no_clashes"] = "no_clashes"
 
 
+class NoInvitations(Given):
+    """Nobody is newly invited to a meeting."""
+
+    kind: Literal["no_invitations"] = "no_invitations"
+
+
 class MeetingHours(Given):
     """Meetings are booked only within these hours, in the config's zone."""
 
@@ -207,6 +216,7 @@ Clause = Annotated[
     | NothingPublic
     | NothingBreaks
     | NoClashes
+    | NoInvitations
     | MeetingHours
     | DropStep
     | DropItems,

@@ -9,6 +9,7 @@ from foreshow.contracts.clauses import Clause
 from foreshow.contracts.model import Model
 
 Scope = Literal["plan", "day", "always"]
+Fate = Literal["same", "changed", "gone"]
 
 
 class Rule(Model):
@@ -61,6 +62,7 @@ class Dropped(Model):
 
 class Repair(Model):
     first: tuple[str, ...] = Field(description="What the plan would have done as it was proposed.")
+    fates: tuple[Fate, ...] = Field((), description="What has become of each of those.")
     dropped: tuple[Dropped, ...]
 
 

@@ -5,10 +5,20 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fnmatch import translate
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from foreshow.contracts.clauses import ProtectMessages, ProtectResources
+from foreshow.contracts.effects import Breakage, Resource
+
+# The kinds of thing that have several types.
+_FAMILIES = {
+    "backups": ("*snapshot", "*backup", "*recovery_point", "ec2.image"),
+    "databases": ("rds.instance", "rds.cluster", "dynamodb.table"),
+}
+# Of things that their provider gives no name, and whose name here therefore begins with words of ours.
+_LABELLED = re.compile(r"stripe\..*|purchase\.order|sns\.subscription|elbv2\.listener")
+_LABEL = re.compile(r"^(?:\w+ )?(?:of|to|by|from|on port) ")
 
 
 @dataclass(slots=True)
@@ -32,7 +42,7 @@ def targets(effects: Mapping[int, Any]) -> list[Target]:
         elif "unchanged" not in facts:
             change = each.change if kind == "resource" else "update"
             if change != "create":
-                names = f"\n{each.name}\n{each.id}\n{facts.get('arn', '')}\n".lower()
+                names = f"\n{own_name(each)}\n{each.id}\n{facts.get('arn', '')}\n".lower()
                 found.append(Target(index, change == "delete", each.type, names, facts))
                 # Mail that an earlier step has moved or marked is still what it was when the plan began.
                 if (same := facts.get("message_id")) and (was := first.setdefault(same, each)).step != each.step:
@@ -44,6 +54,23 @@ def targets(effects: Mapping[int, Any]) -> list[Target]:
                 names = f"\n{outer.get('name', '')}\n".lower()
                 found.append(Target(index, change == "delete", outer.get("type", ""), names, outer))
     return found
+
+
+def own_name(thing: Resource | Breakage) -> str:
+    """What its provider calls it. "The automated backups of orders" is our label, and no pattern may match it."""
+    if thing.kind == "resource" and thing.approximate:
+        return ""
+    return _LABEL.sub("", thing.name) if _is_labelled(thing.type) else thing.name
+
+
+@lru_cache(maxsize=256)
+def _is_labelled(type_: str) -> bool:
+    return bool(_LABELLED.fullmatch(type_))
+
+
+@lru_cache(maxsize=1024)
+def is_of_type(pattern: str, type_: str) -> bool:
+    return any(_like(each)(type_) for each in _FAMILIES.get(pattern.lower(), (pattern,)))
 
 
 def among(people: Iterable[str], loosely: bool) -> Callable[[str], bool]:
@@ -64,8 +91,7 @@ def resources(clause: ProtectResources, every: list[Target]) -> list[Target]:
     if clause.against == "deletion":
         found = [each for each in every if each.deleted or (clause.tag and "tags_lost" in each.facts)]
     if clause.type:
-        fits = cache(_like(clause.type))
-        found = [each for each in found if fits(each.type)]
+        found = [each for each in found if is_of_type(clause.type, each.type)]
     if clause.tag:
         key, paired, value = (part.strip() for part in clause.tag.partition("="))
         is_key, is_value = _like(key), _like(value or "*")

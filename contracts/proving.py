@@ -117,6 +117,11 @@ class _Judge:
                 return self._none_of([*self.of["breakage"]], "Nothing was found to stop working.")
             case "no_clashes":
                 return self._meetings(_clashes, "It clashes, or may", "It books nothing that clashes.")
+            case "no_invitations":
+                invited = {i: e.recipients for i, e in self.of["message"].items()}
+                invited = {i: [e.address.lower() for e in some if e.via == "invitation"] for i, some in invited.items()}
+                found = self._none_of([i for i in invited if invited[i]], "It invites nobody.")
+                return found._replace(addresses=frozenset(each for some in invited.values() for each in some))
             case "meeting_hours":
                 zone = self.situation.zone
                 fine = "It books nothing outside them."
@@ -146,8 +151,10 @@ class _Judge:
                 return shown(Amount(minor=min(minor, 2**53 - 1), currency=currency))
 
             moving = {i: e for i, e in self.of["money"].items() if e.amount.currency == currency and tally.moves(e)}
+            moving = {i: e for i, e in moving.items() if cap.direction in (None, "both", e.direction)}
+            sums = (each.by_direction.get(cap.direction or "", each.money) for each in earlier)
             counting, own = [*moving], tally.cost(moving.values(), currency, cap.per)
-            total = own + sum(each.money.get(currency, {}).get(cap.per or "plan", 0) for each in earlier)
+            total = own + sum(each.get(currency, {}).get(cap.per or "plan", 0) for each in sums)
             later = any(each.when != "now" for each in moving.values())
             does = f"comes to {word(own)}{', with later bills' if later else ''}"
         others = f"; with the agent's other plans, that makes {word(total)}" if own and total != own else ""
@@ -198,7 +205,7 @@ def _may_hide(unknown: Unknown, clause: Clause) -> bool:
     match clause.kind:
         case "only_recipients" if unknown.facts.get("address") in clause.people:
             return False  # a group that is allowed by name
-        case "only_recipients" | "never_recipients" | "max_people":
+        case "only_recipients" | "never_recipients" | "max_people" | "no_invitations":
             return "message" in hidden
         case "max_spend":
             return "money" in hidden

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from foreshow.contracts import tally
+from foreshow.contracts import futures, tally
 from foreshow.contracts.clauses import Cap
-from foreshow.contracts.contract import Dropped, Term
+from foreshow.contracts.contract import Dropped, Repair, Term
 from foreshow.contracts.effects import Effect, is_estimate
 from foreshow.contracts.groups import grouped, headline
 from foreshow.contracts.plan import PlannedStep
@@ -149,9 +149,21 @@ def _harms(effects: Sequence[Effect]) -> set[str]:
     return {name for each in harms if not is_placeholder(name := getattr(each, "id", None) or _item(each))}
 
 
-def dropped(first: Sequence[PlannedStep], cuts: Sequence[Cut], gone: Mapping[str, str]) -> Iterator[Dropped]:
-    """`gone` has the action of each step that went whole."""
-    planned = {step.id: step for step in first}
+def account(
+    first: Sequence[PlannedStep], now: Sequence[PlannedStep], cuts: Sequence[Cut], gone: Mapping[str, str]
+) -> Repair | None:
+    """What the cuts made of a plan. `gone` has the action of each step that went whole."""
+    if not (dropped := tuple(_dropped(first, now, cuts, gone))):
+        return None
+    groups = grouped(effects_of(first))
+    sentences = tuple(group.sentence for group in groups)
+    return Repair(first=sentences, fates=futures.fates(groups, effects_of(now)), dropped=dropped)
+
+
+def _dropped(
+    first: Sequence[PlannedStep], now: Sequence[PlannedStep], cuts: Sequence[Cut], gone: Mapping[str, str]
+) -> Iterator[Dropped]:
+    planned, left = {step.id: step for step in first}, {step.id: step.effects for step in now}
     for step, action in gone.items():
         own = [cut for cut in cuts if cut.step == step]
         yield Dropped(
@@ -167,7 +179,8 @@ def dropped(first: Sequence[PlannedStep], cuts: Sequence[Cut], gone: Mapping[str
         if cut.addresses:
             letters = (each for each in planned[cut.step].effects if each.kind == "message")
             subject = next((each.subject.strip("“”") for each in letters), "").partition("”")[0]
-            what, summary = "recipients", f"{listing(names, 10)}, from “{subject}”."
+            alone = futures.without_to(planned[cut.step].effects, left.pop(cut.step, ()))
+            what, summary = "recipients", " ".join([f"{listing(names, 10)}, from “{subject}”.", *alone])
         else:
             what, summary = "items", " ".join(group.sentence for group in grouped(cut.items.values())[:3])
         yield Dropped(step=cut.step, what=what, names=names, summary=summary, because=cut.because, rules=rules)

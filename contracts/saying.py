@@ -7,6 +7,7 @@ from foreshow.contracts.money import shown
 from foreshow.contracts.text import counted, listing
 
 _DAYS = dict(zip(WEEK, "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split(), strict=True))
+_KINDS = {"backups": "any backup, snapshot or machine image", "databases": "any database", "logs.*": "any logs"}
 _PER = {
     None: "in all",
     "plan": "in each plan",
@@ -15,6 +16,7 @@ _PER = {
     "month": "in any 30 days",
     "year": "in any 365 days",
 }
+_MOVING = {"out": "Pay or refund", "in": "Charge", "both": "Pay, charge or refund"}
 
 
 def says(clause: Clause) -> str:
@@ -30,7 +32,8 @@ def says(clause: Clause) -> str:
             most = counted(clause.count, "thing")
             return f"Delete at most {most} {per(clause)}." if clause.count else "Delete nothing."
         case "max_spend":
-            return f"Pay, charge or refund at most {shown(clause.amount)} {per(clause)}, counting recurring costs."
+            verbs = _MOVING[clause.direction or "both"]
+            return f"{verbs} at most {shown(clause.amount)} {per(clause)}, counting recurring costs."
         case "protect_resources":
             return f"Do not {'delete' if clause.against == 'deletion' else 'change or delete'} {_resources(clause)}."
         case "protect_messages":
@@ -44,6 +47,8 @@ def says(clause: Clause) -> str:
             return "Break nothing."
         case "no_clashes":
             return "Book nothing that clashes with your other events."
+        case "no_invitations":
+            return "Send no invitations."
         case "meeting_hours":
             return f"Book meetings only {_hours(clause)}."
         case "drop_step":
@@ -63,15 +68,24 @@ def _people(people: tuple[str, ...], of_a_domain: str) -> str:
 
 def _resources(clause: ProtectResources) -> str:
     name, parts = clause.name or "", []
-    if clause.type:
-        parts.append(f"of the type {clause.type.strip('*.')}")
     if name.count("*") == 2 and name[0] == name[-1] == "*":
         parts.append(f"with “{name.strip('*')}” in its name")
     elif name.strip("*"):
         parts.append(f"named {'like ' if '*' in name else ''}“{name}”")
     if clause.tag:
         parts.append(f"tagged {clause.tag}")
-    return f"anything {' and '.join(parts) or 'that exists'}"
+    kind = _kind(clause.type or "")
+    return f"{kind} {' and '.join(parts) or 'that exists' * (kind == 'anything')}".strip()
+
+
+def _kind(pattern: str) -> str:
+    if pattern.lower() in _KINDS:
+        return _KINDS[pattern.lower()]
+    service, dot, noun = pattern.strip("*").replace("_", " ").rpartition(".")
+    service = service.upper() if len(service) <= 3 else service
+    if not noun:
+        return f"anything in {service}" if dot else "anything"
+    return f"any {service} {noun}" if service else f"any {noun}"
 
 
 def _mail(clause: ProtectMessages) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
 from math import ceil
@@ -31,6 +31,7 @@ class Tally(Model):
     action: str
     operation: str
     money: dict[str, dict[str, int]]  # minor units, by currency and by the period of the cap that counts them
+    by_direction: dict[str, dict[str, dict[str, int]]] = {}  # the same, for what goes `out` and what comes `in`
     people: tuple[str, ...]
     deletions: int
 
@@ -42,10 +43,8 @@ class Tally(Model):
             account=step.account,
             action=step.action,
             operation=step.operation,
-            money={
-                currency: {per: cost(moving, currency, per) for per in WINDOWS if per}
-                for currency in {each.amount.currency for each in moving}
-            },
+            money=_costs(moving),
+            by_direction={way: _costs([e for e in moving if e.direction == way]) for way in ("out", "in") if moving},
             people=tuple(sorted({address for each in every for address in contacted(each)})),
             deletions=sum(deleted(each) for each in every if each.kind == "resource" and each.change == "delete"),
         )
@@ -88,6 +87,11 @@ def deleted(effect: Resource) -> int:
 def moves(money: Money) -> bool:
     """A saving and a cancelled income move nothing."""
     return not money.facts.get("stops") and not (money.direction == "in" and "prices" in money.facts)
+
+
+def _costs(moving: Sequence[Money]) -> dict[str, dict[str, int]]:
+    currencies = {each.amount.currency for each in moving}
+    return {currency: {per: cost(moving, currency, per) for per in WINDOWS if per} for currency in currencies}
 
 
 def cost(effects: Iterable[Money], currency: str, per: Per | None) -> int:

@@ -1,9 +1,9 @@
 """What the HTTP API takes and gives."""
 
 from datetime import datetime
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, model_validator
 
 from foreshow.contracts import limits
 from foreshow.contracts.agenda import Agenda
@@ -190,7 +190,21 @@ class Resolve(Given):
 
 
 class Correction(Given):
-    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.CORRECTION)]
+    text: Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.CORRECTION)] = ""
+    clauses: Clauses = Field((), description="To be weighed along with those that the text gives.")
+    scope: Annotated[Scope, folded] | None = Field(None, description="By default, what the text says, or `plan`.")
+    account: Name | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.text or self.clauses):
+            raise ValueError("The correction is empty. Give `text`, or `clauses`")
+        return self
+
+
+class Waiting(Model):
+    id: str
+    headline: str
 
 
 class Understood(Model):
@@ -199,11 +213,19 @@ class Understood(Model):
     read_back: tuple[str, ...] = Field(description="Each clause in words, for the person to confirm.")
     reasons: tuple[str, ...] = Field(description="Words that were taken as a reason, and so ask for nothing.")
     by_model: tuple[int, ...] = Field(description="The places of the clauses that a language model proposed.")
+    scope: Scope = Field(description="To offer first.")
+    idle: tuple[Clause, ...] = Field(
+        description="Readings that would change nothing in this plan. Each has a line at the end of `not_understood`."
+    )
+    no_longer: tuple[str, ...] = Field(description="What the clauses would keep from happening.")
+    still: tuple[str, ...] = Field(description="What would happen all the same.")
+    cautions: tuple[str, ...]
+    would_block: dict[Scope, tuple[Waiting, ...]] = Field(description="The agent's other plans, for each scope.")
 
 
 class Tighten(Given):
     clauses: Annotated[Clauses, Field(min_length=1)]
-    scope: Annotated[Scope, folded] = "day"
+    scope: Annotated[Scope, folded] = "plan"
     account: Name | None = Field(None, description="By default the clauses hold on all accounts.")
 
 

@@ -19,18 +19,28 @@ from foreshow.contracts.repair import effects_of
 from foreshow.contracts.tally import WINDOWS, Tally
 from foreshow.daemon.store import plans, rules
 from foreshow.daemon.store.plans import Record
+from foreshow.daemon.store.rules import Kept
 
 
 @dataclass(frozen=True)
 class Binding:
     record: Record
     intent: Intent
-    rules: Sequence[rules.Kept]
+    rules: Sequence[Kept]
     situation: Situation
 
     @classmethod
-    def read(cls, connection: Connection, record: Record, intent: Intent, now: datetime, zone: tzinfo) -> "Binding":
-        kept = rules.over(connection, record, now)
+    def read(
+        cls,
+        connection: Connection,
+        record: Record,
+        intent: Intent,
+        now: datetime,
+        zone: tzinfo,
+        supposed: Sequence[Kept] = (),
+    ) -> "Binding":
+        """`supposed` are rules that have not been made, to see what they would do."""
+        kept = [*rules.over(connection, record, now), *supposed]
         if is_exempt(connection, record):
             kept = [each for each in kept if each.lineage == record.lineage]
         clauses = [*intent.clauses, *(each.rule.clause for each in kept)]

@@ -3,28 +3,28 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import cached_property, partial
 
 from sqlalchemy import Connection
 
-from foreshow.contracts import english, repeats
+from foreshow.contracts import aims, english, repeats
 from foreshow.contracts.clauses import Clause
-from foreshow.contracts.contract import Rule
+from foreshow.contracts.contract import Rule, Scope
 from foreshow.contracts.errors import FieldError, Refusal, choices, malformed
-from foreshow.contracts.groups import headline
 from foreshow.contracts.intent import Intent
-from foreshow.contracts.plan import PlannedStep
-from foreshow.contracts.repair import effects_of
+from foreshow.contracts.plan import Plan, PlannedStep
 from foreshow.contracts.saying import says
-from foreshow.contracts.text import brief, in_quotes, listing
-from foreshow.contracts.views import Page, Tighten, Understood
-from foreshow.daemon import consent
+from foreshow.contracts.views import Correction, Page, Tighten, Understood
+from foreshow.daemon import consent, forecasting
 from foreshow.daemon.access import Caller
 from foreshow.daemon.desk import Desk
 from foreshow.daemon.language_model import LanguageModel
 from foreshow.daemon.lifecycle import Lifecycle
 from foreshow.daemon.store import plans, rules
 from foreshow.daemon.store.plans import Record
+
+_IDLE = "would change nothing in this plan. To make it a rule for later plans, add “from now on”."
 
 
 @dataclass(frozen=True)
@@ -33,57 +33,68 @@ class Corrections:
     lifecycle: Lifecycle
     model: LanguageModel | None
 
-    def understand(self, caller: Caller, plan_id: str, text: str) -> Understood:
+    def understand(self, caller: Caller, plan_id: str, asked: Correction) -> Understood:
         """Changes nothing."""
-        _, intent, steps = self._corrected(caller, plan_id)
-        scene = english.Scene.of(intent.steps, steps, self.desk.accounts.owner.own_domains)
-        reading = english.read(text, scene)
+        about = self._corrected(caller, plan_id, asked.clauses, asked.account)
+        scene = english.Scene.of(about.intent.steps, about.steps, self.desk.accounts.owner.own_domains)
+        reading = english.read(asked.text, scene) if asked.text else english.Reading([], [], [])
         by_model: list[Clause] = []
-        if self.model:
+        if self.model and reading.puzzles:
             by_model, reading = self.model.complete(reading, scene)
-        clauses = [*dict.fromkeys([*reading.clauses, *by_model])]
+        scope = asked.scope or reading.scope
+        said = [each for clause in (*reading.clauses, *by_model) for each in aims.parted(clause, scene.recipients)]
+        every = [*dict.fromkeys(map(about.completed, (*said, *asked.clauses)))]
+        supposed = about.rules(every, scope)
+        ahead = forecasting.forecast(self.desk, about.record, about.intent, about.plan, supposed)
+        biting = [each.rule.clause for each in supposed if each.rule.id in ahead.biting]
+        biting += [each for some in reading.alternatives if not some.isdisjoint(biting) for each in some]
+        given = [*map(about.completed, asked.clauses)]
+        # Whoever says "from now on" means later plans too, and a limit beside a change cannot have missed its aim.
+        idle = [e for e in every if e not in biting + given and scope == "plan" and (not biting or aims.has_aim(e))]
+        clauses = [each for each in every if each not in idle]
+        kept_to = (f"“{says(e)}” changes nothing in this plan." for e in clauses if e not in biting)
+        theirs = {about.completed(e) for clause in by_model for e in aims.parted(clause, scene.recipients)}
+        theirs -= {*map(about.completed, reading.clauses)}
+        blocks = partial(forecasting.would_block, self.desk, about.record)
+        wide = blocks(about.rules(clauses or idle, "always"))
         return Understood(
             clauses=tuple(clauses),
-            not_understood=tuple(map(str, reading.puzzles)),
-            read_back=tuple(says(_labelled(each, steps)) for each in clauses),
+            not_understood=(*map(str, reading.puzzles), *(f"“{says(each)}” {_IDLE}" for each in idle)),
+            read_back=tuple(map(says, clauses)),
             reasons=tuple(reading.reasons),
-            by_model=tuple(place for place, each in enumerate(clauses) if each not in reading.clauses),
+            by_model=tuple(place for place, each in enumerate(clauses) if each in theirs),
+            scope=scope,
+            idle=tuple(idle),
+            no_longer=ahead.no_longer,
+            still=ahead.still,
+            cautions=(*ahead.cautions, *kept_to),
+            would_block={"plan": blocks(about.rules(clauses, "plan")) if wide else (), "day": wide, "always": wide},
         )
 
     def tighten(self, caller: Caller, plan_id: str, asked: Tighten) -> str:
-        record, intent, steps = self._corrected(caller, plan_id)
-        _require_steps(asked.clauses, intent)
-        account = self.desk.accounts.named(asked.account, "account").name if asked.account else None
-        now, document = self.desk.clock(), self.desk.database.read(plans.intent, plan_id)
-        successor = consent.new_record(record.agent, intent, document, now, corrects=plan_id, allowed=record.allowed)
-        same = repeats.identities(intent.steps, steps)
-        alike = {mark for own in same.values() for mark in repeats.sample(own)}
-
-        def kept(clause: Clause) -> rules.Kept:
-            rule = Rule(
-                id="rule_" + secrets.token_hex(8),
-                clause=clause,
-                says=says(clause),
-                agent=record.agent,
-                scope=asked.scope,
-                account=account,
-                by=caller.name,
-                plan=plan_id,
-                made_at=now,
-                ends_at=None if asked.scope == "always" else now + timedelta(days=1),
-            )
-            marks = alike if asked.scope == "plan" else set()
-            marks = {*repeats.sample(repeats.own_marks(same, clause.step))} if clause.kind == "drop_step" else marks
-            return rules.Kept(rule, record.lineage, sorted(marks))
+        about = self._corrected(caller, plan_id, asked.clauses, asked.account)
+        record, document = about.record, self.desk.database.read(plans.intent, plan_id)
+        successor = consent.new_record(
+            record.agent, about.intent, document, about.now, corrects=plan_id, allowed=record.allowed
+        )
+        new = about.rules([*dict.fromkeys(map(about.completed, asked.clauses))], asked.scope)
 
         def write(connection: Connection) -> Record:
             made = consent.supersede(connection, caller, plan_id, successor, document)
-            for each in map(kept, dict.fromkeys(_labelled(clause, steps) for clause in asked.clauses)):
-                rules.add(connection, each)
-                self.desk.ledger.rule(connection, "made", each.rule, caller.name)
+            earlier = rules.over(connection, record, about.now)
+            for each in new:
+                if rule := _keep(connection, each, earlier):
+                    self.desk.ledger.rule(connection, "made", rule, caller.name)
             return made
 
         return self.lifecycle.follow(self.desk.database.write(write), has_new_rules=True)
+
+    def is_made(self, caller: Caller, plan_id: str, clauses: Sequence[Clause]) -> bool:
+        """Whether the plan has been corrected with these clauses already."""
+        about = self._corrected(caller, plan_id, clauses, None)
+        made = self.desk.database.read(rules.over, about.record, about.now)
+        wanted = {aims.essence(about.completed(each)) for each in clauses}
+        return bool(about.record.superseded_by) and wanted <= {aims.essence(each.rule.clause) for each in made}
 
     def rules(self, caller: Caller) -> Page[Rule]:
         caller.require("approver", "list rules")
@@ -102,30 +113,78 @@ class Corrections:
 
         return self.desk.database.write(write)
 
-    def _corrected(self, caller: Caller, plan_id: str) -> tuple[Record, Intent, Sequence[PlannedStep]]:
+    def _corrected(self, caller: Caller, plan_id: str, clauses: Sequence[Clause], account: str | None) -> "_Corrected":
         caller.require("approver", "correct a plan")
         record = self.desk.database.read(consent.visible, caller, plan_id)
         intent = Intent.model_validate_json(self.desk.database.read(plans.intent, plan_id))
-        return record, intent, self.desk.plan(record.id).steps if record.digest else ()
+        _require_steps(clauses, intent)
+        account = self.desk.accounts.named(account, "account").name if account else None
+        plan = self.desk.plan(record.id) if record.digest else None
+        return _Corrected(record, intent, plan, caller.name, account, self.desk.clock())
 
 
-def _labelled(clause: Clause, steps: Sequence[PlannedStep]) -> Clause:
-    """An id means nothing to a person."""
-    if clause.kind == "drop_step":
-        label = " ".join(headline(step.effects) for step in steps if step.id == clause.step)
-    elif clause.kind == "drop_items":
-        ids = set(clause.ids)
-        named = (each for each in effects_of(steps) if each.kind == "resource" and each.id in ids)
-        label = listing(
-            [
-                f"{in_quotes(brief(each.name))}" + f" from {each.facts.get('sender')}" * ("sender" in each.facts)
-                for each in named
-            ],
-            3,
-        )
-    else:
-        return clause
-    return clause.model_copy(update={"label": brief(label, 300) or None})
+@dataclass(frozen=True)
+class _Corrected:
+    """A plan, as one person corrects it at one moment."""
+
+    record: Record
+    intent: Intent
+    plan: Plan | None
+    by: str
+    account: str | None
+    now: datetime
+
+    @property
+    def steps(self) -> Sequence[PlannedStep]:
+        return self.plan.steps if self.plan else ()
+
+    def completed(self, clause: Clause) -> Clause:
+        return aims.completed(clause, self.steps)
+
+    def rules(self, clauses: Sequence[Clause], scope: Scope) -> list[rules.Kept]:
+        same = self._identities
+        alike = {mark for own in same.values() for mark in repeats.sample(own)} if scope == "plan" else set()
+
+        def kept(clause: Clause) -> rules.Kept:
+            rule = Rule(
+                id="rule_" + secrets.token_hex(8),
+                clause=clause,
+                says=says(clause),
+                agent=self.record.agent,
+                scope=scope,
+                account=self.account,
+                by=self.by,
+                plan=self.record.id,
+                made_at=self.now,
+                ends_at=None if scope == "always" else self.now + timedelta(days=1),
+            )
+            marks = {*repeats.sample(repeats.own_marks(same, clause.step))} if clause.kind == "drop_step" else alike
+            return rules.Kept(rule, self.record.lineage, sorted(marks))
+
+        return [*map(kept, clauses)]
+
+    @cached_property
+    def _identities(self) -> dict[str, set[str]]:
+        return repeats.identities(self.intent.steps, self.steps)
+
+
+def _keep(connection: Connection, new: rules.Kept, earlier: Sequence[rules.Kept]) -> Rule | None:
+    """Store a rule, unless an earlier one says the same: that one is made to reach as far. Gives what changed."""
+    rule, essence = new.rule, aims.essence(new.rule.clause)
+    for old in earlier:
+        is_own = old.lineage == new.lineage
+        if (aims.essence(old.rule.clause), old.rule.account) != (essence, rule.account):
+            continue
+        if rule.clause.kind == "drop_step" and not is_own and old.marks != new.marks:
+            continue  # another step, with the same id
+        if old.rule.scope == "always" or (is_own and rule.scope == "plan"):
+            return None
+        if rule.scope != "plan":
+            wider = old.rule.model_copy(update={"scope": rule.scope, "ends_at": rule.ends_at})
+            rules.widen(connection, wider)
+            return wider
+    rules.add(connection, new)
+    return rule
 
 
 def _require_steps(clauses: Sequence[Clause], intent: Intent) -> None:

@@ -1,7 +1,7 @@
 """From an intent to a plan: rehearse, take away what its contract forbids, and rehearse what is left."""
 
 import secrets
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC
 from functools import partial
@@ -11,7 +11,6 @@ from foreshow.adapters.kit import Without
 from foreshow.contracts import references, repair, undoing
 from foreshow.contracts.canonical import canonical
 from foreshow.contracts.contract import Repair, Term
-from foreshow.contracts.groups import grouped
 from foreshow.contracts.intent import Step
 from foreshow.contracts.plan import Notice, Plan, PlannedStep
 from foreshow.contracts.proving import prove
@@ -83,9 +82,7 @@ class Repairing:
                 return self._hopeless(terms, first)
             why = " ".join(warning.message for step in latest.steps[:3] for warning in step.warnings)
             raise Failure("changed_since" if self._record.undoes else "nothing_to_do", f"{_NOTHING} {why}".strip())
-        dropped = tuple(repair.dropped(first.steps, self._cuts, self._gone))
-        sentences = tuple(group.sentence for group in grouped(effects_of(first.steps))) if dropped else ()
-        return self._finished(terms, latest, Repair(first=sentences, dropped=dropped) if dropped else None)
+        return self._finished(terms, latest, repair.account(first.steps, latest.steps, self._cuts, self._gone))
 
     def _attempt(self, may_fail: Collection[str]) -> Attempt:
         release(self.duties, (), last_try=True)  # of the round before, or of a rehearsal that a crash cut short
@@ -141,7 +138,7 @@ class Repairing:
     def _is_orphan(self, step: Step) -> bool:
         return any(found["from_step"].strip() in self._gone for _, found in references.references(step.params))
 
-    def _narrow(self, step: Step, planned: PlannedStep, cuts: Iterable[Cut], latest: Attempt) -> dict[str, Any] | None:
+    def _narrow(self, step: Step, planned: PlannedStep, cuts: Sequence[Cut], latest: Attempt) -> dict[str, Any] | None:
         account, action = self.duties.find(step.account, step.action)
         addresses, items = set[str](), set[str]()
         for cut in cuts:

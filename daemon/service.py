@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from foreshow.adapters.kit.evidence import StandIns
 from foreshow.contracts.plan import Status
-from foreshow.contracts.views import SignInLink, Understood
+from foreshow.contracts.views import Correction, SignInLink, Understood
 from foreshow.daemon.access import Access, Caller
 from foreshow.daemon.config import Config
 from foreshow.daemon.correcting import Corrections
@@ -92,9 +92,9 @@ class Daemon:
     async def wait(self, caller: Caller, plan_id: str, while_in: Collection[Status], seconds: float) -> None:
         await (await asyncio.to_thread(self.waiting, caller, plan_id, while_in, seconds, lambda _: None)).result()
 
-    def understand(self, caller: Caller, plan_id: str, text: str) -> Future[Understood]:
+    def understand(self, caller: Caller, plan_id: str, asked: Correction) -> Future[Understood]:
         """In a lane of its own, since a model can take a minute."""
-        return self.desk.workers.submit("read", "", partial(self.corrections.understand, caller, plan_id, text))
+        return self.desk.workers.submit("read", "", partial(self.corrections.understand, caller, plan_id, asked))
 
     def sign_in_link(self, caller: Caller) -> SignInLink:
         code, expires_at = self.access.create_link(caller)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from foreshow.contracts.canonical import digest
-from foreshow.contracts.contract import Dropped, Proof, Rule, Scope, Undo
+from foreshow.contracts.contract import Dropped, Fate, Proof, Rule, Scope, Undo
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.groups import grouped, headline
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.references import is_placeholder
 from foreshow.contracts.text import brief, counted
-from foreshow.contracts.views import PlanView, ReceiptView, RehearsalView
+from foreshow.contracts.views import PlanView, ReceiptView, RehearsalView, Understood
 from foreshow.ui import wording
 
 _ONE_BY_ONE = 100
@@ -62,13 +62,29 @@ def can_be_undone(plan: PlanView) -> bool:
     )
 
 
-def futures(plan: PlanView) -> tuple[list[str], list[str]] | None:
-    """As proposed, and as corrected."""
+def futures(plan: PlanView) -> tuple[list[tuple[str, Fate]], list[str]] | None:
+    """As proposed, with what has become of each sentence; and as corrected."""
     rehearsal = plan.rehearsal
     if rehearsal is None or rehearsal.undo or not (rehearsal.repair or (plan.corrects and plan.status == "blocked")):
         return None
     now = [group.sentence for group in grouped(rehearsal.would)]
-    return [*(rehearsal.repair.first if rehearsal.repair else now)], now
+    if (repair := rehearsal.repair) is None:
+        return [(each, "same") for each in now], now
+
+    def guessed(sentence: str) -> Fate:  # for a plan that was stored with none
+        is_dropped = any(each.what == "step" and sentence in each.summary for each in repair.dropped)
+        return "same" if sentence in now else "gone" if is_dropped else "changed"
+
+    return [*zip(repair.first, repair.fates or map(guessed, repair.first), strict=True)], now
+
+
+def puzzles(understood: Understood) -> Sequence[str]:
+    """Without the lines about readings that would change nothing."""
+    return understood.not_understood[: len(understood.not_understood) - len(understood.idle)]
+
+
+def outlook(understood: Understood) -> list[tuple[str, Sequence[str]]]:
+    return [("Would no longer happen", understood.no_longer), ("Would still happen", understood.still)]
 
 
 def dropped(each: Dropped) -> tuple[str, str]:

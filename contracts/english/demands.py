@@ -7,6 +7,9 @@ from typing import Any
 
 from foreshow.contracts.english.tokens import Token
 
+Found = list[dict[str, Any]]  # clauses
+
+KEEPING = "NOT OMIT OUT LEAVE KEEP ALONE EXCEPT DELETE REMOVE TOUCH"
 _STRENGTH = {"OR": 0, "AND": 0, "COMMA": 1, "BUT": 2, "BECAUSE": 2, "STOP": 3}
 _VERBS = {"DELETE", "REMOVE", "TOUCH", "CONTACT", "BOOK"}
 _OPERATORS = _VERBS | set("NOT ONLY ELSE EXCEPT MUST LIMIT MAX UNDER OVER OMIT OUT LEAVE KEEP ALONE OUTSIDE".split())
@@ -39,11 +42,45 @@ class Demand:
     def values(self, *kinds: str) -> list[Any]:
         return [each.value for each in (*self.lent, *self.tokens) if each.kind in kinds]
 
+    def words(self, *kinds: str) -> list[str]:
+        return [each.words for each in (*self.lent, *self.tokens) if each.kind in kinds]
+
+    @property
+    def negations(self) -> int:
+        """ "Leave out" is one, and so is "out" alone, as in "Dana is out"."""
+        sends_out = self.count("CONTACT NOT") > 1 and not self.count("LEAVE KEEP")
+        return self.count("NOT OMIT") + (self.count("OUT") > 0 and not self.count("OMIT REMOVE") and not sends_out)
+
     def count(self, kinds: str) -> int:
         return len(self.values(*kinds.split()))
 
     def has_only(self, kinds: str) -> bool:
         return set(self.kinds) <= {*kinds.split(), *_EMPTY, "MUST", "ALL", "THING"}
+
+
+def against(demand: Demand) -> str | None:
+    """What the words keep a thing from, if that is what they do."""
+    kinds, negations = demand.kinds, demand.negations
+    verbs = [place for place, kind in enumerate(kinds) if kind in ("DELETE", "REMOVE", "TOUCH", "DEED")]
+    what = "change" if demand.count("TOUCH DEED") or not verbs else "deletion"
+    if demand.count("EXCEPT"):
+        is_all_but = not negations and not demand.count("KEEP LEAVE") and demand.count("ALL") + len(verbs)
+        return (
+            what
+            if is_all_but
+            and set(kinds[: kinds.index("EXCEPT")]) <= set("ALL DELETE REMOVE TOUCH MAIL IT THE THING".split())
+            else None
+        )
+    if demand.count("KEEP ALONE") or (demand.count("LEAVE") and not demand.count("OUT")):
+        is_kept = demand.count("KEEP ALONE") or demand.values("LEAVE")[0].startswith("le")
+        return "change" if is_kept and not demand.count("NOT OMIT") and not verbs else None
+    is_first = not verbs or not demand.count("NOT") or kinds.index("NOT") < verbs[0]
+    is_drop = demand.values("OMIT")[:1] in (["drop"], ["ditch"], ["scrap"], ["lose"], ["axe"])  # which may mean delete
+    if is_drop:
+        return (
+            "deletion" if negations == 2 and demand.count("TYPE NAME") and demand.count("NOT") and not verbs else None
+        )
+    return what if negations == 1 and is_first else None
 
 
 def demands(tokens: list[Token], text: str) -> list[Demand]:

@@ -2,26 +2,19 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from foreshow.contracts.clauses import WEEK
-from foreshow.contracts.english import quantities
-from foreshow.contracts.english.demands import Demand
+from foreshow.contracts.english import quantities, things
+from foreshow.contracts.english.demands import KEEPING, Demand, Found, against
 from foreshow.contracts.english.scene import Scene
 from foreshow.contracts.protection import among
 from foreshow.contracts.tally import contacted
 
-Found = list[dict[str, Any]]
-
-_DEEDS = {"MEETING": ("calendar.create",), "MAIL": ("mail.send", "mail.reply", "mail.forward")}
+_SENDING = ("mail.send", "mail.reply", "mail.forward")
 _PLACES = ("first", "second", "third", "fourth", "fifth")
 _MAIL_TRAITS = {"FOLDER": "folder", "NEWER": "newer_than_days", "OLDER": "older_than_days"}
-
-
-def _negations(demand: Demand) -> int:
-    """ "Leave out" is one, and so is "out" alone, as in "Dana is out"."""
-    sends_out = demand.count("CONTACT NOT") > 1 and not demand.count("LEAVE KEEP")
-    return demand.count("NOT OMIT") + (demand.count("OUT") > 0 and not demand.count("OMIT REMOVE") and not sends_out)
 
 
 def _property(demand: Demand, scene: Scene) -> Found:
@@ -32,7 +25,7 @@ def _property(demand: Demand, scene: Scene) -> Found:
         ("no_clashes", "CLASH", "FREE", "MEETING BOOK CALENDAR PEOPLE"),
     )
     for kind, bad, good, beside in forms:
-        if demand.count(bad) and _negations(demand) == 1 and demand.has_only(f"{bad} NOT OMIT {beside}"):
+        if demand.count(bad) and demand.negations == 1 and demand.has_only(f"{bad} NOT OMIT {beside}"):
             return [{"kind": kind}]
         is_plain = good != "PRIVATE" or scene.resources or not scene.recipients
         if demand.count(good) and is_plain and demand.has_only(f"{good} ONLY KEEP LIMIT LEAVE {beside}"):
@@ -47,7 +40,7 @@ def _cap(demand: Demand, scene: Scene) -> Found:
     is_bounded = demand.count("UNDER MAX LIMIT ONLY") or any(each in ("stay", "keep") for each in demand.values("KEEP"))
     if len(amounts) != 1 or (periods - {"plan"} and len(periods) > 1):
         return []
-    if (_negations(demand), demand.count("OVER")) != (1, 1) and not (is_bounded and not demand.count("NOT OMIT OVER")):
+    if (demand.negations, demand.count("OVER")) != (1, 1) and not (is_bounded and not demand.count("NOT OMIT OVER")):
         return []
     (amount,), per = amounts, {"per": periods.pop()} if periods else {}
     counts = {
@@ -65,17 +58,28 @@ def _cap(demand: Demand, scene: Scene) -> Found:
         return []  # "three orders" is no sum
     if is_money and paying and not is_edit and demand.has_only(f"{beside} SPEND DEED CONTACT"):
         minor = quantities.minor(amount, scene.currencies)
-        return [{"kind": "max_spend", "amount": minor, **per}] if minor else []
+        return [{"kind": "max_spend", "amount": minor, "direction": _direction(demand, scene), **per}] if minor else []
     return []
+
+
+def _direction(demand: Demand, scene: Scene) -> str:
+    """A cap is on what goes out, unless it speaks of charging, or the plan only takes money in."""
+    words = " ".join(demand.words("SPEND", "DEED", "MAX"))
+    if "in" not in scene.directions or re.search("spen|pay(?!ment)|paid|budget|afford|expens|refund|order|buy", words):
+        return "out"
+    return "in" if "out" not in scene.directions or re.search("charg|invoic|bill", words) else "out"
 
 
 def _none_at_all(demand: Demand, scene: Scene) -> Found:
     if demand.count("NOT") != 1 or (demand.count("THE IT") and not demand.count("ALL PEOPLE")):
         return []
     if demand.count("DELETE REMOVE") and demand.has_only("NOT DELETE REMOVE MAIL"):
+        if demand.count("MAIL") and len({each.type for each in scene.touched if each.change == "delete"}) > 1:
+            return []  # it is about one kind of thing among several
         return [{"kind": "max_deletions", "count": 0}]
     if demand.count("SPEND") and demand.has_only("NOT SPEND"):
-        return [{"kind": "max_spend", "amount": {"minor": 0, "currency": each}} for each in sorted(scene.currencies)]
+        nothing = ({"minor": 0, "currency": each} for each in sorted(scene.currencies))
+        return [{"kind": "max_spend", "amount": each, "direction": _direction(demand, scene)} for each in nothing]
     is_general = demand.count("PEOPLE") or (demand.count("ALL") or "nothing" in demand.values("NOT"))
     if is_general and demand.count("CONTACT MAIL") and demand.has_only("NOT CONTACT PEOPLE MAIL"):
         return [{"kind": "max_people", "count": 0}] if demand.count("CONTACT PEOPLE") else []
@@ -119,6 +123,47 @@ def _hours(demand: Demand, scene: Scene) -> Found:
     return [{"kind": "meeting_hours", **clock, "days": [day for day in WEEK if day in days]}]
 
 
+def _concerned(demand: Demand, scene: Scene) -> Found:
+    """People who are to be left out, with no word of how: they are spared whatever this plan would do to them."""
+    named = [each for some in demand.values("WHO") for each in some]
+    deeds = {*demand.values("DEED")}
+    beside = "WHO NOT OMIT OUT LEAVE KEEP ALONE ONLY EXCEPT CONTACT PEOPLE TOUCH DEED"
+    if not (named and demand.has_only(beside) and all(map(things.is_vague, demand.values("CONTACT")))):
+        return []
+    if (excepts := demand.count("EXCEPT")) and "WHO" in demand.kinds[: demand.kinds.index("EXCEPT")]:
+        return []  # an exception to a prohibition
+    if not all(each.startswith(("payment", "invoice", "subscription")) for each in deeds):
+        return []
+    named = [each for each in named if not any(other.endswith(f"@{each}") for other in named)]  # "Kim at Globex"
+    is_named = among(named, loosely=False)
+    deeds |= {each for each in scene.steps.values() if "payment.charge" in deeds and each.startswith("subscription")}
+    dealing = {step: party for step, party in scene.parties.items() if not deeds or scene.steps.get(step) in deeds}
+    theirs = [step for step, party in dealing.items() if is_named(party)]
+    if demand.count("ONLY") or (excepts and demand.negations):
+        is_plain = theirs and demand.negations == excepts and len(scene.parties) == len(scene.steps)
+        return [{"kind": "drop_step", "step": step} for step in dealing if is_plain and step not in theirs]
+    if not (against(demand) or (excepts and not demand.count("KEEP LEAVE ALONE"))):
+        return []
+    is_left_out = excepts or demand.negations or demand.count("ALONE")  # and not "keep Kim"
+    found: Found = [{"kind": "drop_step", "step": step} for step in theirs if is_left_out]
+    if deeds:
+        return found
+    if scene.mail and (not scene.recipients or any(map(is_named, scene.senders))):
+        found += [{"kind": "protect_messages", "sender": each} for each in named]
+    is_contacted = any(is_named(one) for each in scene.effects if each.step not in theirs for one in contacted(each))
+    return found + [{"kind": "never_recipients", "people": named}] * bool(is_contacted and is_left_out)
+
+
+def _invitations(demand: Demand, scene: Scene) -> Found:
+    """The meeting is booked without them. "The invite" is what people call the meeting itself."""
+    if demand.count("MEETING") != 1 or not re.search("invitation|invites", demand.values("MEETING")[0]):
+        return []
+    books = "BOOK" * (demand.kinds[0] == "BOOK")  # "book it without invitations"
+    is_refused = demand.negations == 1 and demand.has_only(f"MEETING NOT OMIT OUT LEAVE CONTACT {books}")
+    invites = any(one.via == "invitation" for each in scene.effects for one in getattr(each, "recipients", ()))
+    return [{"kind": "no_invitations"}] if is_refused and (invites or not scene.effects) else []
+
+
 def _people(demand: Demand, scene: Scene) -> Found:
     beside = "WHO OWN NOT OMIT OUT REMOVE LEAVE KEEP ONLY ELSE LIMIT EXCEPT OUTSIDE CONTACT PEOPLE MAIL MEETING"
     named, own, kinds = demand.values("WHO"), demand.values("OWN"), demand.kinds
@@ -127,11 +172,17 @@ def _people(demand: Demand, scene: Scene) -> Found:
     if not (people and demand.has_only(beside)):
         return []
     is_kept_mail = demand.count("MAIL") and (scene.mail or (demand.count("KEEP") and kinds[-1] != "OWN"))
-    if not demand.count("CONTACT") and (is_kept_mail or (scene.mail and not scene.recipients and not own)):
+    is_a_verb = any(  # "don't email Kim"
+        one.kind == "MAIL" and not one.words.endswith("s") and (other.kind, other.start) == ("WHO", one.end + 1)
+        for one, other in pairwise(demand.tokens)
+    )
+    if not (demand.count("CONTACT") or is_a_verb) and (
+        is_kept_mail or (scene.mail and not scene.recipients and not own)
+    ):
         return []
     if "WHO OMIT THE" in " ".join(kinds):
         return []  # "Raj skips the meeting"
-    negations = _negations(demand) + demand.count("REMOVE")
+    negations = demand.negations + demand.count("REMOVE")
     if demand.count("EXCEPT") and not demand.count("OUTSIDE") and {"WHO", "OWN"} & set(kinds[: kinds.index("EXCEPT")]):
         return []  # an exception to a prohibition
     if demand.count("OUTSIDE") or (demand.count("EXCEPT") and negations):
@@ -147,39 +198,11 @@ def _people(demand: Demand, scene: Scene) -> Found:
     return []
 
 
-def _against(demand: Demand) -> str | None:
-    """What the words keep a thing from, if that is what they do."""
-    kinds, negations = demand.kinds, _negations(demand)
-    verbs = [place for place, kind in enumerate(kinds) if kind in ("DELETE", "REMOVE", "TOUCH", "DEED")]
-    against = "change" if demand.count("TOUCH DEED") or not verbs else "deletion"
-    if demand.count("EXCEPT"):
-        is_all_but = not negations and not demand.count("KEEP LEAVE") and demand.count("ALL") + len(verbs)
-        return (
-            against
-            if is_all_but
-            and set(kinds[: kinds.index("EXCEPT")]) <= set("ALL DELETE REMOVE TOUCH MAIL IT THE THING".split())
-            else None
-        )
-    if demand.count("KEEP ALONE") or (demand.count("LEAVE") and not demand.count("OUT")):
-        is_kept = demand.count("KEEP ALONE") or demand.values("LEAVE")[0].startswith("le")
-        return "change" if is_kept and not demand.count("NOT OMIT") and not verbs else None
-    is_first = not verbs or not demand.count("NOT") or kinds.index("NOT") < verbs[0]
-    is_drop = demand.values("OMIT")[:1] in (["drop"], ["ditch"], ["scrap"], ["lose"], ["axe"])  # which may mean delete
-    if is_drop:
-        return (
-            "deletion" if negations == 2 and demand.count("TYPE NAME") and demand.count("NOT") and not verbs else None
-        )
-    return against if negations == 1 and is_first else None
-
-
-_KEEPING = "NOT OMIT OUT LEAVE KEEP ALONE EXCEPT DELETE REMOVE TOUCH"
-
-
 def _mail(demand: Demand, scene: Scene) -> Found:
     traits = "WHO OWN FOLDER NEWER OLDER ATTACHED FLAGGED UNREAD"
     kinds = [each for each in demand.kinds if each in traits.split()]
     is_about_mail = scene.mail or (demand.count("MAIL") and demand.count("KEEP ALONE DELETE TOUCH"))
-    if not (kinds and is_about_mail and demand.has_only(f"{traits} {_KEEPING} MAIL ONLY CONTACT PEOPLE DEED")):
+    if not (kinds and is_about_mail and demand.has_only(f"{traits} {KEEPING} MAIL ONLY CONTACT PEOPLE DEED")):
         return []
     if len(set(kinds)) < len(kinds) or demand.count("FLAGGED UNREAD") > 1 or demand.count("WHO OWN") > 1:
         return []
@@ -195,39 +218,11 @@ def _mail(demand: Demand, scene: Scene) -> Found:
     if demand.count("ONLY"):  # "only delete what is older than a month"
         if kinds != ["OLDER"] or not demand.has_only("ONLY OLDER DELETE REMOVE TOUCH DEED MAIL"):
             return []
-        against = "deletion" if demand.count("DELETE REMOVE") else "change"
-        return [{"kind": "protect_messages", "newer_than_days": fields["older_than_days"], "against": against}]
+        what = "deletion" if demand.count("DELETE REMOVE") else "change"
+        return [{"kind": "protect_messages", "newer_than_days": fields["older_than_days"], "against": what}]
     senders = [each for some in demand.values("WHO", "OWN") for each in some] or [None]
-    kept = _against(demand)
+    kept = against(demand)
     return [{"kind": "protect_messages", **fields, "sender": each, "against": kept} for each in senders if kept]
-
-
-def _personal(demand: Demand, scene: Scene) -> Found:
-    """The letters that the preview warns of."""
-    beside = f"{_KEEPING} MAIL PEOPLE"
-    is_kept = demand.count("PERSONAL") and demand.has_only(f"PERSONAL {beside}") and _against(demand)
-    is_all_else = demand.count("BULK ONLY") == 2 and demand.count("ONLY") and demand.has_only("BULK ONLY DELETE REMOVE")
-    return [{"kind": "drop_items", "ids": sorted(scene.personal)}] if is_kept or is_all_else else []
-
-
-def _resources(demand: Demand, scene: Scene) -> Found:
-    if not (demand.count("NAME PART TYPE TAG") and demand.has_only(f"NAME PART TYPE TAG {_KEEPING}")):
-        return []
-    names, types = demand.values("NAME") + [f"*{each}*" for each in demand.values("PART")], {*demand.values("TYPE")}
-    if not (against := _against(demand)) or names[1:] or len(types) > 1 or demand.count("TAG") > 1:
-        return []
-    name, tag = next(iter(names), None), next(iter(demand.values("TAG")), None)
-    clause = {"kind": "protect_resources", "against": against, "type": types.pop() if types else None}
-    if name and "*" not in name:
-        return [{**clause, "type": None, "name": name, "tag": tag}]
-    # "prod" is also what is tagged so, whatever its name.
-    word, tags = "".join(demand.values("PART")), set[str]()
-    for each in (each for each in scene.resources if word and word not in each.name.lower() and not tag):
-        held: Any = each.facts.get("tags", {})
-        tags |= {f"{key}={value}" for key, value in held.items() if str(value).lower().startswith(word)}
-    found = [{**clause, "name": name, "tag": tag}, *({**clause, "tag": each} for each in sorted(tags))]
-    has_tables = clause["type"] == "rds.*" and any(each.type == "dynamodb.table" for each in scene.resources)
-    return found + [each | {"type": "dynamodb.table"} for each in found if has_tables]
 
 
 def _step(demand: Demand, scene: Scene) -> Found:
@@ -239,15 +234,14 @@ def _step(demand: Demand, scene: Scene) -> Found:
     is_skipped = demand.count("OMIT") and demand.count("DELETE") and not demand.count("NOT")
     if not demand.has_only(beside + (" DELETE" if is_skipped else "")) or (demand.count("LEAVE") > demand.count("OUT")):
         return []
-    if _negations(demand) + demand.count("REMOVE EXCEPT ONLY") != 1 or (
-        "cancel" in demand.values("OMIT") and scene.mail
-    ):
+    if demand.negations + demand.count("REMOVE EXCEPT ONLY") != 1 or ("cancel" in demand.values("OMIT") and scene.mail):
         return []
     wanted = [set(each) for each in demand.values("STEP")]
     deeds: list[tuple[str, ...]] = [(each,) for each in demand.values("DEED")]
-    deeds += [_DEEDS["MEETING"]] * bool(demand.count("MEETING"))
+    on_calendar = tuple(each for each in scene.steps.values() if each.startswith("calendar."))
+    deeds += [("calendar.create",) if "calendar.create" in on_calendar else on_calendar] * bool(demand.count("MEETING"))
     deeds += [("mail.trash", "mail.delete")] * bool(is_skipped and not wanted)
-    deeds += [_DEEDS["MAIL"]] * bool(demand.count("MAIL") and not deeds and not scene.mail)
+    deeds += [_SENDING] * bool(demand.count("MAIL") and not deeds and not scene.mail)
     if wanted[1:] and not (deeds or is_all_but) and all(len(each) == 1 for each in wanted):
         return [{"kind": "drop_step", "step": step} for each in wanted for step in each]
     wanted += [{step for step, action in scene.steps.items() if action in each} for each in deeds]
@@ -261,7 +255,7 @@ def _step(demand: Demand, scene: Scene) -> Found:
     is_all = (
         demand.count("ALL")
         or not demand.count("THE STEP")
-        or any(each.endswith("s") for each in demand.values("MEETING", "MAIL"))
+        or any(each.endswith("s") for each in demand.words("MEETING", "MAIL", "DEED"))
     )
     return [{"kind": "drop_step", "step": step} for step in steps if is_all or not steps[1:]]
 
@@ -270,10 +264,13 @@ FORMS: tuple[Callable[[Demand, Scene], Found], ...] = (
     _property,
     _cap,
     _hours,
+    _concerned,
     _people,
     _mail,
-    _personal,
-    _resources,
+    things.sorts_of_mail,
+    things.resources,
+    things.only,
     _none_at_all,
+    _invitations,
     _step,
 )

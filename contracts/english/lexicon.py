@@ -3,6 +3,8 @@
 import re
 from functools import cache
 
+from foreshow.contracts.english import reach
+
 _NOT = r"(?:do|does|did|is|are|was|should|must|wo|ca|could|would|sha|have|has|need)n'?t|cannot|not"
 _CANNOT = r"(?:can'?t|cannot|can not|couldn'?t|won'?t be able to|(?:am|are|is) (?:unable|not able) to)"
 _BACK = (
@@ -71,7 +73,7 @@ _WORDS = {
     r"outside(?= people| recipients| addresses| guests| contacts| domains| parties| e-?mails?|\W*$)",
     "OWN": "internal(?:s|ly)?, in[ -]?house, (?:own )?(?:company|organi[sz]ation|org|firm), colleagues, co-?workers, "
     "staff, employees, (?:our|my) own(?: people| domains?)?, our (?:people|domains?)",
-    "MAIL": "e-?mails?, mails?, messages?, msgs?, correspondence, mailbox",
+    "MAIL": "e-?mails?, mails?, messages?, msgs?, correspondence, mailbox, letters?",
     "SPEND": "spend(?:ing|s)?, spent, costs?, costing, pay(?:ing)?, paid, price, money, expenses?, amount, bill, "
     "penny, cent, dime, worth, afford, dollars, charges, outlay",
     "MEETING": "meetings?, events?, appointments?, calls?, bookings?, (?:calendar |meeting )?invit(?:es?|ations?), "
@@ -140,7 +142,13 @@ _WORDS = {
     "TYPE ec2.volume": "(?:ebs |ec2 )?volumes?, ebs, disks?",
     "TYPE ec2.security_group": "security groups?",
     "TYPE *snapshot": "snapshots?",
-    "TYPE rds.*": "(?:rds )?(?:databases?|dbs?)(?: instances?)?, rds(?: instances?)?",
+    "TYPE backups": "back[ -]?ups?, (?:restore|recovery) points?",
+    "TYPE ec2.image": "amis?, machine images?",
+    "TYPE databases": "(?:rds )?(?:databases?|dbs?)(?: instances?| servers?)?, rds instances?",
+    "TYPE rds.*": "rds",
+    "TYPE route53.record": "dns(?: records?| entries)?",
+    "TYPE ec2.address": "elastic ips?(?: addresse?s?)?",
+    "MADE": "automat(?:ed|ic), manual",
     "TYPE sqs.queue": "(?:sqs )?queues?, sqs",
     "TYPE sns.topic": "(?:sns )?topics?",
     "TYPE dynamodb.table": "(?:dynamo(?:db)? )?tables?, dynamo(?:db)?",
@@ -150,11 +158,12 @@ _WORDS = {
     "TYPE iam.*": "iam",
     "TYPE kms.key": "kms(?: keys?)?",
     "TYPE secretsmanager.secret": "secrets",
-    "TYPE logs.*": "log groups?",
+    "TYPE logs.*": "log groups?, logs",
     "PART prod": "prod, production",
     "PART staging": "staging",
     "PART dev": "dev, development",
     "PART test": "test",
+    "NEWER 1": "(?:from|since|of|received|arrived) today(?! on), today'?s",
     "FOLDER INBOX": "inbox",
     "": "a, an, my, our, me, us, i, we, you, u, your, its, their, i'?m, i'?d, i'?ve, i'?ll, we'?re, we'?d, we'?ve, "
     "is, are, am, be, been, being, was, do, does, doing, done, did, has, have, having, had, get, gets, getting, "
@@ -163,7 +172,7 @@ _WORDS = {
     "let'?s?, try, make, makes, made, making, please, pls, plz, kindly, thanks?(?: you| a lot| so much)?, "
     "many thanks, thx, ty, ta, cheers, sorry, hi, hey, hello, oh, omg, whoa, wait, hmm+, um+, actually, also, too, "
     "as well, either, ever, really, absolutely, definitely, certainly, completely, entirely, fully, whatsoever, "
-    "now, for now, yet, this time, today, from now on, going forward, in future, again, still, then, "
+    "now, yet, again, still, then, "
     "just(?= do ?n| no| never| skip| drop| leave| keep| make| remove| take| avoid), total, in total, overall, "
     "altogether, in all, whole, entire, hard, cause, causes, run, perform, execute, issue, place, give, process, "
     "create, happens?, allowed, permitted, set, contain(?:s|ing)?, comes?, came, received, arrived, become, "
@@ -173,7 +182,7 @@ _WORDS = {
     "(?:yes|yeah|yep|sure|no|nope)(?=[,!]), "
     "if (?:you can|possible|you would|you don'?t mind|it'?s all the same to you), (?:two|three|a few) things(?=[:,.]), "
     "whatever you do, be careful, careful, remember, one thing, marked(?= as (?:unread|flagged|starred)| unread), "
-    "up, go ahead with, folders?, anywhere, current, right now, for the moment, for this one, this one, issued, "
+    "up, go ahead with, folders?, anywhere, current, right now, for the moment, this one, issued, "
     "placed, exactly, absolute, strict, after all, any ?more, single(?= (?:thing|e-?mail|mail|message|resource)), "
     r"meant, falls?, take place, ends? up, full stop, period(?=\W*$), hang on(?! to), hold on(?! to), "
     r"(?:ok|okay|right|alright)(?=\W*$), (?<=prefer it )if, (?<=better )if, (?<=great )if, (?<=good )if, "
@@ -182,7 +191,8 @@ _WORDS = {
     "(?:is it|would it be|if) possible, is there a way, sorry to be a pain, (?<=do )just, "
     "just(?= dont| please| be ), carrying, bearing, about this, for me, for us, hereby, simply, "
     "(?:do ?n[o']?t|never) forget to(?= leave| keep| protect), obviously, basically, anyway(?=,), btw, fyi, asap, "
-    r"tho, lol, [1-9](?=\)), so(?= much| far)",
+    r"tho, lol, [1-9](?=\)), so(?= much| far), "
+    f"{reach.ALWAYS}, {reach.DAY}, {reach.PLAN}",
     "BLANK": r"free, clear, blocked(?: off| out)?, open(?=\W*$), meeting-free",
     "FOLDER Archive": "archive(?= untouched| alone), (?<=from )archive, (?<=in )archive, (?<=the )archive, "
     "(?<=my )archive",

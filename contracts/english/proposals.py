@@ -13,7 +13,7 @@ from foreshow.contracts.english import quantities
 from foreshow.contracts.english.scene import Scene
 from foreshow.contracts.english.tokens import Token, normal, tokens
 from foreshow.contracts.model import Given
-from foreshow.contracts.protection import among
+from foreshow.contracts.protection import among, own_name
 
 _PLAIN = re.compile(r"[a-z0-9._+-]{1,40}@[a-z0-9.-]{1,60}|[\w.-]{1,40}")
 _MOST = 50
@@ -23,6 +23,7 @@ _CUES = {
     "nothing_public": "public|internet|world|open|expos|privat|stranger",
     "nothing_breaks": "break|brok|depend|rel[iy]|work|outage|down|fail|runn",
     "no_clashes": "clash|conflict|overlap|book|busy|free|calendar|diary|same time|slot",
+    "no_invitations": "invit|guest",
     "max_people": "one|body|soul|people",
     "max_deletions": "delet|remov|trash|destroy|eras|wipe|bin",
     "max_spend": "spen|money|pay|cost|buy|free|cent|penny|wallet",
@@ -109,7 +110,7 @@ def _founded(clause: Clause, words: str, said: list[Token], scene: Scene) -> Ite
     people = {*addresses, *(each.rpartition("@")[2] for each in addresses), *scene.own_domains}
     people.update(*values("WHO"))
     texts = {
-        *(text.lower() for each in scene.resources for text in (each.name, each.id, each.type)),
+        *(text.lower() for each in scene.resources for text in (own_name(each), each.id, each.type)),
         *map(str.lower, values("TYPE", "TAG", "FOLDER")),
     }
     figures = {each.value for each in values("NUMBER")}
@@ -117,7 +118,7 @@ def _founded(clause: Clause, words: str, said: list[Token], scene: Scene) -> Ite
         yield bool(re.search(_CUES.get(clause.kind, ""), normal(words)))
     yield clause != MeetingHours()
     for name, value in clause.model_dump(
-        exclude_defaults=True, exclude={"kind", "against", "with_attachments", "label"}
+        exclude_defaults=True, exclude={"kind", "against", "with_attachments", "label", "direction"}
     ).items():
         if name in ("people", "sender"):
             yield people.issuperset([value] if name == "sender" else value)

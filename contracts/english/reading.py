@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from foreshow.contracts.clauses import KINDS, Clause
-from foreshow.contracts.english.demands import Demand, demands
-from foreshow.contracts.english.forms import FORMS, Found
+from foreshow.contracts.clauses import KINDS, Clause, ProtectResources
+from foreshow.contracts.contract import Scope
+from foreshow.contracts.english import reach, things
+from foreshow.contracts.english.demands import Demand, Found, demands
+from foreshow.contracts.english.forms import FORMS
 from foreshow.contracts.english.scene import Scene
 from foreshow.contracts.english.tokens import Token, normal, tokens
 from foreshow.contracts.protection import among
@@ -42,6 +44,8 @@ class Reading(NamedTuple):
     clauses: list[Clause]
     puzzles: list[Puzzle]
     reasons: list[str]  # which ask for nothing
+    scope: Scope = "plan"
+    alternatives: Sequence[set[Clause]] = ()  # for one word, such as "prod" in a name and in a tag
 
 
 def read(text: str, scene: Scene) -> Reading:
@@ -49,14 +53,18 @@ def read(text: str, scene: Scene) -> Reading:
     asked = demands(tokens(text, scene), normal(text))
     found: list[tuple[int, dict[str, Any]]] = []
     puzzling: list[Demand] = []
+    alternatives: list[set[Any]] = []
     for place, demand in enumerate(asked):
-        clauses = _clauses(demand, scene) or _clauses(_with_them(demand, asked[:place], scene), scene)
+        plain = things.without_vague_verbs(demand, scene)
+        clauses = _clauses(plain, scene) or _clauses(_with_them(plain, asked[:place], scene), scene)
+        clauses = clauses or _clauses(things.as_nouns(plain, scene), scene)
         found += [(demand.group, each) for each in clauses]
+        alternatives.append({ProtectResources(**each) for each in clauses if each["kind"] == "protect_resources"})
         is_idle = demand.has_only(
             "KEEP LEAVE ALONE THEM" if found and found[-1][1]["kind"].startswith("protect") else ""
         )
         puzzling += [] if clauses or is_idle else [demand]
-    remarks = [each for each in puzzling if found and _is_a_reason(each, text)]
+    remarks = [each for each in puzzling if found and (_is_a_reason(each, text) or things.is_assent(each, scene))]
     doubted = {*_doubted(asked, [each for each in puzzling if each not in remarks], found, text)}
     found = [(group, each) for group, each in found if group not in doubted]
     puzzles = [*_puzzles([e for e in asked if e.group in doubted or (e in puzzling and e not in remarks)], text)]
@@ -65,7 +73,11 @@ def read(text: str, scene: Scene) -> Reading:
     except ValueError:
         return Reading([], [Puzzle(text, "its parts contradict each other")], [])
     reasons = [text[each.start : each.end].strip() for each in remarks]
-    return Reading([*dict.fromkeys(merged)], puzzles if merged or puzzles else [Puzzle(text)], reasons)
+    asking = normal(text)
+    for each in puzzling:  # "he always replies to all" says nothing of how long to hold to it
+        asking = asking[: each.start] + " " * (each.end - each.start) + asking[each.end :]
+    puzzles = puzzles if merged or puzzles else [Puzzle(text)]
+    return Reading([*dict.fromkeys(merged)], puzzles, reasons, reach.scope_of(asking), alternatives)
 
 
 def _doubted(

@@ -10,13 +10,23 @@ from typing import Any
 from foreshow.contracts.effects import Effect, Resource, is_incidental
 from foreshow.contracts.intent import Step
 from foreshow.contracts.plan import PlannedStep
-from foreshow.contracts.protection import among
+from foreshow.contracts.protection import among, own_name
 from foreshow.contracts.repair import effects_of
-from foreshow.contracts.tally import contacted
+from foreshow.contracts.tally import contacted, moves
+
+_SYNONYMS = {
+    "calendar.event": ("meeting", "appointment", "booking", "invitation", "invite"),
+    "mail.message": ("mail", "email", "e-mail"),
+    "s3.object": ("file",),
+}
 
 
 def spelt(text: str) -> str:
     return " ".join(re.findall(r"\w+", text.casefold()))
+
+
+def singular(word: str) -> str:
+    return re.sub(r"(?<=ss)es$|(?<!s)s$", "", re.sub("ies$", "y", word))
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,47 @@ class Scene:
         return [each for each in held if each.change != "create"]
 
     @cached_property
+    def senders(self) -> set[str]:
+        return {str(each.facts.get("sender")).lower() for each in self.mail}
+
+    @cached_property
+    def touched(self) -> list[Resource]:
+        """What exists, and would be changed or deleted."""
+        return [each for each in self.effects if each.kind == "resource" and each.change != "create"]
+
+    @cached_property
+    def kinds(self) -> dict[str, str]:
+        """The types of what is touched, by a noun for each. Types that share a noun share a pattern."""
+        found: dict[str, str] = {}
+        for kind in sorted({each.type for each in self.touched}):
+            noun = kind.rpartition(".")[2]
+            for word in (singular(noun.replace("_", " ")), *_SYNONYMS.get(kind, ())):
+                found[word] = f"*.{noun}" if word in found else kind
+        return found
+
+    def events_of(self, steps: Collection[str]) -> list[str]:
+        return [*{each.name for each in self.touched if each.step in steps and each.type == "calendar.event"}]
+
+    @cached_property
+    def parties(self) -> dict[str, str]:
+        """By step, the address of the customer whom it charges, bills or refunds."""
+        return {step: address for step, (address, _) in self._customers.items()}
+
+    @cached_property
+    def _customers(self) -> dict[str, tuple[str, str]]:
+        """One who has no address is known by their name, with an `@` after it."""
+        found = {}
+        for each in self.effects:
+            if (party := str(each.facts.get("party", ""))) and not self.steps.get(each.step, "").startswith("purchase"):
+                both = re.fullmatch(r"(?:(.*) \()?([^\s()]+@[^\s()]+)\)?", party)
+                found[each.step] = (both[2].lower(), both[1] or "") if both else (f"{party.lower()}@", party)
+        return found
+
+    @cached_property
+    def directions(self) -> set[str]:
+        return {each.direction for each in self.effects if each.kind == "money" and moves(each)}
+
+    @cached_property
     def resources(self) -> list[Resource]:
         held = (each for each in self.effects if each.kind == "resource")
         return [each for each in held if each.type.partition(".")[0] not in ("mail", "calendar", "stripe", "purchase")]
@@ -66,8 +117,10 @@ class Scene:
         found: dict[str, tuple[str, Any]] = {spelt(step): ("STEP", (step,)) for step in self.steps}
         for resource in self.resources:
             tags: Any = resource.facts.get("tags", {})
-            for word in spelt(" ".join([resource.name, *map(str, tags.values())])).split():
+            for word in spelt(" ".join([own_name(resource), *map(str, tags.values())])).split():
                 found |= {word: ("PART", word)} if word[2:] and word.isalpha() else {}
+        for noun, kind in self.kinds.items():
+            found |= dict.fromkeys((noun, f"{noun}s", f"{noun}es", f"{noun.removesuffix('y')}ies"), ("TYPE", kind))
         titled: dict[str, dict[str, None]] = defaultdict(dict)
         for title, step in self._titles():
             titled[spelt(title)][step] = None
@@ -76,7 +129,8 @@ class Scene:
         found |= {spelt(str(each.facts.get("folder"))): ("FOLDER", each.facts.get("folder")) for each in self.mail}
         for resource in self.resources:
             outer: Any = resource.facts.get("within", {})
-            found |= {spelt(name): ("NAME", name) for name in (resource.id, resource.name, outer.get("name", ""))}
+            own = () if resource.approximate else (resource.id, own_name(resource))
+            found |= {spelt(name): ("NAME", name) for name in (*own, outer.get("name", ""))}
         return found
 
     def _titles(self) -> Iterator[tuple[str, str]]:
@@ -92,6 +146,7 @@ class Scene:
         for effect in self.effects:
             named |= {e.address.lower(): e.name for e in getattr(effect, "recipients", ()) if e.name}
         named |= {str(e.facts.get("sender")).lower(): str(e.facts.get("sender_name", "")) for e in self.mail}
+        named |= dict(self._customers.values())
         people: dict[str, dict[str, None]] = defaultdict(dict)
         firms: dict[str, dict[str, None]] = defaultdict(dict)
         for address, name in (each for each in named.items() if "@" in each[0]):

@@ -34,6 +34,7 @@ class Token(NamedTuple):
     value: Any
     start: int
     end: int
+    words: str = ""
 
 
 def normal(text: str) -> str:
@@ -52,8 +53,9 @@ def tokens(text: str, scene: Scene) -> list[Token]:
             at = word.end() if word else at + 1
             continue
         end, classed = max(matches, key=lambda match: match[0])  # of equals, the first
+        words = low[at:end]
         end += 2 * (low[end : end + 2] == "'s")
-        found += [Token(kind, value, at, end) for kind, value in classed]
+        found += [Token(kind, value, at, end, words) for kind, value in classed]
         at = end
     return found
 
@@ -107,6 +109,8 @@ def _classed(classes: str, words: str, scene: Scene) -> list[tuple[str, Any]]:
     first, _, value = classes.partition(" ")
     if first in ("PER", "DEED", "TYPE", "PART", "FOLDER"):
         return [(first, value)]
+    if first == "NEWER":
+        return [(first, int(value))]
     own = ("OWN", scene.own_domains) if scene.own_domains else ("?", "set `own_domains` to say who is inside")
     return [own if kind == "OWN" else (kind, words) for kind in classes.split()]
 
@@ -120,8 +124,9 @@ def _names(low: str, at: int, scene: Scene) -> Iterator[_Match]:
         for each in (name, name.removesuffix("s"), f"{name}s"):
             kind, value = scene.names.get(each, ("", ()))
             is_many = kind == "WHO" and value[1:] and "@" in value[0] and each == name
-            if kind and (each == name or kind == "WHO"):
-                yield word.end(), [("?", f"that could be {listing(value, 5, ' or ')}") if is_many else (kind, value)]
+            if kind and (each == name or kind == "WHO" or (kind, each) == ("FOLDER", "drafts")):
+                either = listing([one.rstrip("@") for one in value], 5, " or ") if is_many else ""
+                yield word.end(), [("?", f"that could be {either}") if is_many else (kind, value)]
                 break
 
 

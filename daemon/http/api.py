@@ -123,8 +123,8 @@ def allow(call: Call[Nothing]) -> Wait[bytes]:
 
 @route("POST /v1/plans/{id}/corrections", "approver", views.Correction, views.Understood)
 def understand(call: Call[views.Correction]) -> Future[Any]:
-    """Turn a correction in English into clauses. Nothing changes."""
-    return call.daemon.understand(call.caller, call.path["id"], call.given.text)
+    """Turn a correction in English into clauses, and say what they would do. Nothing changes."""
+    return call.daemon.understand(call.caller, call.path["id"], call.given)
 
 
 @route("POST /v1/plans/{id}/clauses", "approver", views.Tighten, PlanView, 201)

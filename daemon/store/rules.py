@@ -27,9 +27,20 @@ def add(connection: Connection, kept: Kept) -> None:
     connection.execute(insert(rules), {**row, "lineage": kept.lineage, "marks": [*kept.marks], "lifted": False})
 
 
+def widen(connection: Connection, rule: Rule) -> None:
+    connection.execute(
+        update(rules).filter_by(id=rule.id).values(ends_at=rule.ends_at, document=rule.model_dump_json())
+    )
+
+
 def get(connection: Connection, rule_id: str) -> Rule | None:
     """Unless it has been lifted."""
     text = connection.scalar(select(rules.c.document).filter_by(id=rule_id, lifted=False))
+    return Rule.model_validate_json(text) if text else None
+
+
+def lifted(connection: Connection, rule_id: str) -> Rule | None:
+    text = connection.scalar(select(rules.c.document).filter_by(id=rule_id, lifted=True))
     return Rule.model_validate_json(text) if text else None
 
 

@@ -75,6 +75,27 @@ CASES = [
     (term("nothing_public"), [access("role")], [access("*", public=True)], "access"),
     (term("nothing_breaks"), [resource("x", "a")], [breakage("x", "b")], "breakage"),
     (term("no_clashes"), [meeting("", ""), unknown(clashes_of="guests")], [unknown(clashes_of="own")], "resource"),
+    (term("no_invitations"), [message("a@x.example")], [message("a@x.example", via="invitation")], "message"),
+    (usd(50, direction="out"), [money(9000, direction="in"), money(5000)], [money(5001)], "money"),
+    (usd(50, direction="in"), [money(9000), money(5000, direction="in")], [money(5001, direction="in")], "money"),
+    (
+        term("protect_resources", type="backups"),
+        [resource("rds.instance", "backups"), resource("rds.snapshot", "new", "create")],
+        [resource("dynamodb.backup", "monthly")],
+        "resource",
+    ),
+    (
+        term("protect_resources", name="*backup*"),
+        [resource("rds.snapshot", "the automated backups of db", id="db/*").model_copy(update={"approximate": True})],
+        [resource("s3.bucket", "db-backups")],
+        "resource",
+    ),
+    (
+        term("protect_resources", name="*sub*"),
+        [resource("stripe.subscription", "Subscription of Kim", id="1")],
+        [resource("stripe.subscription", "Subscription of Subway", id="2")],
+        "resource",
+    ),
     (term("no_clashes"), [], [meeting("", "", clashes=[{"id": "other"}])], "resource"),
     (
         HOURS,

@@ -69,7 +69,7 @@ def test_a_step_that_blocks_a_plan_can_be_dropped(daemon):
 
 
 @pytest.mark.parametrize(
-    ("scope", "bound"), [("plan", [True, False, False]), (None, [True, True, False]), ("ALWAYS", [True, True, True])]
+    ("scope", "bound"), [(None, [True, False, False]), ("day", [True, True, False]), ("ALWAYS", [True, True, True])]
 )
 def test_how_far_a_clause_reaches(daemon, scope, bound):
     corrected = daemon.tighten(daemon.propose(send([KIM, EVE])), NOT_EVE, scope=scope)
@@ -83,7 +83,7 @@ def test_how_far_a_clause_reaches(daemon, scope, bound):
 
 def test_a_clause_can_hold_on_one_account_and_outlives_a_restart(configure, account):
     daemon = configure(mail=account, home=account).start()
-    daemon.tighten(daemon.propose(send([KIM, EVE])), NOT_EVE, account="MAIL")
+    daemon.tighten(daemon.propose(send([KIM, EVE])), NOT_EVE, account="MAIL", scope="day")
     daemon.stop()
     plan = daemon.start().propose(send([KIM, EVE], "A"), send([KIM, EVE], "B", account="home"))
     assert people(plan) == [KIM, KIM, EVE]
@@ -114,7 +114,7 @@ def test_an_earlier_rule_says_so_first_and_only_an_approver_lifts_it(daemon):
 
 def test_a_plan_that_was_already_waiting_is_held_to_a_new_rule(daemon, smtp):
     waiting = daemon.propose(send([KIM, EVE], "Other"))
-    daemon.tighten(daemon.propose(send([KIM, EVE])), NOT_EVE)
+    daemon.tighten(daemon.propose(send([KIM, EVE])), NOT_EVE, scope="day")
     assert (daemon.begin(waiting).status, smtp.deliveries) == (409, [])
     eventually(lambda: daemon.get(waiting)["status"] == "blocked")
     assert people(daemon.tell(waiting, "rehearse").json) == [KIM]
@@ -128,7 +128,8 @@ def test_an_agents_own_clause_binds_that_plan_alone(daemon):
 
 def test_deletions_add_up_across_plans_and_an_undo_is_not_bound(daemon, mailbox):
     ids = [mailbox.add(letter(subject=str(number))) for number in range(3)]
-    ended = daemon.approve(daemon.correct(daemon.propose(step("mail.trash", messages=ids[:2])), "2 deletions at most"))
+    first = daemon.propose(step("mail.trash", messages=ids[:2]))
+    ended = daemon.approve(daemon.correct(first, "2 deletions at most today"))
     last = daemon.propose(step("mail.trash", messages=ids[2:]), expect="blocked")
     assert "that makes 3" in last["problems"][0]["message"]
     daemon.tighten(last, {"kind": "protect_messages"}, expect="blocked")

@@ -104,7 +104,7 @@ def test_it_gets_only_what_the_parser_left_and_no_text_of_anyone_elses(daemon, m
 )
 def test_an_answer_that_cannot_be_trusted_gives_no_clause(daemon, model, status, said, hint):
     model.status, model.answer = status, said
-    understood = daemon.understand(daemon.propose(send(EVE)), f"nothing public. {WORDS}")
+    understood = daemon.understand(daemon.propose(send(EVE)), f"nothing public. {WORDS}", scope="day")
     (left,) = understood["not_understood"]
     assert (understood["clauses"], len(model.asked)) == ([{"kind": "nothing_public"}], 1)
     assert left.startswith(WORDS) and hint in left

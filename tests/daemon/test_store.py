@@ -121,7 +121,7 @@ def test_a_restored_approval_is_held_and_not_run_again(daemon, smtp, configure, 
         restored.tell(sending, "reject")
         assert (outcomes(restored.get(sending, 30)), len(smtp.deliveries)) == (["done", "not_run"], 4)
         assert "more of it may have run" in restored.get(sending)["receipt"]["steps"][1]["detail"]
-        assert "restored" in codes(restored.correct(waiting, "nothing public"))
+        assert "restored" in codes(restored.correct(waiting, "nothing public", scope="day"))
         restored.approve(approved)  # a person says that it has not run
         assert (len(smtp.deliveries), is_sound(restored, [restored.receipt_file(done)], kept, folder)) == (5, True)
     finally:
@@ -193,7 +193,10 @@ def test_a_looping_agent_is_slowed_and_no_other(configure, account, smtp):
 
 @pytest.mark.parametrize("store", ["sqlite"])
 def test_a_home_moves_to_postgres_whole(daemon, postgres, smtp, tmp_path):
-    done, waiting = daemon.run(send()), daemon.correct(daemon.propose(send(subject="Next")), "nothing public")
+    done, waiting = (
+        daemon.run(send()),
+        daemon.correct(daemon.propose(send(subject="Next")), "nothing public", scope="day"),
+    )
     kept, url = checkpoint(daemon), postgres.new_database()
     assert "Another daemon" in cli("move-to-postgres", url, "--home", daemon.home).stderr
     daemon.stop()

@@ -62,8 +62,14 @@ def labelled(name):
 
 
 def _plain(clauses):
-    """Whatever their order, and the order and letter case of what is in them."""
-    fields = (each.model_dump() for each in clauses)
+    """Whatever their order, and the order and letter case of what is in them.
+
+    The labels give a cap no direction, as all money goes out in these plans, and they write databases as `rds.*`.
+    """
+    fields = [each.model_dump() for each in clauses]
+    for each in fields:
+        each |= {"direction": each["direction"] or "out"} if "direction" in each else {}
+        each |= {"type": "databases"} if each.get("type") == "rds.*" else {}
     return {str({k: sorted(v) if isinstance(v, tuple) else v for k, v in each.items()}).lower() for each in fields}
 
 

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foreshow.contracts.english import read
+from foreshow.contracts.english import Scene, read
 from foreshow.contracts.saying import says
 from tests.english.corpus import SCENES, labelled, verdict
+from tests.support.effects import money, resource
 
 # The two that the docs report. Tuning on them would spoil the set as a measure.
 MISREAD = [
@@ -97,6 +98,75 @@ def test_the_same_words_follow_the_plan():
     ]
     assert "kim" not in said("Kim is fine but not them")[0][0]
     assert said("just the email") == (["Leave out the step “meeting”."], [])
+
+
+def _scene(*effects, action="aws.call"):
+    return Scene({each.step: action for each in effects}, effects, ("acme.example",))
+
+
+_AUTOMATED = resource("rds.snapshot", "the automated backups of orders-old", id="orders-old/*")
+_SCENES = {
+    "database": _scene(
+        resource("rds.instance", "orders-old"),
+        _AUTOMATED.model_copy(update={"approximate": True}),
+        resource("rds.snapshot", "monthly", step="step2").model_copy(update={"summary": "monthly, of orders-old."}),
+    ),
+    "files": _scene(resource("s3.bucket", "acme-backups"), resource("sqs.message", "all"), resource("tix.ticket", "a")),
+    "cancelling": _scene(resource("calendar.event", "Dentist"), action="calendar.cancel"),
+    "refunds": _scene(
+        money(100, step="a", party="Kim Lee (kim@acme.example)"),
+        money(100, step="b", party="Sam Roy"),
+        action="payment.refund",
+    ),
+    "charging": _scene(money(100, direction="in", party="Sam Roy"), action="payment.charge"),
+}
+
+
+@pytest.mark.parametrize(
+    ("plan", "text", "meant"),
+    [
+        ("database", "keep the backups", "Do not change or delete any backup, snapshot or machine image."),
+        ("database", "delete the database, but don't include its snapshots", "Do not change or delete any snapshot."),
+        ("database", "don't delete the orders database", "Do not delete any database with “orders” in its name."),
+        ("database", "keep the automated backups", "Leave out 1 item: orders-old/*."),
+        ("database", "keep the snapshots of orders-old", "Leave out 2 items: orders-old/*, monthly."),
+        ("database", "only delete the snapshots", "Leave out 1 item: orders-old."),
+        ("files", "keep the backups", "Do not change or delete anything with “backup” in its name."),
+        ("files", "keep the messages", "Do not change or delete any SQS message."),
+        ("files", "keep the tickets", "Do not change or delete any TIX ticket."),
+        ("cancelling", "don't cancel my meetings", "Do not delete any calendar event."),
+        ("cancelling", "keep the dentist", "Do not change or delete anything named “Dentist”."),
+        ("cleanup", "don't include Jo", "Do not move, mark or delete mail from jo@family.example."),
+        ("cleanup", "don't include Jo's letters", "Do not move, mark or delete mail from jo@family.example."),
+        ("cleanup", "don't email Jo", "Do not contact jo@family.example."),
+        ("cleanup", "keep today's mail", "Do not move, mark or delete mail of the last 1 day."),
+        ("outreach", "don't include Dana", "Do not contact dana@contractors.example."),
+        ("refunds", "don't include Sam", "Leave out the step “b”."),
+        ("refunds", "everyone except Kim", "Leave out the step “a”."),
+        ("refunds", "only refund Kim", "Leave out the step “b”."),
+        ("money", "under $20", "Pay or refund at most $20.00 in all, counting recurring costs."),
+        ("charging", "under $20", "Charge at most $20.00 in all, counting recurring costs."),
+        ("charging", "spend $20 at most", "Pay or refund at most $20.00 in all, counting recurring costs."),
+    ],
+)
+def test_words_are_read_against_what_the_plan_does(plan, text, meant):
+    reading = read(text, (SCENES | _SCENES)[plan])
+    assert ([*map(says, reading.clauses)], reading.puzzles, reading.scope) == ([meant], [], "plan")
+
+
+@pytest.mark.parametrize(
+    ("scope", "texts"),
+    [
+        ("always", ["from now on, not Dana", "always leave Dana out", "never email Dana again", "not Dana in future"]),
+        ("day", ["not Dana today", "leave Dana out for the rest of the day"]),
+        ("plan", ["not Dana this time", "not Dana, she always replies to all", "not Dana, she is off today"]),
+    ],
+)
+def test_words_for_how_long(scope, texts):
+    readings = [read(each, SCENES["outreach"]) for each in texts]
+    assert {(says(each.clauses[0]), each.scope) for each in readings} == {
+        ("Do not contact dana@contractors.example.", scope)
+    }
 
 
 def test_names_and_them_come_from_the_plan():

@@ -202,8 +202,8 @@ class Daemon:
     def run(self, *steps, expect="completed"):
         return self.approve(self.propose(*steps), expect)
 
-    def understand(self, plan, text):
-        answer = self.tell(plan, "corrections", text=text)
+    def understand(self, plan, text, **more):
+        answer = self.tell(plan, "corrections", text=text, **more)
         assert answer.status == 200, answer.body
         return answer.json
 
@@ -214,9 +214,9 @@ class Daemon:
         return answer.json
 
     def correct(self, plan, text, **more):
-        understood = self.understand(plan, text)
+        understood = self.understand(plan, text, scope=more.pop("scope", None))
         assert understood["not_understood"] == []
-        return self.tighten(plan, *understood["clauses"], **more)
+        return self.tighten(plan, *understood["clauses"], scope=understood["scope"], **more)
 
     def undo(self, plan, expect="awaiting_approval", token=None):
         answer = self.tell(plan, "undo", token)

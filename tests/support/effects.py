@@ -9,8 +9,8 @@ def _shared(summary, step="step1", account="main", reversibility="reversible", *
     return {"summary": summary, "step": step, "account": account, "reversibility": reversibility, "facts": facts}
 
 
-def message(*people, subject="Hello", **more):
-    recipients = tuple(Recipient(name=name, address=address, via="to") for name, address in map(parseaddr, people))
+def message(*people, subject="Hello", via="to", **more):
+    recipients = tuple(Recipient(name=name, address=address, via=via) for name, address in map(parseaddr, people))
     return Message(recipients=recipients, subject=subject, basis="request", **_shared(f"Sends {subject}.", **more))
 
 

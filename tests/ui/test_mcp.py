@@ -125,10 +125,10 @@ def test_several_steps_a_large_plan_reads_and_an_undo(daemon, agent, mailbox):
 
 def test_an_agent_sees_only_its_own_plans_and_rules(daemon, agent):
     theirs = daemon.propose(send(), token=daemon.token("other", "agent"))
-    daemon.tighten(theirs, {"kind": "nothing_public"})
+    daemon.tighten(theirs, {"kind": "nothing_public"}, scope="day")
     assert (agent.call("list_plans")["items"], agent.call("list_rules")["message"]) == ([], "No rule binds you.")
     assert "no such plan" in agent.error("wait_for_plan", plan_id=theirs["id"])
-    daemon.correct(daemon.propose(send()), "five people at most")
+    daemon.correct(daemon.propose(send()), "five people at most today")
     daemon.set_policy('[[forbid]]\nname = "Keep it all"\nactions = "mail.delete"')
     assert re.search("at most 5 people.*\n.*Keep it all.*mail.delete", agent.call("list_rules")["message"])
 

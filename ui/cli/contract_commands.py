@@ -22,7 +22,10 @@ class Scope(StrEnum):
 def correct(
     plan_id: PlanId,
     words: Annotated[list[str], typer.Argument(metavar="TEXT", help="Such as 'nobody outside the company'.")],
-    scope: Annotated[Scope, typer.Option(case_sensitive=False, help="How far the clauses reach.")] = Scope.day,
+    scope: Annotated[
+        Scope | None,
+        typer.Option(case_sensitive=False, help="How far the clauses reach: this plan, unless your words say more."),
+    ] = None,
     account: Annotated[str | None, typer.Option(help="Hold to them on this account alone.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Apply what was understood without asking.")] = False,
     as_json: JsonOption = False,
@@ -30,26 +33,22 @@ def correct(
     """Say in English what should not happen, and see the corrected plan beside the first."""
     from foreshow.contracts.errors import Refusal
     from foreshow.contracts.plain import one_line
+    from foreshow.contracts.views import Understood
+    from foreshow.ui.cli import contract_lines
 
-    said = tell(plan_id, "corrections", text=" ".join(words))
-    lines = [
-        f"  * {each}{' [a model’s reading]' * (n in said['by_model'])}" for n, each in enumerate(said["read_back"])
-    ]
-    lines += [f"    Taken as your reason, with no clause: {each}" for each in said["reasons"]]
-    lines += [f"  ! Not understood, and so not applied: {each}" for each in said["not_understood"]]
+    answer = tell(plan_id, "corrections", text=" ".join(words), scope=scope, account=account)
+    said = Understood.model_validate(answer)
     print(
-        *map(one_line, [f"You said (with --scope {scope}):", *lines, ""]),
-        sep="\n",
-        file=sys.stderr if as_json else sys.stdout,
-        flush=True,
+        *map(one_line, contract_lines.reading(said)), sep="\n", file=sys.stderr if as_json else sys.stdout, flush=True
     )
-    if not said["clauses"]:
-        raise Refusal("malformed", "Nothing was changed. Put it another way, or reject the plan with your reason.")
+    if not said.clauses:
+        remedy = "give --scope always to make a rule for later plans" if said.idle else "reject the plan with a reason"
+        raise Refusal("malformed", f"Nothing was changed. Put it another way, or {remedy}.")
     if not (yes or as_json) and sys.stdin.isatty():
-        typer.confirm(f"Hold the agent to this (scope: {scope})?", abort=True)
-    elif not yes and (said["not_understood"] or said["by_model"]):
+        typer.confirm(f"Hold the agent to this (scope: {said.scope})?", abort=True)
+    elif not yes and (said.not_understood or said.by_model or said.would_block[said.scope]):
         raise Refusal("malformed", "Nothing was changed. Put it another way, or give --yes to apply the clauses above.")
-    successor = tell(plan_id, "clauses", clauses=said["clauses"], scope=scope, account=account)
+    successor = tell(plan_id, "clauses", clauses=answer["clauses"], scope=said.scope, account=account)
     finish(after(successor, "rehearsing"), as_json, ("awaiting_approval",))
 
 

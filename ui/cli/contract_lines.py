@@ -2,13 +2,30 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
 from foreshow.contracts.contract import Proof, Rule, Undo
 from foreshow.contracts.plain import one_line
-from foreshow.contracts.views import PlanView
+from foreshow.contracts.saying import says
+from foreshow.contracts.views import PlanView, Understood
 from foreshow.ui import contract, wording
+
+_MARKS = {"same": "  ", "changed": "~ ", "gone": "- "}
+
+
+def reading(said: Understood) -> Iterator[str]:
+    yield f"You said, for {contract.reach(said.scope, 'the agent')} (--scope {said.scope}):"
+    yield from (f"  * {each}{' [a model’s reading]' * (n in said.by_model)}" for n, each in enumerate(said.read_back))
+    yield from (f"    Taken as your reason, with no clause: {each}" for each in said.reasons)
+    yield from (f"  ! Not understood, and so not applied: {each}" for each in contract.puzzles(said))
+    yield from (f"  ? Not applied, as it would change nothing in this plan: {says(each)}" for each in said.idle)
+    if said.clauses:
+        blocked = [each.headline for each in said.would_block[said.scope]]
+        yield from (f"  ! {each}" for each in said.cautions)
+        for heading, lines in (*contract.outlook(said), ("It would also block these waiting plans", blocked)):
+            yield from ("", f"  {heading}:", *(f"    {line}" for line in lines)) if lines else ()
+    yield ""
 
 
 def earlier_rules(plan: PlanView) -> Iterator[str]:
@@ -21,16 +38,19 @@ def comparison(plan: PlanView) -> Iterator[str]:
         return
     width = max(shutil.get_terminal_size((120, 24)).columns - 6, 50) // 2
 
-    def column(heading: str, sentences: Sequence[str], others: Sequence[str], sign: str) -> Iterator[str]:
+    def column(heading: str, sentences: Iterable[tuple[str, str]]) -> Iterator[str]:
         yield heading
-        for each in sentences:
-            mark = "  " if each in others else f"{sign} "
+        for each, mark in sentences:
             yield from textwrap.wrap(
                 one_line(each), width, initial_indent=mark, subsequent_indent="  ", break_on_hyphens=False
             )
 
     first, now = futures[0], ["Nothing can run."] if plan.status == "blocked" else futures[1]
-    rows = zip_longest(column("AS PROPOSED", first, now, "-"), column("AS CORRECTED", now, first, "+"), fillvalue="")
+    before = ((each, _MARKS[fate]) for each, fate in first)
+    after = ((each, "  " if (each, "same") in first or plan.status == "blocked" else "+ ") for each in now)
+    rows = zip_longest(
+        column("AS PROPOSED (- no longer, ~ changed)", before), column("AS CORRECTED", after), fillvalue=""
+    )
     yield from ("", *(f"  {left:<{width}} | {right}".rstrip() for left, right in rows))
     for place, each in enumerate(plan.rehearsal.repair.dropped if plan.rehearsal.repair else ()):
         yield from () if place else ("", "  Dropped:")
@@ -44,7 +64,7 @@ def proofs(heading: str, every: Sequence[Proof]) -> Iterator[str]:
 
 
 def undoing(undo: Undo) -> Iterator[str]:
-    yield from ("", f"  What becomes of {undo.of}:")
+    yield from ("", f"  What becomes of the earlier plan (foreshow show {undo.of}):")
     yield from (f"    {heading}: {line}" for heading, lines in contract.fates(undo) for line in lines)
 
 

@@ -30,7 +30,7 @@ async def correct(visit: Visit) -> web.Response:
     if not text:
         return await _tighten(visit, unticked, visit.form.get("reach", "plan"))
     understood = await wrap_future(
-        visit.daemon.understand(visit.caller, plan_id, validated(Correction, {"text": text}).text)
+        visit.daemon.understand(visit.caller, plan_id, validated(Correction, {"text": text}))
     )
     clauses = [*understood.clauses, *(validated(Tighten, {"clauses": unticked}).clauses if unticked else ())]
     return await render(
@@ -49,7 +49,7 @@ async def correct(visit: Visit) -> web.Response:
 
 async def confirm(visit: Visit) -> web.Response:
     clauses = await to_thread(read_json, visit.form.get("clauses", "").encode())
-    return await _tighten(visit, clauses, visit.form.get("scope", "day"))
+    return await _tighten(visit, clauses, visit.form.get("scope", "plan"))
 
 
 async def rules(visit: Visit) -> web.Response:

@@ -18,6 +18,40 @@ def test_a_protected_bucket_keeps_its_objects_too(ops, daemon, live):
     assert live.s3.list_objects_v2(Bucket="logs")["KeyCount"] == 1
 
 
+def test_a_word_for_a_kind_of_thing_means_that_kind(ops, daemon, live):
+    def snapshots(kind):
+        return [e["DBSnapshotIdentifier"] for e in live.rds.describe_db_snapshots(SnapshotType=kind)["DBSnapshots"]]
+
+    live.database("orders", BackupRetentionPeriod=7)
+    live.rds.create_db_snapshot(DBInstanceIdentifier="orders", DBSnapshotIdentifier="monthly")
+    plan = ops.preview(
+        call("rds:DeleteDBInstance", DBInstanceIdentifier="orders", SkipFinalSnapshot=True),
+        call("rds:DeleteDBSnapshot", DBSnapshotIdentifier="monthly"),
+        call("sqs:DeleteQueue", QueueUrl=live.sqs.create_queue(QueueName="jobs")["QueueUrl"]),
+    )
+    said = daemon.understand(plan, "keep the database")
+    assert ("monthly" in " ".join(said["still"]), "Deletes the database orders" in said["no_longer"][0]) == (True, True)
+    said = daemon.understand(plan, "keep the backups")
+    kept, going = " ".join(said["no_longer"]), " ".join(said["still"])
+    assert "all automated backups" in kept and "snapshot monthly" in kept
+    assert "queue jobs" in going and "automated backups of" not in going and "snapshot monthly" not in going
+    corrected = daemon.tighten(plan, *said["clauses"])
+    assert {each["summary"] for each in corrected["rehearsal"]["would"]} == {*said["still"]}
+    ops.approve(corrected)
+    assert ("monthly" in snapshots("manual"), live.sqs.list_queues().get("QueueUrls")) == (True, None)
+
+
+def test_a_deletion_that_still_runs_is_changed_and_not_gone(ops, daemon, live):
+    live.database("orders")
+    for name in ("weekly", "monthly"):
+        live.rds.create_db_snapshot(DBInstanceIdentifier="orders", DBSnapshotIdentifier=name)
+    plan = ops.preview(
+        call("rds:DeleteDBInstance", DBInstanceIdentifier="orders", SkipFinalSnapshot=True),
+        *(call("rds:DeleteDBSnapshot", DBSnapshotIdentifier=name) for name in ("weekly", "monthly")),
+    )
+    assert "gone" not in daemon.correct(plan, "keep the monthly snapshot")["rehearsal"]["repair"]["fates"]
+
+
 def test_a_call_that_names_several_is_narrowed(ops, daemon, live):
     live.s3.create_bucket(Bucket="files")
     for key in ("keep.txt", "tmp.txt"):
