@@ -10,6 +10,7 @@ from foreshow.contracts.money import shown
 from foreshow.contracts.references import is_placeholder
 from foreshow.contracts.stand_in import State
 from foreshow.contracts.text import brief
+from foreshow.contracts.ways_back import claimed
 
 
 class Difference(NamedTuple):
@@ -46,8 +47,8 @@ def unrestored(effects: Sequence[Effect], before: State, undone: State) -> Itera
         twins = (each for each in left if left[each] == "create" and undone.resources[each] == before.resources[gone])
         if twin := next(twins, None):
             del left[gone], left[twin]
-    promised = [each for each in effects if each.reversibility == "reversible"]
-    is_whole = all(each.reversibility == "reversible" for each in effects if each.kind == "resource")
+    promised = [each for each in effects if claimed(each) == "reversible"]
+    is_whole = all(claimed(each) == "reversible" for each in effects if each.kind == "resource")
     for name in left:
         if is_whole or any(each.kind == "resource" and each.id == name for each in promised):
             was, now = (_shown(each.resources.get(name)) for each in (before, undone))

@@ -48,7 +48,7 @@ def check(adapter: str | Adapter[Any], stand_in: Starts | None = None) -> Report
 def _reading(fresh: Rig) -> Iterator[Difference]:
     before = fresh.state()
     asked = ReadRequest(account=fresh.account.name, action=fresh.example.action, params=dict(fresh.example.params))
-    page = start_read(fresh.daemon.desk, asked).result()
+    page = start_read(fresh.daemon.desk, "conformance", asked).result()
     yield from (Difference("rehearsal_acts", each, "The read changed it.") for each in changed(before, fresh.state()))
     yield from leaks.found_in(
         page.model_dump(mode="json"), leaks.secrets_of(fresh.stand_in.settings, "settings"), "page"

@@ -12,6 +12,7 @@ from foreshow.adapters.kit.attending import awaited
 from foreshow.conformance import accounting, leaks
 from foreshow.conformance.accounting import Difference
 from foreshow.conformance.rig import Rig
+from foreshow.contracts import ways_back
 from foreshow.contracts.compare import unseen
 from foreshow.contracts.effects import is_estimate, principal
 from foreshow.contracts.errors import Refusal
@@ -109,9 +110,8 @@ class Scenes:
         assert self.ran
         promised = [each for each in self.ran.observed if each.kind in ("resource", "access")]
         if not (self.ran.way_back and self.ran.way_back.steps):
-            for each in (
-                each for each in principal(self.ran.observed) if each in promised and each.reversibility == "reversible"
-            ):
+            main = (each for each in principal(self.ran.observed) if each in promised)
+            for each in (each for each in main if ways_back.claimed(each) == "reversible"):
                 message = f"“{each.summary}” is called reversible, and the step has no way back."
                 yield Difference("undo_does_not_restore", "way_back", message)
             return
@@ -149,7 +149,7 @@ def _unstable(rig: Rig, plan: PlanView) -> Found:
         except Failure as failure:
             yield Difference("unstable_preview", failure.field or "rehearse", f"On the same state: {failure}")
             return
-        said = {each.summary for each in again.effects}
+        said = {each.summary for each in again.fresh.effects}
         for place, effect in enumerate(_step(rig, plan).effects):
             if effect.summary not in said and effect.kind != "unknown" and not is_estimate(effect):
                 message = f"On the same state, a second rehearsal did not say “{effect.summary}”"

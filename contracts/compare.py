@@ -9,9 +9,8 @@ import orjson
 
 from foreshow.contracts.effects import Effect, is_estimate
 from foreshow.contracts.model import Model
-from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.references import is_placeholder
-from foreshow.contracts.text import brief
+from foreshow.contracts.text import brief, in_quotes
 
 # Wording, and facts that may move without changing what the step does.
 _INFORMATIVE = {"summary", "group", "basis", "facts", "before", "because", "path", "request", "step", "account"}
@@ -23,38 +22,55 @@ class Mismatch(Model):
     found: str | None
 
     def __str__(self) -> str:
-        if self.field == "effects":
-            return f"effects: this was not in the preview: {self.found}"
-        if (
-            self.field.endswith("event.version") or "sha256:" in (self.expected or "")[:8]
-        ):  # which tell a person nothing
-            return f"{self.field} has changed"
-        return f"{self.field}: expected {self.expected or 'nothing'}, found {self.found or 'nothing'}"
+        parts = self.field.split(".")
+        if parts == ["effects"]:
+            return f"This was not in the preview: {self.found}"
+        if parts[0] == "effects" and not parts[2:]:
+            return f"This was in the preview, and was not found: {self.expected}"
+        what, values = f"The {in_words('.'.join(parts[2:])) or 'request'}", self._values()
+        return (
+            f"{what} is {values[1]}, where the preview said {values[0]}."
+            if values
+            else f"{what} differs from the preview."
+        )
+
+    def told(self, what: str) -> str:
+        values = self._values()
+        return f"{what} has changed from {values[0]} to {values[1]}." if values else f"{what} has changed."
+
+    def _values(self) -> tuple[str, str] | None:
+        """None where they would tell a person nothing or mislead, such as a digest or a sum in minor units."""
+        was, now = _plainly(self.expected), _plainly(self.found)
+        if was is None or now is None or self.field.endswith(("event.version", "amount", "minor")):
+            return None
+        return was, now
 
 
-def drift(approved: PlannedStep, fresh: PlannedStep) -> list[Mismatch]:
-    """How a step, rehearsed again, differs in anything that its approval binds."""
-    # What an earlier step makes is known only in part at first, so a recheck may find more to rely on.
-    relied_on = {fact: fresh.relies.get(fact) for fact in approved.relies}
-    # In this order, so that a changed fact is named before the request that it changes.
-    found = fresh.model_dump(include={"endpoints"}) | {"relies": relied_on} | fresh.model_dump(include={"requests"})
-    bound = approved.model_dump(include=set(found))
-    return [
-        *_differences({name: bound[name] for name in found}, found, ""),
-        *mismatches(approved.effects, fresh.effects),
-    ]
+def in_words(path: str) -> str:
+    """A dotted path for a person: `lines.4.amount` is "amount of line 5"."""
+    words: list[str] = []
+    for part in (each for each in path.split(".") if each not in ("", "after", "params", "minor")):
+        if part.isdigit() and words:
+            words[-1] = f"{words[-1].removesuffix('s')} {int(part) + 1}"
+        else:
+            words.append(part.replace("_", " "))
+    return " of ".join(each if each is words[-1] or each[-1].isdigit() else f"the {each}" for each in reversed(words))
+
+
+def differences(expected: object, found: object, path: str = "") -> list[Mismatch]:
+    return [*_differences(expected, found, path)]
 
 
 def learned(expected: Sequence[Effect], found: Sequence[Effect]) -> dict[str, str]:
     """The ids that placeholders stood for, from a read-back."""
-    pairs = ((expected[index], partner) for index, partner in _inexact(expected, found)[0])
+    pairs = ((expected[index], partner) for index, partner in inexact(expected, found)[0])
     made = ((one, other) for one, other in pairs if one.kind == "resource" and other and other.kind == "resource")
     return {one.id: other.id for one, other in made if is_placeholder(one.id)}
 
 
 def mismatches(expected: Sequence[Effect], found: Sequence[Effect]) -> list[Mismatch]:
     """An estimate binds nothing, and neither does an unknown that has since become known."""
-    pairs, unforeseen = _inexact(expected, found)
+    pairs, unforeseen = inexact(expected, found)
     result: list[Mismatch] = []
     for index, partner in pairs:
         path = f"effects.{index}"
@@ -72,7 +88,7 @@ def mismatches(expected: Sequence[Effect], found: Sequence[Effect]) -> list[Mism
 
 def unseen(expected: Sequence[Effect], found: Sequence[Effect]) -> list[Effect]:
     """The expected effects that were not found as rehearsed."""
-    pairs, _ = _inexact(expected, found)
+    pairs, _ = inexact(expected, found)
     return [expected[index] for index, partner in pairs if partner is None or any(_apart(expected[index], partner, ""))]
 
 
@@ -86,7 +102,7 @@ def binding(effect: Effect) -> dict[str, Any]:
     return fields
 
 
-def _inexact(
+def inexact(
     expected: Sequence[Effect], found: Sequence[Effect]
 ) -> tuple[list[tuple[int, Effect | None]], list[Effect]]:
     """Each expected effect that has no exact twin, with the nearest found one; and those left over."""
@@ -158,3 +174,14 @@ def _same_members(one: object, other: object) -> bool:
 
 def _shown(value: object) -> str | None:
     return None if value is None else brief(json.dumps(value, ensure_ascii=False), 300)
+
+
+def _plainly(shown: str | None) -> str | None:
+    try:
+        value = json.loads(shown or "null")
+    except ValueError:  # it was too long to keep whole
+        return None
+    items = value if isinstance(value, list) else [] if value is None else [value]
+    if any(isinstance(each, dict | list) or str(each).startswith("sha256:") for each in items):
+        return None
+    return ", ".join(in_quotes(each) if isinstance(each, str) else json.dumps(each) for each in items) or "nothing"

@@ -15,6 +15,7 @@ Code = Literal[
     "too_large",
     "unauthenticated",
     "forbidden",
+    "halted",
     "passkey_required",
     "wrong_host",
     "wrong_origin",

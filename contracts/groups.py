@@ -1,12 +1,12 @@
 """Many effects as a few sentences, the weightiest first."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from foreshow.contracts.effects import Amount, Effect, is_aside, is_estimate, is_incidental
+from foreshow.contracts.effects import Amount, Effect, Resource, is_aside, is_estimate, is_incidental
 from foreshow.contracts.money import shown
+from foreshow.contracts.nouns import by_name, is_backup
 from foreshow.contracts.tally import contacted
 from foreshow.contracts.text import counted, listing, size
 
@@ -55,14 +55,35 @@ def grouped(effects: Iterable[Effect]) -> list[Group]:
         currency = effect.amount.currency if effect.kind == "money" else None  # two are never added together
         key = (effect.account, effect.group, effect.reversibility, effect.basis, currency) if effect.group else index
         alike.setdefault(key, []).append(effect)
-    return sorted(map(Group, alike.values()), key=_weight)
+    groups = [*map(Group, alike.values())]
+    emptied = {(each.step, each.id) for group in groups if _is_contents(group.first) for each in _resources(group)}
+
+    def order(group: Group) -> tuple[tuple[int, int], int]:
+        """What holds data leads, and its contents and backups follow it."""
+        first = group.first
+        if first.kind != "resource" or first.change != "delete":
+            return _weight(group), 1
+        if emptied and any((each.step, f"{each.id}/*") in emptied for each in _resources(group)):
+            return (0, 0), 0
+        holds_data = _is_contents(first) or ("backups_left" in first.facts and not is_backup(first.type))
+        return _weight(group), 0 if holds_data and not is_backup(first.type) else 1 + is_backup(first.type)
+
+    return sorted(groups, key=order)
+
+
+def _is_contents(effect: Effect) -> bool:
+    return effect.kind == "resource" and effect.approximate and effect.change == "delete"
+
+
+def _resources(group: Group) -> list[Resource]:
+    return [each for each in group.effects if each.kind == "resource"]
 
 
 def headline(effects: Iterable[Effect]) -> str:
     """A whole plan in a line, which leaves out no harm without saying so."""
     groups = grouped(effects)
     weighty = [group for group in groups if _weight(group) < _HARMLESS] or groups[:1]
-    more = f" And {len(weighty) - 3:,} more of weight." if weighty[3:] else ""
+    more = f" And {counted(len(weighty) - 3, 'more consequence')}." if weighty[3:] else ""
     return " ".join(group.sentence for group in weighty[:3]) + more
 
 
@@ -95,21 +116,7 @@ def touches(effects: Sequence[Effect]) -> str:
             sums[each.amount.currency] += each.amount.minor
     people = {address for each in effects if each.kind in ("message", "access") for address in contacted(each)}
     parts = [counted(len(people), "person", "people")] if people else []
-    parts += [
-        counted(
-            count,
-            noun := re.sub("[._]", " ", kind),
-            re.sub("(?<![aeo])y$", "ie", noun) + "e" * noun.endswith("s") + "s",
-        )
-        for kind, count in things.most_common()
-    ]
+    parts += by_name(things.most_common())
     parts += [shown(Amount(minor=minor, currency=currency)) for currency, minor in sums.items()]
     is_unsure = any(each.kind == "unknown" and {*each.may_hide} - {"breakage", "money"} for each in effects)
     return f"{listing(parts, 6) or 'Nothing that is known'}{', and perhaps more that is not known' * is_unsure}."
-
-
-def breaks(effects: Sequence[Effect]) -> str:
-    names = [*dict.fromkeys(each.name for each in effects if each.kind == "breakage")]
-    if any(each.kind == "unknown" and "breakage" in each.may_hide for each in effects):
-        return f"{listing(names, 6)}, and perhaps more that is not known." if names else "Not known."
-    return f"{listing(names, 6)}." if names else "Nothing that was found."

@@ -27,6 +27,7 @@ Status = Literal[
     "stopped",
     "unknown",
 ]
+Topic = Literal["breakage", "clashes", "way_back"]
 Readers = Literal["everyone", "approvers", "nobody"]
 UNFINISHED: tuple[Status, ...] = ("rehearsing", "awaiting_approval", "executing", "held")
 
@@ -90,7 +91,7 @@ class Examined(Model):
     neither says that the harm cannot arise: nothing can depend on what the step changes.
     """
 
-    about: Literal["breakage", "clashes"]
+    about: Topic  # only the daemon records `way_back`
     searched: tuple[str, ...] = ()
     not_searched: tuple[str, ...] = ()
 

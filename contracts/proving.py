@@ -2,21 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from functools import cached_property
 from typing import Any, NamedTuple, assert_never
 
-from foreshow.contracts import protection, tally
+from foreshow.contracts import assurance, protection, tally
 from foreshow.contracts.clauses import WEEK, Cap, Clause, MaxDeletions, MaxPeople, MaxSpend, MeetingHours
 from foreshow.contracts.contract import Deciding, Proof, Term
 from foreshow.contracts.effects import Amount, Effect, Kind, Unknown
 from foreshow.contracts.money import shown
+from foreshow.contracts.plan import PlannedStep, Topic
 from foreshow.contracts.saying import says
 from foreshow.contracts.tally import Use
 from foreshow.contracts.text import counted, listing
 
 _MOST = 20  # deciding effects that a proof names
+# These hold only as far as the rehearsal looked.
+_TOPICS: dict[str, Topic] = {"nothing_breaks": "breakage", "no_clashes": "clashes", "nothing_irreversible": "way_back"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Situation:
     now: datetime
     zone: tzinfo = UTC
     uses: Sequence[Use] = ()  # of the agent's other plans
+    steps: Sequence[PlannedStep] = ()  # that the effects are of, for their record of what was examined
+
+    def of(self, steps: Sequence[PlannedStep]) -> "Situation":
+        return replace(self, steps=steps)
 
 
 class Finding(NamedTuple):
@@ -31,6 +38,7 @@ class Finding(NamedTuple):
     because: str
     deciding: Sequence[int]
     addresses: frozenset[str] = frozenset()  # that may not be contacted
+    gaps: Mapping[str, str] = {}  # by step, what was not examined
 
 
 def prove(terms: Sequence[Term], effects: Sequence[Effect], situation: Situation) -> tuple[Proof, ...]:
@@ -80,7 +88,7 @@ class _Judge:
                 of[effect.kind][index] = effect
 
     def judge(self, term: Term) -> Finding:
-        found = self._on_what_is_known(term)
+        found = self._within_the_search(term, self._on_what_is_known(term))
         hiding = {index: each for index, each in self.of["unknown"].items() if _may_hide(each, term.clause)}
         if not hiding:
             return found
@@ -88,6 +96,23 @@ class _Judge:
         if not found.passed:
             return found._replace(deciding=[*found.deciding, *hiding], addresses=found.addresses | groups)
         return Finding(False, f"It cannot be proved. {self._quoted([*hiding])}", [*hiding], groups)
+
+    def _within_the_search(self, term: Term, found: Finding) -> Finding:
+        """Finding nothing counts only for where the rehearsal looked."""
+        if (topic := _TOPICS.get(term.clause.kind)) is None:
+            return found
+        judged = {each.step for effects in self.of.values() for each in effects.values()}
+        steps = [each for each in self.situation.steps if each.id in judged]
+        missing = {step.id: gap for step in steps if (gap := assurance.gaps(step, topic))}
+        if not missing:
+            scope = (each for each in assurance.assurances(steps) if each.about == topic and each.searched)
+            return found._replace(because=next((e.says for e in scope if e.holds and found.passed), found.because))
+        unproved = [index for index, each in enumerate(self.effects) if each.step in missing]
+        gaps = {step: assurance.not_searched(gap, topic) for step, gap in missing.items()}
+        if not found.passed:
+            return found._replace(deciding=[*dict.fromkeys([*found.deciding, *unproved])], gaps=gaps)
+        every = assurance.not_searched([each for gap in missing.values() for each in gap], topic)
+        return Finding(False, f"It cannot be proved. {every}", unproved, gaps=gaps)
 
     def _on_what_is_known(self, term: Term) -> Finding:
         clause = term.clause
@@ -114,7 +139,7 @@ class _Judge:
             case "nothing_public":
                 return self._none_of([i for i, each in self.of["access"].items() if each.public], "Nothing is opened.")
             case "nothing_breaks":
-                return self._none_of([*self.of["breakage"]], "Nothing was found to stop working.")
+                return self._none_of([*self.of["breakage"]], "Nothing depends on what it changes.")
             case "no_clashes":
                 return self._meetings(_clashes, "It clashes, or may", "It books nothing that clashes.")
             case "no_invitations":

@@ -41,7 +41,7 @@ def effects_of(steps: Iterable[PlannedStep]) -> list[Effect]:
 
 def for_contract(terms: Sequence[Term], steps: Sequence[PlannedStep], situation: Situation) -> list[Cut]:
     """A cap is looked at last, since other cuts may bring the plan within it."""
-    effects = effects_of(steps)
+    effects, situation = effects_of(steps), situation.of(steps)
     failed = [pair for pair in zip(terms, findings(terms, effects, situation), strict=True) if not pair[1].passed]
     cuts = [cut for term, found in failed if not isinstance(term.clause, Cap) for cut in _cuts(term, found, effects)]
     caps = [term for term, _ in failed]
@@ -58,7 +58,9 @@ def _cuts(term: Term, found: Finding, effects: Sequence[Effect]) -> Iterator[Cut
     for index in found.deciding:
         by_step[effects[index].step].append(effects[index])
     for step, breaking in by_step.items():
-        doubts = [each.summary for each in breaking if each.kind == "unknown"]
+        doubts = [each.summary for each in breaking if each.kind == "unknown"] or [
+            *filter(None, [found.gaps.get(step)])
+        ]
         because = (
             "It was to be left out."
             if term.clause.kind.startswith("drop_")

@@ -4,16 +4,51 @@ import hashlib
 import heapq
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
 
 from foreshow.contracts.compare import binding
 from foreshow.contracts.effects import Effect, principal
+from foreshow.contracts.groups import headline
 from foreshow.contracts.intent import Step
-from foreshow.contracts.plan import Notice, PlannedStep
+from foreshow.contracts.plan import Notice, Plan, PlannedStep
+from foreshow.contracts.references import readable
+from foreshow.contracts.text import brief
 
 # A large step keeps only its lowest fingerprints. Two steps that mostly overlap share some of those.
 _MOST = 200
 _REVISED = r"^(\s*(re|fwd?):)+|\([^()]*\)|\b(updated?|revised|corrected|resend|final|v\d+)\b|[^\w\s]"
+
+Fate = Literal["done", "unknown", "executing", "held", "awaiting_approval"]
+# The gravest first.
+FATES: dict[Fate, str] = {
+    "unknown": "whose outcome is unknown: it may have happened already",
+    "done": "which has already {done} it",
+    "executing": "which is running",
+    "held": "which is approved and held",
+    "awaiting_approval": "which is also waiting for approval",
+}
+
+
+class Twin(NamedTuple):
+    """A step that another plan has too, and what became of it there."""
+
+    step: str
+    plan: str | None  # none if it is another agent's, whose ids this one may not learn
+    fate: Fate
+
+
+def repeated(plan: Plan, twins: Sequence[Twin]) -> Iterator[Notice]:
+    """A warning for each step that is a repeat, so that a person can tell which of many were already done."""
+    steps = {step.id: step for step in plan.steps} if twins else {}
+    places = {name: place for place, name in enumerate(steps)}
+    for twin in sorted(twins, key=lambda each: places[each.step]):
+        effects = steps[twin.step].effects
+        fate = FATES[twin.fate].format(done="sent" if any(e.kind == "message" for e in principal(effects)) else "done")
+        which = "an earlier plan" if twin.plan else "a plan of another agent"
+        what = f" {brief(readable(headline(principal(effects) or effects)), 300)}" if plan.steps[1:] else ""
+        message = f"This repeats {which}, {fate}{':' if what else '.'}{what}"
+        yield Notice(code="duplicate_effect", message=message, step=twin.step, about=(twin.plan,) if twin.plan else ())
 
 
 def marked(steps: Sequence[PlannedStep]) -> tuple[list[PlannedStep], dict[str, str]]:

@@ -56,8 +56,11 @@ class Shape(Model):
     actions: tuple[str, ...]
     effects: tuple[str, ...]
     radius: int
-    targets: tuple[str, ...]  # none where a name is no limit, as with mail
+    targets: tuple[str, ...]  # none where it only makes new things
     fields: tuple[str, ...]
+    values: tuple[tuple[str, str], ...] | None = None  # none if the plan ran before these were recorded
+    senders: tuple[str, ...] = ()
+    marks: tuple[str, ...] = ()  # "unread" and "flagged", if it touched such mail
 
 
 class Use(Model):

@@ -23,6 +23,13 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
+def backups_left(count: int | None) -> str:
+    """For the summary of an effect that has the facts `backups_left` and `backups_of`."""
+    if count is None:
+        return ", leaving an unknown number of backups"
+    return f", leaving {counted(count, 'backup')}" if count else ", leaving no backup"
+
+
 def size(count: int) -> str:
     for unit, scale in (("TB", 10**12), ("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
         if count >= scale:

@@ -15,6 +15,7 @@ from foreshow.contracts.receipt import UNSETTLED, StepResult
 from foreshow.contracts.repair import Cut
 from foreshow.contracts.tally import contacted
 from foreshow.contracts.text import listing
+from foreshow.contracts.ways_back import claimed
 
 
 def undone_by(step_id: str) -> int:
@@ -112,7 +113,7 @@ def _new_user(step: PlannedStep, left: Mapping[tuple[str, str], Resource]) -> st
     if not (main and main.kind == "resource" and main.change == "delete" and (made := left.get((main.type, main.id)))):
         return None
     # What is lost for good with it, such as an instance's own disk, came with it.
-    parts = (e for e in rest if e.kind == "resource" and e.change == "delete" and e.reversibility != "irreversible")
+    parts = (e for e in rest if e.kind == "resource" and e.change == "delete" and claimed(e) != "irreversible")
     users: list[Resource | Breakage] = [
         *(e for e in parts if e.type != main.type),
         *(e for e in rest if e.kind == "breakage"),
@@ -193,11 +194,13 @@ def _fate(effect: Effect, undoing: Sequence[Effect]) -> str:
         ]
         if effect.change == "delete" and effect.after and effect.reversibility == "irreversible" and undoing:
             return "restored"  # it was only waiting to be deleted
-    if effect.reversibility == "irreversible":
+    # A way back that failed in rehearsal may turn out to work.
+    reversibility = claimed(effect) if undoing else effect.reversibility
+    if reversibility == "irreversible":
         return "gone"
     if effect.kind == "money" and effect.when == "now":
         undoing = [each for each in undoing if each.kind == "money" and each.direction != effect.direction]
         undoing = [each for each in undoing if getattr(each, "when", "") == "now"]
     elif effect.kind == "message":
         undoing = [each for each in undoing if each.kind == "message"]
-    return "left" if not undoing else "restored" if effect.reversibility == "reversible" else "compensated"
+    return "left" if not undoing else "restored" if reversibility == "reversible" else "compensated"

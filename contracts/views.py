@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from foreshow.contracts import limits
 from foreshow.contracts.agenda import Agenda
+from foreshow.contracts.assurance import Assurance
 from foreshow.contracts.clauses import Clause, Clauses, folded
 from foreshow.contracts.compare import Mismatch
 from foreshow.contracts.contract import Proof, Repair, Scope, Undo
@@ -68,6 +69,7 @@ class RehearsalView(Model):
     proofs: tuple[Proof, ...]
     touches: str
     breaks: str
+    assurances: tuple[Assurance, ...]
     checks: tuple[Check, ...]
     races: tuple[Race, ...]
     record: tuple[Track, ...]
@@ -130,6 +132,7 @@ class ReceiptSummary(Model):
     issued_at: datetime
     steps: tuple[StepOutcome, ...]
     settles: str | None = Field(description="The earlier receipt for the same acts, if there is one.")
+    headline: str = Field("", description="The weightiest observed effects.")
 
 
 class Consent(Model):

@@ -47,7 +47,7 @@ class Account:
 
         try:
             return attended(offered, self.hang_after.total_seconds())
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             cause = brief(self.scrub(f"{type(error).__name__}: {error}"), 300)
             return self.failed(f"the plugin {self.adapter.name!r} failed to start ({cause}).")
 
@@ -57,7 +57,7 @@ class Account:
             return attended(validate, self.hang_after.total_seconds())
         except Refusal:
             raise
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             cause = brief(self.scrub(f"{type(error).__name__}: {error}"), 300)
             problem = f"The adapter {self.adapter.name!r} failed on these parameters ({cause})."
             raise malformed(FieldError(field="params", message=problem)) from None

@@ -9,13 +9,22 @@ from foreshow.contracts.errors import Refusal
 from foreshow.contracts.intent import Assertion
 from foreshow.contracts.plan import Asserted
 from foreshow.contracts.text import brief, counted
-from foreshow.daemon.duties import Duties, Failure
+from foreshow.daemon.duties import Duties, Failure, Mismatched, Unread
+
+_UNREAD = "that could not be read"
 
 
 def checked(duties: Duties, assertions: Sequence[Assertion]) -> tuple[Asserted, ...]:
     return tuple(
         Asserted(says=_says(each), holds=not (found := _fault(duties, each)), found=found) for each in assertions
     )
+
+
+def require(duties: Duties, assertions: Sequence[Assertion]) -> None:
+    """Raises `Mismatched` unless all of them still hold."""
+    for each in (each for each in checked(duties, assertions) if not each.holds):
+        failure = Unread if each.found.startswith(_UNREAD) else Mismatched
+        raise failure("assertion_failed", f"The agent asserts {each.says}, but now {each.found}.")
 
 
 def _says(assertion: Assertion) -> str:
@@ -33,7 +42,7 @@ def _fault(duties: Duties, assertion: Assertion) -> str:
         params = validated(read.params, assertion.params, "params", read.context)
         page = duties.read(account, read, params).model_dump(mode="json")
     except (Failure, Refusal) as failure:
-        return f"that could not be read ({str(failure).rstrip('.')})"
+        return f"{_UNREAD} ({str(failure).rstrip('.')})"
     if page["next"] is not None:
         return "it gives more than one page"
     if assertion.count not in (None, len(page["items"])) or (assertion.field and not page["items"]):

@@ -1,7 +1,7 @@
 """Which clauses bind a plan, and holding it to them when it is approved and when it has run."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 from functools import cache
 
@@ -83,7 +83,7 @@ class Binding:
     def reproved(self, plan: Plan) -> tuple[Proof, ...]:
         """By the rules of this moment, and with what other plans have taken from the caps since its rehearsal."""
         terms = self.terms(plan.steps, {each.rule for each in plan.proofs})
-        return prove(terms, effects_of(plan.steps), self.situation)
+        return prove(terms, effects_of(plan.steps), self.situation.of(plan.steps))
 
 
 def is_exempt(connection: Connection, record: Record) -> bool:
@@ -146,11 +146,12 @@ def observed(
     ]
     used = rules.use(connection, record.id)
     clauses, approved_at = [each.clause for each in plan.proofs], used.at if used else plan.rehearsed_at
-    return prove(plan.proofs, found, _situation(connection, record, clauses, approved_at, zone))
+    then = _situation(connection, record, clauses, approved_at, zone).of(plan.steps)
+    return prove(plan.proofs, found, replace(then, uses=[each for each in then.uses if each.at <= approved_at]))
 
 
 def _situation(
     connection: Connection, record: Record, clauses: Sequence[Clause], now: datetime, zone: tzinfo
 ) -> Situation:
     reach = max((WINDOWS[each.per] for each in clauses if isinstance(each, Cap)), default=timedelta())
-    return Situation(now, zone, rules.uses(connection, record.id, record.agent, now - reach, now) if reach else ())
+    return Situation(now, zone, rules.uses(connection, record.id, record.agent, now - reach) if reach else ())

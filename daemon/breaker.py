@@ -12,6 +12,8 @@ from foreshow.contracts.verdict import Incident
 from foreshow.daemon.store import oversight
 from foreshow.daemon.store.plans import Record
 
+# Agents read this, so it leaves out who halted and why. Those are for people, who see them on every page.
+HALTED = Notice(code="halted", message="Everything is halted, until a person resumes it.")
 RESTORED = Notice(
     code="restored",
     message="This plan comes out of a backup, and may have run since that was made. Check with the provider first.",
@@ -20,9 +22,7 @@ RESTORED = Notice(
 
 def holds(connection: Connection, record: Record, plan: Plan) -> list[Notice]:
     """Why nothing of this plan may be sent now."""
-    halt = oversight.halt(connection)
-    said = halt and f"{halt.by} has halted all execution.{f' Their reason: {halt.reason}' * bool(halt.reason)}"
-    halted = [Notice(code="halted", message=said)] if said else []
+    halted = [HALTED] if oversight.halt(connection) else []
     return [*[RESTORED] * record.restored, *halted, *incidents_near(connection, record, plan)]
 
 

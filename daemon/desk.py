@@ -19,7 +19,7 @@ from foreshow.daemon.ledger import Ledger
 from foreshow.daemon.policies import Policies
 from foreshow.daemon.policy_file import InForce
 from foreshow.daemon.recent import Recent
-from foreshow.daemon.store import plans, rules
+from foreshow.daemon.store import oversight, plans, rules
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.workers import Work, Workers
 
@@ -52,6 +52,17 @@ class Desk:
             remedy = "Use the review page. With no passkey yet, run `foreshow passkey invite NAME` beside the daemon."
             raise Refusal("passkey_required", f"Only a passkey can {words}. {remedy}")
 
+    def require_reading(self, agent: str, account: str, read: str | None = None) -> None:
+        """The gate for whatever an agent reads from an account (guarantee 11)."""
+        if self.database.read(oversight.halt):
+            raise Refusal("halted", "Everything is halted, reading too, until a person resumes it. Tell the user.")
+        if ban := self.reading_ban(agent, account, read):
+            raise Refusal("forbidden", ban)
+
+    def reading_ban(self, agent: str, account: str, read: str | None = None) -> str | None:
+        bans = (each for each in self.policies.current().policy.forbid if each.bars_reading(agent, account, read))
+        return next((f"The policy “{each.name}” forbids {agent} to use the account {account}." for each in bans), None)
+
     def start(self, work: Work, record: Record, job: Callable[[str], None]) -> None:
         """Unless it is under way, here or on another replica."""
         self.workers.start(work, record.account, record.id, partial(self.leases.work, work, job))
@@ -71,9 +82,14 @@ class Desk:
 
         return self.rehearsals.get(plan_id, load)
 
-    def duties(self, name: str, subject: str) -> Duties:
-        """A violation is logged against the subject with this name and digest."""
-        return Duties(self.accounts, self.stand_ins, self.ledger, name, subject)
+    def duties(self, name: str, subject: str, agent: str = "") -> Duties:
+        """A violation is logged against the subject with this name and digest. Reads are made for the agent."""
+
+        def admit(account: str, read: str) -> None:
+            self.require_reading(agent, account, read)
+            logs.event("read", agent=agent, account=account, action=read)
+
+        return Duties(self.accounts, self.stand_ins, self.ledger, name, subject, admit)
 
     def end(self, record: Record, status: Status, failure: Failure) -> None:
         """With nothing sent."""

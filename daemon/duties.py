@@ -1,7 +1,6 @@
 """Calling adapter code: always inside the fence, and with every way of failing turned into one."""
 
 import logging
-from asyncio import CancelledError
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -39,6 +38,10 @@ class Mismatched(Failure):
     """The world is not as the step needs it. At a recheck, that is drift."""
 
 
+class Unread(Mismatched):
+    """Something that the preview could read cannot be read now. That may pass."""
+
+
 @dataclass(frozen=True)
 class Duties:
     accounts: Accounts
@@ -47,6 +50,7 @@ class Duties:
     # What the log's entries are about: a plan's id or a read's name, and the digest of what was asked.
     name: str
     subject: str
+    admit: Callable[[str, str], None]  # given an account and a read, it raises a `Refusal` unless the agent may make it
 
     def wire(self) -> Wire:
         return Wire(self.stand_ins)
@@ -60,6 +64,7 @@ class Duties:
         return found, found.actions[action]
 
     def read(self, account: Account, read: Read[Any], params: Any) -> Page[Any]:
+        self.admit(account.name, read.name)
         with self.wire() as wire:
             wire.done = _unfenced(self.ledger.done_by(account.name))
             return self.call(account, lambda: given(Page, read.read(params, wire), "read"))
@@ -134,7 +139,7 @@ def _call(
     except Hung as error:
         _log.error("Account %s: %s hangs", account.name, adapter)
         raise Failure("adapter_error", f"{adapter} hangs ({error}). If it is only slow, raise `hang_after`.") from None
-    except (Exception, SystemExit, CancelledError) as error:
+    except BaseException as error:  # it was raised on the adapter's own thread, so it is no signal to the daemon
         _log.exception("Account %s: its adapter raised", account.name)
         cause = brief(account.scrub(f"{type(error).__name__}: {error}"), 300)
         raise Failure("adapter_error", f"{adapter} failed ({cause}). The daemon's log has more.") from None

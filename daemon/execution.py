@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 from typing import Any, Protocol
 
@@ -20,15 +21,19 @@ from foreshow.contracts.modes import Contact
 from foreshow.contracts.plan import Expected, Plan, PlannedStep, Request, WayBack
 from foreshow.contracts.proving import wanted
 from foreshow.contracts.receipt import Act, Reply, StepResult
+from foreshow.contracts.text import listing
 from foreshow.contracts.views import Resolve
+from foreshow.contracts.ways_back import as_checked
 from foreshow.daemon import asserting, outcomes
-from foreshow.daemon.duties import Duties, Failure, Mismatched, given
+from foreshow.daemon.duties import Duties, Failure, Mismatched, Unread, given
 from foreshow.daemon.passing import Needed, private_body, stamped
-from foreshow.daemon.rehearsal import filled, recheck
+from foreshow.daemon.rehearsal import Rechecked, filled, recheck
+from foreshow.daemon.signable import signable
 from foreshow.daemon.store import journal, plans
 from foreshow.daemon.store.database import Unavailable
 
 _OUTAGE = 60  # seconds
+_RETRIES = (0.3, 1, 3)  # seconds before each further try of a recheck whose reads failed
 
 
 class Expired(Failure):
@@ -63,6 +68,7 @@ class Execution:
     def __post_init__(self) -> None:
         self.database, self.clock = self.duties.ledger.database, self.duties.ledger.clock
         self._acts, self._minted = self.database.read(journal.load, self.plan)
+        self._rechecked: dict[int, Rechecked] = {}
 
     @property
     def has_sent(self) -> bool:
@@ -108,11 +114,11 @@ class Execution:
         return self._with_the_rest(results, why)
 
     def read_back(self, number: int, trouble: str = "", patient: bool = True) -> StepResult:
-        approved = self.plan.steps[number]
-        step, acts = filled(approved, self._minted), self._acts[number]
+        approved, checked = self.plan.steps[number], self._rechecked.get(number)
+        step, acts = filled(checked.expected if checked else approved, self._minted), self._acts[number]
         observed: Sequence[Effect] | None = None
         try:
-            observed = self._observe(number, step, patient)
+            observed = as_checked(self._observe(number, step, patient), step)
         except NotDone as ending:
             return self._not_done(number, ending)
         except Failure as failure:
@@ -120,13 +126,20 @@ class Execution:
         result = outcomes.judge(approved, step.effects, acts, observed, trouble)
         if result.outcome == "done" and acts[-1].answer == "none":
             self._learn(number, learned(step.effects, result.observed))
+        if checked and checked.notes:
+            note = f"By the time it ran, it did less harm than was previewed. {listing(checked.notes, 3, ' ')}"
+            result = result.model_copy(update={"detail": f"{result.detail} {note}".strip()})
         return self._with_way_back(number, result)
 
     def _with_way_back(self, number: int, result: StepResult) -> StepResult:
         step = filled(self.plan.steps[number], self._minted)
         try:
             account, action = self.duties.find(step.account, step.action)
-            duty = partial(action.way_back, step, result.observed, result.outcome == "done")
+
+            def duty() -> WayBack | None:
+                found = awaited(action.way_back(step, result.observed, result.outcome == "done"))
+                return found and signable(found)
+
             is_own = type(action).way_back is not Action.way_back
             way_back = self.duties.call(account, duty, connected=False) if is_own else duty()
         except Failure:
@@ -156,7 +169,7 @@ class Execution:
 
     def _observe(self, number: int, step: PlannedStep, patient: bool) -> Sequence[Effect]:
         account, action = self.duties.find(step.account, step.action)
-        acts = self._acts[number]
+        acts, began = self._acts[number], time.monotonic()
         while True:
             try:
                 # On a wire of its own, since the one that sent may be broken.
@@ -166,7 +179,8 @@ class Execution:
                     raise found
                 return found
             except NotYet as wait:
-                waited, why = self.clock() - acts[-1].dispatched_at, account.scrub(str(wait))
+                here = timedelta(seconds=time.monotonic() - began)  # which counts even if the clock is set back
+                waited, why = max(self.clock() - acts[-1].dispatched_at, here), account.scrub(str(wait))
                 if waited >= wait.within and not wait.under_way:
                     return stamped(wait.found, step.id, step.account)
                 if waited >= wait.within or not patient:
@@ -180,14 +194,26 @@ class Execution:
         return self._with_way_back(number, result)
 
     def _recheck(self, numbers: range) -> None:
+        """A read that was throttled, or that failed, is no drift. It is tried again."""
+        for seconds in _RETRIES:
+            try:
+                return self._recheck_once(numbers)
+            except Failure as failure:
+                if not (isinstance(failure, Unread) or failure.code == "unreachable"):
+                    raise
+            self.progress(numbers[0], "A read failed, and is being tried again.")
+            self.pause(seconds)
+        return self._recheck_once(numbers)
+
+    def _recheck_once(self, numbers: range) -> None:
         if self.database.read(self.watch.is_held) and (held := self.database.write(self.watch.hold, numbers[0])):
             raise held
         if not self.has_sent:
             self._require_unexpired()
-            if wrong := [each for each in asserting.checked(self.duties, self.intent.assertions) if not each.holds]:
-                raise Mismatched("assertion_failed", f"The agent asserts {wrong[0].says}, but now {wrong[0].found}.")
-        fresh = recheck(self.duties, self.intent, self.plan, numbers, self._minted, self.watch.needed())
-        self.watch.judge(fresh, self.has_sent)
+            asserting.require(self.duties, self.intent.assertions)
+        found = recheck(self.duties, self.intent, self.plan, numbers, self._minted, self.watch.needed())
+        self._rechecked.update(zip(numbers, found, strict=True))
+        self.watch.judge([each.fresh for each in found], self.has_sent)
 
     def _perform(self, number: int) -> StepResult:
         step = self.plan.steps[number]
@@ -246,7 +272,7 @@ class Execution:
             raise Failure("tampered", "The stored body is not the approved one.")
         permit, reply = Permit(request.model_copy(deep=True), body, dispatch), Reply()
         try:
-            reply = self.duties.call(account, lambda: given(Reply, action.execute(request, wire), "execute"), permit)
+            reply = self.duties.call(account, partial(_execute, action, request, wire), permit)
         except Failure as failure:
             reply = Reply(text=str(failure))
             raise
@@ -298,11 +324,16 @@ class Execution:
         return results + [outcomes.untouched(step, "not_run", why) for step in self.plan.steps[len(results) :]]
 
 
+def _execute(action: Action[Any, Any], request: Request, wire: Wire) -> Reply:
+    return signable(given(Reply, action.execute(request, wire), "execute"))
+
+
 def _read_back(
     action: Action[Any, Any], step: PlannedStep, acts: Sequence[Act], wire: Wire
 ) -> Sequence[Effect] | NotDone | NotYet:
     """From any other duty, these two are errors."""
     try:
-        return stamped(awaited(action.read_back(step, acts, wire)), step.id, step.account)
+        return stamped([*map(signable, awaited(action.read_back(step, acts, wire)))], step.id, step.account)
     except (NotDone, NotYet) as ending:
+        ending.found = [*map(signable, ending.found)]
         return ending

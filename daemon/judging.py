@@ -15,6 +15,7 @@ from foreshow.contracts.policy import envelopes, offering, quorum
 from foreshow.contracts.policy.judging import described, judge
 from foreshow.contracts.policy.model import Envelope, Exemption
 from foreshow.contracts.receipt import Approval
+from foreshow.contracts.repeats import repeated
 from foreshow.contracts.tally import WINDOWS, Tally, Use
 from foreshow.contracts.verdict import Race, Verdict
 from foreshow.daemon import binding, breaker
@@ -80,7 +81,7 @@ class Judge:
             now,
             self.desk.zone,
             oversight.guards(connection),
-            rules.uses(connection, record.id, None, now - reach, now) if reach else (),
+            rules.uses(connection, record.id, None, now - reach) if reach else (),
             oversight.tracks(connection, [surprises.sort_of(step) for step in self.plan.steps if step.requests]),
             doubts,
         )
@@ -107,13 +108,12 @@ class Judge:
         if binding.is_exempt(connection, record):
             return
         is_offerable = verdict.needs == (quorum.ANYONE,) and not (self.plan.way_back or self.plan.repair)
-        shape = offering.shape_of(self.plan.steps)
         used = Use(
             at=self.desk.clock(),
             agent=record.agent,
             rules=(*bound_by, *envelopes.keys(verdict)),
             steps={step.id: Tally.of(step, step.effects) for step in self.plan.steps},
-            shape=shape if is_offerable and not {"unknown", "breakage", "public access"} & {*shape.effects} else None,
+            shape=offering.shape_of(self.plan.steps) if is_offerable else None,
         )
         rules.set_use(connection, record, used)
 
@@ -148,7 +148,7 @@ class Judge:
 def rivalries(connection: Connection, record: Record) -> Iterator[Race]:
     """An agent may not learn the ids of another's plans."""
     for race, agent in racing.of(connection, record.id) if record.status == "awaiting_approval" else ():
-        which = race.plan if agent == record.agent else "a plan of another agent"
+        which = "another plan that has not run yet" if agent == record.agent else "a plan of another agent"
         known = race.plan if agent == record.agent else None
         yield race.model_copy(update={"message": f"This races with {which}. {race.message}", "plan": known})
 
@@ -158,7 +158,7 @@ def notices(connection: Connection, desk: Desk, record: Record, plan: Plan) -> I
     if record.status != "awaiting_approval":
         return
     yield from [breaker.RESTORED] * record.restored
-    yield from repeats.warnings(connection, record, desk.clock())
+    yield from repeated(plan, repeats.twins(connection, record, desk.clock()))
     for race in rivalries(connection, record):
         yield Notice(code="races_with_plan", message=race.message, step=race.step, about=(*filter(None, [race.plan]),))
     yield from breaker.incidents_near(connection, record, plan)

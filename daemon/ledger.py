@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 from foreshow.contracts.canonical import canonical, digest
 from foreshow.contracts.contract import Proof, Rule
 from foreshow.contracts.effects import Effect
+from foreshow.contracts.groups import headline
 from foreshow.contracts.model import Json, Model
 from foreshow.contracts.plan import Plan, PreviewCall
 from foreshow.contracts.receipt import NOT_DONE, UNSETTLED, Receipt, Settlement, StepResult, ending
@@ -111,6 +112,7 @@ class Ledger:
             issued_at=receipt.issued_at,
             steps=tuple(StepOutcome.model_validate(step, from_attributes=True) for step in steps),
             settles=settles.earlier_receipt if settles else None,
+            headline=headline(effect for step in steps for effect in step.observed),
         )
 
         modes = {act.mode for step in steps for act in step.acts}

@@ -130,7 +130,10 @@ class Lifecycle:
         desk, record = self._desk, self._desk.current(plan_id, "rehearsing")
         if record is None:
             return None
-        bound, duties = self._binding(record), desk.duties(plan_id, record.intent_digest)
+        bound, duties = self._binding(record), desk.duties(plan_id, record.intent_digest, record.agent)
+        for step in () if record.asked_by else bound.intent.steps:  # a preview would tell the agent what a read may not
+            if ban := desk.reading_ban(record.agent, step.account):
+                return desk.end(record, "blocked", Failure("forbidden_by_policy", ban, step=step.id))
         needed = Needed.by(desk.policies.current().policy, self._database.read(oversight.guards))
         progress = desk.reporter(plan_id, "Rehearsing", len(bound.intent.steps))
         try:

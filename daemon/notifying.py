@@ -39,6 +39,8 @@ class _Pace:
     count: int = 0
 
     def is_due(self, count: int, now: datetime) -> bool:
+        if any(each and each > now for each in (self.sent_at, self.first_seen)):  # the clock was set back
+            self.sent_at, self.first_seen, self.count = None, None, 0
         self.last_grew = now if count > self.count else self.last_grew
         self.first_seen, self.count = (self.first_seen or now) if count else None, count
         if not (self.first_seen and self.last_grew) or (self.sent_at and now < self.sent_at + self.gap):

@@ -53,11 +53,11 @@ class Oversight:
         return self.desk.database.read(oversight.policy) or ""
 
     def halt(self, caller: Caller, reason: str) -> Halt:
-        """Anyone may, an agent too."""
+        """Anyone may, an agent too. The reason is for people only, so an agent is not told an earlier one."""
 
         def write(connection: Connection) -> Halt:
             if earlier := oversight.halt(connection):
-                return earlier
+                return earlier if caller.role == "approver" else Halt(by=caller.name, at=earlier.at, reason="")
             halt = Halt(by=caller.name, at=self.desk.clock(), reason=reason)
             oversight.put(connection, "halt", halt.model_dump_json())
             self.desk.ledger.note(connection, "halt", "started", caller.name, "halt", {"reason": reason})

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from foreshow.contracts.errors import Refusal
 from foreshow.daemon.store.sql import micros, run, value
 
-_HOUR = 3_600_000_000
+_HOUR, _SKEW = 3_600_000_000, 60_000_000
 
 
 class TooFast(Refusal):
@@ -26,6 +26,8 @@ class Pace:
 
     def take(self, connection: Connection, agent: str, now: datetime) -> None:
         rested_at = value(connection, "SELECT rested_at FROM principals WHERE key = ?", agent.casefold())
+        if rested_at and rested_at > micros(now) + _HOUR + _SKEW:  # it was written while the clock was ahead
+            rested_at = None
         rested_at = max(rested_at or 0, micros(now)) + _HOUR // self.per_hour
         if (seconds := ceil((rested_at - micros(now) - _HOUR) / 1e6)) > 0:
             problem = f"{agent} has proposed {self.per_hour:,} plans within an hour that no person has approved."

@@ -39,10 +39,12 @@ class Needed:
     def by(cls, policy: Policy, declared: Sequence[Guard]) -> "Needed":
         is_guarded = any(map(guards.is_local, (*policy.guard, *declared)))
         minds_way_back = bool(policy.envelope) or any(each.no_way_back for each in policy.require)
-        return cls(wanted(policy.clauses), policy.hops if is_guarded else None, minds_way_back)
+        return cls(frozenset(), policy.hops if is_guarded else None, minds_way_back).and_by(policy.clauses)
 
     def and_by(self, clauses: Iterable[Clause]) -> "Needed":
-        return replace(self, facts=self.facts | wanted(clauses))
+        every = [*clauses]
+        minds_way_back = self.way_back or any(each.kind == "nothing_irreversible" for each in every)
+        return replace(self, facts=self.facts | wanted(every), way_back=minds_way_back)
 
 
 @dataclass(frozen=True)
@@ -202,7 +204,7 @@ class Pass(ExitStack):
             calls=tuple(calls),
             private=stage.keep(private_body(rehearsed.private), "approvers") if rehearsed.private else None,
             hand_off=rehearsed.hand_off,
-            examined=tuple(rehearsed.examined),
+            examined=tuple(each for each in rehearsed.examined if each.about != "way_back"),
             hazards=dict(rehearsed.hazards),
             files=tuple(rehearsed.files),
         )

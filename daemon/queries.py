@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection
 
 from foreshow.contracts import races, views
+from foreshow.contracts.assurance import assurances
 from foreshow.contracts.canonical import digest
 from foreshow.contracts.cautions import warnings
 from foreshow.contracts.errors import Refusal
-from foreshow.contracts.groups import breaks, touches
+from foreshow.contracts.groups import touches
 from foreshow.contracts.modes import Mode
 from foreshow.contracts.plan import UNFINISHED, Plan, Readers
 from foreshow.contracts.policy import quorum
@@ -75,9 +76,9 @@ class Queries:
 
     def plans(self, caller: Caller, wanted: Wanted, cursor: str | None, limit: int) -> views.Page[views.PlanSummary]:
         def codes(connection: Connection, record: Record) -> tuple[str, ...]:
-            repeated = repeats.warnings(connection, record, self.desk.clock())
+            repeated = ("duplicate_effect" for _ in repeats.twins(connection, record, self.desk.clock()))
             racing = ("races_with_plan" for _ in judging.rivalries(connection, record))
-            return tuple(sorted({*record.warning_codes, *racing, *(each.code for each in repeated)}))
+            return tuple(sorted({*record.warning_codes, *racing, *repeated}))
 
         def summaries(connection: Connection) -> list[views.PlanSummary]:
             own = replace(wanted, agent=caller.name) if caller.role == "agent" else wanted
@@ -120,6 +121,9 @@ class Queries:
     def body(self, caller: Caller, plan_id: str, digest: str) -> bytes:
         record = self.record(caller, plan_id)
         data = self.desk.database.read(plans.body, record.id, digest)
+        if data and caller.role == "agent":
+            for account in {step.account for step in self.desk.plan(record.id).steps}:
+                self.desk.require_reading(caller.name, account)
         readers = self._readers(record, digest) if data else "everyone"
         if readers == "nobody":
             raise Refusal("forbidden", "That body holds a secret, which is sent and shown to nobody.")
@@ -188,6 +192,7 @@ class Queries:
     def _rehearsal(self, connection: Connection, record: Record, plan: Plan, verdict: Verdict) -> views.RehearsalView:
         assert record.digest
         would, repeated = effects_of(plan.steps), judging.notices(connection, self.desk, record, plan)
+        assured = tuple(assurances(plan.steps))
         return views.RehearsalView(
             digest=record.digest,
             expires_at=plan.expires_at,
@@ -195,7 +200,8 @@ class Queries:
             warnings=tuple(sorted((*repeated, *warnings(plan)), key=lambda each: each.code != "earlier_rule")),
             proofs=binding.as_they_stand(plan.proofs, record.problems),
             touches=touches(would),
-            breaks=breaks(would),
+            breaks=assured[0].says,
+            assurances=assured,
             checks=verdict.checks,
             races=(*judging.rivalries(connection, record), *races.with_noise(plan)),
             record=verdict.record,

@@ -11,11 +11,12 @@ from foreshow.daemon.desk import Desk
 from foreshow.daemon.duties import Failure
 
 
-def start_read(desk: Desk, request: ReadRequest) -> Future[Page[Any]]:
+def start_read(desk: Desk, agent: str, request: ReadRequest) -> Future[Page[Any]]:
     account = desk.accounts.named(request.account, "account")
     read = desk.accounts.read(account, request.action)
+    desk.require_reading(agent, account.name, read.name)  # at once, and again when its turn comes
     params = account.checking(lambda: validated(read.params, request.params, "params", read.context))
-    duties = desk.duties(read.name, digest(request.model_dump_json().encode()))
+    duties = desk.duties(read.name, digest(request.model_dump_json().encode()), agent)
 
     def run() -> Page[Any]:
         try:

@@ -3,18 +3,17 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from foreshow.contracts import references, undoing
-from foreshow.contracts.compare import drift
+from foreshow.contracts.drift import drift, eased
 from foreshow.contracts.intent import Intent, Step
 from foreshow.contracts.plan import Plan, PlannedStep
 from foreshow.contracts.proving import Situation, prove
 from foreshow.contracts.repair import effects_of
-from foreshow.contracts.text import listing
-from foreshow.contracts.ways_back import reconciled
+from foreshow.contracts.ways_back import as_checked, reconciled
 from foreshow.daemon import trial
-from foreshow.daemon.duties import Duties, Failure, Mismatched
+from foreshow.daemon.duties import Duties, Failure, Mismatched, Unread
 from foreshow.daemon.passing import Needed, Pass, Setting
 
 
@@ -62,19 +61,24 @@ def attempt(
                 raise Failure("bad_reference", "It cannot be previewed before the thing exists.")
             return run.step(len(steps) + len(earlier), step, earlier, {})
 
+        if failed:
+            return made
         run.advising = False
-        return (
-            made
-            if failed
-            else replace(made, way_back=trial.faults(made.steps, made.bodies, undo, setting.needed.way_back))
-        )
+        judged, faults = trial.tried(made.steps, made.bodies, undo, setting.needed.way_back)
+        return replace(made, steps=judged, way_back=faults)
+
+
+class Rechecked(NamedTuple):
+    fresh: PlannedStep
+    expected: PlannedStep  # the approved step, without any harm that has gone since
+    notes: list[str]  # on that harm
 
 
 def recheck(
     duties: Duties, intent: Intent, plan: Plan, numbers: Sequence[int], minted: Mapping[str, str], needed: Needed
-) -> list[PlannedStep]:
+) -> list[Rechecked]:
     """Raises `Mismatched` unless these steps, from the world as it is now, would do what was approved."""
-    asked, found = {step.id: step for step in intent.steps}, list[PlannedStep]()
+    asked, found = {step.id: step for step in intent.steps}, list[Rechecked]()
     salt = plan.seed if plan.format == 1 else duties.ledger.salt(plan.seed)
     needed = needed.and_by(each.clause for each in plan.proofs)
     setting = Setting(plan.seed, salt, plan.rehearsed_at, plan.allowed, needed)
@@ -91,22 +95,28 @@ def recheck(
                 lost = [each.summary for each in approved.effects if each.kind == "resource" and each.id in words]
                 message = f"{failure} The preview said: {lost[0]}" if lost else str(failure)
                 raise Mismatched(failure.code, message, failure.field, approved.id) from None
-            if news := [said for name, said in fresh.hazards.items() if name not in approved.hazards]:
-                raise Mismatched("drift", listing(news, 3, " "), "hazards", approved.id)
-            if changed := drift(approved, fresh):
-                # A request is hard to read, and changes with the fact or the effect that says it better.
-                said = [each for each in changed if not each.field.startswith("requests")] or changed
-                message = f"{listing([*map(str, said)], 3).removesuffix('.')}."
-                raise Mismatched("drift", message, changed[0].field, approved.id)
+            found.append(_held_against(approved, fresh))
             if plan.undo and (used := next(filter(None, map(undoing.put_to_use, fresh.effects)), None)):
                 raise Mismatched("drift", used, "contents", approved.id)
-            found.append(fresh)
-    # A fact that is otherwise only informative, such as a clash, binds once a clause is about it.
-    for proof in prove(plan.proofs, effects_of(found), Situation(plan.rehearsed_at, duties.accounts.owner.timezone)):
+    # A fact that is otherwise only informative, such as a guest's working hours, binds once a clause is about it.
+    steps = [each.fresh for each in found]
+    situation = Situation(plan.rehearsed_at, duties.accounts.owner.timezone, (), steps)
+    for proof in prove(plan.proofs, effects_of(steps), situation):
         if not proof.passed:
             message = f"It no longer keeps to “{proof.says}” {proof.because}"
             raise Mismatched("drift", message, "contract", proof.effects[0].step)
     return found
+
+
+def _held_against(approved: PlannedStep, fresh: PlannedStep) -> Rechecked:
+    """The undo is not tried again, so the verdict on the way back carries over."""
+    verdict = (each for each in approved.examined if each.about == "way_back")
+    carried = {"effects": tuple(as_checked(fresh.effects, approved)), "examined": (*fresh.examined, *verdict)}
+    fresh = fresh.model_copy(update=carried)
+    expected, notes = eased(approved, fresh)
+    if changed := drift(expected, fresh):
+        raise (Unread if changed.is_unread else Mismatched)("drift", changed.news, changed.field, approved.id)
+    return Rechecked(fresh, expected, notes)
 
 
 def filled(step: PlannedStep, minted: Mapping[str, str]) -> PlannedStep:

@@ -179,7 +179,7 @@ class Repairing:
             rehearsed_at=self._setting.now,
             expires_at=min(filter(None, ends)).astimezone(UTC),
             steps=tuple(steps),
-            proofs=prove(terms, effects_of(steps), self.bound.situation) if terms else (),
+            proofs=prove(terms, effects_of(steps), self.bound.situation.of(steps)) if terms else (),
             assertions=asserting.checked(self.duties, self.bound.intent.assertions),
             way_back=made.way_back,
             repair=repaired,

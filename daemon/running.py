@@ -23,6 +23,8 @@ from foreshow.daemon.store import handles, plans
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.watching import Watching
 
+_RAREST = timedelta(hours=6)
+
 
 class Running:
     def __init__(self, desk: Desk) -> None:
@@ -45,8 +47,10 @@ class Running:
             else:
                 # Until the receipt is signed, so that its incident is there for whichever plan comes next.
                 with self._desk.workers.claiming(changed := races.changed(execution.plan.steps)):
-                    while not self._desk.leases.reserve(plan_id, changed):
+                    while not (self._desk.workers.is_stopping or self._desk.leases.reserve(plan_id, changed)):
                         self._desk.workers.pause(0.2)
+                    if self._desk.workers.is_stopping:
+                        return None  # it waits in the store for the next start
                     self._issue(record, execution.plan, execution.run())
         except Paused:
             pass
@@ -86,7 +90,8 @@ class Running:
         for plan_id in set(self._next_look) - running - {record.id for record, _ in later}:
             self._next_look.pop(plan_id, None)
         for record, job in later:
-            if self._next_look.get(record.id, record.changed_at) <= self._clock():
+            wait = self._next_look.get(record.id, self._clock()) - self._clock()
+            if not timedelta() < wait <= _RAREST:  # a longer wait means that the clock was set back
                 self._desk.start("read", record, job)
 
     def _look_again(self, plan_id: str) -> None:
@@ -105,7 +110,7 @@ class Running:
     def _put_off(self, record: Record) -> None:
         """Soon at first, then ever more rarely."""
         now = self._clock()
-        self._next_look[record.id] = now + min(max(now - record.changed_at, timedelta(seconds=5)), timedelta(hours=6))
+        self._next_look[record.id] = now + min(max(now - record.changed_at, timedelta(seconds=5)), _RAREST)
 
     def _settle(self, record: Record, person: str | None = None, word: Resolve | None = None) -> bool:
         assert record.receipt_id
@@ -140,7 +145,7 @@ class Running:
             raise Failure("tampered", "The stored plan is not the one that was approved.")
         desk, intent = self._desk, Intent.model_validate_json(asked)
         duties, progress = (
-            desk.duties(record.id, record.intent_digest),
+            desk.duties(record.id, record.intent_digest, record.agent),
             desk.reporter(record.id, "Running", len(plan.steps)),
         )
         return Execution(plan, intent, duties, Watching(desk, record, plan), progress, desk.workers.pause)

@@ -4,48 +4,73 @@ from collections.abc import Callable, Mapping, Sequence
 
 from foreshow.contracts import undoing
 from foreshow.contracts.intent import Step
-from foreshow.contracts.plan import PlannedStep
+from foreshow.contracts.plan import Examined, PlannedStep
 from foreshow.contracts.policy.envelopes import weighty
+from foreshow.contracts.ways_back import without_way_back
 from foreshow.daemon import outcomes
-from foreshow.daemon.duties import Failure
+from foreshow.daemon.duties import Failure, Mismatched
+
+Rehearse = Callable[[Step, Sequence[PlannedStep]], PlannedStep]
 
 _FEW_STEPS, _FEW_EFFECTS = 20, 200
+_NO_VERDICT = ("bad_reference", "not_modelled")  # these say that the undo cannot be previewed, not that it would fail
 
 
-def faults(
-    steps: Sequence[PlannedStep],
-    bodies: Mapping[str, bytes],
-    rehearse: Callable[[Step, Sequence[PlannedStep]], PlannedStep],
-    is_needed: bool,
-) -> dict[str, str]:
-    """Why each step that has no clean way back has none.
+def tried(
+    steps: Sequence[PlannedStep], bodies: Mapping[str, bytes], rehearse: Rehearse, is_needed: bool
+) -> tuple[list[PlannedStep], dict[str, str]]:
+    """The steps, each with the verdict on its way back; and why each one that has no clean way back has none.
 
-    Trying would double the preview of a large plan, so there it is done only if the policy needs the answer.
+    Trying would double the preview of a large plan, so there it is done only if a clause or the policy needs it.
     """
-    found, results = dict[str, str](), []
+    with_way = [step.id for step in steps if step.way_back and step.way_back.steps]
+    if not is_needed and (len(steps) > _FEW_STEPS or sum(len(each.effects) for each in steps) > _FEW_EFFECTS):
+        failed, untried = dict[str, str](), dict.fromkeys(with_way, "the plan is large")
+    else:
+        failed, untried = _rehearsed(steps, bodies, rehearse)
+    faults, judged = dict[str, str](), []
     for step in steps:
         effects = [each for each in weighty([step]) if "unchanged" not in each.facts]
         lasting = [each for each in effects if each.reversibility == "irreversible" and each.kind != "breakage"]
-        if lasting or (effects and not (step.way_back and step.way_back.steps)):
-            found[step.id] = f"This has no way back: {(lasting or effects)[0].summary}"
-        as_if = {"observed": step.effects, "way_back": None if step.id in found else step.way_back}
-        results.append(outcomes.untouched(step, "done", "").model_copy(update=as_if))
-    untried = [each.id for each in results if each.way_back and each.way_back.steps]
-    if not is_needed and (len(steps) > _FEW_STEPS or sum(len(each.effects) for each in steps) > _FEW_EFFECTS):
-        return found | dict.fromkeys(untried, "Its undo was not rehearsed: it is large, and needs a person anyway.")
+        if lasting or (effects and step.id not in with_way):
+            faults[step.id] = f"This has no way back: {(lasting or effects)[0].summary}"
+        elif step.id in failed:
+            faults[step.id] = f"Its undo does not rehearse cleanly. {failed[step.id]}"
+        elif step.id in untried:
+            faults[step.id] = f"Its undo was not rehearsed, since {untried[step.id]}."
+        if step.id in failed or step.id not in with_way:
+            judged.append(without_way_back(step))
+            continue
+        gap = (f"the undo, since {untried[step.id]}",) if step.id in untried else ()
+        record = Examined(about="way_back", searched=() if gap else ("the undo",), not_searched=gap)
+        judged.append(step.model_copy(update={"examined": (*step.examined, record)}))
+    return judged, faults
+
+
+def _rehearsed(
+    steps: Sequence[PlannedStep], bodies: Mapping[str, bytes], rehearse: Rehearse
+) -> tuple[dict[str, str], dict[str, str]]:
+    """By the step's id: why its undo fails, and why its undo could not be tried."""
+    results = [
+        outcomes.untouched(step, "done", "").model_copy(update={"observed": step.effects, "way_back": step.way_back})
+        for step in steps
+    ]
     asked, planned = undoing.steps(results, (), bodies.__getitem__), list[PlannedStep]()
     reached = {steps[undoing.undone_by(each.id)].id for each in asked}
-    found |= {each: "Its undo would not fit in one plan." for each in untried if each not in reached}
-    why: dict[str, str] = {}
+    failed: dict[str, str] = {}
+    untried = {each.id: "it would not fit in one plan" for each in steps if each.id not in reached}
     for undo in asked:
-        if any(undoing.undone_by(each) == undoing.undone_by(undo.id) for each in why):
+        if (of := steps[undoing.undone_by(undo.id)].id) in failed or of in untried:
             continue
         try:
             planned.append(rehearse(undo, planned))
-            why.update((undo.id, each.message) for each in planned[-1].warnings if each.code == "changed_since")
+            failed.update((of, each.message) for each in planned[-1].warnings if each.code == "changed_since")
         except Failure as failure:
-            why[undo.id] = str(failure)
-    why |= {cut.step: cut.because for cut in undoing.overwrites(results, planned)}
-    return found | {
-        steps[undoing.undone_by(undo)].id: f"Its undo does not rehearse cleanly. {why[undo]}" for undo in why
-    }
+            if failure.code in _NO_VERDICT:
+                untried[of] = "it cannot be previewed in advance"
+            elif isinstance(failure, Mismatched) or failure.code == "bad_params":
+                failed[of] = str(failure)
+            else:
+                untried[of] = f"its preview failed ({str(failure).rstrip('.')})"
+    failed |= {steps[undoing.undone_by(cut.step)].id: cut.because for cut in undoing.overwrites(results, planned)}
+    return failed, untried

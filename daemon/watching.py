@@ -15,7 +15,7 @@ from foreshow.daemon.duties import Failure, Mismatched
 from foreshow.daemon.execution import Paused
 from foreshow.daemon.judging import Judge
 from foreshow.daemon.passing import Needed
-from foreshow.daemon.store import oversight, plans, rules
+from foreshow.daemon.store import journal, oversight, plans, rules
 from foreshow.daemon.store.plans import Record
 
 _APPROVED = "A person has approved it."
@@ -39,6 +39,8 @@ class Watching:
         """Within a step there is no place to resume from, so the plan ends there."""
         if not self.desk.leases.holds(connection, self.plan.id, "execute"):
             return Paused("halted", "This replica's lease has lapsed.")
+        if self.desk.workers.is_stopping and journal.is_empty(connection, self.plan.id):
+            return Paused("halted", "The daemon is stopping. The plan waits for its next start.")
         if not (problems := breaker.holds(connection, self.record, self.plan)):
             return None
         if resume_at is None:

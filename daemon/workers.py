@@ -52,13 +52,17 @@ class Workers:
         def run() -> None:
             try:
                 job(plan_id)
-            except Exception:
+            except BaseException:
                 _log.exception("Plan %s was interrupted, and will be picked up again", plan_id)
             finally:
                 with self._changed:
                     self._plans.remove((work, plan_id))
 
         self.submit(work, account, run)
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._stopping
 
     def pause(self, seconds: float) -> None:
         """Sleep on a worker, while another takes its place: a provider can be busy for an hour."""
@@ -118,3 +122,5 @@ class Workers:
                     future.set_result(job())
                 except Exception as error:
                     future.set_exception(error)
+                except BaseException as error:  # which would end the lane here, and the event loop if it were handed on
+                    future.set_exception(RuntimeError(f"A job raised {type(error).__name__}"))

@@ -9,10 +9,11 @@ from foreshow.contracts.views import GuardView, PlanView, ReceiptView
 
 CHECKS = {
     "state": "State",
-    "dependencies": "Dependencies",
+    "dependencies": "Guarded resources",
     "way_back": "The way back",
     "policy": "Freezes and exceptions",
 }
+_QUESTIONS = {"breakage": "Breaks", "clashes": "Clashes"}  # the way back is among the checks
 
 
 def answers(plan: PlanView) -> list[tuple[str, str]]:
@@ -28,7 +29,7 @@ def answers(plan: PlanView) -> list[tuple[str, str]]:
         who = who[:1].upper() + who[1:]
     return [
         ("Touches", plan.rehearsal.touches),
-        ("Breaks", plan.rehearsal.breaks),
+        *((_QUESTIONS[each.about], each.says) for each in plan.rehearsal.assurances if each.about in _QUESTIONS),
         ("Consent", " ".join([f"{who}.", *([] if consent.forbidden and plan.problems else consent.because[:4])])),
     ]
 

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from foreshow.contracts.effects import Effect, is_aside, is_estimate, is_incidental, principal
+from foreshow.contracts.effects import Effect, Resource, is_aside, is_estimate, is_incidental, principal
+from foreshow.contracts.nouns import is_backup, named
 from foreshow.contracts.tally import contacted
 from foreshow.contracts.text import counted, size
+from foreshow.contracts.views import RehearsalView
 from foreshow.ui import money, wording
 
 _CANCELLED = {"calendar.event": "meeting", "stripe.subscription": "subscription"}
@@ -19,12 +21,13 @@ class Total(NamedTuple):
     is_grave: bool = False
 
 
-def totals(effects: Sequence[Effect]) -> list[Total]:
+def totals(rehearsal: RehearsalView) -> list[Total]:
     """People contacted, money now and later, things destroyed, and what cannot be undone."""
+    effects = rehearsal.would
     others = [each for each in effects if each.kind != "resource"]
     due, guessed = ([each for each in others if is_estimate(each) is wanted] for wanted in (False, True))
     found = [*_people(others), *_money(due), *_removals(effects), *_harms(others), *_money(guessed)]
-    found = found or [Total(counted(count, "item"), _VERBS[change][1]) for change, count in _changes(effects).items()]
+    found = found or [Total(names, _VERBS[change][1]) for change, names in _changes(effects).items()]
     firm = [each for each in effects if each.kind not in ("unknown", "breakage") and not is_estimate(each)]
     if any(each.reversibility == "irreversible" for each in firm):
         is_all = all(each.reversibility == "irreversible" for each in principal(firm))
@@ -33,6 +36,9 @@ def totals(effects: Sequence[Effect]) -> list[Total]:
         each.kind == "unknown" and each.may_hide and each.reversibility != "reversible" for each in effects
     ):
         return found
+    is_checked = all(each.passed for each in rehearsal.checks if each.name == "way_back")
+    if not (is_checked and all(each.holds for each in rehearsal.assurances if each.about == "way_back")):
+        return [*found, Total("Undo", "not rehearsed")]
     if all(each.reversibility == "reversible" for each in firm):
         return [*found, Total("All", "can be put back")]
     return [*found, Total("No full undo", "but it can be made up for")]
@@ -45,9 +51,9 @@ def consequence(effects: Sequence[Effect]) -> str:
     removed = [effect for effect in effects if effect.kind == "resource" and effect.change == "delete"]
     cancelled = Counter(_CANCELLED[each.type] for each in removed if each.type in _CANCELLED for _ in range(each.count))
     removed = [effect for effect in removed if effect.type not in _CANCELLED]
-    named = [effect for effect in removed if not effect.approximate]
-    for_good = sum(effect.count for effect in named if effect.reversibility == "irreversible")
-    others = sum(effect.count for effect in named) - for_good
+    counted_in = [effect for effect in removed if not _is_contents(effect)]
+    for_good = _named([effect for effect in counted_in if effect.reversibility == "irreversible"])
+    others = _named([effect for effect in counted_in if effect.reversibility != "irreversible"])
     broken, at_risk = _breakages(effects)
     meetings = Counter(
         e.change for e in effects if e.kind == "resource" and e.type == "calendar.event" and e.change != "delete"
@@ -62,18 +68,14 @@ def consequence(effects: Sequence[Effect]) -> str:
             for change, count in meetings.items()
         ),
         f"send{several} to {counted(len(people), 'person', 'people')}" if people else "",
-        f"delete {counted(for_good, 'item')} for good"
-        if for_good
-        else "delete data for good"
-        if removed != named
-        else "",
-        f"remove {counted(others, 'item')}" if others else "",
+        f"delete {for_good or 'data'} for good" if for_good or removed != counted_in else "",
+        f"remove {others}" if others else "",
         "forward future mail" if any(each.kind == "access" and each.facts.get("forwards") for each in effects) else "",
         "open to the public" if any(effect.kind == "access" and effect.public for effect in effects) else "",
-        f"break {broken:,}" if broken else "",
-        f"risk breaking {at_risk:,}" if at_risk else "",
+        f"break {broken}" if broken else "",
+        f"risk breaking {at_risk}" if at_risk else "",
     ]
-    mild = (f"{_VERBS[change][0]} {counted(count, 'item')}" for change, count in _changes(effects).items())
+    mild = (f"{_VERBS[change][0]} {names}" for change, names in _changes(effects).items())
     said = ", ".join(filter(None, parts)) or ", ".join(mild) or "go ahead"
     return said[:1].upper() + said[1:]
 
@@ -99,39 +101,53 @@ def _money(effects: Sequence[Effect]) -> Iterator[Total]:
 
 
 def _removals(effects: Sequence[Effect]) -> Iterator[Total]:
-    counts, held = Counter[str](), 0
+    fates: dict[str, list[Resource]] = {"destroyed": [], "cancelled": [], "removed": [], "inside": []}
     for each in effects:
         if each.kind == "resource" and each.change == "delete":
             is_lost = each.reversibility == "irreversible"
             words = "cancelled" if each.type in _CANCELLED else "destroyed" if is_lost else "removed"
-            counts["inside" if each.approximate else words] += each.count
-            held += (each.bytes or 0) * each.approximate
-    inside = counts.pop("inside", 0)
-    yield from (Total(counted(count, "item"), words, words == "destroyed") for words, count in counts.items())
-    if inside or held:
-        yield Total(size(held) if held else f"≈ {counted(inside, 'item')}", "deleted inside", True)
+            fates["inside" if _is_contents(each) else words].append(each)
+    inside = fates.pop("inside")
+    yield from (Total(names, words, words == "destroyed") for words, held in fates.items() if (names := _named(held)))
+    if held := sum(each.bytes or 0 for each in inside):
+        yield Total(size(held), "deleted inside", True)
+    elif names := _named(inside):
+        yield Total(f"≈ {names}", "deleted inside", True)
 
 
 def _harms(effects: Sequence[Effect]) -> Iterator[Total]:
-    for count, words in zip(_breakages(effects), ("will stop working", "may stop working"), strict=True):
-        if count:
-            yield Total(counted(count, "thing"), words, True)
+    for names, words in zip(_breakages(effects), ("will stop working", "may stop working"), strict=True):
+        if names:
+            yield Total(names, words, True)
     if opened := {each.target for each in effects if each.kind == "access" and each.public}:
-        yield Total(counted(len(opened), "thing"), "made public", True)
+        types = {each.id: each.type for each in effects if each.kind == "resource"}
+        yield Total(named((types.get(each, ""), 1) for each in sorted(opened)), "made public", True)
     if unknown := sum(each.kind == "unknown" and not is_aside(each) for each in effects):
-        yield Total(counted(unknown, "thing"), "not known")
+        yield Total(counted(unknown, "consequence"), "not known")
 
 
-def _breakages(effects: Sequence[Effect]) -> tuple[int, int]:
-    """How many things are sure to break, and how many others may."""
+def _breakages(effects: Sequence[Effect]) -> tuple[str, str]:
+    """What is sure to break, and what else may."""
     every = [each for each in effects if each.kind == "breakage"]
-    sure = {(each.type, each.id) for each in every if each.facts.get("certain", True)}
-    return len(sure), len({(each.type, each.id) for each in every} - sure)
+    sure = {(each.type, each.id): 1 for each in every if each.facts.get("certain", True)}
+    unsure = {(each.type, each.id): 1 for each in every if (each.type, each.id) not in sure}
+    return named((kind, 1) for kind, _ in sure), named((kind, 1) for kind, _ in unsure)
 
 
-def _changes(effects: Sequence[Effect]) -> Counter[str]:
-    counts = Counter[str]()
+def _changes(effects: Sequence[Effect]) -> dict[str, str]:
+    changed: dict[str, list[Resource]] = {}
     for each in effects:
         if each.kind == "resource" and each.change != "delete":
-            counts[each.change] += each.count
-    return counts
+            changed.setdefault(each.change, []).append(each)
+    return {change: names for change, held in changed.items() if (names := _named(held))}
+
+
+def _is_contents(effect: Resource) -> bool:
+    """A database's automated backups are counted with its other backups."""
+    return effect.approximate and not is_backup(effect.type)
+
+
+def _named(effects: Sequence[Resource]) -> str:
+    """Two steps that change one thing count it once."""
+    distinct = {(each.account, each.type, each.id, str(each.facts.get("region"))): each for each in effects}
+    return named((each.type, each.count) for each in distinct.values())

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from itertools import groupby
@@ -17,7 +17,7 @@ from foreshow.contracts.plan import Notice, Status
 from foreshow.contracts.receipt import Outcome
 from foreshow.contracts.references import readable
 from foreshow.contracts.text import brief, counted, in_quotes, listing, size
-from foreshow.contracts.views import PlanView, RehearsalView, RehearsedStep, StepReport
+from foreshow.contracts.views import PlanView, ReceiptView, RehearsalView, RehearsedStep, StepReport
 
 STATUSES: dict[Status, tuple[str, str]] = {
     "rehearsing": ("Rehearsing", "Nothing has happened yet. The preview is being worked out."),
@@ -89,6 +89,7 @@ _WARNINGS = {
     "shadow_incomplete": "Not run in test mode",
     "address_disclosed": "The shop has your address",
 }
+_SOUGHT = {"breakage": "Not searched for what could break:", "clashes": "Not searched for clashes:"}
 _GUARDS = {"network_namespace": "no network", "socket_guard": "a guard on its sockets"}
 
 
@@ -114,10 +115,16 @@ def cautions(rehearsal: RehearsalView) -> list[Notice]:
         if is_routine(code) and people and alike[3:]:
             alike = [Notice(code=code, message=f"{warning_name(code)}: {listing(people, 50)}.")]
         for each in alike:
-            named = len(rehearsal.planned) > 1 and each.step in titles and not is_routine(code)
+            named = each.step in titles and not is_routine(code) and not (code == "duplicate_effect" and each.about)
             message = f"{in_quotes(brief(titles[each.step or '']))}: {each.message}" if named else each.message
             found[message] = each.model_copy(update={"message": message})
     return list(found.values())
+
+
+def where_else(warning: Notice, plan: PlanView) -> str:
+    """The link to the other plan that a warning is about, for text that cannot hold links."""
+    is_linked = warning.code in ("duplicate_effect", "races_with_plan") and warning.about
+    return f" That plan: {plan.review_url.removesuffix(plan.id)}{warning.about[0]}" if is_linked else ""
 
 
 def runs(steps: Sequence[StepReport]) -> Iterator[tuple[str, StepReport]]:
@@ -163,8 +170,24 @@ def reached(rehearsal: RehearsalView) -> list[tuple[str, Mode]]:
     return sorted({(step.account, each.mode) for step in rehearsal.planned for each in step.endpoints.values()})
 
 
-def label(effect: Effect) -> tuple[str, bool] | None:
-    """The words beside an effect, and whether they call for attention."""
+def unassured(source: RehearsalView | ReceiptView) -> dict[str, str]:
+    """The steps that cannot be said to have a working way back, each with the words to use in place of that."""
+    steps = source.planned if source.type == "rehearsal" else source.steps
+    untried = (
+        [each.steps for each in source.assurances if each.about == "way_back"] if source.type == "rehearsal" else ()
+    )
+    found = {step: "Undo not rehearsed" for some in untried for step in some}
+    return found | {step.id: "" for step in steps if not (step.way_back and step.way_back.steps)}
+
+
+def limits(rehearsal: RehearsalView) -> list[str]:
+    """A line for each search for harm that was not complete."""
+    partial = (each for each in rehearsal.assurances if each.not_searched and each.about != "way_back")
+    return [f"{_SOUGHT[each.about]} {listing(each.not_searched, 6, '; ')}." for each in partial]
+
+
+def label(effect: Effect, in_place: Mapping[str, str]) -> tuple[str, bool] | None:
+    """The words beside an effect, and whether they call for attention. `in_place` is from `unassured`."""
     if effect.kind == "unknown":
         return None
     if effect.kind == "breakage":
@@ -175,6 +198,8 @@ def label(effect: Effect) -> tuple[str, bool] | None:
         return "Public", True
     if effect.kind == "message" and not effect.facts.get("certain", True):
         return "Cannot be ruled out", False
+    if effect.reversibility != "irreversible" and effect.step in in_place:
+        return (in_place[effect.step], False) if in_place[effect.step] else None
     return UNDOING[effect.reversibility], effect.reversibility == "irreversible"
 
 
@@ -249,7 +274,7 @@ def worth_explaining(steps: Sequence[StepReport]) -> Iterator[StepReport]:
 
 def difference(mismatch: Mismatch) -> str:
     if mismatch.field.count(".") > 1:
-        return str(mismatch)
+        return readable(str(mismatch))
     return f"Previewed, but not found: {mismatch.expected}" if mismatch.expected else f"Not previewed: {mismatch.found}"
 
 
@@ -268,7 +293,7 @@ def slot(each: Slot) -> str:
 def attachments(effect: Effect) -> list[str]:
     files = effect.facts.get("attachments")
     return [
-        f"{each['name']} ({size(length)})"
+        f"{each['name']} ({size(length)}){f', {origin}' if (origin := each.get('origin')) else ''}"
         for each in (files if isinstance(files, list) else ())
         if isinstance(each, dict) and isinstance(length := each.get("bytes"), int)
     ]

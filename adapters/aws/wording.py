@@ -2,8 +2,6 @@
 
 import re
 
-from foreshow.contracts.text import counted
-
 GIB = 2**30
 
 _IRREGULAR = {
@@ -36,9 +34,3 @@ def past(summary: str) -> str:
         return _IRREGULAR.get(verb[0]) or verb[0].removesuffix("s").removesuffix("e") + "ed"
 
     return re.sub(r"^(May break|[A-Z][a-z]+s)\b", shift, summary, count=1)
-
-
-def backups(count: int | None) -> str:
-    if count is None:
-        return ", leaving an unknown number of backups"
-    return f", leaving {counted(count, 'backup')}" if count else ", leaving no backup"

@@ -23,7 +23,7 @@ class Parallel:
     def map(self, function: Callable[[A], B], items: Iterable[A]) -> list[B]:
         waiting = deque(enumerate(items))
         results: dict[int, B] = {}
-        errors: dict[int, Exception] = {}
+        errors: dict[int, BaseException] = {}
 
         def work() -> None:
             with suppress(IndexError):
@@ -31,7 +31,7 @@ class Parallel:
                     place, item = waiting.popleft()
                     try:
                         results[place] = function(item)
-                    except Exception as error:
+                    except BaseException as error:
                         errors[place] = error
 
         def help_out() -> None:

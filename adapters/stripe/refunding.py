@@ -11,6 +11,7 @@ from foreshow.adapters.stripe.params import RefundParams, raw_amount
 from foreshow.adapters.stripe.scale import from_stripe, said
 from foreshow.adapters.stripe.shadow import Shadow
 from foreshow.adapters.stripe.step import (
+    EXAMINED,
     Snapshot,
     StripeAction,
     emailed,
@@ -96,6 +97,7 @@ class Refund(StripeAction[RefundParams, Payment]):
             way_back=WayBack(
                 steps=(), note="A refund cannot be taken back. Only a new charge would recover the money."
             ),
+            examined=EXAMINED,
         )
 
     def noise(self, step: PlannedStep) -> Sequence[Noise]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
-from foreshow.adapters.kit import Action, Blocked, Rehearsed, Stage, Wire
+from foreshow.adapters.kit import Action, Blocked, Examined, Rehearsed, Stage, Wire
 from foreshow.adapters.kit.stripe import Fields, Stripe
 from foreshow.adapters.stripe import shadow
 from foreshow.adapters.stripe.account import Account
@@ -22,6 +22,8 @@ P = TypeVar("P", bound=Model)
 Seen = TypeVar("Seen")
 
 TAG = "foreshow_step"  # the metadata by which something is found again after a lost reply
+
+EXAMINED = (Examined(about="breakage"),)  # a payment or a bill stops nothing else from working
 
 
 @dataclass

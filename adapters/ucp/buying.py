@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from foreshow.adapters.kit import Action, Blocked, Rehearsed, Stage, Unreachable, Wire
+from foreshow.adapters.kit import Action, Blocked, Examined, Rehearsed, Stage, Unreachable, Wire
 from foreshow.adapters.kit.errors import Refused
 from foreshow.adapters.ucp import checkout, effects, ordering
 from foreshow.adapters.ucp.quote import Quote, address_text, link, text_of, well_formed
@@ -140,6 +140,7 @@ class Buy(Action[BuyParams, Snapshot]):
             private=private | ({ordering.LINK: finish_at} if finish_at else {}),
             expires_at=quote.expires_at,
             memo={"is_private": is_private},
+            examined=[Examined(about="breakage")],
         )
         # The protocol has a disclosure drawn beside its item, with its image, or else left to the shop's own page.
         discloses = any(each.get("presentation") == "disclosure" for each in messages(fields, "warning"))

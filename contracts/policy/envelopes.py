@@ -1,5 +1,6 @@
 """Whether a plan stays inside an envelope, and whether an exception covers it."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
@@ -15,7 +16,7 @@ from foreshow.contracts.policy.model import Envelope, Exemption, Guard, is_like,
 from foreshow.contracts.proving import Situation, prove
 from foreshow.contracts.repair import effects_of
 from foreshow.contracts.tally import Use
-from foreshow.contracts.text import counted, listing
+from foreshow.contracts.text import brief, counted, listing
 from foreshow.contracts.verdict import Track, Verdict
 
 
@@ -42,7 +43,8 @@ class Case:
     def breaches(self, clauses: Sequence[Clause], effects: Sequence[Effect], uses: Sequence[Use]) -> Iterator[str]:
         """A cap with no period is for a day."""
         daily = (e.model_copy(update={"per": "day"}) if isinstance(e, Cap) and not e.per else e for e in clauses)
-        proofs = prove([Term(clause=each) for each in daily], effects, Situation(self.now, self.zone, uses))
+        situation = Situation(self.now, self.zone, uses, self.steps)
+        proofs = prove([Term(clause=each) for each in daily], effects, situation)
         return (f"“{each.says}” {each.because}" for each in proofs if not each.passed)
 
     def under(self, key: str) -> list[Use]:
@@ -81,6 +83,11 @@ def outside(envelope: Envelope, case: Case) -> Iterator[str]:
         yield f"The blast radius is {size:,}, and it allows {envelope.blast_radius:,}."
     resources = (each for each in case.effects if each.kind == "resource")
     yield from _beyond(envelope, case, [*resources])
+    for name, value in new_values(case.effects):
+        if (allowed := envelope.values.get(name.casefold())) and value not in map(as_text, allowed):
+            yield f"It does not cover changing {name} to {brief(value)}."
+    if envelope.senders and (others := [each for each in senders(case.effects) if not is_from(each, envelope)]):
+        yield f"It does not cover mail from {listing(others, 5)}."
     yield from uncapped(envelope.within, case.effects)
     yield from case.breaches(envelope.within, case.effects, uses)
     for track in (each for each in case.record if each.clean < envelope.clean_runs):
@@ -114,6 +121,26 @@ def changed_fields(effects: Sequence[Effect]) -> list[str]:
     updates = ((e.before or {}, e.after or {}) for e in effects if e.kind == "resource" and e.change == "update")
     named = ([name for name in before | after if before.get(name) != after.get(name)] for before, after in updates)
     return sorted({name for some in named for name in some or ["anything else"]})
+
+
+def new_values(effects: Sequence[Effect]) -> list[tuple[str, str]]:
+    """Each field that is changed on something that exists, and what it becomes."""
+    changed = ((e.before or {}, e.after or {}) for e in effects if e.kind == "resource" and e.change != "create")
+    return sorted({(name, as_text(new[name])) for old, new in changed for name in new if old.get(name) != new[name]})
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+def senders(effects: Sequence[Effect]) -> list[str]:
+    """Of the stored mail that is changed or removed."""
+    stored = (e for e in effects if e.kind == "resource" and e.type == "mail.message" and e.change != "create")
+    return sorted({str(each.facts.get("sender") or "nobody").casefold() for each in stored})
+
+
+def is_from(sender: str, envelope: Envelope) -> bool:
+    return is_like(sender, envelope.senders) or sender.rpartition("@")[2] in envelope.senders
 
 
 def lasting(step: PlannedStep) -> list[Effect]:

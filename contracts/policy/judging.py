@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from foreshow.contracts.effects import Effect, principal
+from foreshow.contracts import assurance
+from foreshow.contracts.effects import Effect, is_aside, principal
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.policy import envelopes, guards, quorum
 from foreshow.contracts.policy.envelopes import Case
@@ -60,11 +61,9 @@ def _state(case: Case) -> Check:
             name="state", passed=False, because=" ".join(f"The agent asserts {e.says}, but {e.found}." for e in wrong)
         )
     asserted = "".join(f" As the agent asserts, {each.says}." for each in case.plan.assertions)
-    return Check(
-        name="state",
-        passed=True,
-        because=f"All that it relies on was read, and is read again before it runs.{asserted}",
-    )
+    unknown = sum(each.kind == "unknown" and not is_aside(each) for each in case.effects)
+    read = "What could be read" if unknown else "What it relies on was read, and"
+    return Check(name="state", passed=True, because=f"{read} is read again before it runs.{asserted}")
 
 
 @dataclass
@@ -104,6 +103,10 @@ class _Judging:
     def dependencies(self) -> Check:
         local, hops = [each for each in self._guards() if guards.is_local(each)], self.policy.hops
         passed, said = self._guarded(local)
+        guarded = {name for each in local for name in each.accounts or ("",)} if hops else set()
+        near = (step for step in self.case.steps if guarded & {"", step.account.casefold()})
+        if passed and not said and (gaps := [gap for step in near for gap in assurance.gaps(step, "breakage")]):
+            passed, said = False, ["A guarded resource may depend on it.", assurance.not_searched(gaps, "breakage")]
         fine = f"Nothing within {counted(hops, 'hop')} is in a guarded state." if local else "No resource is guarded."
         return Check(name="dependencies", passed=passed, because=" ".join(said) or fine)
 

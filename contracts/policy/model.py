@@ -141,6 +141,13 @@ class Forbid(Scoped):
     effects: _Sorts = ()
     unless: _Clauses = ()
 
+    def bars_reading(self, agent: str, account: str, read: str | None) -> bool:
+        """A ban that names an agent and an account, and no effects, covers reads. With no `read`: all of them."""
+        if not (self.agents and self.accounts) or self.effects or self.unless:
+            return False
+        is_named = not self.actions or (read is not None and is_like(read, self.actions))
+        return is_named and self.binds(agent) and account.casefold() in self.accounts
+
 
 class Require(Forbid):
     people: Annotated[Integer, Field(ge=1, le=10)] = 1
@@ -153,6 +160,8 @@ class Envelope(Scoped):
     blast_radius: _Count
     targets: _Targets = ()
     fields: Names = ()
+    values: dict[_Name, Annotated[tuple[str | bool | Integer, ...], listed]] = {}
+    senders: _Targets = ()
     plans_per_day: _Count | None = None
     within: _Clauses = ()
     clean_runs: Annotated[Integer, Field(ge=0)] = 0

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from foreshow.contracts.canonical import digest
-from foreshow.contracts.effects import Amount
+from foreshow.contracts.effects import Amount, Resource
 from foreshow.contracts.money import shown, value_of
 from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.policy import envelopes
@@ -16,27 +16,49 @@ from foreshow.contracts.text import counted, listing
 from foreshow.contracts.verdict import Offer
 
 APPROVALS = 5
+_MOST = 200  # names in one plan
 
 
-def shape_of(steps: Sequence[PlannedStep]) -> Shape:
+def shape_of(steps: Sequence[PlannedStep]) -> Shape | None:
+    """None if no envelope could be held to just this: it is harmful, too varied, or has a name with a wildcard."""
     effects = envelopes.weighty(steps)
-    resources = [each for each in effects if each.kind == "resource"]
-    is_passing = any(each.change == "create" or each.type in ("mail.message", "calendar.event") for each in resources)
-    names = (outer["name"] if isinstance(outer := e.facts.get("within"), dict) else e.name for e in resources)
+    sorts, resources = {*map(sort_of, effects)}, [each for each in effects if each.kind == "resource"]
+    is_aimed = any(each.change != "create" or _holder(each) for each in resources)
+    targets = {_holder(each) or each.name for each in resources} if is_aimed else set()
+    values, senders = envelopes.new_values(effects), envelopes.senders(effects)
+    named = [*targets, *senders, *(value for _, value in values)]
+    if sorts & {"unknown", "breakage", "public access"} or len(named) > _MOST or any(map(_is_unfit, named)):
+        return None
+    flags = [str(each.facts.get("flags")) for each in resources if "flags" in each.facts]
+    marks = {"unread": any("Seen" not in each for each in flags), "flagged": any("Flagged" in each for each in flags)}
     return Shape(
         actions=tuple(sorted({each.operation or each.action for each in steps if each.requests})),
-        effects=tuple(sorted(set(map(sort_of, effects)))),
+        effects=tuple(sorted(sorts)),
         radius=envelopes.radius(effects),
-        targets=() if is_passing else tuple(sorted({str(name)[:200] for name in names})),
+        targets=tuple(sorted(targets)),
         fields=tuple(envelopes.changed_fields(effects)),
+        values=tuple(values),
+        senders=tuple(senders),
+        marks=tuple(name for name, is_there in marks.items() if is_there),
     )
+
+
+def _holder(effect: Resource) -> str:
+    """The container, folder or payer that a resource belongs to."""
+    outer, facts = effect.facts.get("within"), effect.facts
+    found = outer.get("name") if isinstance(outer, dict) else facts.get("customer") or facts.get("party")
+    return str(found or (facts.get("folder") if effect.type == "mail.message" else "") or "")
+
+
+def _is_unfit(name: str) -> bool:
+    return "*" in name or len(name) > 200 or not name.strip()
 
 
 def offers(policy: Policy, approved: Sequence[Use]) -> Iterator[Offer]:
     """`approved` completed. Only plans with a way back have a shape, so what cannot be undone is never offered."""
     alike: dict[tuple[str, tuple[str, ...], tuple[str, ...], tuple[str, ...]], list[Use]] = defaultdict(list)
     for use in approved:
-        if shape := use.shape:
+        if (shape := use.shape) and shape.values is not None:
             accounts = tuple(sorted({each.account for each in use.steps.values()}))
             alike[use.agent, accounts, shape.actions, shape.effects].append(use)
     for (agent, accounts, actions, effects), uses in alike.items():
@@ -70,13 +92,24 @@ def _offer(
     for amount in (Amount(minor=minor, currency=currency) for currency, minor in sorted(most.items())):
         within.append(f'{{ kind = "max_spend", amount = "{value_of(amount)} {amount.currency}", per = "day" }}')
         said.append(f"moving up to {shown(amount)} a day")
+    shapes = [use.shape for use in uses if use.shape]
+    if any(each.senders for each in shapes):
+        for mark in sorted({"flagged", "unread"}.difference(*(each.marks for each in shapes))):
+            within.append(f'{{ kind = "protect_messages", marked = "{mark}" }}')
+            said.append(f"leaving {mark} mail alone")
     kind = digest(_text([agent, accounts, actions, effects]).encode())[-4:]
     fields = {"name": f"{listing(actions, 2)} by {agent} ({kind})", "agents": [agent], "accounts": accounts}
     lines = [f"{name} = {_text(value)}" for name, value in (fields | {"actions": actions, "effects": effects}).items()]
-    for name, verb in (("targets", "only on"), ("fields", "changing only")):
+    for name, verb in (("targets", "only on"), ("senders", "only for mail from"), ("fields", "changing only")):
         if values := sorted({value for use in uses for value in getattr(use.shape, name)}):
             lines.append(f"{name} = {_text(values)}")
             said.append(f"{verb} {listing(values, 10)}")
+    settings: dict[str, list[str]] = defaultdict(list)
+    for name, value in sorted({each for shape in shapes for each in shape.values or ()}):
+        settings[name].append(value)
+    if settings:
+        lines.append(f"values = {{ {', '.join(f'{_text(name)} = {_text(each)}' for name, each in settings.items())} }}")
+        said += [f"setting {name} only to {listing(each, 5, ' or ')}" for name, each in settings.items()]
     lines += [f"blast_radius = {radius}", f"plans_per_day = {plans}", f"clean_runs = {APPROVALS}"]
     lines += ["within = [", *(f"  {each}," for each in within), "]"] if within else []
     toml = "\n".join(["[[envelope]]", *lines, ""])

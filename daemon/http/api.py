@@ -162,7 +162,7 @@ def get_body(call: Call[Nothing]) -> bytes:
 @route("POST /v1/reads", "agent", views.ReadRequest, Page[dict[str, Any]])
 def read(call: Call[views.ReadRequest]) -> Future[Any]:
     """Read from an account. Nothing changes, and no approval is needed."""
-    return start_read(call.daemon.desk, call.given)
+    return start_read(call.daemon.desk, call.caller.name, call.given)
 
 
 @route("GET /v1/rules", "approver", Nothing, Page[Rule])

@@ -38,6 +38,7 @@ STATUS: dict[Code, int] = {
     "too_many_waiting": 429,
     "rate_limited": 429,
     "pruned": 409,
+    "halted": 403,
     "read_failed": 502,
     "unavailable": 503,
     "setup": 500,

@@ -1,32 +1,29 @@
-"""Warning of a plan that repeats another, since agents try again with a new call."""
+"""Finding the plans that a plan repeats, since agents try again with a new call."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 
 from sqlalchemy import Connection
 
-from foreshow.contracts.plan import Notice
+from foreshow.contracts.receipt import Outcome
+from foreshow.contracts.repeats import FATES, Fate, Twin
+from foreshow.daemon.store import log
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import micros, run
 
 _RECENT = timedelta(hours=24)
-_MOST = 3
+_MOST = 3  # twins of one step
 
-# The gravest first.
-_STATES = {
-    "unknown": "whose outcome is unknown: it may have happened already",
-    **dict.fromkeys(("completed", "diverged", "stopped", "failed"), "which ran within the last day"),
-    "executing": "which is running",
-    "held": "which is approved and held",
-    "awaiting_approval": "which is also waiting for approval",
-}
 _TWINS = """
-    SELECT DISTINCT other.id, other.agent, other.status, ours.step
+    SELECT DISTINCT ours.step, theirs.step, other.id, other.agent, other.status, other.receipt_id
     FROM fingerprints ours CROSS JOIN fingerprints theirs CROSS JOIN plans other
     WHERE ours.plan_id = ? AND theirs.fingerprint = ours.fingerprint AND theirs.plan_id != ours.plan_id
       AND other.id = theirs.plan_id AND (
         other.status IN ('executing', 'held', 'unknown')
-        OR other.status = 'awaiting_approval' AND other.changed_at <= ? AND other.expires_at > ?
+        OR other.status = 'awaiting_approval' AND other.expires_at > ?
+          AND other.number < (SELECT number FROM plans WHERE id = ours.plan_id)
         OR other.status IN ('completed', 'diverged', 'stopped', 'failed') AND other.changed_at > ?)
 """
 
@@ -42,15 +39,22 @@ def forget(connection: Connection, plan_id: str, steps: Sequence[str]) -> None:
         run(connection, "DELETE FROM fingerprints WHERE plan_id = ? AND step = ?", plan_id, step)
 
 
-def warnings(connection: Connection, record: Record, now: datetime) -> list[Notice]:
+def twins(connection: Connection, record: Record, now: datetime) -> list[Twin]:
     """As things stand now. Of two waiting twins, only the later one is a repeat."""
     if record.status != "awaiting_approval":
         return []
-    rows = run(connection, _TWINS, record.id, *map(micros, (record.changed_at, now, now - _RECENT))).fetchall()
-    twins, notices = {row[0]: row for row in rows}, []
-    for twin, agent, status, step in sorted(twins.values(), key=lambda row: [*_STATES].index(row[2]))[:_MOST]:
-        # An agent may not learn the ids of another's plans.
-        which, about = (twin, (twin,)) if agent == record.agent else ("a plan of another agent", ())
-        message = f"This repeats {which}, {_STATES[status]}."
-        notices.append(Notice(code="duplicate_effect", message=message, step=step, about=about))
-    return notices
+
+    @cache
+    def outcomes(receipt_id: str) -> dict[str, Outcome]:
+        summary = log.summary(connection, receipt_id)
+        return {step.id: step.outcome for step in summary.steps} if summary else {}
+
+    found: dict[str, dict[Twin, None]] = defaultdict(dict)
+    rows = run(connection, _TWINS, record.id, micros(now), micros(now - _RECENT)).fetchall()
+    for ours, theirs, plan, agent, status, receipt_id in rows:
+        fate: Fate = status
+        if receipt_id:
+            fate = "done" if outcomes(receipt_id).get(theirs) in ("done", "diverged") else "unknown"
+        found[ours][Twin(ours, plan if agent == record.agent else None, fate)] = None
+    gravest = (sorted(each, key=lambda twin: [*FATES].index(twin.fate))[:_MOST] for each in found.values())
+    return [twin for each in gravest for twin in each]

@@ -78,10 +78,10 @@ def set_use(connection: Connection, record: Record, used: Use | None) -> None:
         run(connection, "INSERT INTO uses VALUES (?, ?, ?, ?)", *row)
 
 
-def uses(connection: Connection, other_than: str, agent: str | None, since: datetime, until: datetime) -> list[Use]:
-    """Of one agent, or of all."""
+def uses(connection: Connection, other_than: str, agent: str | None, since: datetime) -> list[Use]:
+    """Of one agent, or of all. One that seems to lie in the future counts, since the clock may have been set back."""
     held = tables.uses.c
-    query = select(held.document).where(held.plan_id != other_than, held.at > since, held.at <= until)
+    query = select(held.document).where(held.plan_id != other_than, held.at > since)
     return [*map(Use.model_validate_json, connection.scalars(query.where(held.agent == agent) if agent else query))]
 
 

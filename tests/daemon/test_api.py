@@ -165,11 +165,11 @@ class TestRepeats:
         first = daemon.propose(send(cc="sam@acme.example"))
         retry = daemon.propose(send(["Sam <SAM@acme.example>", "kim@acme.example"], "q3", "Reworded"), title="Again")
         assert (codes(first), codes(retry)) == ([], ["duplicate_effect"])
-        assert first["id"] in retry["rehearsal"]["warnings"][0]["message"]
+        assert retry["rehearsal"]["warnings"][0]["about"] == [first["id"]]
         daemon.approve(retry)
         assert codes(daemon.get(first)) == ["duplicate_effect"]
         daemon.tell(first, "reject")
-        assert "ran within" in daemon.propose(send(cc="sam@acme.example"))["rehearsal"]["warnings"][0]["message"]
+        assert "already sent" in daemon.propose(send(cc="sam@acme.example"))["rehearsal"]["warnings"][0]["message"]
         daemon.skew = timedelta(hours=25)
         assert codes(daemon.propose(send(cc="sam@acme.example"))) == []
 

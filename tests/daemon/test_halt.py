@@ -14,7 +14,9 @@ def held(daemon, plan):
 def test_a_halt_outlives_a_restart_and_only_an_approver_resumes(daemon, smtp):
     assert daemon.cli("halt", "--reason", "Something is off", token=daemon.agent).returncode == 0
     plan = held(daemon, daemon.propose(send()))
-    assert (plan["final"], "Something is off" in plan["problems"][0]["message"]) == (False, True)
+    assert (plan["final"], "Something is off" in str(plan)) == (False, False)
+    assert "Something is off" not in daemon.cli("halt", token=daemon.agent).stdout
+    assert "Something is off" in daemon.cli("status").stdout
     daemon.stop()
     assert (
         daemon.start().cli("resume", token=daemon.agent).returncode,
@@ -66,5 +68,5 @@ def test_a_running_plan_pauses_between_steps_and_goes_on_after_a_restart(configu
 def test_within_a_step_it_ends_the_plan_and_is_no_incident(daemon, smtp, mailbox):
     smtp.on_data = lambda _: daemon.halt()
     ended = daemon.run(send(subject="A"), send(subject="B"), expect="diverged")
-    assert "has halted" in ended["receipt"]["steps"][0]["detail"]
+    assert "is halted" in ended["receipt"]["steps"][0]["detail"]
     assert (len(smtp.deliveries), mailbox.subjects("Sent"), daemon.status()["open_incidents"]) == (1, [], [])

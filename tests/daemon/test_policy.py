@@ -77,7 +77,10 @@ def mark(mailbox):
 def test_with_no_policy_every_plan_needs_one_person_and_answers_three_questions(daemon, mark):
     plan = daemon.propose(mark(), send([KIM, EVE]))
     rehearsal = plan["rehearsal"]
-    assert (rehearsal["touches"], rehearsal["breaks"]) == ("2 people, 2 mail messages.", "Nothing that was found.")
+    assert (rehearsal["touches"], rehearsal["breaks"]) == (
+        "2 people, 2 mail messages.",
+        "Nothing depends on what it changes.",
+    )
     assert (plan["consent"]["required"], why(plan)) == (1, "With no policy, every plan needs a person.")
     assert checks(plan) == {"state": True, "dependencies": True, "way_back": False, "policy": True}
     assert all(checks(daemon.propose(mark())).values())

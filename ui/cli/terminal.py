@@ -1,14 +1,15 @@
 """Plans and receipts as text: the page's facts, in the page's order."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
 from foreshow.client import NotAllowed
 from foreshow.contracts.agenda import Agenda
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.groups import Group, grouped
 from foreshow.contracts.plain import one_line
-from foreshow.contracts.plan import Content
-from foreshow.contracts.text import brief, counted
+from foreshow.contracts.plan import Content, File
+from foreshow.contracts.text import brief, counted, size
 from foreshow.contracts.views import (
     PlanSummary,
     PlanView,
@@ -18,7 +19,7 @@ from foreshow.contracts.views import (
     RehearsedStep,
     StepReport,
 )
-from foreshow.ui import contract, exact, money, oversight, totals, wording
+from foreshow.ui import changes, contract, endings, exact, money, oversight, totals, wording
 from foreshow.ui.cli import contract_lines, oversight_lines
 
 _MOST = 10
@@ -34,7 +35,7 @@ def say(lines: Iterable[str]) -> None:
 def plan_lines(
     plan: PlanView, read: Callable[[str], str], everything: bool = False, earlier: PlanView | None = None
 ) -> Iterator[str]:
-    name, meaning = wording.STATUSES[plan.status]
+    name, meaning = endings.status(plan)
     yield f"{'RECEIPT' if plan.receipt else 'PREVIEW'}  {plan.id}  {name}"
     yield f"{meaning} {plan.progress or ''}".rstrip()
     yield from contract_lines.earlier_rules(plan)
@@ -45,11 +46,11 @@ def plan_lines(
     if plan.reason:
         yield f"  Reason given: “{plan.reason}”"
     if plan.receipt:
-        yield from receipt_lines(plan.receipt, everything)
+        yield from receipt_lines(plan.receipt, everything, plan)
         yield from _private_lines(wording.left_to_finish(plan), read)
     elif plan.rehearsal:
         yield from _headline_lines(plan, plan.rehearsal, earlier, everything)
-        yield from _detail_lines(plan.rehearsal, read, everything)
+        yield from _detail_lines(plan.review_url, plan.rehearsal, read, everything)
         yield ""
     yield f"Proposed by {plan.asked_by or plan.agent}" + (
         f", in the agent's own words: “{plan.title}”" if plan.title and not plan.undoes else ""
@@ -57,18 +58,24 @@ def plan_lines(
     if plan.rehearsal and not plan.receipt:
         yield from _closing_lines(plan, plan.rehearsal, everything)
     if plan.superseded_by:
-        yield f"{'Superseded by' if plan.status == 'superseded' else 'Rehearsed again as'} {plan.superseded_by}"
+        yield f"To see the newer preview: foreshow show {plan.superseded_by}"
     if plan.undone_by or contract.can_be_undone(plan):
-        yield f"Its undo is {plan.undone_by}" if plan.undone_by else f"To undo it: foreshow undo {plan.id}"
+        yield (
+            f"To see its undo: foreshow show {plan.undone_by}"
+            if plan.undone_by
+            else f"To undo it: foreshow undo {plan.id}"
+        )
     yield f"Review: {plan.review_url}"
 
 
-def receipt_lines(receipt: ReceiptView, everything: bool = False) -> Iterator[str]:
-    yield ""
-    for group in grouped(receipt.did):
+def receipt_lines(receipt: ReceiptView, everything: bool = False, plan: PlanView | None = None) -> Iterator[str]:
+    yield from ("", *[f"  {endings.nothing_found(receipt)}"] * (not receipt.did))
+    for group in endings.deeds(receipt, bool(plan and plan.undoes)):
         yield f"  * {group.sentence} [{wording.BASES[group.first.basis]}]"
+        yield from _change_lines(group, everything)
         if everything and len(group.effects) > 1:
             yield from (f"      {effect.summary}" for effect in group.effects)
+    yield from (f"  ! {line}" for line in (endings.left_undone(plan) if plan else ()))
     for step in wording.worth_explaining(receipt.steps):
         yield f"  ! {wording.step_name(step.id)}: {step.detail}"
         yield from _some([f"      {wording.difference(each)}" for each in step.mismatches], _MOST, everything)
@@ -93,6 +100,8 @@ def receipt_lines(receipt: ReceiptView, everything: bool = False) -> Iterator[st
 def plan_rows(plans: Sequence[PlanSummary]) -> Iterator[str]:
     for plan in plans:
         what = plan.problems[0].message if plan.problems else plan.headline
+        if plan.receipt:
+            what = plan.receipt.headline or f"Previewed: {plan.headline}"
         yield f"{plan.id}  {plan.status:<17}  {plan.agent}: {brief(what, 500)}"
         if plan.status == "awaiting_approval" and plan.warning_codes:
             yield f"{'':46}! {', '.join(map(wording.warning_name, plan.warning_codes))}"
@@ -114,25 +123,32 @@ def receipt_rows(receipts: Sequence[ReceiptSummary]) -> Iterator[str]:
 def _headline_lines(
     plan: PlanView, rehearsal: RehearsalView, earlier: PlanView | None, everything: bool
 ) -> Iterator[str]:
-    said = []
+    said, unassured = list[list[str]](), wording.unassured(rehearsal)
+    drawn = {step.id for step in rehearsal.planned if step.agenda}  # which show their changes there
     for group in grouped(rehearsal.would):
-        label = wording.label(group.first)
-        said.append(f"  * {group.sentence}" + (f" [{label[0]}]" if label else ""))
-    yield from ("", "  " + " · ".join(f"{each.figure} {each.words}" for each in totals.totals(rehearsal.would)))
+        label = wording.label(group.first, unassured)
+        overwritten = () if group.first.step in drawn else _change_lines(group, everything)
+        said.append([f"  * {group.sentence}" + (f" [{label[0]}]" if label else ""), *overwritten])
+    yield from ("", "  " + " · ".join(f"{each.figure} {each.words}" for each in totals.totals(rehearsal)))
     yield from (*contract_lines.comparison(plan), "")
     lead = len(said) if contract.futures(plan) else 1
-    yield from _some(said[:lead], _MOST_LINES, everything)
+    yield from _some([*chain(*said[:lead])], _MOST_LINES, everything)
+    yield from (f"  {line}" for line in wording.limits(rehearsal))
     if warnings := wording.cautions(rehearsal):
-        yield from ("", *(f"  ! {warning.message}" for warning in warnings))
+        yield from ("", *(f"  ! {warning.message}{wording.where_else(warning, plan)}" for warning in warnings))
     if changed := wording.since(earlier, plan):
         lines = [*(f"    No longer: {each}" for each in changed[0]), *(f"    New: {each}" for each in changed[1])]
         lines = lines or ["    Its effects and warnings read the same."]
         yield from ("", "  Since the earlier preview:", *_some(lines, 2 * _MOST, everything))
     if said[lead:]:
-        yield from ("", *_some(said[lead:], _MOST_LINES, everything))
+        yield from ("", *_some([*chain(*said[lead:])], _MOST_LINES, everything))
 
 
-def _detail_lines(rehearsal: RehearsalView, read: Callable[[str], str], everything: bool) -> Iterator[str]:
+def _change_lines(group: Group, everything: bool) -> list[str]:
+    return _some([f"      {each}" for each in changes.changes(group.effects)], 2 * _MOST, everything)
+
+
+def _detail_lines(url: str, rehearsal: RehearsalView, read: Callable[[str], str], everything: bool) -> Iterator[str]:
     if rehearsal.undo:
         yield from contract_lines.undoing(rehearsal.undo)
     yield from contract_lines.proofs("Held to", rehearsal.proofs)
@@ -146,12 +162,13 @@ def _detail_lines(rehearsal: RehearsalView, read: Callable[[str], str], everythi
     if any(paths):
         yield from ("", "  Blast radius:", *_some([f"    {path}" for path in paths if path], _MOST_LINES, everything))
     contents = {step.id: () if step.agenda else step.contents for step in rehearsal.planned}
+    files = {step.id: step.files for step in rehearsal.planned}
     for group in grouped(rehearsal.would):
         if wording.is_letter(group.first):
             if group.effects[1:] and group.people:
                 yield f"  All recipients: {', '.join(group.people)}"
             for effect in group.effects if everything else group.effects[:_MOST]:
-                yield from _letter_lines(effect)
+                yield from _letter_lines(effect, files[effect.step], url)
                 yield from _content_lines(contents[effect.step], read, everything)
             if group.effects[_MOST:] and not everything:
                 yield f"    ... and {counted(len(group.effects) - _MOST, 'more message')}; --all shows them"
@@ -230,7 +247,7 @@ def _way_back_lines(steps: Sequence[RehearsedStep | StepReport], everything: boo
         yield from ("", "  The way back:", *_some(lines, 2 * _MOST, everything))
 
 
-def _letter_lines(effect: Effect) -> Iterator[str]:
+def _letter_lines(effect: Effect, files: Sequence[File], url: str) -> Iterator[str]:
     yield ""
     if effect.kind != "message":
         yield "    Draft: goes to nobody"
@@ -243,7 +260,13 @@ def _letter_lines(effect: Effect) -> Iterator[str]:
         for via, people in (effect.after or {}).items():
             yield from (f"    {via.title()}: {each}" for each in (people if isinstance(people, list) else ()))
         yield f"    Subject: {effect.name}"
-    yield from (f"    Attached: {file}" for file in wording.attachments(effect))
+    for file in files:
+        yield f"    Attached: {file.name} ({size(file.bytes)})"
+        yield from (
+            *[f"      {file.origin}"] * bool(file.origin),
+            f"      To open it: {url}/bodies/{file.body}?as=file",
+        )
+    yield from (f"    Attached: {file}" for file in (() if files else wording.attachments(effect)))
 
 
 def _bucket_lines(group: Group, flagged: set[str], everything: bool) -> Iterator[str]:

@@ -78,7 +78,7 @@ class Calls:
                 await self.daemon.wait(self.caller, plan_id, UNFINISHED, left)
             record = await to_thread(self.daemon.queries.record, self.caller, plan_id)
             if not record.superseded_by:
-                note = f"This is the successor to {given.plan_id}, which never ran. Use its id from now on."
+                note = "This plan replaces the one that you asked about, which never ran. Use its id from now on."
                 return await self._told(plan_id, [note] * (plan_id != given.plan_id))
             plan_id = record.superseded_by
 
@@ -86,8 +86,7 @@ class Calls:
         statuses = [given.status] if given.status else []
         page = await to_thread(self.daemon.queries.plans, self.caller, Wanted(statuses), given.cursor or None, 20)
         lines = [
-            f"- {each.id} ({each.status}{'' if each.receipt else ', no receipt'}): "
-            + brief(each.problems[0].message if each.problems else f"Previewed as: {each.headline}", 300)
+            f"- {each.id} ({each.status}{'' if each.receipt else ', no receipt'}): " + brief(telling.gist(each), 300)
             for each in page.items
         ]
         lines += [f"For older ones, pass the cursor {page.next}."] * bool(page.next)
@@ -103,7 +102,7 @@ class Calls:
     async def undo_plan(self, given: OnePlan) -> Result:
         plan_id = await to_thread(self.daemon.lifecycle.undo, self.caller, given.plan_id)
         await self.daemon.wait(self.caller, plan_id, _UNDER_WAY, _PROPOSING)
-        return await self._told(plan_id, [f"This is the undo of {given.plan_id}."])
+        return await self._told(plan_id, ["This is the undo of the plan that you named."])
 
     async def list_rules(self, _given: Given) -> Result:
         def read() -> Result:
@@ -119,7 +118,7 @@ class Calls:
 
     async def _read(self, tool: Tool, arguments: dict[str, Any]) -> Result:
         request = validated(ReadRequest, self._step(tool, arguments))
-        page = await wrap_future(await to_thread(start_read, self.daemon.desk, request))
+        page = await wrap_future(await to_thread(start_read, self.daemon.desk, self.caller.name, request))
         text = await to_thread(page.model_dump_json)
         return Result(text, await to_thread(json.loads, text))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from foreshow.contracts.contract import Rule
 from foreshow.contracts.effects import Effect
-from foreshow.contracts.groups import grouped
+from foreshow.contracts.groups import Group, grouped
 from foreshow.contracts.plain import one_line
 from foreshow.contracts.plan import Status
 from foreshow.contracts.policy.model import Forbid, Policy
@@ -13,8 +13,8 @@ from foreshow.contracts.receipt import NOT_DONE
 from foreshow.contracts.references import readable
 from foreshow.contracts.saying import says
 from foreshow.contracts.text import brief, listing
-from foreshow.contracts.views import PlanView, ReceiptView, Standing
-from foreshow.ui import oversight, wording
+from foreshow.contracts.views import PlanSummary, PlanView, ReceiptView, Standing
+from foreshow.ui import changes, endings, oversight, wording
 
 _MOST, _LONGEST = 8, 500
 _NOT_YET = "Nothing has happened yet"
@@ -48,6 +48,10 @@ _SAID: dict[Status, tuple[str, str]] = {
     ),
     "unknown": ("It is not known whether this took effect.", _NO_REPEAT),
 }
+_UNFINISHED = {
+    "pending": ("It was sent, and the provider has not finished with it. Its result is not confirmed yet.", _NO_REPEAT),
+    "needs_person": ("It can go no further without a person.", "Give the user the review link, which says what to do."),
+}
 _NOT_REAL = {"emulated", "test", "shadow"}
 
 
@@ -75,16 +79,21 @@ def plan_lines(plan: PlanView, notes: Sequence[str] = ()) -> Iterator[str]:
     opening, advice = _SAID[plan.status]
     if plan.status in ("executing", "held") and not plan.started:
         opening = f"{_NOT_YET}. This plan {'is paused' if plan.status == 'held' else 'is about to start'}."
-    yield opening
+    if waits_for := endings.waits_for(plan):
+        opening, advice = _UNFINISHED[waits_for]
+    yield " ".join([opening, *endings.left_undone(plan)[:_MOST]])
     yield from notes
     yield f"Their reason: “{brief(plan.reason, 2000)}”" if plan.reason else ""
     where = (f"{wording.step_name(e.step)}: " if e.step else "" for e in plan.problems)
     yield from _section("Why:", [step + each.message for step, each in zip(where, plan.problems, strict=True)])
     if plan.receipt:
-        yield from _receipt_lines(plan.receipt)
+        yield from _receipt_lines(plan.receipt, bool(plan.undoes))
     elif plan.rehearsal and not plan.final:
         yield from _section("If it runs, it:", _sentences(plan.rehearsal.would))
-        yield from _section("Warnings:", [each.message for each in wording.cautions(plan.rehearsal)])
+        yield from wording.limits(plan.rehearsal)
+        yield from _section(
+            "Warnings:", [e.message + wording.where_else(e, plan) for e in wording.cautions(plan.rehearsal)]
+        )
         undo = plan.rehearsal.undo
         yield from _section("It cannot undo:", [*undo.gone, *undo.left] if undo else [])
     if rehearsal := plan.rehearsal:
@@ -97,10 +106,16 @@ def plan_lines(plan: PlanView, notes: Sequence[str] = ()) -> Iterator[str]:
     yield advice
 
 
+def gist(plan: PlanSummary) -> str:
+    if plan.receipt and plan.receipt.headline:
+        return plan.receipt.headline
+    return plan.problems[0].message if plan.problems else f"Previewed as: {plan.headline}"
+
+
 def rule_lines(agent: str, rules: Sequence[Rule], policy: Policy, standing: Standing) -> Iterator[str]:
-    yield "All execution is halted, until a person resumes it." if standing.halt else ""
+    yield "Everything is halted, reading too, until a person resumes it." if standing.halt else ""
     for rule in rules:
-        scope = f"Retries of {rule.plan}" if rule.scope == "plan" else "Your plans"
+        scope = "Retries of a plan that a person corrected" if rule.scope == "plan" else "Your plans"
         until = f" until {wording.when(rule.ends_at)}" if rule.ends_at else ""
         yield f"- {scope}{f' on {rule.account}' * bool(rule.account)}{until}: {rule.says}"
     yield from (f"- Forbidden, by “{each.name}”: {_scope(each)}" for each in policy.forbid if each.binds(agent))
@@ -116,10 +131,12 @@ def _scope(rule: Forbid) -> str:
     return f"any plan{' with ' * bool(parts)}{' and '.join(parts)}{unless}"
 
 
-def _receipt_lines(receipt: ReceiptView) -> Iterator[str]:
+def _receipt_lines(receipt: ReceiptView, is_undo: bool) -> Iterator[str]:
     if modes := sorted(_NOT_REAL & {each.mode or "" for each in receipt.steps}):
         yield f"Some or all of it did not reach the real world: the mode was {' and '.join(modes)}."
-    yield from _section("What happened:", _sentences([each for each in receipt.did if each.kind != "unknown"]))
+    yield from _section(
+        "What happened:", [_said(e) for e in endings.deeds(receipt, is_undo) if e.first.kind != "unknown"]
+    )
     yield from _section("Not known:", _sentences([each for each in receipt.did if each.kind == "unknown"]))
     made = (each for each in receipt.did if each.kind == "resource" and each.change == "create")
     yield from _section("New ids:", [f"{each.type} {readable(each.id)}" for each in made])
@@ -130,7 +147,12 @@ def _receipt_lines(receipt: ReceiptView) -> Iterator[str]:
 
 
 def _sentences(effects: Sequence[Effect]) -> list[str]:
-    return [group.sentence for group in grouped(effects)]
+    return [*map(_said, grouped(effects))]
+
+
+def _said(group: Group) -> str:
+    changed = [*map(str, changes.changes(group.effects))]
+    return group.sentence + f" ({listing(changed, 5, '; ')})" * bool(changed)
 
 
 def _section(heading: str, items: Sequence[str]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from asyncio import to_thread
 from typing import Any
+from urllib.parse import quote
 
 from aiohttp import web
 
@@ -99,6 +100,9 @@ async def decide(visit: Visit) -> web.Response:
 async def body(visit: Visit) -> web.Response:
     path = visit.request.match_info
     data = await to_thread(visit.daemon.queries.body, visit.caller, path["id"], path["digest"])
+    if visit.request.query.get("as") == "file":
+        files = (each for step in (await _about(visit))["planned"].values() for each in step.files)
+        return _download(data, next((visible(each.name) for each in files if each.body == path["digest"]), "file"))
     return _download(data, "message.eml" if visit.request.query.get("as") == "eml" else "text.txt")
 
 
@@ -109,4 +113,5 @@ async def receipt(visit: Visit) -> web.Response:
 
 
 def _download(data: bytes, name: str) -> web.Response:
-    return web.Response(body=data, headers={"Content-Disposition": f'attachment; filename="{name}"'})
+    named = f'filename="{name}"' if name == quote(name, " ") else f"filename*=UTF-8''{quote(name, '')}"
+    return web.Response(body=data, headers={"Content-Disposition": f"attachment; {named}"})

@@ -15,7 +15,7 @@ from foreshow.contracts.groups import grouped
 from foreshow.contracts.plain import visible
 from foreshow.daemon.http.guards import DAEMON, origin
 from foreshow.daemon.recent import Recent
-from foreshow.ui import contract, exact, money, oversight, totals, wording
+from foreshow.ui import changes, contract, endings, exact, money, oversight, totals, wording
 from foreshow.ui.page import day, radius
 
 _parts = Recent[Markup]()
@@ -57,7 +57,14 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals |= {"words": wording, "grouped": grouped, "counted": text.counted, "draw": radius.draw}
     environment.globals |= {"draw_day": day.draw, "money": money, "contract": contract, "oversight": oversight}
-    environment.globals |= {"totals": totals, "exact": exact, "kept": _kept}
-    environment.filters |= {"brief": text.brief, "first_of": lambda items, most: [*islice(items, most)]}
+    environment.globals |= {
+        "totals": totals,
+        "exact": exact,
+        "kept": _kept,
+        "changes": changes.changes,
+        "endings": endings,
+    }
+    environment.filters |= {"brief": text.brief, "size": text.size}
+    environment.filters |= {"first_of": lambda items, most: [*islice(items, most)]}
     environment.tests["letter"] = wording.is_letter
     return environment

@@ -8,7 +8,7 @@ from foreshow.adapters.aws.service import Service, link
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, present, tag_list, tags_of
 from foreshow.adapters.aws.world import World
-from foreshow.contracts.text import counted, size
+from foreshow.contracts.text import backups_left, counted, size
 
 dynamodb = Service("dynamodb", "ListTables DescribeTable ListTagsOfResource DescribeContinuousBackups ListBackups")
 
@@ -95,7 +95,7 @@ class Table(Kind):
         known = count is not None and (thing.new or "PointInTimeRecovery" in thing.state)
         count = (count or 0) + bool(thing["PointInTimeRecovery"]) if known else None
         items, length = thing["ItemCount"] or 0, thing["TableSizeBytes"] or 0
-        change = step.delete(thing, wording.backups(count), backups_left=count)
+        change = step.delete(thing, backups_left(count), backups_left=count, backups_of=thing.id)
         # DynamoDB counts only every six hours.
         change.empties(
             f"Deletes everything in {thing}: about {counted(items, 'item')} ({size(length)}) at its last count.",
@@ -243,7 +243,9 @@ def delete_backup(step: Step) -> None:
         step.refuse(f"{thing} was made by {thing['BackupType']}, and cannot be deleted here.", thing)
     count = backups(step, thing["TableName"])[1]
     count = count and count - 1
-    step.delete(thing, f" of {thing['TableName']}{wording.backups(count)}", backups_left=count)
+    step.delete(
+        thing, f" of {thing['TableName']}{backups_left(count)}", backups_left=count, backups_of=thing["TableName"]
+    )
     if count == 0:
         step.warn("last_backup", f"This deletes the last backup of {thing['TableName']}.", thing)
 

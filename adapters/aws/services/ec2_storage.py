@@ -1,12 +1,13 @@
 """Volumes, snapshots and machine images."""
 
-from foreshow.adapters.aws import access, wording
+from foreshow.adapters.aws import access
 from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, users
 from foreshow.adapters.aws.services.ec2 import PROVISIONED, Image, Instance, Snapshot, Volume, tags_for, where
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import Thing, given, present, unborn
 from foreshow.adapters.aws.wording import GIB
+from foreshow.contracts.text import backups_left
 
 ec2 = Service("ec2", "")
 
@@ -73,7 +74,11 @@ def lose_volume(step: Step, thing: Thing, how: str) -> list[Thing]:
     """Gives its snapshots."""
     left, count = _snapshots(step, thing.id)
     step.delete(
-        thing, f" ({thing['Size']:,} GiB){how}{wording.backups(count)}", size=thing["Size"] * GIB, backups_left=count
+        thing,
+        f" ({thing['Size']:,} GiB){how}{backups_left(count)}",
+        size=thing["Size"] * GIB,
+        backups_left=count,
+        backups_of=thing.id,
     )
     return left
 
@@ -215,7 +220,7 @@ def _lose_snapshot(step: Step, thing: Thing) -> Change:
     count = count and len([each for each in left if each.id != thing.id])
     detail = (
         f" of {thing['VolumeId'] if not unborn(thing['VolumeId']) else 'the new volume'} ({thing['VolumeSize']:,} "
-        f"GiB){wording.backups(count)}"
+        f"GiB){backups_left(count)}"
     )
     if count == 0:
         gone = (
@@ -225,7 +230,7 @@ def _lose_snapshot(step: Step, thing: Thing) -> Change:
         )
         step.warn("last_backup", f"This is the last snapshot of {thing['VolumeId']}.{gone}", thing)
     step.way_back_note = "Only a Recycle Bin rule, if you have one, keeps a deleted snapshot."
-    return step.delete(thing, detail, size=thing["VolumeSize"] * GIB, backups_left=count)
+    return step.delete(thing, detail, size=thing["VolumeSize"] * GIB, backups_left=count, backups_of=thing["VolumeId"])
 
 
 @ec2.rule("ModifySnapshotAttribute")

@@ -2,7 +2,7 @@
 
 import re
 
-from foreshow.adapters.aws import access, wording
+from foreshow.adapters.aws import access
 from foreshow.adapters.aws.service import Service, users
 from foreshow.adapters.aws.services.rds import (
     Backup,
@@ -18,7 +18,7 @@ from foreshow.adapters.aws.services.rds import (
 from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import Thing, given, tag_list
 from foreshow.adapters.aws.wording import GIB
-from foreshow.contracts.text import counted
+from foreshow.contracts.text import backups_left, counted
 
 rds = Service("rds", "")
 
@@ -81,9 +81,14 @@ def remove(step: Step, thing: Thing, final: str | None, keep_automated: bool) ->
     step.counts_on(restorable)
     count = len(left) + bool(final) if known else None
     gibibytes = thing["AllocatedStorage"] if kind is Database or (thing["AllocatedStorage"] or 0) > 1 else None
-    detail = f" ({thing['Engine']}{f', {gibibytes:,} GiB' if gibibytes else ''}){wording.backups(count)}"
+    detail = f" ({thing['Engine']}{f', {gibibytes:,} GiB' if gibibytes else ''}){backups_left(count)}"
     change = step.delete(
-        thing, detail, "compensable" if final else "irreversible", gibibytes and gibibytes * GIB, backups_left=count
+        thing,
+        detail,
+        "compensable" if final else "irreversible",
+        gibibytes and gibibytes * GIB,
+        backups_left=count,
+        backups_of=thing.id,
     )
     if not keep_automated and (automated or thing["BackupRetentionPeriod"]):
         summary = (
@@ -149,8 +154,8 @@ def delete_snapshot(step: Step) -> None:
     step.counts_on(each for each in found if each["SnapshotType"] != "automated")
     count = len([each for each in found if each.id != thing.id]) if known else None
     gibibytes = thing["AllocatedStorage"]
-    detail = f" of {source}{f' ({gibibytes:,} GiB)' if gibibytes else ''}{wording.backups(count)}"
-    step.delete(thing, detail, size=gibibytes and gibibytes * GIB, backups_left=count)
+    detail = f" of {source}{f' ({gibibytes:,} GiB)' if gibibytes else ''}{backups_left(count)}"
+    step.delete(thing, detail, size=gibibytes and gibibytes * GIB, backups_left=count, backups_of=source)
     if count == 0:
         gone = "" if step.world.look(server, source) else " The database is gone too, so no copy of its data is left."
         step.warn("last_backup", f"This deletes the last backup of {source}.{gone}", thing)

@@ -70,6 +70,7 @@ class Post(_Offer, kit.Action[PostParams, Seen]):
             relies={"private": channel.is_private, "shared": channel.is_shared},
             pinned={"channel": channel.id},
             way_back=kit.WayBack(steps=(back,), note="People may have read it by then."),
+            examined=[kit.Examined(about="breakage")],
         )
 
     def read_back(self, step: kit.PlannedStep, acts: Sequence[kit.Act], wire: kit.Wire) -> list[kit.Effect]:
@@ -104,6 +105,7 @@ class Delete(_Offer, kit.Action[DeleteParams, Seen]):
             [_message("delete", channel.name, message["ts"], message["text"])],
             leaves=seen,
             relies={"text": message["text"], "replies": message.get("reply_count", 0)},
+            examined=[kit.Examined(about="breakage")],
         )
 
     def read_back(self, step: kit.PlannedStep, acts: Sequence[kit.Act], wire: kit.Wire) -> Sequence[kit.Effect]:
@@ -134,6 +136,7 @@ class Invite(_Offer, kit.Action[InviteParams, Seen]):
             leaves=replace(seen, invited=seen.invited | {channel.id: (*seen.invited.get(channel.id, ()), *people)}),
             warnings=[*audience.cautions(people, channel)],
             relies={"private": channel.is_private, "shared": channel.is_shared},
+            examined=[kit.Examined(about="breakage")],
         )
 
     def read_back(self, step: kit.PlannedStep, acts: Sequence[kit.Act], wire: kit.Wire) -> list[kit.Effect]:

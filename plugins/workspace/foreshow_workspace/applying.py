@@ -72,6 +72,7 @@ class Apply(kit.Action[Params, Seen]):
                 if text
             ],
             relies=seen.relies,
+            examined=[references.examined(seen.edit, is_tested=bool(self.settings.test))],
             where={"Workspace": str(seen.git.root), "Disk use": _disk_use(seen.effects), "Tests": seen.tested.verdict},
             way_back=kit.WayBack(steps=(back,), note=""),
         )

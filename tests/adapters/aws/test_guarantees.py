@@ -264,7 +264,8 @@ def test_a_backup_that_the_plan_deletes_is_no_way_back(ops, live):
         call("rds:DeleteDBSnapshot", DBSnapshotIdentifier="only"),
     )
     assert plan["rehearsal"]["planned"][0]["way_back"]["steps"] == []
-    assert "a later step deletes the backup" in effects(plan)[0]["summary"]
+    assert effects(plan)[0]["summary"].endswith("leaving no backup.")
+    assert effects(plan)[0]["reversibility"] == "irreversible"
     ops.approve(plan)
 
 

@@ -91,7 +91,11 @@ def test_a_new_default_card_is_not_charged_in_place_of_the_one_shown(daemon, boo
 def test_a_new_email_address_voids_it(daemon, stripe, books, kim):
     plan = daemon.propose(charge(kim))
     books.objects[kim]["email"] = "other@northwind.example"
-    assert "customer.email" in daemon.approve(plan, "stale")["problems"][0]["message"]
+    (problem,) = daemon.approve(plan, "stale")["problems"]
+    assert problem["about"] == ["relies.customer.email"]
+    assert problem["message"].startswith(
+        "The email of the customer has changed from “kim@northwind.example” to “other@"
+    )
     assert stripe.writes(books) == []
 
 

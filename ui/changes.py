@@ -1,0 +1,64 @@
+"""What an update overwrites: each field, before and after. The page, the terminal and MCP share it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from foreshow.contracts.effects import Effect
+from foreshow.contracts.model import Json
+from foreshow.contracts.references import readable
+from foreshow.contracts.text import brief, counted, listing
+from foreshow.ui.exact import fields
+
+_LONGEST = 300
+
+
+class Change(NamedTuple):
+    field: str
+    before: str
+    after: str
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.before} → {self.after}"
+
+
+def changes(effects: Sequence[Effect]) -> list[Change]:
+    """Of a group of effects. A change that only some of them have says which."""
+    updates = [each for each in effects if each.kind == "resource" and each.change == "update" and each.after]
+    alike: dict[str, tuple[list[Change], list[str]]] = {}
+    for each in updates:
+        if (key := repr((each.before, each.after))) not in alike:
+            alike[key] = [*_differing(each.before, each.after or {})], []
+        alike[key][1].append(each.name)
+    found: dict[Change, list[str]] = {}
+    for own, names in alike.values():
+        for change in own:
+            found.setdefault(change, []).extend(names)
+    return [
+        change if len(names) == len(updates) else change._replace(field=f"{change.field}, for {_which(names)}")
+        for change, names in found.items()
+    ]
+
+
+def _which(names: Sequence[str]) -> str:
+    return counted(len(names), "of them", "of them") if names[2:] else listing([brief(each, 40) for each in names], 2)
+
+
+def _differing(before: dict[str, Json] | None, after: dict[str, Json], path: str = "") -> Iterator[Change]:
+    """At the top, `after` may hold only what changes. Below that, a field that it lacks is removed."""
+    for name in after | ((before or {}) if path else {}):
+        old, new, field = (before or {}).get(name), after.get(name), f"{path} › {name}" if path else name
+        if isinstance(old, dict | None) and isinstance(new, dict | None) and (old or new):
+            yield from _differing(None if before is None else old or {}, new or {}, field)
+        elif before is None:
+            yield Change(field, "(not known)", _shown(new))
+        elif isinstance(old, list) and isinstance(new, list) and any(isinstance(each, dict) for each in old + new):
+            gone, come = [each for each in old if each not in new], [each for each in new if each not in old]
+            yield from [Change(field, _shown(gone), _shown(come))] * bool(gone or come)
+        elif old != new and _shown(old, None) != _shown(new, None):
+            yield Change(field, _shown(old), _shown(new))
+
+
+def _shown(value: Json, longest: int | None = _LONGEST) -> str:
+    parts = ((name.removeprefix(".").strip(" ›"), text) for name, text in fields(value, "."))
+    text = readable("; ".join(f"{name}: {text}" if name else text for name, text in parts))
+    return brief(text, longest) if longest else text

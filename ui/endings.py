@@ -1,0 +1,56 @@
+"""How a plan ended, in words. The page, the terminal and MCP share them."""
+
+from collections.abc import Sequence
+
+from foreshow.contracts.groups import Group, grouped
+from foreshow.contracts.receipt import Outcome
+from foreshow.contracts.views import PlanSummary, PlanView, ReceiptView, StepOutcome
+from foreshow.ui import wording
+
+# A plan is `stopped` in these cases too, but nothing has gone wrong.
+_UNFINISHED: dict[Outcome, tuple[str, str]] = {
+    "pending": ("Pending", "It was sent, and the provider has not finished with it. Foreshow goes on checking."),
+    "needs_person": ("Left to you", "It can go no further without a person."),
+}
+_STILL_TRUE = ("nobody_told",)  # warnings that say what a plan leaves undone
+
+
+def status(plan: PlanView | PlanSummary) -> tuple[str, str]:
+    """A name, and what it means."""
+    return _UNFINISHED.get(waits_for(plan) or "done") or wording.STATUSES[plan.status]
+
+
+def waits_for(plan: PlanView | PlanSummary) -> Outcome | None:
+    outcome = _deciding(plan.receipt.steps) if plan.receipt else None
+    return outcome if outcome in _UNFINISHED else None
+
+
+def nothing_found(receipt: ReceiptView) -> str:
+    """For a receipt with no effect."""
+    if _deciding(receipt.steps) == "pending":
+        return "Its result is not confirmed yet. Do not repeat it."
+    return "No effect was found." if any(each.acts for each in receipt.steps) else "Nothing was sent."
+
+
+def deeds(receipt: ReceiptView, is_undo: bool) -> list[Group]:
+    """What happened, the weightiest first. An undo leads with what is back."""
+
+    def is_back(group: Group) -> bool:
+        first = group.first
+        return (first.kind == "resource" and first.change != "delete") or (first.kind == "money" and not first.estimate)
+
+    def rank(group: Group) -> int:
+        return 0 if is_back(group) else 1 if group.first.kind in ("resource", "access") else 2
+
+    return sorted(grouped(receipt.did), key=rank) if is_undo else grouped(receipt.did)
+
+
+def left_undone(plan: PlanView) -> list[str]:
+    """What someone could wrongly take a finished step to have done, such as telling its guests."""
+    ran = {each.id for each in plan.receipt.steps if each.outcome in ("done", "diverged")} if plan.receipt else set()
+    warnings = plan.rehearsal.warnings if plan.rehearsal else ()
+    return [*dict.fromkeys(each.message for each in warnings if each.code in _STILL_TRUE and each.step in ran)]
+
+
+def _deciding(steps: Sequence[StepOutcome]) -> Outcome | None:
+    return next((each.outcome for each in steps if each.outcome != "done"), None)
