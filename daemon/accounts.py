@@ -11,6 +11,7 @@ from pydantic import BaseModel, SecretStr, ValidationError
 
 from foreshow.adapters.kit import Action, Adapter, Owner, Read
 from foreshow.adapters.kit.attending import attended
+from foreshow.adapters.kit.sharing import Shared
 from foreshow.contracts.documents import validated
 from foreshow.contracts.errors import FieldError, Refusal, choices, field_errors, malformed
 from foreshow.contracts.intent import Intent, Step
@@ -31,19 +32,22 @@ class Account:
     preview_only: bool = False
     actions: dict[str, Action[Any, Any]] = field(default_factory=dict)
     reads: dict[str, Read[Any]] = field(default_factory=dict)
+    shares: tuple[Shared[Any], ...] = ()
     broken: str = ""  # why its plugin cannot be used
 
     def opened(self, owner: Owner) -> "Account":
         """With what its adapter offers."""
 
         def offered() -> Account:
-            offers = [*self.adapter.offers(self.settings, owner)]
+            every = [*self.adapter.offers(self.settings, owner)]
+            offers = [each for each in every if not isinstance(each, Shared)]
             for each in offers:
                 if not re.fullmatch(r"[a-z0-9_-]+(\.[a-z0-9_-]+)+", each.name):
                     raise ValueError(f"{each.name!r} should be a name in lower case with a dot, such as notes.add")
                 _require_schema(cast(Hashable, each.params))
             actions = {each.name: each for each in offers if isinstance(each, Action)}
-            return replace(self, actions=actions, reads={each.name: each for each in offers if isinstance(each, Read)})
+            reads = {each.name: each for each in offers if isinstance(each, Read)}
+            return replace(self, actions=actions, reads=reads, shares=tuple(e for e in every if isinstance(e, Shared)))
 
         try:
             return attended(offered, self.hang_after.total_seconds())

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from foreshow.adapters.kit import Action, Blocked, Owner, Page, Read, Unreachable, Wire
@@ -16,6 +16,7 @@ from foreshow.contracts.modes import Contact
 from foreshow.contracts.plan import PreviewCall
 from foreshow.contracts.text import brief
 from foreshow.daemon.accounts import Account, Accounts
+from foreshow.daemon.consulting import Consulting
 from foreshow.daemon.ledger import Ledger
 from foreshow.daemon.store import handles
 
@@ -53,7 +54,17 @@ class Duties:
     admit: Callable[[str, str], None]  # given an account and a read, it raises a `Refusal` unless the agent may make it
 
     def wire(self) -> Wire:
-        return Wire(self.stand_ins)
+        return Wire(self.stand_ins, self._company)
+
+    @cached_property
+    def _company(self) -> Consulting:
+        def call(account: Account, duty: Callable[[], T]) -> T:
+            try:
+                return self.call(account, duty)
+            except Failure as failure:
+                raise Unreachable(str(failure)) from None
+
+        return Consulting(self.accounts, self.stand_ins, call)
 
     def find(self, account: str, action: str) -> tuple[Account, Action[Any, Any]]:
         found = self.accounts.by_name.get(account)

@@ -28,6 +28,7 @@ class Settings(ServerSettings):
     calendar: Text | None = None
     username: Text | None = None
     password: Secret | None = None
+    unmasked: bool = False
 
 
 class Account(Backend):
@@ -41,7 +42,9 @@ class Account(Backend):
     def open(self, wire: Wire) -> Collection:
         settings, dav = self._settings, Dav(self._login, wire)
         found = discover(dav, settings.url, settings.calendar)
-        person = Person(settings.address, (*settings.aliases, *found.addresses), self._owner)
+        person = Person(
+            settings.address, (*settings.aliases, *found.addresses), self._owner, masks=not settings.unmasked
+        )
         return Collection(dav, found, person, self._places)
 
     def execute(self, request: Request, wire: Wire) -> Reply:

@@ -1,14 +1,15 @@
 """One CalDAV calendar (RFC 4791)."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 from xml.sax.saxutils import escape
 
 from foreshow.adapters.caldav import parsing, scheduling
 from foreshow.adapters.caldav.dav import C, D, Dav, failure, origin, path_of
-from foreshow.adapters.caldav.discovery import Found
+from foreshow.adapters.caldav.discovery import Found, personal_calendars
 from foreshow.adapters.caldav.parsing import Stored
 from foreshow.adapters.caldav.writing import Writer
 from foreshow.adapters.calendar import edits, series
@@ -30,6 +31,7 @@ class Collection(Calendar):
     def __init__(self, dav: Dav, found: Found, person: Person, places: dict[str, str]) -> None:
         self._dav, self._found, self._places = dav, found, places
         self.person, self.place = person, found.url
+        self.identity = unquote(found.url)
 
     def find(self, event_id: str) -> Event | None:
         remembered = self._places.get(event_id, "")
@@ -39,7 +41,7 @@ class Collection(Calendar):
             url, answer = self._dav.ask("GET", url)
             if answer.status == 200:
                 stored = Stored(url, answer.body.decode(errors="replace"))
-                event = parsing.parse(stored, answer.headers.get("ETag"), self.person.timezone)
+                event = self._event(stored, answer.headers.get("ETag"))
                 if event and event.id == event_id:
                     return event
             elif answer.status >= 500:
@@ -69,10 +71,14 @@ class Collection(Calendar):
             try:
                 if event := self._parsed(stored, version):
                     found = series.occurrences(event, window, self.person.timezone)
-                    listing.occurrences.extend(Occurrence(event.id, each) for each in found)
+                    listing.occurrences.extend(Occurrence(event.id, each, event.id) for each in found)
             except Unreadable as error:
                 listing.unreadable.append(f"The event at {brief(path_of(stored.url))} cannot be read: {error}.")
         return listing
+
+    def find_siblings(self) -> Sequence[Calendar]:
+        urls = personal_calendars(self._dav, self._found)
+        return [Collection(self._dav, replace(self._found, url=each), self.person, {}) for each in urls]
 
     def busy(self, people: Sequence[str], window: Span) -> Mapping[str, Sequence[Span] | str]:
         return scheduling.busy(self._dav, self._found, self.person, people, window)
@@ -94,8 +100,8 @@ class Collection(Calendar):
             text = Writer(self.person.timezone, asked.stage.now, organizer, asked.notify, self._found.schedules).text(
                 before, after
             )
-            stored = parsing.parse(Stored(url, text), asked.stage.minted(asked.first, "version"), self.person.timezone)
-            body = asked.stage.keep(text.encode())
+            stored = self._event(Stored(url, text), asked.stage.minted(asked.first, "version"))
+            body = asked.stage.keep(text.encode(), asked.readers)
             headers["Content-Type"] = "text/calendar; charset=utf-8"
         elif not organizes:
             headers["Schedule-Reply"] = "F"
@@ -108,7 +114,7 @@ class Collection(Calendar):
         return {"url": event.source.url, "text": event.source.text}
 
     def from_snapshot(self, snapshot: Any) -> Event:
-        event = parsing.parse(Stored(snapshot["url"], snapshot["text"]), None, self.person.timezone)
+        event = self._event(Stored(snapshot["url"], snapshot["text"]), None)
         assert event
         return event
 
@@ -133,8 +139,12 @@ class Collection(Calendar):
             elif not url.endswith("/") and len(properties):
                 raise Denied(f"The server listed {brief(path_of(url))} without its contents.")
 
-    def _parsed(self, stored: Stored, version: str | None) -> Event | None:
+    def _event(self, stored: Stored, version: str | None) -> Event | None:
         event = parsing.parse(stored, version, self.person.timezone)
+        return event and event.with_privacy(self.person.masks)
+
+    def _parsed(self, stored: Stored, version: str | None) -> Event | None:
+        event = self._event(stored, version)
         if event and stored.url != self._usual(event.id):
             if len(self._places) > _MOST_PLACES:
                 self._places.clear()

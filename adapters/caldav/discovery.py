@@ -1,11 +1,12 @@
 """Finding the calendar from its own URL or a server's (RFC 6764), and whether the server sends mail (RFC 6638)."""
 
 from dataclasses import dataclass
-from urllib.parse import unquote, urljoin
+from urllib.parse import unquote, urljoin, urlsplit
 from xml.etree.ElementTree import Element
 
 from foreshow.adapters.caldav.dav import C, D, Dav, hrefs, origin
-from foreshow.adapters.kit import Blocked
+from foreshow.adapters.calendar.backend import is_almanac
+from foreshow.adapters.kit import Blocked, Denied
 from foreshow.adapters.mail.addresses import Address
 from foreshow.contracts.errors import choices
 
@@ -25,6 +26,8 @@ class Found:
     uris: tuple[str, ...] | None  # by which the server knows its user; none if it does not say
     outbox: str | None
     misses_series: bool  # its search by time overlooks moved and added dates, as that of Xandikos does
+    principal: str
+    homes: tuple[str, ...]  # the collections that hold the user's calendars
 
     @property
     def addresses(self) -> list[Address]:
@@ -44,19 +47,44 @@ def discover(dav: Dav, given: str, wanted: str | None) -> Found:
     options = dav.ask("OPTIONS", url)[1]
     features = {each.strip() for each in ",".join(options.headers.get_all("DAV", [])).lower().split(",")}
     outbox = next((urljoin(principal_url, each) for each in hrefs(principal, f"{C}schedule-outbox-URL")), None)
-    privileges = {each.tag for each in first.iterfind(f"{D}current-user-privilege-set/{D}privilege/*")}
     says_addresses = principal.find(f"{C}calendar-user-address-set") is not None
     return Found(
         url=url,
         name=_name(url, first),
-        writable=not privileges
-        or bool(privileges & {f"{D}{each}" for each in ("all", "write", "write-content", "bind")}),
+        writable=_is_writable(first),
         # A server that will not say may well send mail.
         schedules=options.status >= 300 or "calendar-auto-schedule" in features,
         uris=tuple(hrefs(principal, f"{C}calendar-user-address-set")) if says_addresses else None,
         outbox=outbox,
         misses_series=features >= {"add-member", "sync-collection", "quota"},  # it gives no name
+        principal=principal_url,
+        homes=tuple(urljoin(principal_url, each) for each in hrefs(principal, f"{C}calendar-home-set")),
     )
+
+
+def personal_calendars(dav: Dav, found: Found) -> list[str]:
+    """The URLs of the user's own calendars, without those that are said not to take up their time."""
+
+    def is_personal(url: str, properties: Element) -> bool:
+        kinds = {each.tag.rpartition("}")[2] for each in properties.iterfind(f"{D}resourcetype/*")}
+        owners = {_path(urljoin(url, each)) for each in hrefs(properties, f"{D}owner")}
+        return (
+            kinds.isdisjoint(("shared", "subscribed"))  # as Apple's server and sabre/dav mark other people's
+            and owners <= {_path(found.principal)}
+            and _is_writable(properties)
+            and properties.find(f"{C}schedule-calendar-transp/{C}transparent") is None
+            and not any(map(is_almanac, _names(url, properties)))
+        )
+
+    urls = []
+    for home in found.homes:
+        members = dav.properties(home, f"{_OF_A_CALENDAR} D:owner C:schedule-calendar-transp", 1)
+        if not members:
+            raise Denied(f"{origin(home)} did not list its calendars.")
+        urls += [
+            url.rstrip("/") + "/" for url, each in members.items() if _is_calendar(each) and is_personal(url, each)
+        ]
+    return urls
 
 
 def _entrance(dav: Dav, given: str) -> tuple[str, Element]:
@@ -95,6 +123,15 @@ def _chosen(dav: Dav, principal_url: str, principal: Element, wanted: str | None
 def _is_calendar(properties: Element) -> bool:
     holds = [each.get("name") for each in properties.iterfind(f"{C}supported-calendar-component-set/*")]
     return properties.find(f"{D}resourcetype/{C}calendar") is not None and (not holds or "VEVENT" in holds)
+
+
+def _is_writable(properties: Element) -> bool:
+    privileges = {each.tag for each in properties.iterfind(f"{D}current-user-privilege-set/{D}privilege/*")}
+    return not privileges or bool(privileges & {f"{D}{each}" for each in ("all", "write", "write-content", "bind")})
+
+
+def _path(url: str) -> str:
+    return unquote(urlsplit(url).path).rstrip("/")
 
 
 def _name(url: str, properties: Element) -> str:

@@ -55,6 +55,7 @@ def entry_of(part: Part, zones: Zones) -> Entry:
         cancelled=part.text("STATUS").strip().upper() == "CANCELLED",
         replaces=slots[0] if slots else None,
         onwards=bool(slot and slot.parameter("RANGE").upper() == "THISANDFUTURE"),
+        private=part.text("CLASS").strip().upper() not in ("", "PUBLIC"),  # an unknown class too (RFC 5545, 3.8.1.3)
         source=part,
     )
 

@@ -7,6 +7,7 @@ from foreshow.adapters.calendar import clashes, describing, series, times, wordi
 from foreshow.adapters.calendar.change import Change
 from foreshow.adapters.calendar.clashes import Clashes
 from foreshow.adapters.calendar.model import Entry, Event
+from foreshow.adapters.calendar.privacy import veiled
 from foreshow.adapters.calendar.times import Span
 from foreshow.adapters.mail.leaks import masked
 from foreshow.contracts.agenda import Agenda, Day, Row, Slot
@@ -61,10 +62,12 @@ def _dates(change: Change) -> Iterator[tuple[str, str]]:
 
 def _day(found: Clashes, day: Span) -> Day:
     change, zone = found.change, found.change.person.timezone
-    clashing = {(each.title, each.span(zone)) for mine, other in found.pairs for each in (mine, other.entry)}
+    pairs = ((mine, veiled(other.entry, change.person)) for mine, other in found.pairs)
+    clashing = {(each.title, each.span(zone)) for pair in pairs for each in pair}
+    others = [(veiled(each.entry, change.person), False) for each in found.others]
 
     def slots(own: list[Entry], is_after: bool) -> tuple[Slot, ...]:
-        entries = [(each, True) for each in own] + [(each.entry, False) for each in found.around.others]
+        entries = [(each, True) for each in own] + others
         return tuple(
             _slot(
                 each,

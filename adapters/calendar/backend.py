@@ -1,8 +1,10 @@
 """What a calendar back end supplies: transport, and its provider's quirks."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -10,8 +12,18 @@ from foreshow.adapters.calendar.model import Entry, Event, Occurrence, Write
 from foreshow.adapters.calendar.times import Span
 from foreshow.adapters.kit import Stage, Wire
 from foreshow.adapters.mail.person import Person
-from foreshow.contracts.plan import Request
+from foreshow.contracts.plan import Readers, Request
 from foreshow.contracts.receipt import Reply
+
+_ALMANAC = re.compile(
+    r"(?i)holidays|birthdays|feiertage|geburtstage|jours fériés|anniversaires|festivos|feriados|cumpleaños"
+    r"|festività|compleanni|feestdagen|verjaardagen"
+)
+
+
+def is_almanac(name: str) -> bool:
+    """Whether a calendar's name says that it lists holidays or birthdays."""
+    return _ALMANAC.search(name) is not None
 
 
 class Listing(NamedTuple):
@@ -39,6 +51,7 @@ class Asked:
     concerned: Sequence[str]  # the guests of what changes; or the organizer, if a guest responds
     first: int  # the place of its first request in the step
     stage: Stage = field(repr=False)
+    readers: Readers  # of its requests' bodies
 
 
 class Calendar(ABC):
@@ -46,6 +59,7 @@ class Calendar(ABC):
 
     person: Person
     place: str  # which of the provider's calendars it is
+    identity: str  # the same for every account that leads to it
     keeps_exceptions = False  # an exception to a series cannot be removed, only made like the rest
 
     @abstractmethod
@@ -53,6 +67,14 @@ class Calendar(ABC):
 
     @abstractmethod
     def between(self, window: Span) -> Listing: ...
+
+    @cached_property
+    def siblings(self) -> Sequence["Calendar"]:
+        return self.find_siblings()
+
+    @abstractmethod
+    def find_siblings(self) -> Sequence["Calendar"]:
+        """The login's calendars that take up the owner's time: not holidays, birthdays or other people's."""
 
     @abstractmethod
     def busy(self, people: Sequence[str], window: Span) -> Mapping[str, Sequence[Span] | str]:
@@ -76,6 +98,9 @@ class Calendar(ABC):
     def revived(self, event: Event, new_id: str) -> Event:
         """A cancelled event, as it has to be written to come back."""
 
+    def uid(self, event: Event) -> str:
+        return event.id
+
     def new_id(self, seed: str) -> str:
         return seed[:32]
 
@@ -89,6 +114,10 @@ class Backend(ABC):
 
     @abstractmethod
     def open(self, wire: Wire) -> Calendar: ...
+
+    def open_for_others(self, wire: Wire) -> Calendar | None:
+        """None if the account has no calendar."""
+        return self.open(wire)
 
     @abstractmethod
     def execute(self, request: Request, wire: Wire) -> Reply: ...

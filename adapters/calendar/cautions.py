@@ -1,4 +1,4 @@
-"""Warnings about an event itself, and about who is newly invited."""
+"""Warnings about an event itself."""
 
 import re
 from collections.abc import Iterator
@@ -6,25 +6,17 @@ from datetime import datetime
 
 from foreshow.adapters.calendar import rules, times, wording
 from foreshow.adapters.calendar.change import Change
-from foreshow.adapters.calendar.clashes import Around
 from foreshow.adapters.calendar.model import Entry
-from foreshow.adapters.mail.addresses import Address
-from foreshow.adapters.mail.cautions import about_outsiders
 from foreshow.adapters.mail.contents import about_html, leaks_in
-from foreshow.adapters.mail.correspondents import Correspondents
 from foreshow.adapters.mail.hidden import smuggled
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.text import counted
 
 
-def cautions(change: Change, around: Around) -> Iterator[Notice]:
+def cautions(change: Change) -> Iterator[Notice]:
     yield from _about_text(change)
     yield from _about_dates(change)
     yield from _about_replies(change)
-    was, now = change.guests(change.old, 0), change.guests(change.new, 1)
-    met = frozenset({*was, *(guest.key for each in around.others for guest in each.entry.guests)})
-    invited = [Address(guest.address) for key, guest in now.items() if key not in was and change.kind != "cancel"]
-    yield from about_outsiders(invited, change.person, Correspondents(written_to=met, heard_from=met))
 
 
 def _about_text(change: Change) -> Iterator[Notice]:

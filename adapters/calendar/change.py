@@ -97,6 +97,15 @@ class Change:
         found = (guest for each in entries for guest in each.guests)
         return {guest.key: guest for guest in found if not self.person.is_exactly(guest.address)}
 
+    @property
+    def is_private(self) -> bool:
+        return any(event.main.private for write in self.writes for event in write if event)
+
+    def within(self, entries: list[Entry], reach: timedelta) -> list[Entry]:
+        """Those that start within reach of the first that is to come."""
+        zone, coming = self.person.timezone, self.upcoming(entries)
+        return [each for each in coming if each.span(zone)[0] - coming[0].span(zone)[0] <= reach]
+
     def upcoming(self, entries: list[Entry]) -> list[Entry]:
         """All of them, if they are all past."""
         return [each for each in entries if each.span(self.person.timezone)[1] > self.now] or entries

@@ -1,122 +1,134 @@
-"""What else is on at the new times, for the owner and for the guests."""
+"""What else the owner has on at a step's new times."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from functools import cached_property
 from itertools import accumulate
 
-from foreshow.adapters.calendar import series, times, wording
-from foreshow.adapters.calendar.backend import Calendar
-from foreshow.adapters.calendar.change import HORIZON, Change
-from foreshow.adapters.calendar.model import Entry, Event, Occurrence
+from foreshow.adapters.calendar import times, wording
+from foreshow.adapters.calendar.change import Change
+from foreshow.adapters.calendar.diary import Diary, Other, Sheet, takes_time
+from foreshow.adapters.calendar.model import Entry
 from foreshow.adapters.calendar.times import Span
-from foreshow.adapters.kit import Denied
-from foreshow.adapters.mail.person import Person
+from foreshow.adapters.kit import Stage
+from foreshow.adapters.mail.leaks import masked
+from foreshow.contracts.canonical import digest
 from foreshow.contracts.effects import Unknown
+from foreshow.contracts.model import Json
 from foreshow.contracts.plan import Examined, Notice
-from foreshow.contracts.text import counted, listing
+from foreshow.contracts.text import brief, counted, in_quotes, listing
 
-_GUESTS_HORIZON = timedelta(days=60)  # providers refuse a much longer question
+REACH = timedelta(days=5 * 366)  # from the first new date to come
 _NEAR = timedelta(days=62)  # two windows this close are read as one, since a server scans all for each
-
-
-def takes_time(entry: Entry, person: Person) -> bool:
-    declined = any(guest.response == "declined" and person.is_exactly(guest.address) for guest in entry.guests)
-    return entry.busy and not declined
-
-
-@dataclass(frozen=True)
-class Around:
-    """The other events, as earlier steps leave them."""
-
-    others: list[Occurrence]
-    unreadable: list[str]
-    busy: Mapping[str, Sequence[Span] | str]
-
-    @classmethod
-    def read(cls, change: Change, calendar: Calendar, changed: Mapping[str, Event | None]) -> "Around":
-        zone, own = change.person.timezone, {write.event.id for write in change.writes}
-        found: dict[tuple[str, str], Occurrence] = {}
-        unreadable = []
-        for window in _windows(change):
-            try:
-                listed = calendar.between(window)
-            except Denied as error:
-                unreadable.append(str(error))
-                continue
-            planned = (
-                Occurrence(event.id, each)
-                for event in filter(None, changed.values())
-                for each in series.occurrences(event, window, zone)
-            )
-            for each in (*(each for each in listed.occurrences if each.event not in changed), *planned):
-                found[each.event, times.key(each.entry.replaces or each.entry.start)] = each
-            unreadable += listed.unreadable
-        wanted = _asked_of_guests(change)
-        spans = [each.span(zone) for entries in wanted.values() for each in entries]
-        busy = calendar.busy(list(wanted), (min(spans)[0], max(end for _, end in spans))) if spans else {}
-        return cls([each for each in found.values() if each.event not in own], unreadable, busy)
+_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
 class Clashes:
     change: Change
-    around: Around
+    diary: Diary
+    uids: frozenset[str]  # of the events that the step writes
+    stage: Stage
 
     @cached_property
-    def pairs(self) -> list[tuple[Entry, Occurrence]]:
+    def others(self) -> list[Other]:
+        """Without the event itself, or a copy of it in another calendar."""
+        change, zone = self.change, self.change.person.timezone
+        ids = {write.event.id for write in change.writes}
+        # A program that copies events between calendars gives them new UIDs.
+        held = {(each.title, each.span(zone)) for each in change.before}
+        return [
+            each
+            for each in self.diary.others()
+            if each.event not in ids and each.uid not in self.uids
+            if each.sheet.is_own or (each.title, each.entry.span(zone)) not in held
+        ]
+
+    @cached_property
+    def pairs(self) -> list[tuple[Entry, Other]]:
         """Each of this event's new times with what it overlaps."""
         change, zone = self.change, self.change.person.timezone
-        mine = _claimed(change)
-        siblings = [Occurrence(change.writes[0].event.id, each) for each in change.kept if change.kind == "update"]
-        others = [each for each in (*self.around.others, *siblings) if takes_time(each.entry, change.person)]
+        name, own = change.writes[0].event.id, Sheet(None, is_main=True)
+        kept = (each for each in change.kept if change.kind == "update" and takes_time(each, change.person))
+        others = [*(each for each in self.others if each.entry.busy), *(Other(name, name, e, own, "") for e in kept)]
         others.sort(key=lambda each: each.entry.span(zone))
         spans = [each.entry.span(zone) for each in others]
         latest = list(accumulate((end for _, end in spans), max))
         return [
             (entry, others[index])
-            for entry in mine
+            for entry in _claimed(change)
             for start, end in [entry.span(zone)]
             for index in range(bisect_left(latest, start), bisect_left(spans, (end,)))
             if times.overlap((start, end), spans[index])
         ]
 
-    def notices(self) -> Iterator[Notice]:
+    def facts(self) -> list[Json]:
         zone = self.change.person.timezone
-        by_event: dict[str, list[Entry]] = {}
-        for _, other in self.pairs:
-            by_event.setdefault(other.event, []).append(other.entry)
-        for event, (first, *rest) in list(by_event.items())[:20]:
-            more = f", and on {counted(len(rest), 'later date')}" if rest else ""
-            message = f"Clashes with {wording.title(first)} on {wording.when(first, zone)}{more}."
-            yield Notice(code="schedule_conflict", message=message, about=(event,))
-        if len(by_event) > 20:
-            yield Notice(code="schedule_conflict", message=f"Clashes with {len(by_event) - 20:,} more events.")
-        # A guest is busy with this very meeting wherever it was before.
-        held = [each.span(zone) for each in self.change.before]
-        for address, entries in _asked_of_guests(self.change).items():
-            busy = self.around.busy.get(address, "")
-            own = held if address.lower() in self.change.guests(self.change.old, 0) else []
-            if not isinstance(busy, str) and (taken := [e for e in entries if _is_taken(e.span(zone), busy, own)]):
-                message = f"{address} is busy on {wording.dates(taken, zone, 3)}."
-                yield Notice(code="schedule_conflict", message=message, about=(address,))
+        return [{"id": each.event, "start": wording.iso(each.entry.start, zone)} for _, each in self.pairs[:100]]
 
-    def examined(self, account: str) -> Examined:
+    def notices(self) -> Iterator[Notice]:
+        events = [*self._by_event.values()]
+        for first, *rest in events[:_MOST_NAMED]:
+            more = f", and on {counted(len(rest), 'later date')}" if rest else ""
+            about = (*filter(None, [first.event]),)
+            yield Notice(code="schedule_conflict", message=f"Clashes with {self._said(first)}{more}.", about=about)
+        if events[_MOST_NAMED:]:
+            yield Notice(code="schedule_conflict", message=f"Clashes with {len(events) - _MOST_NAMED:,} more events.")
+
+    def hazards(self) -> dict[str, str]:
+        """One for each event and date of ours, so a clash that was shown stays the same one if that event is edited."""
+
+        def name(mine: Entry, other: Other) -> str:
+            return f"clash {digest(f'{self.stage.salt} {other.uid} {times.key(mine.start)}'.encode())[-16:]}"
+
+        lead = "It now clashes with" if self.stage.approved else "It clashes with"
+        return {name(mine, other): f"{lead} {self._said(other)}." for mine, other in self.pairs}
+
+    def for_approver(self) -> Mapping[str, str]:
+        """The titles that the warnings keep from the agent."""
+        zone, firsts = self.change.person.timezone, (each[0] for each in self._by_event.values())
+        named = [
+            f"{in_quotes(brief(masked(each.title)))} on {wording.when(each.entry, zone)}"
+            for each in firsts
+            if each.title and (each.entry.private or not each.sheet.is_own)
+        ]
+        return {"Clashes with": listing(named, _MOST_NAMED, "; ")} if named else {}
+
+    def examined(self) -> Examined:
         """A step that takes up no new time cannot clash."""
-        own = (f"the calendar {account}",) if _claimed(self.change) else ()
-        return Examined(about="clashes", **{"not_searched" if self.around.unreadable else "searched": own})
+        claimed, asker = _claimed(self.change), self.stage.account
+        if not claimed:
+            return Examined(about="clashes")
+        read = [each for each in self.diary.sheets if not each.trouble]
+        more = Counter(each.account or asker for each in read if not each.is_main)
+        searched = [each.name(asker) for each in read if each.is_main]
+        searched += [f"{counted(count, 'other calendar')} of {name}" for name, count in more.items()]
+        missed = [each.name(asker) for each in self.diary.sheets if each.trouble]
+        last = wording.day(claimed[-1].start, self.change.person.timezone)
+        if len(claimed) < len(self.change.upcoming(_taken(self.change))):
+            missed.append(f"its dates after {last}")
+        elif self.change.horizon and claimed[1:] and searched:  # no search can cover a series with no end
+            searched[-1] += f" up to {last}"
+        return Examined(about="clashes", searched=tuple(searched), not_searched=tuple(dict.fromkeys(missed)))
 
     def unknowns(self) -> Iterator[Unknown]:
-        if self.around.unreadable and _claimed(self.change):
-            yield _aside("whether it clashes with your other events", listing(self.around.unreadable, 3, " "), "own")
-        by_reason: dict[str, list[str]] = {}
-        for address in _asked_of_guests(self.change):
-            if isinstance(why := self.around.busy.get(address, "The server gave no answer for them."), str):
-                by_reason.setdefault(why, []).append(address)
-        for why, people in by_reason.items():
-            yield _aside(f"whether {listing(people, 10)} {'are' if people[1:] else 'is'} free", why, "guests")
+        if (troubles := self.diary.troubles(self.stage.account)) and _claimed(self.change):
+            yield aside("whether it clashes with your other events", listing(troubles, 3, " "), "own")
+
+    @cached_property
+    def _by_event(self) -> dict[str, list[Other]]:
+        found: dict[str, list[Other]] = {}
+        for _, other in self.pairs:
+            found.setdefault(other.uid, []).append(other)
+        return found
+
+    def _said(self, other: Other) -> str:
+        sheet = other.sheet
+        what = wording.title(other.entry) if sheet.is_own else f"an event in {sheet.name(self.stage.account)}"
+        return f"{what} on {wording.when(other.entry, self.change.person.timezone)}"
 
 
 def days(change: Change) -> list[Span]:
@@ -133,27 +145,12 @@ def day_around(entry: Entry, change: Change) -> Span:
     return times.instant(midnight, zone), times.instant(midnight + timedelta(days=1), zone)
 
 
-def _claimed(change: Change) -> list[Entry]:
-    """The times that the step takes up, for a year from the first to come."""
-    entries = change.touched if change.kind == "respond" else change.gained
-    return _within([each for each in entries if takes_time(each, change.person)], change, HORIZON)
+def takes_new_time(change: Change) -> bool:
+    return bool(_claimed(change))
 
 
-def _asked_of_guests(change: Change) -> dict[str, list[Entry]]:
-    if change.kind not in ("create", "update"):
-        return {}
-    was = change.guests(change.old, 0)
-    moved, every = (_within(entries, change, _GUESTS_HORIZON) for entries in (change.gained, change.touched))
-    asked = {guest.address: moved if key in was else every for key, guest in change.guests(change.new, 1).items()}
-    return {address: entries for address, entries in asked.items() if entries}
-
-
-def _within(entries: list[Entry], change: Change, reach: timedelta) -> list[Entry]:
-    zone, coming = change.person.timezone, change.upcoming(entries)
-    return [each for each in coming if each.span(zone)[0] - coming[0].span(zone)[0] <= reach]
-
-
-def _windows(change: Change) -> list[Span]:
+def windows(change: Change) -> list[Span]:
+    """The times to read: those that the step takes up, and the days to draw."""
     zone, merged = change.person.timezone, list[Span]()
     claimed = _claimed(change)
     spans = [*days(change), *(day_around(each, change) for each in claimed), *(each.span(zone) for each in claimed)]
@@ -165,12 +162,7 @@ def _windows(change: Change) -> list[Span]:
     return merged
 
 
-def _is_taken(span: Span, busy: Sequence[Span], own: Sequence[Span]) -> bool:
-    shared = ((max(span[0], each[0]), min(span[1], each[1])) for each in busy if times.overlap(span, each))
-    return any(not any(mine[0] <= start and end <= mine[1] for mine in own) for start, end in shared)
-
-
-def _aside(about: str, because: str, whose: str) -> Unknown:
+def aside(about: str, because: str, whose: str) -> Unknown:
     return Unknown(
         summary=f"Not known: {about}. {because}",
         reversibility="reversible",
@@ -179,3 +171,12 @@ def _aside(about: str, because: str, whose: str) -> Unknown:
         may_hide=(),
         facts={"clashes_of": whose},
     )
+
+
+def _taken(change: Change) -> list[Entry]:
+    entries = change.touched if change.kind == "respond" else change.gained
+    return [each for each in entries if takes_time(each, change.person)]
+
+
+def _claimed(change: Change) -> list[Entry]:
+    return change.within(_taken(change), REACH)

@@ -2,7 +2,7 @@
 
 from foreshow.adapters.calendar import edits, rules, times, wording
 from foreshow.adapters.calendar.change import Change
-from foreshow.adapters.calendar.clashes import takes_time
+from foreshow.adapters.calendar.diary import takes_time
 from foreshow.adapters.calendar.model import Entry, Event, Write
 from foreshow.adapters.mail.leaks import masked
 from foreshow.contracts.effects import Resource
@@ -10,18 +10,25 @@ from foreshow.contracts.model import Json
 from foreshow.contracts.text import brief, counted, in_quotes, listing
 
 _MOST_DATES = 400
+_LONGEST_TEXT = 200
 _ANSWERING = {"accepted": "Accepts", "declined": "Declines", "tentative": "Answers maybe to"}
 
 
-def resource(change: Change, write: Write, request: int, tells_someone: bool) -> Resource:
+def resource(change: Change, write: Write, request: int, tells_someone: bool, can_be_undone: bool) -> Resource:
     zone, (before, after) = change.person.timezone, change.focus
     shown = after or before
     assert shown
     is_head = write is not change.writes[0]
     removes = change.kind == "cancel"
+    was = _view(change, before, write.before) if before and write.before else None
     view: dict[str, Json] | None = _view(change, after, write.after) if after else None
-    if write.after and (removes or is_head):
-        view = {"without": wording.iso((before or shown).start, zone), "scope": change.aim.scope}
+    if write.after and removes:
+        view = {"without": wording.iso(shown.start, zone), "scope": change.aim.scope}
+    elif write.before and write.after and is_head:
+        was, view = (_view(change, each.main, each) for each in (write.before, write.after))
+    elif was and view and before and after:
+        for name, (old, new) in _further_changes(change, before, after).items():
+            was[name], view[name] = old, new
     facts: dict[str, Json] = {
         "start": wording.iso(shown.start, zone),
         "end": wording.iso(shown.end, zone),
@@ -43,7 +50,7 @@ def resource(change: Change, write: Write, request: int, tells_someone: bool) ->
     return Resource(
         summary=_ending(change, write) if is_head else _summary(change),
         group=None if change.writes[1:] else f"{verb} {{total}} meetings: {{names}}.",
-        reversibility="reversible" if is_exact else "compensable",
+        reversibility="irreversible" if not can_be_undone else "reversible" if is_exact else "compensable",
         basis="request",
         request=request,
         change="delete" if removes else "update" if write.before else "create",
@@ -51,7 +58,7 @@ def resource(change: Change, write: Write, request: int, tells_someone: bool) ->
         id=write.event.id,
         name=masked((write.event.main if is_head else shown).title),
         count=max(len(affected), 1),
-        before=_view(change, before, write.before) if before and write.before else None,
+        before=was,
         after=view,
         facts=facts,
     )
@@ -96,6 +103,20 @@ def _view(change: Change, entry: Entry, event: Event | None) -> dict[str, Json]:
         else [],
     }
     return view | ({"response": own[0]} if own and change.kind == "respond" else {})
+
+
+def _further_changes(change: Change, before: Entry, after: Entry) -> dict[str, tuple[Json, Json]]:
+    """What a view holds only if it changes: its value before, and after."""
+    texts = [masked(each.description) for each in (before, after)]
+    alike = next((n for n, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), min(map(len, texts)))
+    same = max(alike - 40, 0) if max(map(len, texts)) > _LONGEST_TEXT else 0
+    old, new = ("…" * bool(same) + brief(text[same:], _LONGEST_TEXT) for text in texts)
+    found: dict[str, tuple[Json, Json]] = {"description": (old, new)}
+    if not (before.all_day or after.all_day):
+        found["timezone"] = str(times.zone_of(before.start)), str(times.zone_of(after.start))
+    if change.aim.scope == "one":
+        found["cancelled"] = bool(change.gained and not change.lost), False
+    return {name: values for name, values in found.items() if values[0] != values[1]}
 
 
 def _summary(change: Change) -> str:

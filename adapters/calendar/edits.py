@@ -1,6 +1,6 @@
 """What each action makes of an event. No I/O."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -96,7 +96,7 @@ def respond(event: Event, aim: Aim, response: Response, person: Person) -> list[
         )
     if one:
         return [Write(event, _with_exception(event, answered(one)) if answered(one) != one else event)]
-    return [Write(event, _each_entry(event, answered))]
+    return [Write(event, event.with_entries(answered))]
 
 
 def is_organizer(event: Event, person: Person) -> bool:
@@ -105,7 +105,8 @@ def is_organizer(event: Event, person: Person) -> bool:
 
 def _require_organizer(event: Event, person: Person, remedy: str) -> None:
     if not is_organizer(event, person):
-        problem = f"{wording.title(event.main)} is organized by {event.main.organizer}, and only they can {remedy}."
+        organizer = "someone else" if event.main.private else event.main.organizer
+        problem = f"{wording.subject(event.main)} is organized by {organizer}, and only they can {remedy}."
         raise Blocked("not_organizer", problem, "event")
 
 
@@ -119,10 +120,6 @@ def _require_guests(entries: Sequence[Entry], params: UpdateParams, person: Pers
 
 def _is_at(entry: Entry, slot: When) -> bool:
     return entry.replaces is not None and key(entry.replaces) == key(slot)
-
-
-def _each_entry(event: Event, change: Callable[[Entry], Entry]) -> Event:
-    return replace(event, main=change(event.main), exceptions=tuple(map(change, event.exceptions)))
 
 
 def _with_exception(event: Event, entry: Entry) -> Event:
@@ -204,7 +201,7 @@ def _update_all(event: Event, named: Entry | None, params: UpdateParams, person:
             entry = replace(_reworded(entry, params), end=_new_times(entry, params, person)[1])
         return _guests_changed(_reworded(entry, params, old), params, person)
 
-    after = _each_entry(event, edited)
+    after = event.with_entries(edited)
     first = times.like(start, times.wall(old.start) + (times.wall(start) - times.wall(anchor.start)))
     if anchor is old:
         first = start

@@ -1,12 +1,14 @@
 """Events, as every back end gives and takes them. What is not modelled here survives in their `source`."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from typing import Any, Literal, NamedTuple
 
 from foreshow.adapters.calendar.times import Span, When, instant
 
 Response = Literal["accepted", "declined", "tentative", "pending"]
+BUSY = "Busy"  # the title of an event whose own is withheld
 
 
 class Unreadable(ValueError):
@@ -39,6 +41,7 @@ class Entry:
     cancelled: bool = False
     replaces: When | None = None  # where the pattern puts this occurrence
     onwards: bool = False  # it stands for the later occurrences too
+    private: bool = False  # an agent may know only when it is
     source: Any = field(default=None, compare=False)  # the back end's record that it was read or copied from
 
     @property
@@ -70,10 +73,19 @@ class Event:
     def entries(self) -> tuple[Entry, ...]:
         return self.exceptions if self.partial else (self.main, *self.exceptions)
 
+    def with_entries(self, change: Callable[[Entry], Entry]) -> "Event":
+        return replace(self, main=change(self.main), exceptions=tuple(map(change, self.exceptions)))
+
+    def with_privacy(self, masks: bool) -> "Event":
+        """A series is private if any part of it is, since the parts share their texts. `masks` is the account's."""
+        private = masks and any(each.private for each in (self.main, *self.exceptions))
+        return self.with_entries(lambda each: each if each.private == private else replace(each, private=private))
+
 
 class Occurrence(NamedTuple):
     event: str
     entry: Entry  # with this occurrence's own start and end, and `replaces` if it is one of a series
+    uid: str  # the same in every calendar that holds the event
 
 
 class Write(NamedTuple):

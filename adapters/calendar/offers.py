@@ -2,11 +2,13 @@ from typing import Any
 
 from foreshow.adapters.calendar.actions import ACTIONS, Edit
 from foreshow.adapters.calendar.backend import Backend
+from foreshow.adapters.calendar.diary import shared
 from foreshow.adapters.calendar.reads import FreeBusy, List
 from foreshow.adapters.kit import Action, Read
+from foreshow.adapters.kit.sharing import Shared
 
 CALENDAR_WORDS = ("calendar.event", *(f"calendar.{kind}" for kind in ACTIONS))
 
 
-def calendar_offers(backend: Backend) -> list[Action[Any, Any] | Read[Any]]:
-    return [*(Edit(kind, backend) for kind in ACTIONS), List(backend), FreeBusy(backend)]
+def calendar_offers(backend: Backend) -> list[Action[Any, Any] | Read[Any] | Shared[Any]]:
+    return [*(Edit(kind, backend) for kind in ACTIONS), List(backend), FreeBusy(backend), shared(backend)]

@@ -19,7 +19,7 @@ from pydantic import (
 from foreshow.adapters.calendar import rules, times
 from foreshow.adapters.calendar.lines import Line as ContentLine
 from foreshow.adapters.calendar.times import Span, When
-from foreshow.adapters.mail.params import Addresses, Line, Term
+from foreshow.adapters.mail.params import Addresses, Line, Term, Unmasked
 from foreshow.contracts.model import Given
 from foreshow.contracts.zones import Zone, known_zone
 
@@ -74,8 +74,8 @@ def _paragraphs(text: str) -> str:
 
 Time = Annotated[When, PlainValidator(_when, json_schema_input_type=str)]
 Rule = Annotated[Recurrence, PlainValidator(_recurrence, json_schema_input_type=str | list[str])]
-Title = Annotated[Line, Field(min_length=1, max_length=1000)]
-Description = Annotated[str, StringConstraints(max_length=100_000), AfterValidator(_paragraphs)]
+Title = Annotated[Line, Field(min_length=1, max_length=1000), Unmasked]
+Description = Annotated[str, StringConstraints(max_length=100_000), AfterValidator(_paragraphs), Unmasked]
 Notify = Annotated[Literal["all", "none"], _spelt(all="true", none="false")]
 Scope = Annotated[Literal["one", "following", "all"], _spelt(one="this thisone", following="thisandfollowing", all="")]
 Answer = Annotated[
@@ -88,7 +88,7 @@ class _Timed(Given):
     start: Time | None = None
     end: Time | None = Field(None, description="Exclusive: one whole day ends on the next date.")
     timezone: Zone | None = Field(None, description="Of times with no offset. By default the owner's.")
-    location: Line | None = None
+    location: Annotated[Line, Unmasked] | None = None
     description: Description | None = None
     recurrence: Rule | None = None
 

@@ -1,15 +1,17 @@
 """Reading an event back, and comparing it with what the step was to leave."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from typing import Any
 
 from foreshow.adapters.calendar import telling, times, wording
 from foreshow.adapters.calendar.backend import Calendar
-from foreshow.adapters.calendar.change import HORIZON
-from foreshow.adapters.calendar.clashes import takes_time
+from foreshow.adapters.calendar.clashes import REACH
+from foreshow.adapters.calendar.diary import Diary
 from foreshow.adapters.calendar.state import state
+from foreshow.adapters.calendar.times import Span
 from foreshow.contracts.effects import Effect, Resource, is_aside
+from foreshow.contracts.model import Json
 from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.receipt import Act
 from foreshow.contracts.text import in_quotes
@@ -38,7 +40,8 @@ def observed(step: PlannedStep, acts: Sequence[Act], calendar: Calendar) -> Iter
         for effect in (each for each in step.effects if each.request in numbers and not is_aside(each)):
             if effect.kind == "resource":
                 seen = _done(effect) if as_rehearsed else _otherwise(effect, write["after"], found)
-                yield seen.model_copy(update={"summary": seen.summary + _DOUBLED * doubled})
+                facts = seen.facts | _not_told(effect, step, calendar.delivery(event) if event else {})
+                yield seen.model_copy(update={"summary": seen.summary + _DOUBLED * doubled, "facts": facts})
             elif effect.kind == "message" and (effect.request or 0) <= own[-1].number:
                 recorded = calendar.delivery(event) if event and effect.recipients[0].via != "removal" else {}
                 yield from filter(None, [telling.as_delivered(effect, recorded)])
@@ -46,8 +49,8 @@ def observed(step: PlannedStep, acts: Sequence[Act], calendar: Calendar) -> Iter
                 yield effect
 
 
-def with_clashes(effects: Sequence[Effect], calendar: Calendar) -> list[Effect]:
-    """As the calendar is now, since a slot can be taken between the recheck and the write."""
+def with_clashes(effects: Sequence[Effect], calendar: Calendar, read: Callable[[Span], Diary]) -> list[Effect]:
+    """As the calendars are now, since a slot can be taken between the recheck and the write."""
     zone, own = calendar.person.timezone, {each.id for each in effects if each.kind == "resource"}
 
     def moment(text: str) -> datetime:
@@ -58,17 +61,31 @@ def with_clashes(effects: Sequence[Effect], calendar: Calendar) -> list[Effect]:
         if not taken:
             return effect
         spans = [(moment(start), moment(end)) for start, end in taken]
-        spans = [each for each in spans if each[0] - min(spans)[0] <= HORIZON]
-        others = calendar.between((min(spans)[0], max(end for _, end in spans))).occurrences
+        spans = [each for each in spans if each[0] - min(spans)[0] <= REACH]
+        diary = read((min(spans)[0], max(end for _, end in spans)))
+        if diary.denied:
+            raise diary.denied
+        others = list(diary.others())
+        itself = {each.uid for each in others if each.event in own}
+        held = {(each.title, each.entry.span(zone)) for each in others if each.event in own}
         clashes = [
             {"id": each.event, "start": wording.iso(each.entry.start, zone)}
             for each in others
-            if each.event not in own and takes_time(each.entry, calendar.person)
+            if each.entry.busy and each.uid not in itself
+            if each.sheet.is_own or (each.title, each.entry.span(zone)) not in held
             if any(times.overlap(span, each.entry.span(zone)) for span in spans)
         ]
         return effect.model_copy(update={"facts": {**effect.facts, "clashes": clashes[:100]}})
 
     return [*map(looked_at, effects)]
+
+
+def _not_told(effect: Resource, step: PlannedStep, delivery: Mapping[str, bool]) -> dict[str, Json]:
+    """With the guests whom the server says that it could not reach."""
+    foreseen: Any = effect.facts.get("not_told", [])
+    written_to = (one.address for each in step.effects if each.kind == "message" for one in each.recipients)
+    people = [*dict.fromkeys([*foreseen, *(each for each in written_to if not delivery.get(each.lower(), True))])]
+    return {"not_told": people} if people else {}
 
 
 def _main(found: dict[str, Any] | None) -> dict[str, Any] | None:

@@ -5,9 +5,10 @@ from typing import Any
 
 from foreshow.adapters.calendar import times, wording
 from foreshow.adapters.calendar.backend import Backend
-from foreshow.adapters.calendar.clashes import takes_time
+from foreshow.adapters.calendar.diary import Diary, shared, takes_time
 from foreshow.adapters.calendar.model import Occurrence
 from foreshow.adapters.calendar.params import FreeBusyParams, ListParams
+from foreshow.adapters.calendar.privacy import veiled
 from foreshow.adapters.calendar.times import Span
 from foreshow.adapters.kit import Read, Wire
 from foreshow.adapters.mail.person import Person
@@ -17,7 +18,7 @@ from foreshow.contracts.views import Page
 
 class List(Read[ListParams]):
     name = "calendar.list"
-    description = "List the events between two ISO dates or times."
+    description = "List the events between two ISO dates or times. A private event shows only as busy."
     params = ListParams
 
     def __init__(self, backend: Backend) -> None:
@@ -35,7 +36,7 @@ class List(Read[ListParams]):
 
 class FreeBusy(Read[FreeBusyParams]):
     name = "calendar.freebusy"
-    description = "Find when people are busy."
+    description = "Find when people are busy. For the owner, all of their calendars count."
     params = FreeBusyParams
 
     def __init__(self, backend: Backend) -> None:
@@ -48,9 +49,12 @@ class FreeBusy(Read[FreeBusyParams]):
         others = [each for each in people if not person.is_exactly(each)]
         busy = dict(calendar.busy(others, window) if others else {})
         if others != people:
-            listed = calendar.between(window)
-            own = [each.entry.span(zone) for each in listed.occurrences if takes_time(each.entry, person)]
-            busy |= {each: listing(listed.unreadable, 3, " ") or own for each in people if each not in others}
+            diary = Diary.read(calendar, shared(self._backend), wire, [window], {})
+            if diary.denied:
+                raise diary.denied
+            own = [each.entry.span(zone) for each in diary.others() if each.entry.busy]
+            gaps = listing(diary.troubles("this account"), 3, " ")
+            busy |= {each: gaps or own for each in people if each not in others}
 
         def item(address: str, found: Sequence[Span] | str) -> dict[str, Any]:
             if isinstance(found, str):
@@ -62,7 +66,7 @@ class FreeBusy(Read[FreeBusyParams]):
 
 
 def _item(occurrence: Occurrence, person: Person) -> dict[str, Any]:
-    entry, zone = occurrence.entry, person.timezone
+    entry, zone = veiled(occurrence.entry, person), person.timezone
     organizes = entry.organizer is None or person.is_exactly(entry.organizer)
     own = [guest.response for guest in entry.guests if person.is_exactly(guest.address)]
     return {
@@ -74,7 +78,7 @@ def _item(occurrence: Occurrence, person: Person) -> dict[str, Any]:
         "recurring": entry.replaces is not None,
         "location": entry.location,
         "description": entry.description,
-        "organizer": entry.organizer or person.address.address,
+        "organizer": None if entry.private else entry.organizer or person.address.address,
         "guests": [
             {"address": guest.address, "name": guest.name, "response": guest.response}
             for guest in entry.guests
@@ -82,6 +86,7 @@ def _item(occurrence: Occurrence, person: Person) -> dict[str, Any]:
         ],
         "response": own[0] if own and not organizes else None,
         "busy": takes_time(entry, person),
+        "private": entry.private,
     }
 
 

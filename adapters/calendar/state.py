@@ -4,6 +4,7 @@ from datetime import UTC
 
 from foreshow.adapters.calendar import rules, series, times
 from foreshow.adapters.calendar.model import Entry, Event
+from foreshow.adapters.calendar.privacy import veiled
 from foreshow.adapters.calendar.reshaping import in_zone
 from foreshow.adapters.calendar.times import key
 from foreshow.adapters.mail.leaks import masked
@@ -13,7 +14,7 @@ from foreshow.contracts.model import Json
 
 
 def state(event: Event | None, person: Person) -> dict[str, Json] | None:
-    """Without other people's replies, which can come at any moment."""
+    """Without other people's replies, which can come at any moment; and without what is private."""
     if event is None:
         return None
     skipped = {*map(key, event.skipped), *(key(e.replaces) for e in event.exceptions if e.cancelled and e.replaces)}
@@ -35,11 +36,12 @@ def state(event: Event | None, person: Person) -> dict[str, Json] | None:
 
 
 def replies(event: Event) -> dict[str, Json]:
-    return {guest.key: guest.response for guest in event.main.guests}
+    return {guest.key: guest.response for guest in event.main.guests if not event.main.private}
 
 
 def _fields(entry: Entry, person: Person) -> dict[str, Json]:
     own = [guest.response for guest in entry.guests if person.is_exactly(guest.address)]
+    entry = veiled(entry, person)
     return {
         "title": masked(entry.title),
         "start": key(entry.start),

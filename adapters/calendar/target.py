@@ -17,12 +17,13 @@ class Aim(NamedTuple):
 
 
 def aim(event: Event, params: Target, zone: tzinfo) -> Aim:
-    title = wording.title(event.main)
     if event.repeats and params.scope is None:
         choice = 'Give `scope`: "one" or "following" with an `occurrence`, or "all".'
-        raise Blocked("scope_needed", f"{title} is a series. {choice}", "scope")
+        raise Blocked("scope_needed", f"{wording.subject(event.main)} is a series. {choice}", "scope")
     if event.repeats and params.scope != "all" and params.occurrence is None:
-        problem = f'The scope "{params.scope}" needs `occurrence`: the date of one meeting of {title}.'
+        problem = (
+            f'The scope "{params.scope}" needs `occurrence`: the date of one meeting of {wording.title(event.main)}.'
+        )
         raise Blocked("scope_needed", problem, "occurrence")
     named = _named(event, params.occurrence, zone) if params.occurrence else None
     return Aim(params.scope if event.repeats and params.scope else "all", named)
@@ -50,8 +51,8 @@ def _named(event: Event, given: When, zone: tzinfo) -> Entry:
     nearest = found or sorted(near, key=lambda each: abs(each.span(zone)[0] - around))[:3]
     options = listing([wording.iso(each.start, zone) for each in sorted(nearest, key=lambda e: e.span(zone))], 10)
     if found:
-        problem = f"{wording.title(event.main)} takes place {len(found)} times then. Give one start: {options}."
+        problem = f"{wording.subject(event.main)} takes place {len(found)} times then. Give one start: {options}."
     else:
         remedy = f"The nearest are {options}." if options else "calendar.list gives its dates."
-        problem = f"{wording.title(event.main)} does not take place on {given.isoformat()}. {remedy}"
+        problem = f"{wording.subject(event.main)} does not take place on {given.isoformat()}. {remedy}"
     raise Blocked("no_such_occurrence", problem, "occurrence")

@@ -94,11 +94,22 @@ def notices(change: Change, planned: Planned, people: list[str], notify: bool) -
             message = f"The server may send {listing(new, 5)} the whole series, with its other dates and their notes."
             yield Notice(code="series_disclosed", message=message, about=tuple(new))
     if untold := [each for each in people if each.lower() not in reached]:
-        message = f"Nobody tells {listing(untold, 10)}. {planned.why} Write to them yourself if they should know."
-        yield Notice(code="nobody_told", message=message, about=tuple(untold))
+        about = () if change.is_private else tuple(untold)
+        message = f"Nobody tells {listing(about, 10) or 'the other people in it'}. {planned.why}"
+        yield Notice(code="nobody_told", message=f"{message} Write to them yourself if they should know.", about=about)
     elif reached and not notify:
-        message = f"The agent asked that nobody be notified, but that cannot be promised. {planned.why}"
-        yield Notice(code="silence_not_promised", message=message)
+        quiet = not_told(planned, people, notify)
+        lead = (
+            f"Nobody tells {listing(quiet, 10)}, as the agent asked" if quiet else "The agent asked that nobody be told"
+        )
+        message = f"{lead}, but silence cannot be promised. {planned.why}"
+        yield Notice(code="silence_not_promised", message=message, about=tuple(quiet))
+
+
+def not_told(planned: Planned, people: list[str], notify: bool) -> list[str]:
+    """Those who are concerned, and whom the provider does not write to or is asked not to."""
+    reached = {each.lower() for each in (*planned.told, *(planned.perhaps if notify else ()))}
+    return [each for each in people if each.lower() not in reached]
 
 
 def as_delivered(message: Message, delivery: Mapping[str, bool]) -> Message | None:

@@ -38,7 +38,11 @@ def way_back(change: Change, calendar: Calendar, stage: Stage, notify: bool, tel
         shared["occurrence"] = before.replaces.isoformat()
 
     def restoring(write: Write) -> Undoing:
-        was = json.dumps({"format": 1, "event": calendar.snapshot(write.before)}) if write.before else ""
+        was = (
+            json.dumps({"format": 1, "event": calendar.snapshot(write.before), "salt": stage.salt})
+            if write.before
+            else ""
+        )
         kept: dict[str, Json] = {"was": {"from_body": stage.keep(was.encode())}} if was else {}
         return Undoing(
             account=stage.account,
@@ -59,7 +63,7 @@ def restore(params: RestoreParams, current: Event | None, calendar: Calendar, ne
     found, left = state(current, calendar.person), params.left
     if found != left:
         differing = [name for name in found or () if found and left and found[name] != left.get(name)]
-        what = f"The event {wording.title(current.main)}" if current else "The event"
+        what = f"The event {wording.title(current.main)}" if current and not current.main.private else "The event"
         how = f"changed since, in {listing(differing, 5)}" if differing else "put back" if found else "cancelled since"
         raise Blocked("changed_since", f"{what} has been {how}. Undoing this would overwrite that.", "event")
     if params.was is None:
@@ -78,6 +82,9 @@ def _laid_over(current: Event, was: Event, keeps_exceptions: bool) -> Event:
     def merged(entry: Entry, now: Entry | None) -> Entry:
         replies = {guest.key: guest.response for guest in (now or current.main).guests}
         guests = tuple(each._replace(response=replies.get(each.key, each.response)) for each in entry.guests)
+        if (held := now or current.main).private:  # no step changes these, and `state` would not show a later edit
+            texts = {name: getattr(now or entry, name) for name in ("title", "location", "description", "guests")}
+            return replace(entry, **texts, private=held.private, source=(now or entry).source)
         return replace(entry, guests=guests, source=(now or entry).source)
 
     exceptions = [merged(each, _at(current, each.replaces)) for each in was.exceptions if each.replaces]

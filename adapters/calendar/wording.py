@@ -32,7 +32,15 @@ def past(summary: str) -> str:
 
 
 def title(entry: Entry) -> str:
+    if entry.private:
+        return "a private event"
     return in_quotes(brief(masked(entry.title))) if entry.title else "an event with no title"
+
+
+def subject(entry: Entry) -> str:
+    """Its title, to begin a sentence."""
+    said = title(entry)
+    return said[0].upper() + said[1:]
 
 
 def iso(when: When, zone: tzinfo) -> str:

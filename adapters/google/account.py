@@ -1,19 +1,26 @@
 """A Google account: its settings, and its two channels."""
 
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Self
+from typing import Self, TypeVar
 
 from pydantic import model_validator
 
-from foreshow.adapters.kit import Owner, Secret, ServerSettings, Text, Url, Wire
+from foreshow.adapters.kit import Blocked, Owner, Secret, ServerSettings, Text, Url, Wire
 from foreshow.adapters.kit.google import Google
 from foreshow.adapters.kit.google_grant import Grant
+from foreshow.adapters.mail.addresses import Address
 from foreshow.adapters.mail.params import Addresses, OneAddress
+from foreshow.adapters.mail.person import Person
+
+T = TypeVar("T")
 
 _AUTH = "https://www.googleapis.com/auth/"
 FEATURES = {
     "mail": (f"{_AUTH}gmail.modify",),
-    "calendar": (f"{_AUTH}calendar.events", f"{_AUTH}calendar.freebusy", f"{_AUTH}calendar.calendars.readonly"),
+    "calendar": tuple(
+        f"{_AUTH}calendar.{each}" for each in ("events", "freebusy", "calendars.readonly", "calendarlist.readonly")
+    ),
     "filters": (f"{_AUTH}gmail.settings.basic",),
     "delete": ("https://mail.google.com/",),
 }
@@ -28,6 +35,7 @@ class Settings(ServerSettings):
     refresh_token: Secret | None = None
     access_token: Secret | None = None
     endpoint_url: Url | None = None
+    unmasked: bool = False
 
     @model_validator(mode="after")
     def _one_login(self) -> Self:
@@ -53,6 +61,18 @@ class Account:
             settings.timeout.total_seconds(),
             FEATURES,
         )
+
+    def person(self, address: Address, aliases: Iterable[Address]) -> Person:
+        return Person(address, (*self.settings.aliases, *aliases), self.owner, masks=not self.settings.unmasked)
+
+    def if_granted(self, open: Callable[[], T]) -> T | None:
+        """None if the grant leaves that service out, so that the account is only a mailbox or only a calendar."""
+        try:
+            return open()
+        except Blocked as error:
+            if error.code == "not_granted" and self.settings.refresh_token:
+                return None
+            raise
 
     def gmail(self, wire: Wire) -> Google:
         whose = ("gmail.users.getProfile", {"userId": "me"}, "emailAddress")

@@ -6,6 +6,7 @@ from itertools import islice
 
 from foreshow.adapters.google.mailbox import GmailMailbox, phrase
 from foreshow.adapters.kit.google import Fields
+from foreshow.adapters.mail import correspondents
 from foreshow.adapters.mail.addresses import Address
 from foreshow.adapters.mail.correspondents import Correspondents
 
@@ -30,20 +31,30 @@ class AddressBook:
         self.written_to(mailbox)
         with self._lock:
             self._learn(mailbox, islice(mailbox.listing([], ["INBOX"], page=_NEWEST), _NEWEST))
-            known = self._written_to | self._heard_from | self._copied
-            strangers = [each for each in recipients if each.key not in known and not mailbox.person.is_owner(each)]
+            person, seen = mailbox.person, self._written_to | self._heard_from | self._copied
+            strangers = [
+                each
+                for each in recipients
+                if each.key not in (seen if person.is_inside(each) else self._written_to) and not person.is_owner(each)
+            ]
             for each in strangers[:_MOST_SEARCHED]:
-                either = f"{{from:{phrase(each.address)} to:{phrase(each.address)}}}"
-                self._learn(mailbox, islice(mailbox.listing([either, "-in:drafts"], page=5), 5))
+                # Gmail's `to:` covers Cc and Bcc.
+                self._learn(mailbox, islice(mailbox.listing([f"to:{phrase(each.address)}"], ["SENT"], page=5), 5))
+                if each.key not in self._written_to:
+                    either = f"{{from:{phrase(each.address)} to:{phrase(each.address)}}}"
+                    self._learn(mailbox, islice(mailbox.listing([either, "-in:drafts"], page=5), 5))
             held = (frozenset(each) for each in (self._written_to, self._heard_from, self._copied))
             return Correspondents(next(held), next(held), next(held), partial=len(strangers) > _MOST_SEARCHED)
 
     def _learn(self, mailbox: GmailMailbox, items: Iterable[Fields]) -> None:
         for message in mailbox.fetch([item["id"] for item in items if item["id"] not in self._read]):
             self._read.add(message.id)
-            people = {each.key for name in ("to", "cc", "bcc") for each in message.headers.addresses(name)}
-            if "SENT" in message.labels:
-                self._written_to |= people
+            people = {each.key for each in correspondents.recipients(message.headers)}
+            # Gmail also labels as sent a received mail that claims to be from the owner.
+            if "SENT" in message.labels and message.labels.isdisjoint(("INBOX", "SPAM")):
+                self._written_to |= (
+                    people if correspondents.is_written_by_owner(message.headers, mailbox.person) else set()
+                )
             elif "DRAFT" not in message.labels:  # which an agent may have written
                 self._heard_from |= {each.key for each in message.headers.addresses("from")}
                 self._copied |= people

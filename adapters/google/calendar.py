@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from foreshow.adapters.calendar import edits, series, times
-from foreshow.adapters.calendar.backend import Asked, Backend, Calendar, Listing, Planned
+from foreshow.adapters.calendar.backend import Asked, Backend, Calendar, Listing, Planned, is_almanac
 from foreshow.adapters.calendar.model import Event, Occurrence, Write
 from foreshow.adapters.calendar.times import Span
 from foreshow.adapters.google import event_calls, events
@@ -23,6 +23,7 @@ from foreshow.contracts.plan import Request
 from foreshow.contracts.receipt import Reply
 
 _MOST_PEOPLE, _LONGEST_QUESTION = 50, timedelta(days=62)  # in one free/busy query
+_LIST = "calendar.calendarList.list"
 _DAY = timedelta(days=1)
 _NEWS = {"summary", "location", "description", "start", "recurrence"}
 
@@ -33,8 +34,11 @@ class CalendarBackend(Backend):
 
     def open(self, wire: Wire) -> Calendar:
         google, settings = self._account.calendar(wire), self._account.settings
-        aliases = (*settings.aliases, *filter(None, [settings.address]), Address(settings.calendar))
-        return GoogleCalendar(google, settings.calendar, Person(Address(google.account), aliases, self._account.owner))
+        aliases = (*filter(None, [settings.address]), Address(settings.calendar))
+        return GoogleCalendar(google, settings.calendar, self._account.person(Address(google.account), aliases))
+
+    def open_for_others(self, wire: Wire) -> Calendar | None:
+        return self._account.if_granted(lambda: self.open(wire))
 
     def execute(self, request: Request, wire: Wire) -> Reply:
         google = self._account.calendar(wire)
@@ -48,6 +52,7 @@ class GoogleCalendar(Calendar):
 
     def __init__(self, google: Google, calendar: str, person: Person) -> None:
         self._google, self.place, self.person = google, calendar, person
+        self.identity = f"{google.server.url} {google.account if calendar == 'primary' else calendar}".lower()
         self._versions: dict[str, str] = {}  # of occurrences, by id
 
     def find(self, event_id: str) -> Event | None:
@@ -73,9 +78,16 @@ class GoogleCalendar(Calendar):
             each for each in self._listed("list", singleEvents=True, **within) if each.get("status") != "cancelled"
         )
         found = (
-            Occurrence(each.get("recurringEventId") or each["id"], events.entry_of(each, self.person)) for each in items
+            Occurrence(name, events.entry_of(each, self.person), _uid(each, name))
+            for each in items
+            for name in [each.get("recurringEventId") or each["id"]]
         )
         return Listing([each for each in found if series.touches(each.entry, window, self.person.timezone)], [])
+
+    def find_siblings(self) -> Sequence[Calendar]:
+        self._google.require(_LIST)
+        listed = self._google.listed(_LIST, "items", minAccessRole="owner", showHidden=True, maxResults=250)
+        return [GoogleCalendar(self._google, each["id"], self.person) for each in listed if self._is_personal(each)]
 
     def busy(self, people: Sequence[str], window: Span) -> Mapping[str, Sequence[Span] | str]:
         found: dict[str, list[Span]] = {each: [] for each in people}
@@ -139,7 +151,7 @@ class GoogleCalendar(Calendar):
                 else {}
             )
             body = (
-                asked.stage.keep(json.dumps(each.body | omitted, indent=1, sort_keys=True).encode())
+                asked.stage.keep(json.dumps(each.body | omitted, indent=1, sort_keys=True).encode(), asked.readers)
                 if each.body
                 else None
             )
@@ -166,6 +178,22 @@ class GoogleCalendar(Calendar):
     def revived(self, event: Event, new_id: str) -> Event:
         """Google does not take an id twice."""
         return replace(event, id=new_id)
+
+    def uid(self, event: Event) -> str:
+        held = event.main.source or {}
+        return _uid(held if event.id in (held.get("id"), held.get("recurringEventId")) else {}, event.id)
+
+    def _is_personal(self, listed: Fields) -> bool:
+        """An id is a person's address, unless it is of a calendar that someone made, a room, or a subscription."""
+        own, name = self._google.account.lower(), listed["id"].lower()
+        if listed.get("primary") or name == own:
+            return True
+        return (
+            listed.get("accessRole", "owner") == "owner"
+            and ("@" not in name or name.endswith("@group.calendar.google.com"))
+            and listed.get("dataOwner", own).lower() == own
+            and not is_almanac(listed.get("summary", ""))
+        )
 
     def _is_anothers_copy(self, item: Fields) -> bool:
         """The login and the calendar count as one person, which here they are not."""
@@ -229,6 +257,10 @@ class GoogleCalendar(Calendar):
         main = replace(entries[0], start=entries[0].replaces or entries[0].start, replaces=None)
         version = digest(" ".join(each["etag"] for each in items).encode())[:23]
         return Event(event_id, main, exceptions=entries, partial=True, version=version)
+
+
+def _uid(item: Fields, event_id: str) -> str:
+    return str(item.get("iCalUID") or f"{event_id}@google.com")
 
 
 def _span(period: Fields) -> Span:

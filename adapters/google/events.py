@@ -44,6 +44,7 @@ def entry_of(item: Fields, person: Person) -> Entry:
         organizer=person.address.address if organizer.get("self") or not organizer else address(organizer),
         busy=item.get("transparency") != "transparent",
         replaces=_when(item["originalStartTime"], zone) if "originalStartTime" in item else None,
+        private=person.masks and item.get("visibility") in ("private", "confidential"),
         source=item,
     )
 
@@ -76,7 +77,7 @@ def event_of(item: Fields, exceptions: Iterable[Fields], person: Person) -> Even
         skipped=tuple({key(each): each for each in sorted(skipped, key=key) if key(each) in places}.values()),
         exceptions=tuple(entry_of(each, person) for each in live),
         intricate=any("/" in line.value for line in lines if line.name == "RDATE"),
-    )
+    ).with_privacy(person.masks)
 
 
 def patch(old: Entry | None, new: Entry) -> Fields:

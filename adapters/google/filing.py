@@ -6,7 +6,7 @@ from typing import Any
 from foreshow.adapters.google.mailbox import GmailMailbox
 from foreshow.adapters.kit import Blocked, Rehearsed, Stage
 from foreshow.adapters.mail.changes import Change, Erased, Labelled, Moved
-from foreshow.adapters.mail.leaks import masked
+from foreshow.adapters.mail.screen import safe_line
 from foreshow.adapters.mail.stored import Stored, in_batches
 from foreshow.contracts.effects import Effect, Resource
 from foreshow.contracts.model import Json
@@ -16,15 +16,20 @@ from foreshow.contracts.text import brief, in_quotes
 
 MODIFY, DELETE = "gmail.users.messages.batchModify", "gmail.users.messages.batchDelete"
 NEW_LABEL = "gmail.users.labels.create"
+DISCARD = "gmail.users.drafts.delete"  # which the usual grant allows, so that a draft can be undone
 _BATCH = 1000
 
 
 def prepare(mailbox: GmailMailbox, change: Change, messages: Sequence[Stored]) -> None:
-    mailbox.google.require(DELETE if isinstance(change, Erased) else MODIFY)
+    if isinstance(change, Erased) and any("DRAFT" in e.labels and e.id not in mailbox.draft_ids for e in messages):
+        drafts = mailbox.google.listed("gmail.users.drafts.list", "drafts", userId="me", maxResults=500)
+        mailbox.draft_ids |= {each["message"]["id"]: each["id"] for each in drafts}
+    discards = _discards(mailbox, change, messages)
+    mailbox.google.require(DISCARD if discards else DELETE if isinstance(change, Erased) else MODIFY)
     if isinstance(change, Labelled) and "\\Answered" in change.wanted:
         raise Blocked("unsupported", "Gmail keeps no mark for answered mail. Leave it out.", "add")
     for each in messages:
-        subject = in_quotes(brief(masked(each.headers.subject)))
+        subject = in_quotes(brief(safe_line(each.headers.subject)))
         if "DRAFT" in each.labels and not isinstance(change, Erased):
             problem = f"{subject} is a draft, which Gmail can neither move nor label."
             raise Blocked(
@@ -42,7 +47,8 @@ def plan(mailbox: GmailMailbox, change: Change, messages: Sequence[Stored], stag
     wanted = change.wanted if isinstance(change, Labelled) and messages else {}
     requests, effects = new_labels(mailbox, (name for name, on in wanted.items() if on), stage)
     totals = {folder: mailbox.count(folder) for folder in {each.folder for each in messages}}
-    for batch in in_batches(messages, _BATCH):
+    discards = _discards(mailbox, change, messages)
+    for batch in in_batches(messages, 1 if discards else _BATCH):
         body: dict[str, Json] = {"ids": [each.id for each in batch]}
         add, remove = _labels(mailbox, change, batch[0].folder)
         body |= {name: [*ids] for name, ids in (("addLabelIds", add), ("removeLabelIds", remove)) if ids}
@@ -52,9 +58,9 @@ def plan(mailbox: GmailMailbox, change: Change, messages: Sequence[Stored], stag
                 None if isinstance(change, Erased) else mailbox.labelled(message, (message.labels | {*add}) - {*remove})
             )
             mailbox.put(message, after)
-        requests.append(
-            mailbox.google.request(DELETE if isinstance(change, Erased) else MODIFY, {"userId": "me", "body": body})
-        )
+        operation = DISCARD if discards else DELETE if isinstance(change, Erased) else MODIFY
+        params: dict[str, Json] = {"id": mailbox.draft_ids[batch[0].id]} if discards else {"body": body}
+        requests.append(mailbox.google.request(operation, {"userId": "me", **params}))
     # An id stays the same wherever its message goes, so one that was rescued since the preview must be noticed.
     relies = {f"message {each.id}.folder": each.folder for each in messages}
     return Rehearsed(requests, effects, relies=relies)
@@ -86,11 +92,11 @@ def read_back(step: PlannedStep, acts: Sequence[Act], mailbox: GmailMailbox) -> 
     rehearsed = {effect.id: effect for effect in step.effects if effect.kind == "resource"}
     for act in (act for act in acts if act.operation != NEW_LABEL and act.answer != "refused"):
         params: Any = step.requests[act.number].params
-        body = params["body"]
+        body = params.get("body") or {"ids": [name for name, each in rehearsed.items() if each.request == act.number]}
         wanted = [{"userId": "me", "id": each, "format": "minimal"} for each in body["ids"]]
         for each, item in zip(body["ids"], mailbox.google.many("gmail.users.messages.get", wanted), strict=True):
             effect, labels = rehearsed[each], set((item or {}).get("labelIds", ()))
-            if act.operation == DELETE:
+            if act.operation in (DELETE, DISCARD):
                 yield from [] if item else [Erased().as_done(effect)]
             elif (
                 item
@@ -100,6 +106,10 @@ def read_back(step: PlannedStep, acts: Sequence[Act], mailbox: GmailMailbox) -> 
                 after: Any = effect.after
                 moved = isinstance(after.get("folder"), str)
                 yield (Moved(after["folder"], effect.change == "delete") if moved else Labelled(after)).as_done(effect)
+
+
+def _discards(mailbox: GmailMailbox, change: Change, messages: Sequence[Stored]) -> bool:
+    return isinstance(change, Erased) and bool(messages) and all(each.id in mailbox.draft_ids for each in messages)
 
 
 def _labels(mailbox: GmailMailbox, change: Change, folder: str) -> tuple[list[str], list[str]]:

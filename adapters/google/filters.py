@@ -16,7 +16,7 @@ from foreshow.adapters.mail.addresses import Address
 from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Snapshot
 from foreshow.adapters.mail.cautions import about_outsiders
 from foreshow.adapters.mail.correspondents import Correspondents
-from foreshow.adapters.mail.params import Labelling, NoParams, OneAddress, Term
+from foreshow.adapters.mail.params import Labelling, NoParams, OneAddress, Term, Unmasked
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.errors import choices
 from foreshow.contracts.model import Given
@@ -34,7 +34,7 @@ def _words(text: str) -> str:
     return text
 
 
-Words = Annotated[Term, AfterValidator(_words)]
+Words = Annotated[Term, AfterValidator(_words), Unmasked]
 
 
 class CreateParams(Labelling):
@@ -64,7 +64,7 @@ class _Filtering(Action[Any, Snapshot]):
         self._gmail = self.context = gmail
 
     def observe(self, params: object, earlier: Snapshot | None, wire: Wire) -> Snapshot:
-        snapshot = earlier or Snapshot(self._gmail.open(wire))
+        snapshot = self._gmail.snapshot(wire)
         mailbox = _mailbox(snapshot)
         mailbox.google.require(f"{_FILTERS}.create")
         mailbox.filters = _listed(mailbox) if mailbox.filters is None else mailbox.filters
@@ -140,20 +140,48 @@ class DeleteFilter(_Filtering):
             )
         request = mailbox.google.request(f"{_FILTERS}.delete", {"userId": "me", "id": params.filter})
         effects = Filter(item, mailbox.labels, 0).effects("delete", done=False)
+        if again := self._remade(item, mailbox):
+            undoing = Undoing(account=stage.account, action=CreateFilter.name, params=again)
+            way_back = WayBack(steps=(undoing,), note="Mail that arrives until then is not filtered.")
+        else:
+            way_back = WayBack(steps=(), note="Only Gmail's own settings can make a filter like this again.")
+            effects = [each.model_copy(update={"reversibility": "irreversible"}) for each in effects]
         return Rehearsed(
             [request],
             effects,
             snapshot,
             relies={"filter": _essence(item)},
             memo={"filter": item},
+            way_back=way_back,
             examined=[NOTHING_CAN_BREAK],
         )
+
+    def _remade(self, item: Fields, mailbox: GmailMailbox) -> Fields | None:
+        """The parameters with which mail.create_filter makes exactly this filter, if there are any."""
+        criteria, action = item.get("criteria", {}), item.get("action", {})
+        add, remove = action.get("addLabelIds", []), action.get("removeLabelIds", [])
+        names = {**mailbox.labels.names, "STARRED": "flagged", "UNREAD": "unread"}
+        words = {"from": "from", "to": "to", "subject": "subject", "text": "query"}
+        params = {name: criteria[key].strip('"') for name, key in words.items() if criteria.get(key)} | {
+            "has_attachment": bool(criteria.get("hasAttachment")),
+            "add": [names[each] for each in add if each in names],
+            "remove": [names[each] for each in remove if each in names],
+            "to_folder": "Trash" if "TRASH" in add else "Archive" if "INBOX" in remove else None,
+            "forward": action.get("forward"),
+        }
+        try:
+            body = _body(CreateParams.model_validate(params, context=self._gmail), mailbox)
+        except (ValueError, Blocked):
+            return None
+        return params if _essence(body) == _essence(item) else None
 
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
         mailbox, item = self._gmail.reopen(step, wire), step.memo["filter"]
         assert isinstance(item, dict)
         gone = acts[0].answer != "refused" and item["id"] not in _listed(mailbox)
-        return Filter(item, mailbox.labels, 0).effects("delete", done=True) if gone else []
+        found = Filter(item, mailbox.labels, 0).effects("delete", done=True) if gone else []
+        pairs = zip(found, step.effects, strict=False)
+        return [each.model_copy(update={"reversibility": shown.reversibility}) for each, shown in pairs]
 
 
 class Filters(Read[NoParams]):

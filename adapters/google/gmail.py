@@ -13,7 +13,6 @@ from foreshow.adapters.mail.addresses import Address
 from foreshow.adapters.mail.backend import Backend, Kind, Written
 from foreshow.adapters.mail.changes import Change
 from foreshow.adapters.mail.correspondents import Correspondents
-from foreshow.adapters.mail.person import Person
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.plan import PlannedStep, Request
@@ -48,8 +47,11 @@ class Gmail(Backend[GmailMailbox]):
         usual = next((each["sendAsEmail"] for each in listed if each.get("isDefault")), google.account)
         address = settings.address or Address(usual)
         address = Address(address.address, address.name or names.get(address.key, ""))
-        person = Person(address, (*settings.aliases, *map(Address, [google.account, *usable])), self._account.owner)
+        person = self._account.person(address, map(Address, [google.account, *usable]))
         return GmailMailbox(google, person, sorted({*usable, google.account.lower()}))
+
+    def open_for_others(self, wire: Wire) -> GmailMailbox | None:
+        return self._account.if_granted(lambda: self.open(wire))
 
     def correspondents(self, mailbox: GmailMailbox, recipients: Sequence[Address]) -> Correspondents:
         return self._address_book.everyone(mailbox, recipients)

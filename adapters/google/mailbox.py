@@ -24,14 +24,33 @@ class GmailMailbox(Mailbox):
         self.labels = Labels(google.listed("gmail.users.labels.list", "labels", userId="me"))
         self.filters: dict[str, Fields] | None = None  # by id, once a step has needed them
         self.drafts: list[str] = []  # the newest, so that none is taken for one whose reply was lost
+        self.draft_ids: dict[str, str] = {}  # by the id of each one's message, once a step has needed them
         super().__init__(person, self.labels.folders())
 
     def fetch(self, ids: Sequence[str]) -> Iterator[Stored]:
         wanted = [{"userId": "me", "id": each, "format": "metadata", "metadataHeaders": _HEADERS} for each in ids]
-        for item in filter(None, self.google.many("gmail.users.messages.get", wanted)):
-            fields = item.get("payload", {}).get("headers", ())
-            block = "\n".join(f"{each['name']}: {' '.join(each['value'].splitlines())}" for each in fields)
-            yield self.stored(item, Headers(block.encode(errors="replace")))
+        return map(self._outlined, filter(None, self.google.many("gmail.users.messages.get", wanted)))
+
+    def near_thread(self, message: Stored, since: datetime) -> Iterator[Stored]:
+        """Gmail starts another thread when the subject changes, so the latest arrivals are read too."""
+        if isinstance(message.source, str):
+            asked = {"userId": "me", "id": message.thread, "format": "metadata", "metadataHeaders": _HEADERS}
+            held = (self.google.get("gmail.users.threads.get", **asked) or {}).get("messages", ())
+            yield from map(self._outlined, held)
+            by_author = [
+                f"from:{phrase(message.headers.sender.address)}",
+                f"after:{max(int(message.date.timestamp()) - 1, 0)}",
+            ]
+            lately = (
+                *islice(self.listing([f"after:{int(since.timestamp()) - 60}"], hidden=True, page=100), 100),
+                *islice(self.listing(by_author, hidden=True, page=10), 10),
+            )
+            yield from self.fetch([*{each["id"] for each in lately} - {each["id"] for each in held}])
+
+    def _outlined(self, item: Fields) -> Stored:
+        fields = item.get("payload", {}).get("headers", ())
+        block = "\n".join(f"{each['name']}: {' '.join(each['value'].splitlines())}" for each in fields)
+        return self.stored(item, Headers(block.encode(errors="replace")))
 
     def stored(self, item: Fields, headers: Headers) -> Stored:
         date = dated(headers, datetime.fromtimestamp(int(item.get("internalDate", 0)) / 1000, UTC))
@@ -82,6 +101,10 @@ class GmailMailbox(Mailbox):
     def whole(self, message: Stored) -> bytes | None:
         item = self.google.get("gmail.users.messages.get", userId="me", id=message.id, format="raw")
         return raw_of(item) if item else None
+
+    def wholes(self, messages: Sequence[Stored]) -> list[bytes | None]:
+        wanted = [{"userId": "me", "id": each.id, "format": "raw"} for each in messages]
+        return [raw_of(item) if item else None for item in self.google.many("gmail.users.messages.get", wanted)]
 
     def without_attachments(self, messages: Sequence[Stored]) -> set[object]:
         wanted = [{"userId": "me", "id": each.source, "format": "full"} for each in messages]

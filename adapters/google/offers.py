@@ -7,10 +7,11 @@ from foreshow.adapters.google.calendar import CalendarBackend
 from foreshow.adapters.google.filters import CreateFilter, DeleteFilter, Filters
 from foreshow.adapters.google.gmail import Gmail
 from foreshow.adapters.kit import Action, Blocked, Owner, Read, Wire
+from foreshow.adapters.kit.sharing import Shared
 from foreshow.adapters.mail import mail_offers
 
 
-def offers(settings: Settings, owner: Owner) -> list[Action[Any, Any] | Read[Any]]:
+def offers(settings: Settings, owner: Owner) -> list[Action[Any, Any] | Read[Any] | Shared[Any]]:
     account = Account(settings, owner)
     gmail = Gmail(account)
     filters = (offer(gmail) for offer in (CreateFilter, DeleteFilter, Filters))

@@ -13,7 +13,7 @@ from typing import Any
 from foreshow.adapters.google.mailbox import GmailMailbox, raw_of
 from foreshow.adapters.kit import Blocked, Rehearsed, Stage, Unreachable
 from foreshow.adapters.kit.google import Google
-from foreshow.adapters.mail.answering import breaks_thread
+from foreshow.adapters.mail.answering import FORWARDED, breaks_thread
 from foreshow.adapters.mail.backend import Kind, Written
 from foreshow.adapters.mail.compose import with_bcc
 from foreshow.adapters.mail.groups import members_unknown
@@ -50,12 +50,16 @@ def plan(mailbox: GmailMailbox, written: Written, stage: Stage) -> Rehearsed[Non
     google, raw, sends = mailbox.google, with_bcc(written.raw, written.bcc), written.kind == "sent"
     require_within(raw, _LARGEST)
     original = written.answers
-    if original and stage.is_minted(original[0].id):
+    if original and isinstance(original[0].source, bytes):
         problem = "Gmail gives a message its Message-ID only as it is sent, so an answer to it cannot be written yet."
         raise Blocked("bad_reference", f"{problem} Propose this step afterwards.", "message")
     thread = original[0].thread if original and not breaks_thread(written.letter.headers, original[1].headers) else None
     requests = [
-        google.request(CREATE, {"userId": "me", "message": {"threadId": thread} if thread else {}}, stage.keep(raw))
+        google.request(
+            CREATE,
+            {"userId": "me", "message": {"threadId": thread} if thread else {}},
+            stage.keep(raw, written.readers),
+        )
     ]
     effects: list[Effect] = []
     if sends:
@@ -80,6 +84,7 @@ def plan(mailbox: GmailMailbox, written: Written, stage: Stage) -> Rehearsed[Non
     )
     copy = mailbox.labelled(copy, frozenset({"SENT" if sends else "DRAFT"}))
     mailbox.put(None, copy)
+    mailbox.draft_ids |= {} if sends else {copy.id: stage.minted(0, "draft")}
     effects.append(_copy(copy, written.letter, written.kind, last, done=False))
     yields = {"id": copy.id, "message": copy.id, "thread": copy.thread, "message_id": None}
     return Rehearsed(requests, effects, yields=yields, memo={"earlier_drafts": " ".join(mailbox.drafts)})
@@ -143,6 +148,8 @@ def _copy(message: Stored, letter: Letter, kind: Kind, number: int, done: bool) 
     facts = describe(letter, message.size) if kind == "drafts" else {}
     effect = copy_effect(message, kind, number, done, facts)
     text = [" ".join((each or "").split()) for each in (letter.text, letter.html)]
+    if FORWARDED in text[0]:  # an agent could try every one-time code against the digest
+        text = [" ".join(word for word in each.split() if not re.search(r"\d|[A-Z]{2}|://", word)) for each in text]
     content = digest(canonical([*text, *(digest(each.data) for each in letter.attachments)]))[:23]
     more: dict[str, Json] = {"from": letter.headers.sender.key, "content": content}
     return effect.model_copy(update={"after": (effect.after or {}) | more})

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 import pluggy
 
+from foreshow.adapters.kit.sharing import Shared
 from foreshow.adapters.kit.wire import Wire
 from foreshow.contracts.agenda import Agenda
 from foreshow.contracts.canonical import digest
@@ -221,7 +222,7 @@ class Read(ABC, Generic[P]):
 class Adapter(Generic[P]):
     name: str
     settings: type[P]
-    offers: Callable[[P, Owner], Sequence[Action[Any, Any] | Read[Any]]]
+    offers: Callable[[P, Owner], Sequence[Action[Any, Any] | Read[Any] | Shared[Any]]]
     _: KW_ONLY
     contract: int  # the version that it was written against, as a literal
     # Signs in to every endpoint, for `foreshow connect` and `foreshow doctor`.

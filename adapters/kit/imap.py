@@ -121,6 +121,9 @@ class Imap:
     def whole(self, uid: int) -> Fetched | None:
         return next(iter(self._fetch([uid], "")), None)
 
+    def wholes(self, uids: Iterable[int]) -> list[Fetched]:
+        return self._fetch(sorted(set(uids)), "")
+
     def send(self, request: Request) -> Reply:
         permit = admit(request, self._server.url, self.contact)
         try:

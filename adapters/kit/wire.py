@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol, Self, TypeVar, cast
 
 from foreshow.adapters.kit.errors import Blocked
 from foreshow.adapters.kit.evidence import StandIns
+from foreshow.adapters.kit.fence import lifted
 from foreshow.adapters.kit.folder import Folder
 from foreshow.adapters.kit.handles import Handles
 from foreshow.adapters.kit.http import Http
@@ -16,6 +17,7 @@ from foreshow.adapters.kit.imap import Imap
 from foreshow.adapters.kit.isolated import Isolated
 from foreshow.adapters.kit.parallel import Parallel
 from foreshow.adapters.kit.settings import Server
+from foreshow.adapters.kit.sharing import Company, Consulted, Shared, Topic
 from foreshow.adapters.kit.smtp import Smtp
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.modes import Contact
@@ -41,13 +43,13 @@ H = TypeVar("H", bound=Http)
 class Wire:
     """Connects on first use. Writes pass `fence.admit`, and are never retried."""
 
-    def __init__(self, stand_ins: StandIns) -> None:
+    def __init__(self, stand_ins: StandIns, company: Company | None = None) -> None:
         self.now = datetime.now(UTC)  # in a rehearsal and its rechecks, the rehearsal's
         self.wanted: frozenset[str] = frozenset()  # costly facts that a clause needs: `clashes`, `has_attachments`
         self.hops: int | None = None  # how far to look around a step's targets, if some resource is guarded
         self.handles = Handles()  # of the step in hand
         self.done: Iterable[Effect] = ()  # in a read: what receipts show that the account did, the newest first
-        self._stand_ins = stand_ins
+        self._stand_ins, self._company = stand_ins, company or Company()
         self._channels: dict[str, _Channel] = {}
         self._aws: Aws | None = None
         self._isolated: dict[str, Isolated] = {}
@@ -82,6 +84,17 @@ class Wire:
         """`map`, concurrently. Only the AWS and HTTP channels can be shared in this way."""
         return self._parallel.map(read, items)
 
+    def consult(self, topic: Topic[A], read: Callable[[A], B], besides: Shared[A] | None = None) -> list[Consulted[B]]:
+        """Read each of the owner's accounts that shares the topic. One that fails gives its trouble instead."""
+        with lifted():  # `read` runs on another thread, inside a fence of that account's own
+            return self._company.consult(topic, read, besides)
+
+    def recall(self, key: object, make: Callable[[], A]) -> A:
+        """One value for all the steps of a rehearsal or a recheck, whichever account each is on."""
+        if key not in self._company.memory:
+            self._company.memory[key] = make()
+        return cast(A, self._company.memory[key])
+
     @property
     def contacts(self) -> dict[str, Contact]:
         """Who has answered, by endpoint."""
@@ -103,9 +116,11 @@ class Wire:
         return cast(C, self._channels[key])
 
     def __enter__(self) -> Self:
+        self._company.join()
         return self
 
     def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        self._company.leave()
         for process in [*self._isolated.values()]:
             process.close()
         for channel in [*self._channels.values()]:

@@ -1,10 +1,14 @@
 """The `mail.*` actions and reads, for any back end (see `backend`); and the `mail` adapter, over SMTP and IMAP."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from foreshow.adapters.kit import Action, Adapter, Owner, Read, Wire, hookimpl
+from foreshow.adapters.kit.sharing import Shared
+from foreshow.adapters.mail.addresses import Address
 from foreshow.adapters.mail.backend import Backend
+from foreshow.adapters.mail.correspondents import ADDRESS_BOOKS, Correspondents
 from foreshow.adapters.mail.filing import Delete, Label, Move, Trash
 from foreshow.adapters.mail.imap.account import Account, Settings
 from foreshow.adapters.mail.reads import Folders, Get, Search
@@ -18,28 +22,16 @@ MAIL_WORDS = tuple(
 )
 
 
-def mail_offers(backend: Backend[Any]) -> list[Action[Any, Any] | Read[Any]]:
-    return [
-        offer(backend)
-        for offer in (
-            Send,
-            ReplyTo,
-            Forward,
-            Draft,
-            Move,
-            Label,
-            Trash,
-            Delete,
-            MoveBack,
-            LabelBack,
-            Search,
-            Get,
-            Folders,
-        )
-    ]
+def mail_offers(backend: Backend[Any]) -> list[Action[Any, Any] | Read[Any] | Shared[Any]]:
+    def address_book(wire: Wire) -> Callable[[Sequence[Address]], Correspondents | None] | None:
+        mailbox = backend.open_for_others(wire)
+        return mailbox and partial(backend.correspondents, mailbox)
+
+    actions = (Send, ReplyTo, Forward, Draft, Move, Label, Trash, Delete, MoveBack, LabelBack)
+    return [*(offer(backend) for offer in (*actions, Search, Get, Folders)), Shared(ADDRESS_BOOKS, address_book)]
 
 
-def _offers(settings: Settings, owner: Owner) -> Sequence[Action[Any, Any] | Read[Any]]:
+def _offers(settings: Settings, owner: Owner) -> Sequence[Action[Any, Any] | Read[Any] | Shared[Any]]:
     account = Account(settings, owner)
     return mail_offers(account) if settings.imap else [Send(account)]
 

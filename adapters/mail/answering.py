@@ -11,8 +11,12 @@ from foreshow.adapters.mail.headers import Headers
 from foreshow.adapters.mail.hidden import as_html, as_text
 from foreshow.adapters.mail.letter import Letter
 from foreshow.adapters.mail.person import Person
+from foreshow.adapters.mail.screen import safe_line
+from foreshow.adapters.mail.threads import topic
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.text import brief, listing
+
+FORWARDED = "---------- Forwarded message ----------"
 
 
 def threaded(mail: Outgoing, original: Headers) -> Outgoing:
@@ -24,7 +28,7 @@ def breaks_thread(answer: Headers, original: Headers) -> str | None:
     """Why mail programs would not show the answer under the original."""
     if not answer.message_ids("in-reply-to"):
         return "the original has no Message-ID"
-    topics = {re.sub(r"(?i)^(\s*(re|aw|sv|fwd?|wg)\s*:)+", "", each.subject).strip() for each in (answer, original)}
+    topics = {safe_line(topic(each.subject)) for each in (answer, original)}  # or a guess at a code would be confirmed
     return "its subject differs from the original's" if len(topics) > 1 else None
 
 
@@ -64,7 +68,7 @@ def forwarded(mail: Outgoing, original: Letter) -> Outgoing:
         "Cc": ", ".join(map(str, headers.addresses("cc"))),
     }
     lead = f"{mail.text.rstrip()}\n\n" if mail.text else ""
-    lead += "---------- Forwarded message ----------\n"
+    lead += f"{FORWARDED}\n"
     lead += "".join(f"{name}: {value}\n" for name, value in fields.items() if value) + "\n"
     text = original.text if original.text is not None else as_text(original.html or "")
     return replace(

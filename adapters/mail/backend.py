@@ -10,11 +10,13 @@ from foreshow.adapters.kit import Rehearsed, Stage, Wire
 from foreshow.adapters.mail.addresses import Address
 from foreshow.adapters.mail.changes import Change
 from foreshow.adapters.mail.correspondents import Correspondents
+from foreshow.adapters.mail.headers import Headers
 from foreshow.adapters.mail.letter import Letter
 from foreshow.adapters.mail.mailbox import Mailbox
 from foreshow.adapters.mail.stored import Stored
+from foreshow.adapters.mail.threads import Thread
 from foreshow.contracts.effects import Effect
-from foreshow.contracts.plan import Examined, PlannedStep, Request
+from foreshow.contracts.plan import Examined, PlannedStep, Readers, Request
 from foreshow.contracts.receipt import Act, Reply
 
 M = TypeVar("M", bound=Mailbox)
@@ -33,6 +35,8 @@ class Snapshot:
     selected: list[Stored] = field(default_factory=list)
     attached: set[str] | None = None  # which of them have attachments, if a clause asks
     opened: dict[str, tuple[Stored, Letter]] = field(default_factory=dict)
+    thread: Thread | None = None
+    written: list[Headers] = field(default_factory=list)  # by the plan's earlier steps, on any account
 
 
 class Written(NamedTuple):
@@ -43,6 +47,7 @@ class Written(NamedTuple):
     letter: Letter
     bcc: Sequence[Address]
     answers: tuple[Stored, Letter] | None
+    readers: Readers  # of its bytes
 
 
 class Backend(ABC, Generic[M]):
@@ -59,6 +64,14 @@ class Backend(ABC, Generic[M]):
 
     @abstractmethod
     def open(self, wire: Wire) -> M: ...
+
+    def open_for_others(self, wire: Wire) -> M | None:
+        """None if the account has no mailbox."""
+        return self.open(wire)
+
+    def snapshot(self, wire: Wire) -> Snapshot:
+        """As the account's earlier mail steps leave it. The step just before may have been on its calendar."""
+        return wire.recall(self, lambda: Snapshot(self.open(wire), written=wire.recall(Written, list[Headers])))
 
     @abstractmethod
     def correspondents(self, mailbox: M, recipients: Sequence[Address]) -> Correspondents | None:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from foreshow.adapters.mail.addresses import Address, readable_domain
+from foreshow.adapters.mail.addresses import Address, distinct, readable_domain
 from foreshow.adapters.mail.correspondents import Correspondents
-from foreshow.adapters.mail.leaks import masked
 from foreshow.adapters.mail.lookalikes import MISTYPED_PROVIDERS, PROVIDERS, is_one_slip, resembles
 from foreshow.adapters.mail.person import Person
+from foreshow.adapters.mail.screen import safe_line
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.text import brief, counted, in_quotes, listing
@@ -24,10 +24,13 @@ _WHY_TRUSTED = {
 _ROBOT = re.compile(r"no[-_.]?reply|do[-_.]?not[-_.]?reply|newsletter|^(news|mailer-daemon|notifications?)@")
 
 
-def about_recipients(recipients: Sequence[Address], person: Person, known: Correspondents | None) -> Iterator[Notice]:
+def about_recipients(
+    recipients: Sequence[Address], person: Person, known: Correspondents | None, answered: Sequence[Address] = ()
+) -> Iterator[Notice]:
+    """Those who are `answered` get a plain reply to their own mail, for which they need not be known."""
     yield from about_outsiders(recipients, person, known or Correspondents())
     if known is not None:
-        yield from _strangers(recipients, person, known)
+        yield from about_strangers(distinct(recipients, answered), person, known)
     elif outside := [each for each in recipients if not person.is_inside(each)]:
         yield _notice("history_unknown", outside, "may be new to you: an account without IMAP cannot tell.")
 
@@ -58,7 +61,7 @@ def about_sweep(messages: Sequence[Stored], person: Person, written_to: frozense
     if not letters:
         return []
     named = [
-        f"{in_quotes(brief(masked(each.headers.subject)))} "
+        f"{in_quotes(brief(safe_line(each.headers.subject)))} "
         f"from {each.headers.sender.name or each.headers.sender.address}"
         for each in letters[:5]
     ]
@@ -102,9 +105,14 @@ def _lookalikes(outside: Sequence[Address], person: Person, known: Correspondent
             yield _notice("lookalike_domain", people, sentence)
 
 
-def _strangers(recipients: Sequence[Address], person: Person, known: Correspondents) -> Iterator[Notice]:
+def about_strangers(recipients: Sequence[Address], person: Person, known: Correspondents) -> Iterator[Notice]:
+    """Anyone can write to the owner, so an outsider is known only once the owner has written to them."""
     seen = known.written_to | known.heard_from | known.copied
-    new = [each for each in recipients if each.key not in seen and not person.is_owner(each)]
+    new = [
+        each
+        for each in recipients
+        if each.key not in (seen if person.is_inside(each) else known.written_to) and not person.is_owner(each)
+    ]
     if any(map(person.is_inside, new)):
         others = (Address(key) for key in seen)
         # A mailbox that knows no colleague yet has nothing to judge one by.
@@ -114,10 +122,13 @@ def _strangers(recipients: Sequence[Address], person: Person, known: Corresponde
         return
     scope = "the part of this mailbox that was read" if known.partial else "this mailbox"
     sentence = f"{'appears' if len(new) == 1 else 'appear'} nowhere in {scope}."
+    if any(each.key in seen for each in new):
+        sentence = f"{'has' if len(new) == 1 else 'have'} had no mail from you, going by {scope}."
     meant = [
         key
         for each in new[:5]
-        for key in sorted(key for key in seen if key.endswith("@" + each.domain) and is_one_slip(each.key, key))
+        for key in sorted(seen if person.is_inside(each) else known.written_to)
+        if key.endswith("@" + each.domain) and is_one_slip(each.key, key)
     ]
     yield _notice("new_recipient", new, sentence + (f" You do know {listing(meant, 3)}." if meant else ""))
 

@@ -24,6 +24,7 @@ class Outgoing:
     html: str | None
     attachments: Sequence[Attachment]
     thread: Sequence[str] = ()  # Message-IDs, ending with the one that this answers
+    salt: str = ""  # for a message whose digest would otherwise confirm a guess at what it says
 
 
 def compose(mail: Outgoing, sender: Address, now: datetime, seed: str) -> bytes:
@@ -44,6 +45,7 @@ def compose(mail: Outgoing, sender: Address, now: datetime, seed: str) -> bytes:
         "In-Reply-To": "".join(references[-1:]),
         "References": "\r\n ".join(references),
         "MIME-Version": "1.0",
+        "X-Nonce": mail.salt,
     }
     bodies = [] if mail.text is None and mail.html is not None else [_text("plain", mail.text or "")]
     # Images that the HTML draws stay with it.

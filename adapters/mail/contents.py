@@ -1,28 +1,30 @@
 """What an outgoing message says, read from its final bytes: text to show, and warnings about it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from foreshow.adapters.kit import Blocked, Stage
-from foreshow.adapters.mail.encodings import decode
 from foreshow.adapters.mail.hidden import Page, read_html, smuggled
 from foreshow.adapters.mail.leaks import CARD, find_leaks, masked
-from foreshow.adapters.mail.letter import Attachment, Letter, read_letter
+from foreshow.adapters.mail.letter import Letter
 from foreshow.adapters.mail.lookalikes import is_within
+from foreshow.adapters.mail.screen import Screen, safe_line, texts_of
 from foreshow.adapters.mail.styles import TooIntricate
 from foreshow.contracts.plan import Content, Notice
 from foreshow.contracts.text import brief, in_quotes, listing
 
-_SEARCHED = 2_000_000  # bytes of each attachment
 _HOST = re.compile(r"(?:https?://(?:[^\s/@]{0,200}@)?(?:www\.)?|\bwww\.)([\w.-]*\w)", re.IGNORECASE)
 _DECISIVE = re.compile(r"\d+|not|no|never|t|cannot|nicht|kein\w*|pas")  # "t" ends don't and can't
 
 
-def inspect(letter: Letter, stage: Stage) -> tuple[list[Content], list[Notice]]:
+def inspect(letter: Letter, stage: Stage, screen: Screen | None) -> tuple[list[Content], list[Notice]]:
+    """With a `screen`, the letter repeats received text that a read would mask."""
     page = _page(letter.html or "")
     invisible = (smuggled(each) for each in (letter.headers.subject, letter.text or "", page.visible))
     hidden = "\n".join([*page.hidden, *filter(None, invisible)])
+    subject = letter.headers.subject
     shown = {
+        "Subject": subject if safe_line(subject) != masked(subject) else None,  # which the effect does not show
         "Text" if letter.html is None else "Text, as the HTML shows it": page.visible if letter.html else letter.text,
         "Hidden text": hidden,
         "Plain-text version": letter.text if letter.html is not None else None,
@@ -31,17 +33,27 @@ def inspect(letter: Letter, stage: Stage) -> tuple[list[Content], list[Notice]]:
         "HTML source": letter.html if page.inexact else None,
     }
     contents = [
-        Content(title=title, body=stage.keep(masked(text).encode()))
+        Content(title=title, body=keep_text(masked(text), stage, screen is not None))
         for title, text in shown.items()
         if text and text.strip()
     ]
     if letter.html and letter.html.strip():
-        contents.append(Content(title="As it looks", body=stage.keep(masked(letter.html).encode()), is_html=True))
-    warnings = [*_leaks(letter, page), *_surprises(page, hidden)]
+        contents.append(
+            Content(title="As it looks", body=keep_text(masked(letter.html), stage, screen is not None), is_html=True)
+        )
+    warnings = [*_leaks(letter, page), *_surprises(page, screen.shown(hidden) if screen else hidden)]
     if letter.html is not None and letter.text is not None and _differ(letter.text, page):
         message = "Its plain-text and HTML versions say different things. Each reader sees only one."
         warnings.append(Notice(code="versions_differ", message=message))
     return contents, warnings
+
+
+def keep_text(text: str, stage: Stage, is_withheld: bool) -> str:
+    """An agent sees a body's digest, against which it could try every code. So a salt follows, in white space."""
+    if not is_withheld:
+        return stage.keep(text.encode())
+    salt = f"{int(stage.salt[:24], 16):b}".translate(str.maketrans("01", " \t"))
+    return stage.keep(f"{text}\n{salt}".encode(), "approvers")
 
 
 def about_html(html: str) -> Iterator[Notice]:
@@ -74,7 +86,7 @@ def _surprises(page: Page, hidden: str) -> Iterator[Notice]:
 
 def _leaks(letter: Letter, page: Page) -> Iterator[Notice]:
     body = "\n".join([letter.text or "", page.visible, *page.hidden, letter.html or ""])
-    for place, text in [("the subject", letter.headers.subject), ("the body", body), *_texts(letter.attachments)]:
+    for place, text in [("the subject", letter.headers.subject), ("the body", body), *texts_of(letter.attachments)]:
         yield from leaks_in(text, place)
 
 
@@ -85,19 +97,6 @@ def leaks_in(text: str, place: str) -> Iterator[Notice]:
     for code, found in (("card_number", cards), ("secret_in_body", secrets)):
         if found:
             yield Notice(code=code, message=f"There seems to be {listing(found, 5)} in {place}.")
-
-
-def _texts(files: Sequence[Attachment], depth: int = 0) -> Iterator[tuple[str, str]]:
-    for file in files:
-        place, data = f"the attachment {brief(file.name)}", file.data[:_SEARCHED]
-        if depth < 3 and (file.media_type == "message/rfc822" or file.name.lower().endswith(".eml")):
-            inner = read_letter(data)
-            yield place, "\n".join([inner.headers.subject, inner.text or "", inner.html or ""])
-            yield from _texts(inner.attachments, depth + 1)
-        elif data.startswith((b"\xff\xfe", b"\xfe\xff")):
-            yield place, decode(data, "utf-16")
-        elif b"\0" not in data[:4096] and not data.startswith(b"%PDF"):
-            yield place, decode(data, file.parameters.get("charset"))
 
 
 def _differ(text: str, page: Page) -> bool:

@@ -34,10 +34,10 @@ class Filing(Action[P, Snapshot]):
         if params.query is None:
             return mailbox.look_up(params.messages, "messages")
         folder = mailbox.folders.named(params.query.folder, "query.folder")
-        return mailbox.matching(folder, Matcher(params.query, self._backend.timezone))
+        return mailbox.matching(folder, Matcher(params.query, mailbox.person))
 
     def observe(self, params: P, earlier: Snapshot | None, wire: Wire) -> Snapshot:
-        snapshot = earlier or Snapshot(self._backend.open(wire))
+        snapshot = self._backend.snapshot(wire)
         mailbox = snapshot.mailbox
         change = self.change(params, mailbox)
         snapshot.selected = self.select(params, mailbox)

@@ -52,7 +52,7 @@ def read_html(html: str) -> Page:
             _note_unshown(node, page)
         elif node.is_element_node and node.tag != "style":
             attributes = {name: value or "" for name, value in node.attributes.items()}
-            label = node.text().strip() if node.tag == "a" else ""
+            label = _label(node) if node.tag == "a" else ""
             page.links += [
                 (attributes[key], label) for key in ("href", "src", "action", "background") if attributes.get(key)
             ]
@@ -109,6 +109,11 @@ def _around(node: LexborNode, style: dict[str, str]) -> tuple[str, str]:
     if node.tag == "li":
         return "" if node.parent and node.parent.tag == "ol" else "\n- ", ""
     return ("\n", "\n") if node.tag in _BLOCKS else _AROUND.get(node.tag or "", ("", ""))
+
+
+def _label(link: LexborNode) -> str:
+    image = link.css_first("img")
+    return link.text().strip() or (f"[image: {image.attributes.get('alt') or ''}]" if image else "")
 
 
 def _own_text(node: LexborNode, attributes: dict[str, str]) -> str:

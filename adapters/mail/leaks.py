@@ -1,9 +1,11 @@
 """Secrets and card numbers in outgoing text. Patterns only: guessing by entropy flags ordinary prose."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 CARD = "a card number"
+MASK = re.compile(r"\[an? [^\[\]\n]{1,300}, masked\]")
 
 _SECRETS = {
     "a private key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[A-Za-z0-9+/=\s]*+",
@@ -55,10 +57,12 @@ def find_leaks(text: str) -> list[Leak]:
 
 
 def masked(text: str) -> str:
-    if not _WORTH_A_LOOK.search(text):
-        return text
+    return with_masks(text, find_leaks(text)) if _WORTH_A_LOOK.search(text) else text
+
+
+def with_masks(text: str, leaks: Iterable[Leak]) -> str:
     pieces, end = [], 0
-    for leak in find_leaks(text):
+    for leak in sorted(leaks, key=lambda each: (each.start, -each.end)):
         if leak.start >= end:
             pieces += [text[end : leak.start], leak.mask]
         end = max(end, leak.end)

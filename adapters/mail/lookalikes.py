@@ -1,5 +1,6 @@
 """Domains that a person could take for one another."""
 
+import re
 import unicodedata
 from functools import lru_cache
 
@@ -16,8 +17,22 @@ PROVIDERS = frozenset(
     "outlook.de outlook.fr live.co.uk live.de live.fr yahoo.co.uk yahoo.co.jp yahoo.fr yahoo.de yahoo.ca".split()
 )
 MISTYPED_PROVIDERS = frozenset(each for each in PROVIDERS if each.index(".") >= 5) - {"email.com", "ymail.com"}
+_CARRIERS = frozenset(
+    "comcast.net att.net verizon.net sbcglobal.net bellsouth.net cox.net charter.net earthlink.net shaw.ca rogers.com "
+    "btinternet.com sky.com virginmedia.com orange.fr wanadoo.fr free.fr sfr.fr laposte.net freenet.de arcor.de "
+    "bluewin.ch libero.it virgilio.it tiscali.it ziggo.nl telenet.be skynet.be seznam.cz wp.pl o2.pl onet.pl "
+    "interia.pl ukr.net bk.ru list.ru inbox.ru rambler.ru uol.com.br bol.com.br bigpond.com naver.com daum.net "
+    "sina.com foxmail.com rediffmail.com rocketmail.com tuta.com tuta.io tutanota.com tutamail.com duck.com "
+    "runbox.com mailfence.com hushmail.com startmail.com zohomail.com posteo.net disroot.org riseup.net".split()
+)
+_IN_MANY_COUNTRIES = re.compile(r"(yahoo|hotmail|outlook|live|gmx|aol|yandex|tutanota)(\.com?)?\.[a-z]{2}")
 _ALIKE_IN_ASCII = (("rn", "m"), ("vv", "w"), ("cl", "d"), ("1", "l"), ("i", "l"), ("0", "o"), ("-", ""))
 _UNDER_A_COUNTRY = {"co", "com", "org", "net", "ac", "gov", "edu", "ne", "or"}
+
+
+def is_public(domain: str) -> bool:
+    """Whether strangers have addresses there: at a mail provider in any country, or at an internet provider."""
+    return domain in PROVIDERS or domain in _CARRIERS or _IN_MANY_COUNTRIES.fullmatch(domain) is not None
 
 
 def is_within(domain: str, parent: str) -> bool:

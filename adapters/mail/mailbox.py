@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import islice
 
 from foreshow.adapters.kit import Blocked
 from foreshow.adapters.mail.folders import Folders
-from foreshow.adapters.mail.letter import read_letter
+from foreshow.adapters.mail.letter import Letter, read_letter
 from foreshow.adapters.mail.matching import Matcher
 from foreshow.adapters.mail.params import MOST_MESSAGES
 from foreshow.adapters.mail.person import Person
@@ -15,6 +16,7 @@ from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.references import is_placeholder
 
 LARGEST_MESSAGE = 64 * 1024 * 1024
+_BATCH, _SMALL = 25, 1024 * 1024  # so many messages, of up to so many bytes, are fetched whole at once
 
 
 class Mailbox(ABC):
@@ -44,11 +46,33 @@ class Mailbox(ABC):
     def whole(self, message: Stored) -> bytes | None: ...
 
     @abstractmethod
+    def near_thread(self, message: Stored, since: datetime) -> Iterable[Stored]:
+        """The messages of its thread in every folder, and perhaps more. All that came `since` must be among them."""
+
+    @abstractmethod
     def without_attachments(self, messages: Sequence[Stored]) -> set[object]:
         """The `source` of each that is known to hold only text."""
 
     @abstractmethod
     def total(self, folder: str) -> int | None: ...
+
+    def with_message_id(self, message_id: str) -> Stored | None:
+        """Where a move gives a message a new id."""
+        return None
+
+    def wholes(self, messages: Sequence[Stored]) -> Iterable[bytes | None]:
+        return map(self.whole, messages)
+
+    def letters(self, messages: Sequence[Stored]) -> Iterator[Letter | None]:
+        """None for one that has gone, or is too large to open."""
+        for start in range(0, len(messages), _BATCH):
+            batch = messages[start : start + _BATCH]
+            small = [each for each in batch if each.size <= _SMALL and not isinstance(each.source, bytes)]
+            fetched = dict(zip((each.id for each in small), self.wholes(small), strict=True))
+            for each in batch:
+                raw = each.source if isinstance(each.source, bytes) else fetched.get(each.id)
+                raw = self.whole(each) if raw is None and _SMALL < each.size <= LARGEST_MESSAGE else raw
+                yield None if raw is None else read_letter(raw)
 
     def is_in(self, message: Stored, folder: str) -> bool:
         return message.folder == folder
@@ -87,10 +111,9 @@ class Mailbox(ABC):
 
     def newest_first(self, folder: str, matcher: Matcher, after: str | None = None) -> Iterator[Stored]:
         """The matches that the server holds today."""
-        for message in self.search(folder, matcher, after):
-            message = self._changed.get(message.id, message)
-            if message.id not in self._left and self.is_in(message, folder) and matcher.accepts(message):
-                yield message
+        found = (self._changed.get(each.id, each) for each in self.search(folder, matcher, after))
+        there = (each for each in found if each.id not in self._left and self.is_in(each, folder))
+        return self._as_shown(filter(matcher.accepts, there), matcher)
 
     def matching(self, folder: str, matcher: Matcher) -> list[Stored]:
         found = list(islice(self.newest_first(folder, matcher), MOST_MESSAGES + 1))
@@ -103,7 +126,7 @@ class Mailbox(ABC):
             for message in self._changed.values()
             if message.id not in listed and self.is_in(message, folder) and matcher.accepts(message)
         ]
-        return self._with_text(arrivals, matcher) + found
+        return [*self._as_shown(iter(self._with_text(arrivals, matcher)), matcher), *found]
 
     def raw(self, message: Stored, field: str) -> bytes:
         if isinstance(message.source, bytes):
@@ -130,6 +153,14 @@ class Mailbox(ABC):
         if after:
             self._changed[after.id] = after
             self._growth[after.folder] += 1
+
+    def _as_shown(self, matches: Iterator[Stored], matcher: Matcher) -> Iterator[Stored]:
+        """Without those that match only in what a read masks, or a query could spell a secret out."""
+        while batch := list(islice(matches, _BATCH if matcher.query.text else 1)):
+            doubtful = [each for each in batch if matcher.may_rest_on_secret(each)]
+            opened = zip(doubtful, self.letters(doubtful), strict=True)
+            unfit = {each.id for each, letter in opened if not (letter and matcher.holds_as_shown(letter))}
+            yield from (each for each in batch if each.id not in unfit)
 
     def _follow(self, message_id: str, field: str) -> str:
         given = message_id

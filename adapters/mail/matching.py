@@ -7,16 +7,21 @@ from datetime import date, datetime, time
 from zoneinfo import ZoneInfo
 
 from foreshow.adapters.mail.addresses import Address, ascii_domain, readable_domain, typed
-from foreshow.adapters.mail.letter import read_letter
+from foreshow.adapters.mail.hidden import as_text
+from foreshow.adapters.mail.leaks import MASK
+from foreshow.adapters.mail.letter import Letter, read_letter
 from foreshow.adapters.mail.params import Query
+from foreshow.adapters.mail.person import Person
+from foreshow.adapters.mail.screen import Screen, has_doubtful_number, safe_line, sign_ins_in
 from foreshow.adapters.mail.stored import Stored
 
 
 class Matcher:
-    def __init__(self, query: Query, timezone: ZoneInfo) -> None:
-        self.query, self.subject = query, _folded(query.subject or "")
+    def __init__(self, query: Query, person: Person) -> None:
+        self.query, self._subject, self._masks = query, _folded(query.subject or ""), person.masks
+        self.subject = max(MASK.split(self._subject), key=len).strip()  # for the server, which knows no masks
         self.sender, self.to = _Person(query.sender or ""), _Person(query.to or "")
-        self.before, self.after = (_instant(each, timezone) for each in (query.before, query.after))
+        self.before, self.after = (_instant(each, person.timezone) for each in (query.before, query.after))
         self._thread = f"<{query.thread.strip('<>')}>" if query.thread else None
 
     def accepts(self, message: Stored) -> bool:
@@ -26,11 +31,30 @@ class Matcher:
             (query.unread is None or query.unread != message.has("\\Seen"))
             and (not query.sender or any(map(self.sender.is_, headers.addresses("from"))))
             and (not query.to or any(self.to.is_(each) for f in ("to", "cc", "bcc") for each in headers.addresses(f)))
-            and (not query.subject or self.subject in _folded(headers.subject))
+            and (not query.subject or self._is_in_subject(headers.subject))
             and (not self._thread or self._thread in headers.thread or query.thread == message.thread)
             and (not self.before or message.date < self.before)
             and (not self.after or message.date >= self.after)
         )
+
+    def may_rest_on_secret(self, message: Stored) -> bool:
+        """One long word tells nothing of a secret, so a sweep for "unsubscribe" need not open every message."""
+        text, subject = self.query.text, self.query.subject
+        by_text = text and not re.fullmatch(r"[A-Za-z]{8,}", text)
+        by_subject = subject and re.search(r"\d", subject) and has_doubtful_number(message.headers.subject)
+        return self._masks and bool(by_text or by_subject)
+
+    def holds_as_shown(self, letter: Letter) -> bool:
+        """Where a message has a secret, the text must be found in what a read shows of it."""
+        screen = Screen(letter)
+        if not (screen.withholds or any(sign_ins_in(letter.attachments))):
+            return True
+        people = (str(each) for name in ("from", "to", "cc", "bcc") for each in letter.headers.addresses(name))
+        whole = "\n".join([screen.subject, screen.text, as_text(screen.html or ""), *people])
+        return self._subject in _folded(screen.subject) and _folded(self.query.text or "") in _folded(whole)
+
+    def _is_in_subject(self, subject: str) -> bool:
+        return self.subject in _folded(subject) and (not self._masks or self._subject in _folded(safe_line(subject)))
 
     def finds_text_in(self, raw: bytes) -> bool:
         """For a message that the server does not have yet."""

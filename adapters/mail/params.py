@@ -18,8 +18,10 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from foreshow.adapters.mail.addresses import Address, typed
+from foreshow.adapters.mail.leaks import MASK
 from foreshow.contracts.model import Given
 from foreshow.contracts.references import is_placeholder
 
@@ -56,6 +58,12 @@ def _one_line(text: str) -> str:
     text = text.replace("\t", " ")
     if any(unicodedata.category(char) in ("Cc", "Zl", "Zp") for char in text):
         raise ValueError("holds a line break or control character. Keep it to one line")
+    return text
+
+
+def _without_mask(text: str | None) -> str | None:
+    if text and (mask := MASK.search(text)):
+        raise ValueError(f"holds {mask[0]}, which stands for something that was withheld. Leave it out")
     return text
 
 
@@ -100,14 +108,19 @@ def _label(text: str, info: ValidationInfo) -> str:
     return str(info.context.label(text)) if info.context else text
 
 
+Unmasked = AfterValidator(_without_mask)  # a mask that a read gave out is never sent as text
 Addresses = Annotated[tuple[Address, ...], PlainValidator(_addresses, json_schema_input_type=list[str] | str)]
 OneAddress = Annotated[Address, PlainValidator(_one_address, json_schema_input_type=str)]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_one_line)]
 Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=900), AfterValidator(_one_line)]
 # An empty version would still be the one that some readers see.
 Text = Annotated[
-    str, StringConstraints(max_length=LONGEST_TEXT), AfterValidator(lambda text: text if text.strip() else None)
+    str,
+    StringConstraints(max_length=LONGEST_TEXT),
+    AfterValidator(lambda text: text if text.strip() else None),
+    Unmasked,
 ]
+Subject = Annotated[Line, Unmasked]
 Person = Annotated[Term, AfterValidator(_one_person)]
 MessageId = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000), AfterValidator(_message_id)]
 Moment = Annotated[date | datetime, PlainValidator(_moment, json_schema_input_type=str)]
@@ -117,7 +130,7 @@ Labels = Annotated[tuple[Annotated[Term, AfterValidator(_label)], ...], BeforeVa
 class Attach(Given):
     """A new file as `{name, base64}`, or a received one as `{message, part}`."""
 
-    name: Annotated[Line, Field(max_length=255), AfterValidator(_file_name)] | None = None
+    name: Annotated[Line, Field(max_length=255), AfterValidator(_file_name), Unmasked] | None = None
     base64: Annotated[bytes, PlainValidator(_base64, json_schema_input_type=str)] | None = None
     message: MessageId | None = None
     part: Annotated[Line, BeforeValidator(lambda part: str(part) if type(part) is int else part)] | None = None
@@ -138,6 +151,8 @@ class Composed(Given):
     bcc: Addresses = ()
     text: Text | None = None
     attachments: Annotated[tuple[Attach, ...], BeforeValidator(_as_list), Field(max_length=MOST_ATTACHMENTS)] = ()
+    # Pinned by the rehearsal: the Message-ID of each received message that is named, by its id.
+    known_as: SkipJsonSchema[dict[Term, Term]] = {}
 
     def _require_recipient(self) -> Self:
         if not (self.to or self.cc or self.bcc):
@@ -146,7 +161,7 @@ class Composed(Given):
 
 
 class SendParams(Composed):
-    subject: Line = ""
+    subject: Subject = ""
     html: Text | None = None
 
     @model_validator(mode="after")
@@ -155,7 +170,7 @@ class SendParams(Composed):
 
 
 class DraftParams(Composed):
-    subject: Line | None = None
+    subject: Subject | None = None
     html: Text | None = None
     reply_to: MessageId | None = Field(None, description="The id of the message that the draft answers.")
 

@@ -4,14 +4,16 @@ from collections.abc import Iterable
 
 from foreshow.adapters.kit import Owner
 from foreshow.adapters.mail.addresses import Address, ascii_domain
-from foreshow.adapters.mail.lookalikes import PROVIDERS, is_within
+from foreshow.adapters.mail.lookalikes import is_public, is_within
 
 
 class Person:
-    def __init__(self, address: Address, aliases: Iterable[Address], owner: Owner) -> None:
+    def __init__(self, address: Address, aliases: Iterable[Address], owner: Owner, masks: bool = True) -> None:
         self.address = address
+        self.masks = masks  # the account keeps sign-in secrets and private events from agents
         self.timezone = owner.timezone
-        self.own_domains = {*map(ascii_domain, owner.own_domains)} or {address.domain} - PROVIDERS
+        domains = {*map(ascii_domain, owner.own_domains)} or {address.domain}
+        self.own_domains = {each for each in domains if not is_public(each)}
         self._own = {each.key for each in (address, *aliases)}
 
     def is_exactly(self, address: str | None) -> bool:

@@ -1,15 +1,17 @@
 """mail.search, mail.get and mail.folders. They always show the real mailbox."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
 from foreshow.adapters.kit import Read, Wire
 from foreshow.adapters.mail.backend import Backend
 from foreshow.adapters.mail.headers import Headers
-from foreshow.adapters.mail.hidden import as_text
 from foreshow.adapters.mail.letter import read_letter
+from foreshow.adapters.mail.mailbox import Mailbox
 from foreshow.adapters.mail.matching import Matcher
 from foreshow.adapters.mail.params import GetParams, NoParams, SearchParams
+from foreshow.adapters.mail.screen import Screen, has_doubtful_number, marked, safe_line
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.model import Model
 from foreshow.contracts.views import Page
@@ -21,13 +23,13 @@ class _MailRead(Read[P]):
     def __init__(self, backend: Backend[Any]) -> None:
         self._backend = self.context = backend
 
-    def _item(self, message: Stored, headers: Headers) -> dict[str, Any]:
+    def _item(self, message: Stored, headers: Headers, subject: str) -> dict[str, Any]:
         return {
             "id": message.id,
             "folder": message.folder,
             "from": str(headers.sender),
             **{name: [str(each) for each in headers.addresses(name)] for name in ("to", "cc", "bcc")},
-            "subject": headers.subject,
+            "subject": subject,
             "date": message.date.astimezone(self._backend.timezone).isoformat(),
             "unread": not message.has("\\Seen"),
             "labels": [
@@ -47,30 +49,41 @@ class Search(_MailRead[SearchParams]):
     def read(self, params: SearchParams, wire: Wire) -> Page[Any]:
         mailbox = self._backend.open(wire)
         folder = mailbox.folders.named(params.folder, "folder")
-        matches = mailbox.newest_first(folder, Matcher(params, self._backend.timezone), params.cursor)
+        matches = mailbox.newest_first(folder, Matcher(params, mailbox.person), params.cursor)
         found = list(islice(matches, params.limit + 1))
+        subjects = _subjects(found[: params.limit], mailbox)
         return Page(
-            items=tuple(self._item(message, message.headers) for message in found[: params.limit]),
+            items=tuple(self._item(each, each.headers, subjects[each.id]) for each in found[: params.limit]),
             next=found[-2].id if len(found) > params.limit else None,
         )
 
 
 class Get(_MailRead[GetParams]):
     name = "mail.get"
-    description = "Get one message's text and attachments by its id. It stays unread."
+    description = (
+        "Get one message's text and attachments by its id. It stays unread. Sign-in codes and links are masked."
+    )
     params = GetParams
 
     def read(self, params: GetParams, wire: Wire) -> Page[Any]:
         mailbox = self._backend.open(wire)
         (message,) = mailbox.look_up([params.message], "message")
         letter = read_letter(mailbox.raw(message, "message"))
+        screen = Screen(letter, mailbox.person.masks)
         item = {
-            **self._item(message, letter.headers),
+            **self._item(message, letter.headers, screen.subject),
             "reply_to": [str(each) for each in letter.headers.addresses("reply-to")],
-            "text": as_text(letter.html) if letter.text is None and letter.html else letter.text or "",
-            "html": letter.html,
+            "text": screen.text,
+            "html": screen.html,
+            "hidden_text": screen.hidden or None,
+            "masked": screen.withholds,
             "attachments": [
-                {"part": each.part, "name": each.name, "type": each.media_type, "bytes": len(each.data)}
+                {
+                    "part": each.part,
+                    "name": screen.shown(marked(each.name)),
+                    "type": each.media_type,
+                    "bytes": len(each.data),
+                }
                 for each in letter.attachments
             ],
         }
@@ -95,3 +108,14 @@ class Folders(_MailRead[NoParams]):
             for name in sorted(folders.names, key=lambda name: (name != "INBOX", name))
         )
         return Page(items=tuple(items))
+
+
+def _subjects(messages: Sequence[Stored], mailbox: Mailbox) -> dict[str, str]:
+    """By id, as an agent may see them."""
+    subjects = {each.id: marked(each.headers.subject) for each in messages}
+    if not mailbox.person.masks:
+        return subjects
+    doubtful = [each for each in messages if has_doubtful_number(each.headers.subject)]
+    opened = zip(doubtful, mailbox.letters(doubtful), strict=True)
+    by_body = {each.id: Screen(letter).subject for each, letter in opened if letter}
+    return {name: safe_line(subject) for name, subject in subjects.items()} | by_body

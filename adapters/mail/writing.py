@@ -7,14 +7,14 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from foreshow.adapters.kit import Action, Blocked, Rehearsed, Stage, Wire, Without
-from foreshow.adapters.mail import answering
+from foreshow.adapters.mail import answering, originals
 from foreshow.adapters.mail.addresses import distinct
 from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Backend, Kind, Snapshot, Written
 from foreshow.adapters.mail.cautions import about_recipients
 from foreshow.adapters.mail.compose import Outgoing, compose
 from foreshow.adapters.mail.contents import inspect
-from foreshow.adapters.mail.leaks import find_leaks
-from foreshow.adapters.mail.letter import Attachment, read_letter
+from foreshow.adapters.mail.letter import Attachment, Letter, read_letter
+from foreshow.adapters.mail.originals import Taken
 from foreshow.adapters.mail.params import (
     MOST_RECIPIENTS,
     Attach,
@@ -24,10 +24,12 @@ from foreshow.adapters.mail.params import (
     ReplyParams,
     SendParams,
 )
+from foreshow.adapters.mail.screen import Screen, safe_line
+from foreshow.adapters.mail.threads import Thread
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.errors import choices
 from foreshow.contracts.model import Json
-from foreshow.contracts.plan import Notice, PlannedStep, Request, Undoing, WayBack
+from foreshow.contracts.plan import Notice, PlannedStep, Readers, Request, Undoing, WayBack
 from foreshow.contracts.receipt import Act, Reply
 
 P = TypeVar("P", bound=Composed)
@@ -37,6 +39,7 @@ class _Write(Action[P, Snapshot]):
     id_params = ("message", "reply_to", "attachments.*.message")
     kind: Kind = "sent"
     answers = ""  # the parameter that names the message which this one answers
+    quotes = False  # it repeats the whole of the message that `message` names
 
     def __init__(self, backend: Backend[Any]) -> None:
         self._backend = self.context = backend
@@ -46,11 +49,12 @@ class _Write(Action[P, Snapshot]):
         """Add this action's part to what all of them take."""
 
     def observe(self, params: P, earlier: Snapshot | None, wire: Wire) -> Snapshot:
-        snapshot = earlier or Snapshot(self._backend.open(wire))
+        snapshot = self._backend.snapshot(wire)
         mailbox, snapshot.opened = snapshot.mailbox, {}
-        for field, message_id in _originals(params).items():
-            (message,) = mailbox.look_up([message_id], field)
-            snapshot.opened[field] = message, read_letter(mailbox.raw(message, field))
+        for field, given in _originals(params).items():
+            snapshot.opened[field] = originals.open_original(mailbox, given, field, params.known_as.get(given, ""))
+        followed = snapshot.opened.get("message")  # a draft goes to nobody, so its thread can go on
+        snapshot.thread = followed and Thread.read(followed[0], mailbox, snapshot.written, wire.now)
         self._backend.prepare_writing(mailbox, self.kind, wire)
         return snapshot
 
@@ -62,49 +66,81 @@ class _Write(Action[P, Snapshot]):
     def rehearse(self, params: P, snapshot: Snapshot, stage: Stage) -> Rehearsed[Snapshot]:
         person = snapshot.mailbox.person
         mail, warnings = self._mail(params, snapshot)
+        taken = self._taken(params, snapshot)
+        answers = snapshot.opened.get(self.answers)
+        # What it repeats of a received message: all of a forwarded one, and the subject of one that it answers.
+        repeated = (
+            snapshot.opened["message"][1] if self.quotes else answers and Letter(answers[1].headers, None, None, [])
+        )
+        screen = Screen(repeated) if repeated and Screen(repeated, person.masks).withholds else None
+        mail = replace(mail, salt=stage.salt[32:]) if screen else mail
         raw = compose(mail, person.address, stage.now.astimezone(person.timezone), stage.seed)
 
         # From here on, all comes from the bytes.
         letter = read_letter(raw)
-        contents, about_text = inspect(letter, stage)
+        contents, about_text = inspect(letter, stage, screen)
         everyone = [*letter.headers.addresses("to"), *letter.headers.addresses("cc"), *mail.bcc]
         if self.kind == "sent" and not 0 < len(everyone) <= MOST_RECIPIENTS:
             problem = f"The message would have {len(everyone):,} recipients. It needs from 1 to {MOST_RECIPIENTS:,}."
             raise Blocked("bad_address", problem, "to")
-        answers = snapshot.opened.get(self.answers)
-        planned = self._backend.plan_writing(
-            snapshot.mailbox, Written(self.kind, raw, letter, mail.bcc, answers), stage
-        )
+        readers: Readers = "approvers" if screen or taken else "everyone"
+        written = Written(self.kind, raw, letter, mail.bcc, answers, readers)
+        planned = self._backend.plan_writing(snapshot.mailbox, written, stage)
+        snapshot.written.append(letter.headers)
         if answers and (why := answering.breaks_thread(letter.headers, answers[1].headers)):
             warnings.append(Notice(code="new_thread", message=f"This starts a new thread for its readers: {why}."))
-        warnings += [*about_recipients(everyone, person, snapshot.correspondents), *about_text]
+        origins = originals.sources(letter.attachments, taken)
+        is_plain = answers and all(each.message.id == answers[0].id for each in taken)
+        answered = answers[1].headers.addresses("from")[:1] if answers and is_plain else ()
+        warnings += about_recipients(everyone, person, snapshot.correspondents, answered)
+        warnings += [
+            *originals.about_sign_ins(repeated, taken),
+            *about_text,
+            *originals.about_names(letter.attachments, origins),
+        ]
+        if answers:
+            contents.append(originals.shown("In reply to", answers[1], person.masks, stage))
+        thread = snapshot.thread or Thread((), (), ())
+        if thread.latest:
+            contents.append(originals.shown("Latest in the thread", thread.latest[-1][1], person.masks, stage))
+            if answers and not person.is_owner((last := thread.latest[-1][0]).headers.sender):
+                message = f"This does not answer the latest message of its thread, {thread.said(last)}."
+                warnings.append(Notice(code="later_in_thread", message=message, about=(last.id,)))
         yields: dict[str, Json] = {
             "message_id": letter.headers.get("message-id"),
             "thread": letter.headers.thread[0],
             "recipients": [each.address for each in everyone],
             **planned.yields,
         }
-        if not find_leaks(letter.headers.subject):  # a plan holds no secret
+        if safe_line(letter.headers.subject) == letter.headers.subject:  # a plan holds no secret
             yields["subject"] = letter.headers.subject
         pinned: dict[str, Json] = {field: message.id for field, (message, _) in snapshot.opened.items()}
+        named = ((each.id, each.headers.message_ids("message-id")) for each, _ in snapshot.opened.values())
+        pinned |= {"known_as": {name: ids[0] for name, ids in named if ids}} if pinned else {}
+        facts = originals.origin_facts(origins)
         return Rehearsed(
             planned.requests,
-            planned.effects,
+            originals.with_origins(planned.effects, facts),
             snapshot,
             warnings,
             contents,
+            relies=originals.relied_on(snapshot.opened),
             pinned=pinned,
             yields=yields,
-            memo=planned.memo,
+            memo={**planned.memo, "origins": facts, "own_in_thread": " ".join(thread.own)},
             way_back=_discarding(planned.yields["id"], stage.account) if self.kind == "drafts" else None,
             examined=[NOTHING_CAN_BREAK],
+            hazards=originals.discarded(snapshot.opened, snapshot.mailbox) | thread.hazards(stage),
+            files=originals.files(letter.attachments, origins, stage),
         )
 
     def execute(self, request: Request, wire: Wire) -> Reply:
         return self._backend.execute(request, wire)
 
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
-        return self._backend.read_back_writing(step, acts, self.kind, wire)
+        return originals.with_origins(
+            self._backend.read_back_writing(step, acts, self.kind, wire), step.memo.get("origins")
+        )
 
     def narrow(self, params: P, step: PlannedStep, without: Without) -> Mapping[str, Json] | None:
         everyone = {each.address.lower() for sent in step.effects if sent.kind == "message" for each in sent.recipients}
@@ -114,6 +150,18 @@ class _Write(Action[P, Snapshot]):
             return {"exclude": [*sorted(without.addresses.union(each.key for each in params.exclude))]}
         given = {"to": params.to, "cc": params.cc, "bcc": params.bcc}
         return {name: [str(each) for each in given[name] if each.key not in without.addresses] for name in given}
+
+    def _taken(self, params: P, snapshot: Snapshot) -> list[Taken]:
+        """The received files that it sends on."""
+        taken = []
+        if self.quotes:
+            message, letter = snapshot.opened["message"]
+            taken += [Taken(each, message, each.name) for each in letter.attachments]
+        for index, given in enumerate(params.attachments):
+            if given.message:
+                file = _part(given, f"attachments.{index}", snapshot)
+                taken.append(Taken(file, snapshot.opened[f"attachments.{index}.message"][0], given.name or file.name))
+        return taken
 
     def _mail(self, params: P, snapshot: Snapshot) -> tuple[Outgoing, list[Notice]]:
         files = [_attachment(each, f"attachments.{index}", snapshot) for index, each in enumerate(params.attachments)]
@@ -152,6 +200,7 @@ class Forward(_Write[ForwardParams]):
     name = "mail.forward"
     description = "Forward a message, with its attachments."
     params = ForwardParams
+    quotes = True
 
     def finish(self, mail: Outgoing, params: ForwardParams, snapshot: Snapshot) -> tuple[Outgoing, list[Notice]]:
         return answering.forwarded(mail, snapshot.opened["message"][1]), []
@@ -192,9 +241,16 @@ def _attachment(given: Attach, field: str, snapshot: Snapshot) -> Attachment:
         known = media_type if media_type and not compression else "application/octet-stream"
         is_utf8_text = known.startswith("text/") and given.base64.decode(errors="ignore").encode() == given.base64
         return Attachment(given.name, known, given.base64, {"charset": "utf-8"} if is_utf8_text else {})
+    file = _part(given, field, snapshot)
+    return replace(file, name=given.name or file.name, content_id=None)
+
+
+def _part(given: Attach, field: str, snapshot: Snapshot) -> Attachment:
     held = snapshot.opened[f"{field}.message"][1].attachments
-    found = [each for each in held if each.part == given.part] or [each for each in held if each.name == given.part]
+    found = [each for each in held if each.part == given.part] or [
+        each for each in held if safe_line(each.name) == given.part
+    ]
     if len(found) != 1:
-        remedy = choices(given.part or "", (f"{each.part} ({each.name})" for each in held))
+        remedy = choices(given.part or "", (f"{each.part} ({safe_line(each.name)})" for each in held))
         raise Blocked("no_such_part", f"The message has no one attachment {given.part!r}. {remedy}", f"{field}.part")
-    return replace(found[0], name=given.name or found[0].name, content_id=None)
+    return found[0]

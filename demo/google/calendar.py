@@ -1,4 +1,4 @@
-"""One primary Google calendar. Each `on_` method answers the API method of that name."""
+"""A Google calendar. Each `on_` method answers the API method of that name."""
 
 import json
 import re
@@ -24,6 +24,7 @@ MAX_INSTANCES = 730  # of an endless series, when no timeMax bounds it
 READ_ONLY = {"kind", "etag", "created", "updated", "creator", "organizer", "htmlLink", "hangoutLink", "locked"}
 READ_ONLY |= {"id", "iCalUID", "recurringEventId", "originalStartTime", "attendeesOmitted", "privateCopy"}
 UNSUPPORTED = {"q", "syncToken", "updatedMin", "privateExtendedProperty", "sharedExtendedProperty", "maxAttendees"}
+ROLES = ("freeBusyReader", "reader", "writerWithoutPrivateAccess", "writer", "owner")
 TEXTS = ("summary", "location", "description")
 ANSWERS = {"accepted": "Accepted", "declined": "Declined", "tentative": "Tentatively Accepted"}
 # The discovery document gives these only in prose.
@@ -42,6 +43,16 @@ class Calendar:
         self.events: dict[str, Json] = {}
         self.busy: dict[str, list[tuple[datetime, datetime]]] = {}
         self.page_size = MAX_PAGE
+        self.others: dict[str, tuple[Json, Calendar]] = {}  # the account's further calendars: list entry and events
+
+    def add_calendar(self, name: str, id: str = "", **entry: str) -> "Calendar":
+        key = id or f"{secrets.token_hex(13)}@group.calendar.google.com"
+        made = Calendar(key, self._zone.key, self._lock, self._send)
+        self.others[key] = {"id": key, "summary": name, "accessRole": "owner", **entry}, made
+        return made
+
+    def named_by(self, call: Seen) -> "Calendar":
+        return self.others.get(call.params.get("calendarId", ""), ({}, self))[1]
 
     def add(self, event: Json) -> str:
         with self._lock:
@@ -74,6 +85,13 @@ class Calendar:
 
     def on_calendars_get(self, call: Seen) -> Json:
         return {"kind": "calendar#calendar", "id": self._address, "summary": self._address, "timeZone": self._zone.key}
+
+    def on_calendarlist_list(self, call: Seen) -> Json:
+        own = {"id": self._address, "summary": self._address, "accessRole": "owner", "primary": True}
+        least = ROLES.index(call.params.get("minAccessRole", ROLES[0]))
+        entries = [own, *(entry for entry, _ in self.others.values() if ROLES.index(entry["accessRole"]) >= least)]
+        items, more = page(entries, call, min(int(call.params.get("maxResults", 100)), 250))
+        return {"kind": "calendar#calendarList", "items": items, **more}
 
     def on_events_list(self, call: Seen) -> Json:
         window, deleted = _window(call.params), call.params.get("showDeleted") == "true"

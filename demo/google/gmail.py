@@ -156,6 +156,9 @@ class Gmail:
     def on_drafts_get(self, call: Seen) -> Json:
         return {"id": call.params["id"], "message": _shown(self._draft(call.params["id"]), call)}
 
+    def on_drafts_delete(self, call: Seen) -> None:
+        del self.messages[self._draft(call.params["id"]).id], self.drafts[call.params["id"]]
+
     def on_drafts_list(self, call: Seen) -> Json:
         found, rest = self._search(call, ["DRAFT"])
         ids = {message: draft for draft, message in self.drafts.items()}

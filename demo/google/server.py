@@ -97,7 +97,7 @@ class GoogleServer(WebServer):
             return 204, None
         try:
             with self._lock:
-                service = self.gmail if call.operation.startswith("gmail.") else self.calendar
+                service = self.gmail if call.operation.startswith("gmail.") else self.calendar.named_by(call)
                 handler = getattr(service, "_".join(["on", *call.operation.lower().split(".")[-2:]]), None)
                 if handler is None:
                     raise ApiError(501, "notImplemented", f"The stand-in has no {call.operation}.")

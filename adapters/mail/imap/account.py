@@ -30,6 +30,7 @@ class Settings(ServerSettings):
     imap: Annotated[str, AfterValidator(lambda url: Server.clean_url(url, "imap"))] | None = None
     username: Annotated[str, StringConstraints(strip_whitespace=True)] | None = None
     password: Secret | None = None
+    unmasked: bool = False
 
     @model_validator(mode="after")
     def _can_sign_in(self) -> Self:
@@ -45,10 +46,10 @@ class Account(Backend[ImapMailbox]):
             return settings.server(url, username, settings.password)
 
         self.timezone = owner.timezone
-        self._person = Person(settings.address, settings.aliases, owner)
+        self._person = Person(settings.address, settings.aliases, owner, masks=not settings.unmasked)
         self._smtp = server(settings.smtp)
         self._imap = server(settings.imap) if settings.imap else None
-        self._address_book = AddressBook()
+        self._address_book = AddressBook(self._person)
 
     def message_id(self, text: str) -> str:
         return str(Place.parse(text))

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from foreshow.adapters.kit import Denied
 from foreshow.adapters.kit.imap import Imap
-from foreshow.adapters.mail.correspondents import Correspondents
+from foreshow.adapters.mail.correspondents import FIELDS, Correspondents, is_written_by_owner, recipients
 from foreshow.adapters.mail.folders import Folders
 from foreshow.adapters.mail.headers import Headers
+from foreshow.adapters.mail.person import Person
 
 _NEWEST = 20_000  # messages read in each folder
 
@@ -18,24 +19,26 @@ class _Scan:
     next_uid: int = 1
     senders: set[str] = field(default_factory=set)
     recipients: set[str] = field(default_factory=set)
+    written_to: set[str] = field(default_factory=set)  # which counts only in Sent
     partial: bool = False
 
 
 class AddressBook:
     """Reads each message once for as long as the daemon runs. Later looks read only what is new."""
 
-    def __init__(self) -> None:
+    def __init__(self, person: Person) -> None:
+        self._person = person
         self._scans: dict[str, _Scan] = {}
         self._lock = threading.Lock()
 
     def written_to(self, imap: Imap, folders: Folders) -> frozenset[str]:
         sent = folders.used_as("sent")
         with self._lock:
-            return frozenset(self._scan(imap, sent).recipients if sent else ())
+            return frozenset(self._scan(imap, sent, is_sent=True).written_to if sent else ())
 
     def everyone(self, imap: Imap, folders: Folders) -> Correspondents:
-        # Spam vouches for nobody, and neither does a draft, which an agent may have written.
-        received = [name for name in folders.names if folders.role_of(name) not in ("sent", "junk", "drafts")]
+        # Spam vouches for nobody, in Junk or in the trash. Neither does a draft, which an agent may have written.
+        received = [name for name in folders.names if folders.role_of(name) not in ("sent", "junk", "trash", "drafts")]
         written_to = self.written_to(imap, folders)
         with self._lock:
             scans = [self._scan(imap, name) for name in received]
@@ -46,7 +49,7 @@ class AddressBook:
                 any(scan.partial for scan in self._scans.values()),
             )
 
-    def _scan(self, imap: Imap, folder: str) -> _Scan:
+    def _scan(self, imap: Imap, folder: str, is_sent: bool = False) -> _Scan:
         try:
             state = imap.examine(folder)
         except Denied:  # such as a shared folder that is listed but closed
@@ -59,10 +62,12 @@ class AddressBook:
             return scan
         new = imap.uids_from(scan.next_uid)
         scan.partial |= len(new) > _NEWEST
-        for fetched in imap.headers(new[-_NEWEST:], "FROM TO CC BCC"):
+        for fetched in imap.headers(new[-_NEWEST:], FIELDS):
             if "\\Draft" not in fetched.flags:
                 headers = Headers(fetched.data)
                 scan.senders.update(each.key for each in headers.addresses("from"))
-                scan.recipients.update(each.key for name in ("to", "cc", "bcc") for each in headers.addresses(name))
+                people = [each.key for each in recipients(headers)]
+                scan.recipients.update(people)
+                scan.written_to.update(people if is_sent and is_written_by_owner(headers, self._person) else ())
         scan.next_uid = max(state.next_uid, max(new, default=0) + 1)
         return scan

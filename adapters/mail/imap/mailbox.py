@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from itertools import takewhile
 from typing import Any
 
@@ -17,8 +17,10 @@ from foreshow.adapters.mail.mailbox import Mailbox
 from foreshow.adapters.mail.matching import Matcher
 from foreshow.adapters.mail.person import Person
 from foreshow.adapters.mail.stored import FIELDS, Stored, dated
+from foreshow.adapters.mail.threads import topic
 
 Terms = list[tuple[str, str | date | None]]
+_MOST_IN_THREAD = 1_000  # in each folder
 
 
 def stored(folder: str, validity: int, fetched: Fetched) -> Stored:
@@ -78,6 +80,43 @@ class ImapMailbox(Mailbox):
         same_folder = self.examine(message.source.folder).validity == message.source.validity
         fetched = self.imap.whole(message.source.uid) if same_folder else None
         return fetched.data if fetched else None
+
+    def wholes(self, messages: Sequence[Stored]) -> list[bytes | None]:
+        places, found = [each.source for each in messages if isinstance(each.source, Place)], dict[object, bytes]()
+        for folder in {each.folder for each in places}:
+            validity = self.examine(folder).validity
+            fetched = self.imap.wholes(each.uid for each in places if each.folder == folder)
+            found |= {Place(folder, validity, each.uid): each.data for each in fetched}
+        return [found.get(each.source) for each in messages]
+
+    def near_thread(self, message: Stored, since: datetime) -> Iterator[Stored]:
+        """By the first message of the thread and this one; and by its subject, for programs that name neither."""
+        thread, subject = message.headers.thread, topic(message.headers.subject)
+        ids = dict.fromkeys([*thread[:1], *thread[-1:]])
+        terms: Terms = [(f"HEADER {name}", each) for each in ids for name in ("References", "In-Reply-To")]
+        words = max(re.findall(r"[ -~]+", subject), key=len, default="").strip()[:100]
+        return self._anywhere(
+            [*terms, *([("HEADER Subject", words)] if words else [])], message.date.date() - timedelta(days=2)
+        )
+
+    def with_message_id(self, message_id: str) -> Stored | None:
+        found = self._anywhere([("HEADER Message-ID", message_id)])
+        copies = [each for each in found if message_id in each.headers.message_ids("message-id")]
+        return min(copies, key=lambda each: self.folders.role_of(each.folder) in ("trash", "junk"), default=None)
+
+    def _anywhere(self, terms: Terms, since: date | None = None) -> Iterator[Stored]:
+        """The newest messages of each folder that match any of the terms. Drafts are left out."""
+        either = [*((f"OR {key}", value) for key, value in terms[:-1]), *terms[-1:]]
+        either += [("SINCE", since)] if since else []
+        for folder in (name for name in self.folders.names if terms and self.folders.role_of(name) != "drafts"):
+            try:
+                validity = self.examine(folder).validity
+            except Denied:  # such as a shared folder that is listed but closed
+                if folder == "INBOX":
+                    raise
+                continue
+            fetched = self.imap.headers(self.imap.search(either)[-_MOST_IN_THREAD:], FIELDS)
+            yield from [stored(folder, validity, each) for each in fetched]
 
     def without_attachments(self, messages: Sequence[Stored]) -> set[object]:
         places, plain = [each.source for each in messages if isinstance(each.source, Place)], set[object]()

@@ -32,7 +32,9 @@ def plan(mailbox: ImapMailbox, written: Written, smtp: Server, imap: Server | No
             problem = f"The mail server cannot carry {beyond_ascii[0]}: it lacks SMTPUTF8. Use an ASCII address."
             raise Blocked("bad_address", problem, "to")
         require_within(written.raw, mailbox.size_limit)
-        requests = [Smtp.submission(smtp, sender, addresses, stage.keep(written.raw), bool(beyond_ascii))]
+        requests = [
+            Smtp.submission(smtp, sender, addresses, stage.keep(written.raw, written.readers), bool(beyond_ascii))
+        ]
         effects = [message]
     if imap is None or not (written.kind == "drafts" or mailbox.folders.used_as("sent")):
         return Rehearsed(requests, effects)
@@ -41,7 +43,9 @@ def plan(mailbox: ImapMailbox, written: Written, smtp: Server, imap: Server | No
     copy = Stored(stage.minted(number, "0"), folder, flags, stage.now, len(raw), Headers(split(raw)[0]), raw)
     mailbox.put(None, copy)
     params: dict[str, Json] = {"folder": folder, "flags": [*flags], "message_id": copy.headers.get("message-id")}
-    requests.append(Request(endpoint=imap.url, operation="APPEND", params=params, body=stage.keep(raw)))
+    requests.append(
+        Request(endpoint=imap.url, operation="APPEND", params=params, body=stage.keep(raw, written.readers))
+    )
     facts = describe(written.letter, len(written.raw)) if written.kind == "drafts" else {}
     effects.append(copy_effect(copy, written.kind, number, done=False, facts=facts))
     return Rehearsed(requests, effects, yields={"id": copy.id, "message": copy.id})

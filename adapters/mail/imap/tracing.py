@@ -10,7 +10,7 @@ from foreshow.adapters.kit.imap import Imap
 from foreshow.adapters.kit.imap_syntax import Place
 from foreshow.adapters.mail.changes import Erased, Labelled, Moved
 from foreshow.adapters.mail.imap.mailbox import stored
-from foreshow.adapters.mail.leaks import masked
+from foreshow.adapters.mail.screen import safe_line
 from foreshow.adapters.mail.stored import FIELDS, Stored
 from foreshow.contracts.effects import Resource
 from foreshow.contracts.plan import PlannedStep
@@ -63,7 +63,8 @@ def _half_done(effect: Resource, message: Stored, arrived: Stored | None, act: A
     """What a removal that did not finish left behind."""
     flags_before = effect.facts["flags"]
     if message.has("\\Deleted") and isinstance(flags_before, list) and "\\Deleted" not in flags_before:
-        yield Labelled({"\\Deleted": True}).effect(message, act.number, None)
+        marked = Labelled({"\\Deleted": True}).effect(message, act.number, None)
+        yield marked.model_copy(update={"before": {"\\Deleted": False}})
     if arrived:
         summary = f"Left a second copy of {in_quotes(brief(effect.name))} in {arrived.folder}."
         group = f"Left second copies of {{count}} messages in {arrived.folder}."
@@ -98,5 +99,5 @@ class _Arrivals:
     def _by_content(self) -> dict[object, list[Stored]]:
         index: dict[object, list[Stored]] = defaultdict(list)
         for message in self._by_id.values():
-            index[message.headers.get("message-id"), masked(message.headers.subject)].append(message)
+            index[message.headers.get("message-id"), safe_line(message.headers.subject)].append(message)
         return index

@@ -187,6 +187,25 @@ def test_a_filter_with_a_new_label_and_its_way_back(daemon, google):
     assert google.gmail.filters == {}
 
 
+def test_a_deleted_filter_is_made_again_or_is_said_to_be_gone_for_good(daemon, google):
+    daemon.run(step("mail.create_filter", subject="Your invoice", add=["Bills", "read"], to_folder="Archive"))
+    (made,) = google.gmail.filters.values()
+    daemon.approve(daemon.undo(daemon.run(step("mail.delete_filter", filter=made["id"]))))
+    assert [each | {"id": made["id"]} for each in google.gmail.filters.values()] == [made]
+    google.gmail.filters["f"] = {"criteria": {"negatedQuery": "a"}, "action": {"addLabelIds": ["STARRED"]}}
+    ended = daemon.run(step("mail.delete_filter", filter="f"))
+    assert ended["rehearsal"]["would"][0]["reversibility"] == "irreversible"
+
+
+def test_a_draft_can_be_undone_with_the_usual_grant(configure, google_account, google, monkeypatch):
+    monkeypatch.setenv("OAUTH_TOKEN", google.grant(["https://www.googleapis.com/auth/gmail.modify"]))
+    daemon = configure(mail=google_account).start()
+    ended = daemon.run(step("mail.draft", to="kim@acme.example", text="Soon"))
+    assert daemon.call("GET", f"/v1/plans/{ended['id']}/document", daemon.approver).json["way_back"] == {}
+    daemon.approve(daemon.undo(ended))
+    assert (google.gmail.messages, written(google)) == ({}, [CREATE, "gmail.users.drafts.delete"])
+
+
 def test_a_lost_reply_still_gives_the_next_step_its_id(daemon, google):
     on(google, SEND, "lose")
     daemon.run(send(id="out"), step("mail.label", messages=[{"from_step": "out", "field": "id"}], add="flagged"))

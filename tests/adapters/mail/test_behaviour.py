@@ -282,7 +282,7 @@ def test_a_reply_that_cannot_join_its_thread_says_so(daemon, mailbox):
 
 
 def test_strangers_and_look_alikes_are_pointed_out(daemon, mailbox):
-    mailbox.add(letter("Priya <priya@northwind.example>"))
+    mailbox.add(letter(OWNER, to="Priya <priya@northwind.example>"), "Sent")
     assert codes(daemon.propose(send(to="priya@northwind.example"))) == ["external_recipient"]
     assert {"lookalike_domain", "new_recipient"} <= set(codes(daemon.propose(send(to="priya@northwnid.example"))))
 

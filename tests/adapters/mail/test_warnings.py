@@ -29,7 +29,8 @@ def test_recipients_are_judged_against_the_mailboxs_own_correspondents(daemon, m
     external, new, alike = "external_recipient", "new_recipient", "lookalike_domain"
     expected = {
         "Kim@acme.example, sam@acme.example, lee@eu.acme.example, alex@acme.example": [],
-        "priya@northwind.example, bo@contoso.example": [external],
+        "priya@northwind.example": [external],
+        "bo@contoso.example": [external, new],
         "kmi@acme.example": [new],
         "other@northwind.example": [external, new],
         "spam@junk.example": [external, new],
@@ -39,11 +40,11 @@ def test_recipients_are_judged_against_the_mailboxs_own_correspondents(daemon, m
         "bo@hive.com": [external, new],
         "bo@gmial.com": [external, alike, new],
         "kim@acme.example.evil.example": [external, alike, new],
-        "priya@n0rthwind.example": [external, alike],
+        "priya@n0rthwind.example": [external, alike, new],
     }
     assert {to: codes(daemon.propose(send(bcc=to))) for to in expected} == expected
     assert "You do know kim@acme.example" in json.dumps(daemon.propose(send("kmi@acme.example")))
-    mailbox.add(letter("other@northwind.example"))
+    mailbox.add(letter(OWNER, to="other@northwind.example"), "Sent")
     assert codes(daemon.propose(send("other@northwind.example"))) == [external]
 
 

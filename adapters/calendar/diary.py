@@ -1,0 +1,145 @@
+"""Reading all of the owner's calendars: this one, those of their other accounts, and the others of each login."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from foreshow.adapters.calendar import series, times
+from foreshow.adapters.calendar.backend import Backend, Calendar
+from foreshow.adapters.calendar.model import BUSY, Entry, Event, Occurrence
+from foreshow.adapters.calendar.times import Span
+from foreshow.adapters.kit import Blocked, Denied, Wire
+from foreshow.adapters.kit.sharing import Shared, Topic
+from foreshow.adapters.mail.person import Person
+
+CALENDARS = Topic[Calendar]()
+
+# What a plan's earlier steps leave: by each calendar's identity, its changed events by id.
+Changed = Mapping[str, Mapping[str, Event | None]]
+
+
+def shared(backend: Backend) -> Shared[Calendar]:
+    return Shared(CALENDARS, backend.open_for_others)
+
+
+def takes_time(entry: Entry, person: Person) -> bool:
+    declined = any(guest.response == "declined" and person.is_exactly(guest.address) for guest in entry.guests)
+    return entry.busy and not declined
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """What was read of one calendar."""
+
+    account: str | None  # none for the account that asks
+    is_main: bool  # the account's own calendar, and not another of its login
+    occurrences: Sequence[Occurrence] = ()
+    trouble: Sequence[str] = ()  # why there may be more
+    person: Person | None = None
+
+    @property
+    def is_own(self) -> bool:
+        return self.account is None and self.is_main
+
+    def name(self, asker: str) -> str:
+        """What an agent may call it. Only a calendar that is configured has a name."""
+        return f"{'the calendar' if self.is_main else 'another calendar of'} {self.account or asker}"
+
+
+class Other(NamedTuple):
+    """An event beside the one that a step is about."""
+
+    event: str | None  # its id, if it is in the account's own calendar
+    uid: str
+    entry: Entry  # from another calendar, only its times
+    sheet: Sheet
+    title: str  # the real one, for the approver
+
+
+@dataclass(frozen=True)
+class Diary:
+    sheets: Sequence[Sheet]
+    denied: Denied | None = None  # the account's own calendar refused to be read
+
+    @classmethod
+    def read(
+        cls, calendar: Calendar, own: Shared[Calendar], wire: Wire, windows: Sequence[Span], changed: Changed
+    ) -> "Diary":
+        """The configured calendars come first, so that one which two logins reach has its account's name."""
+        reader, denied = _Reader(windows, changed), None
+        try:
+            sheets = reader.main(calendar)
+        except Denied as error:
+            sheets, denied = [Sheet(None, True, trouble=[str(error)])], error
+        reached = set[str]()
+        for each in wire.consult(CALENDARS, reader.main, besides=own):
+            found = [Sheet(None, True, trouble=[each.trouble])] if each.found is None else each.found
+            sheets += (replace(sheet, account=each.account) for sheet in found)
+            reached |= set() if each.found is None else {each.account}
+        sheets += reader.siblings(calendar)
+        for each in wire.consult(CALENDARS, reader.siblings, besides=own):
+            found = [Sheet(None, False, trouble=[each.trouble])] if each.found is None else each.found
+            sheets += (replace(sheet, account=each.account) for sheet in found if each.account in reached)
+        return cls(sheets, denied)
+
+    def others(self) -> Iterator[Other]:
+        """Each event once, though several calendars may hold it. Free time in another calendar is left out."""
+        taken: set[tuple[str, str]] = set()
+        for sheet in self.sheets:
+            for each in sheet.occurrences:
+                entry, mark = each.entry, (each.uid, times.key(each.entry.start))
+                is_busy = sheet.person is not None and takes_time(entry, sheet.person)
+                if sheet.is_own:
+                    yield Other(each.event, each.uid, replace(entry, busy=is_busy), sheet, entry.title)
+                elif is_busy and mark not in taken:
+                    yield Other(None, each.uid, Entry(BUSY, entry.start, entry.end), sheet, entry.title)
+                taken |= {mark} if is_busy else set()
+
+    def troubles(self, asker: str) -> list[str]:
+        """What a server says of an unreadable event can quote it, so that is passed on only for the own calendar."""
+        found: list[str] = []
+        for sheet in (each for each in self.sheets if each.trouble):
+            said = sheet.trouble if sheet.is_own or sheet.person is None else ["It holds an unreadable event."]
+            found += said if sheet.is_own else [f"Could not search {sheet.name(asker)}. {said[0]}"]
+        return list(dict.fromkeys(found))
+
+
+@dataclass
+class _Reader:
+    windows: Sequence[Span]
+    changed: Changed
+    seen: set[str] = field(default_factory=set)
+
+    def main(self, calendar: Calendar) -> list[Sheet]:
+        if calendar.identity in self.seen:
+            return []
+        self.seen.add(calendar.identity)
+        zone, changed = calendar.person.timezone, self.changed.get(calendar.identity, {})
+        found: dict[tuple[str, str], Occurrence] = {}
+        trouble = []
+        for window in self.windows:
+            listed = calendar.between(window)
+            planned = (
+                Occurrence(event.id, each, calendar.uid(event))
+                for event in filter(None, changed.values())
+                for each in series.occurrences(event, window, zone)
+            )
+            for each in (*(each for each in listed.occurrences if each.event not in changed), *planned):
+                found[each.event, times.key(each.entry.replaces or each.entry.start)] = each
+            trouble += listed.unreadable
+        return [Sheet(None, True, [*found.values()], trouble, calendar.person)]
+
+    def siblings(self, calendar: Calendar) -> list[Sheet]:
+        try:
+            siblings = calendar.siblings
+        except Blocked as error:  # in Foreshow's own words
+            return [Sheet(None, False, trouble=[str(error)])]
+        except Denied:
+            return [Sheet(None, False, trouble=["The server would not list its calendars."])]
+        sheets = []
+        for each in siblings:
+            try:
+                sheets += [replace(sheet, is_main=False) for sheet in self.main(each)]
+            except (Blocked, Denied):
+                sheets.append(Sheet(None, False, trouble=["The server would not let it be read."]))
+        return sheets

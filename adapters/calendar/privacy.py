@@ -1,0 +1,55 @@
+"""What an agent may know of a private event, or of one in another calendar: when it is, and no more."""
+
+from dataclasses import replace
+
+from foreshow.adapters.calendar.change import Change
+from foreshow.adapters.calendar.model import BUSY, Entry, Event, Write
+from foreshow.adapters.calendar.params import UpdateParams
+from foreshow.adapters.kit import Blocked
+from foreshow.adapters.mail.person import Person
+
+_REMEDY = "Use a calendar program, or give the account `unmasked = true`."
+
+
+def veiled(entry: Entry, person: Person) -> Entry:
+    """The owner's own part in it stays, since a reply and a clash depend on that."""
+    if not entry.private:
+        return entry
+    own = tuple(guest for guest in entry.guests if person.is_exactly(guest.address))
+    organizer = None if entry.organizer is None or person.is_exactly(entry.organizer) else "someone else"
+    return replace(entry, title=BUSY, location="", description="", guests=own, organizer=organizer)
+
+
+def veiled_change(change: Change) -> Change:
+    def event(whole: Event | None) -> Event | None:
+        return whole and whole.with_entries(lambda entry: veiled(entry, change.person))
+
+    if not change.is_private:
+        return change
+    named = change.aim.occurrence
+    return replace(
+        change,
+        aim=change.aim._replace(occurrence=named and veiled(named, change.person)),
+        writes=[Write(event(each.before), event(each.after)) for each in change.writes],
+    )
+
+
+def without_masks(params: UpdateParams, event: Event) -> UpdateParams:
+    """The update of a private event, in which what a read shows of it stands for the real value.
+
+    Any other wording is refused. The preview would differ when it equals the real one, and so confirm a guess.
+    """
+    if not event.main.private:
+        return params
+    as_read = {"title": BUSY, "location": "", "description": "", "guests": (), "add_guests": (), "remove_guests": ()}
+    for name, mask in as_read.items():
+        if getattr(params, name) not in (None, mask):
+            problem = f"The event is private, so an agent can move or cancel it, but cannot change its `{name}`."
+            raise Blocked("private_event", f"{problem} {_REMEDY}", name)
+    return params.model_copy(update=dict.fromkeys(("title", "location", "description", "guests")))
+
+
+def refusal_to_tell() -> Blocked:
+    """A preview names everyone who is contacted, and the agent sees the preview."""
+    problem = "The event is private, and this would write to people whom an agent may not know of."
+    return Blocked("private_event", f"{problem} {_REMEDY}", "event")

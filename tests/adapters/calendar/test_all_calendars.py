@@ -1,0 +1,168 @@
+"""Every calendar and mailbox of the owner's counts, and a clash that is new stops a plan."""
+
+import json
+from contextlib import closing
+
+import pytest
+
+from tests.support.calendars import KIM, TOP, Dav, calendar, ics, resources, vevent
+from tests.support.daemon import codes, send, step
+from tests.support.mail import OWNER, letter
+
+SLOT = {"start": "2031-03-04T15:00", "end": "2031-03-04T16:00"}
+NO_CLASHES = [{"kind": "no_clashes"}]
+
+
+@pytest.fixture(params=["radicale", "google_side"])
+def side(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def home(radicale_server):
+    with closing(Dav(radicale_server)) as side:
+        yield side
+
+
+@pytest.fixture
+def daemon(configure, side, home):
+    return configure(TOP, calendar=side.account, home=home.account).start()
+
+
+def book(title="Sync", account="calendar", **more):
+    return step("calendar.create", account, title=title, **SLOT | more)
+
+
+def examined(plan):
+    (found,) = (each for each in plan["rehearsal"]["planned"][-1]["examined"] if each["about"] == "clashes")
+    return found["searched"], found["not_searched"]
+
+
+def busy(daemon):
+    (item,) = daemon.read("calendar.freebusy", account="calendar", start="2031-03-04", end="2031-03-05")
+    return item["unknown"] or [each["start"][11:16] for each in item["busy"]]
+
+
+def test_an_event_in_another_calendar_clashes_and_the_agent_learns_only_its_time(daemon, home):
+    home.add("Dentist", "2031-03-04T15:30")
+    home.add("Bins", "2031-03-04T08:00", free=True)
+    plan = daemon.propose(book())
+    (warning,) = plan["rehearsal"]["warnings"]
+    assert warning["message"] == "Clashes with an event in the calendar home on Tue 4 Mar 2031, 15:30–16:30 CET."
+    assert examined(plan) == (["the calendar calendar", "the calendar home"], [])
+    planned, path = plan["rehearsal"]["planned"][0], f"/v1/plans/{plan['id']}"
+    assert [(e["title"], e["clashes"]) for e in planned["agenda"]["days"][0]["after"]] == [
+        ("Sync", True),
+        ("Busy", True),
+    ]
+    assert b"Dentist" not in daemon.call("GET", f"{path}/document", daemon.agent).body
+    assert b"Dentist" in daemon.call("GET", f"{path}/bodies/{planned['private']}", daemon.approver).body
+    daemon.propose(book(), clauses=NO_CLASHES, expect="blocked")
+    assert busy(daemon) == ["15:30"]
+
+
+def test_the_logins_other_calendars_count_but_not_holidays_or_other_peoples(daemon, side):
+    def add(name, hour, **google):
+        start, end = f"2031-03-04T{hour}:00:00Z", f"2031-03-04T{hour}:30:00Z"
+        if isinstance(side, Dav):
+            side.ask("MKCALENDAR", path := f"/{side.user}/{name}/")
+            times = (
+                f"{key}:{at.replace('-', '').replace(':', '')}" for key, at in (("DTSTART", start), ("DTEND", end))
+            )
+            side.ask("PUT", f"{path}e.ics", ics(vevent(name, *times)).encode(), Content_Type="text/calendar")
+        else:
+            side.google.calendar.add_calendar(name, **google).add(
+                {"start": {"dateTime": start}, "end": {"dateTime": end}}
+            )
+
+    add("family", 14)
+    add("birthdays", 10)
+    if not isinstance(side, Dav):
+        add("Feasts", 11, id="en.usa#holiday@group.v.calendar.google.com", accessRole="reader")
+        add("Kim", 12, id=KIM)
+        add("Team", 13, dataOwner=KIM)
+    plan = daemon.propose(book())
+    assert "an event in another calendar of calendar" in plan["rehearsal"]["warnings"][0]["message"]
+    assert (examined(plan)[0][-1], busy(daemon)) == ("1 other calendar of calendar", ["15:00"])
+
+
+def test_an_unreachable_calendar_is_not_searched_and_fails_no_plan(daemon, home):
+    waiting = daemon.propose(book(start="2031-03-04T09:00", end="2031-03-04T10:00"))
+    home.close()
+    assert "Not searched: the calendar home" in daemon.approve(waiting, "stale")["problems"][0]["message"]
+    plan = daemon.propose(book())
+    assert (examined(plan), codes(plan)) == ((["the calendar calendar"], ["the calendar home"]), [])
+    daemon.propose(book("Other"), clauses=NO_CLASHES, expect="blocked")
+    assert busy(daemon).startswith("Could not search the calendar home.")
+    daemon.approve(plan)
+
+
+def test_a_copy_in_another_calendar_is_no_clash(daemon, side, home):
+    event = side.add("Review", "2031-03-04T15:00")
+    uid = event if isinstance(side, Dav) else f"{event}@google.com"
+    home.put("copy", ics(vevent(uid, "SUMMARY:Work", "DTSTART:20310304T140000Z", "DTEND:20310304T150000Z")))
+    assert len(resources(daemon.propose(book()))[0]["facts"]["clashes"]) == 1
+    daemon.approve(daemon.propose(calendar("update", event=event, start="2031-03-04T15:30"), clauses=NO_CLASHES))
+
+
+@pytest.mark.parametrize("first", ["calendar", "home"])
+def test_the_second_of_two_bookings_for_one_slot_is_stale(daemon, side, first):
+    one, two = daemon.propose(book("Dentist", first)), daemon.propose(book())
+    assert first == "home" or "races_with_plan" in codes(two)
+    daemon.approve(one)
+    (problem,) = daemon.approve(two, "stale")["problems"]
+    what = "“Dentist”" if first == "calendar" else "an event in the calendar home"
+    assert f"It now clashes with {what} on Tue 4 Mar 2031, 15:00–16:00 CET." in problem["message"]
+    assert "Sync" not in [each["title"] for each in side.occurrences()]
+
+
+def test_a_clash_that_was_shown_or_has_gone_voids_nothing(daemon, home):
+    gone, renamed = (home.add(title, "2031-03-04T15:00") for title in ("Dentist", "Vet"))
+    plan = daemon.propose(book())
+    home.ask("DELETE", f"{home.path}{gone}.ics")
+    home.retitle(renamed, "Vet, with the cat")
+    daemon.approve(plan)
+
+
+def test_a_plans_own_steps_count_across_calendars_and_are_no_news(daemon, home):
+    plan = daemon.propose(book("Dentist", "home"), book())
+    assert [each["step"] for each in plan["rehearsal"]["warnings"]] == [plan["rehearsal"]["planned"][1]["id"]]
+    daemon.approve(plan)
+    later = {"start": "2031-03-05T15:00", "end": "2031-03-05T16:00"}
+    cancel = step("calendar.cancel", "home", event=home.add("Vet", later["start"]))
+    daemon.approve(daemon.propose(cancel, book(**later), clauses=NO_CLASHES))
+
+
+def test_a_long_series_is_searched_to_its_end(daemon, home):
+    home.add("Dentist", "2033-03-04T15:00")
+    assert codes(daemon.propose(book(recurrence="FREQ=YEARLY;COUNT=3"))) == ["schedule_conflict"]
+    assert examined(daemon.propose(book(recurrence="FREQ=YEARLY;COUNT=9")))[1] == ["its dates after Tue 4 Mar 2036"]
+    assert examined(daemon.propose(book(recurrence="FREQ=WEEKLY")))[0][-1] == "the calendar home up to Tue 2 Mar 2032"
+
+
+def test_what_the_mailbox_knows_of_people_serves_invitations(configure, account, mailbox, radicale):
+    mailbox.add(letter(OWNER, to="priya@client.example"), "Sent")
+    radicale.add("Planted", "2031-03-04T09:00", guests={"priya@c1ient.example": "accepted"}, organizer="e@else.example")
+    daemon = configure(TOP, calendar=radicale.account, mail=account).start()
+    usual = ["external_recipient", "nobody_told"]
+    assert codes(daemon.propose(book(guests=["priya@client.example"]))) == usual
+    plan = daemon.propose(
+        book("Other", start="2031-03-04T11:00", end="2031-03-04T12:00", guests="priya@c1ient.example")
+    )
+    assert codes(plan) == sorted([*usual, "lookalike_domain", "new_recipient"])
+
+
+def test_one_google_account_can_mix_mail_and_calendar_steps(configure, google_account, google):
+    daemon = configure(TOP, calendar=google_account).start()
+    daemon.run(book(), send(account="calendar"), book("Next", start="2031-03-05T15:00", end="2031-03-05T16:00"))
+    assert (len(google.deliveries), len(google.calendar.events)) == (1, 2)
+
+
+def test_a_google_grant_says_what_it_does_not_cover(configure, google_account, google, radicale, monkeypatch):
+    scope = "https://www.googleapis.com/auth/"
+    monkeypatch.setenv("OAUTH_TOKEN", google.grant([f"{scope}gmail.modify"]))
+    monkeypatch.setenv("OLD", google.grant([f"{scope}calendar.{each}" for each in ("events", "calendars.readonly")]))
+    old = google_account | {"refresh_token": '{ env = "OLD" }'}
+    plan = configure(TOP, calendar=radicale.account, mail=google_account, old=old).start().propose(book())
+    assert examined(plan) == (["the calendar calendar", "the calendar old"], ["another calendar of old"])
+    assert "foreshow connect google --feature calendar" in json.dumps(plan)
