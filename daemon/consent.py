@@ -52,7 +52,7 @@ def propose(connection: Connection, record: Record, document: bytes) -> Record:
     undos = plans.undos_of(connection, record.undoes) if record.undoes else []
     if under_way := next((each for each in undos if each.status in UNFINISHED), None):
         if record.supersedes:
-            raise Refusal("wrong_status", f"Another undo of that plan is under way: {under_way.id}.")
+            raise Refusal("wrong_status", f"Another undo is under way: see `foreshow show {under_way.id}`.")
         return under_way
     if plans.waiting(connection, record.agent) >= limits.WAITING_PLANS:
         problem = f"{record.agent} has {limits.WAITING_PLANS:,} plans waiting. Withdraw some, or wait for decisions."
@@ -94,10 +94,15 @@ def succeed(
     return _follow(connection, record, successor, document)
 
 
-def supersede(connection: Connection, caller: Caller, plan_id: str, successor: Record, document: bytes) -> Record:
-    record = _waiting(connection, caller, plan_id, successor.created_at, "awaiting_approval", "blocked")
+def require_correctable(connection: Connection, caller: Caller, plan_id: str, now: datetime) -> Record:
+    record = _waiting(connection, caller, plan_id, now, "awaiting_approval", "blocked")
     if record.superseded_by:
         raise Refusal("not_waiting", f"The plan is not waiting for a decision. {_is(record)}")
+    return record
+
+
+def supersede(connection: Connection, caller: Caller, plan_id: str, successor: Record, document: bytes) -> Record:
+    record = require_correctable(connection, caller, plan_id, successor.created_at)
     plans.move(connection, plan_id, record.status, "superseded", successor.created_at)
     return _follow(connection, record, successor, document)
 
@@ -164,7 +169,7 @@ def _waiting(connection: Connection, caller: Caller, plan_id: str, now: datetime
 def _is(record: Record) -> str:
     advice = ""
     if record.superseded_by:
-        advice = f" Its successor is {record.superseded_by}."
+        advice = f" A newer plan took its place: see `foreshow show {record.superseded_by}`."
     elif record.status in ("expired", "stale"):
         advice = " Rehearse it again for a fresh preview."
-    return f"Its status is {record.status}.{advice}"
+    return f"Its status is {record.status.replace('_', ' ')}.{advice}"

@@ -18,6 +18,7 @@ from foreshow.contracts.saying import says
 from foreshow.contracts.views import Correction, Page, Tighten, Understood
 from foreshow.daemon import consent, forecasting
 from foreshow.daemon.access import Caller
+from foreshow.daemon.binding import Binding
 from foreshow.daemon.desk import Desk
 from foreshow.daemon.language_model import LanguageModel
 from foreshow.daemon.lifecycle import Lifecycle
@@ -81,7 +82,7 @@ class Corrections:
 
         def write(connection: Connection) -> Record:
             made = consent.supersede(connection, caller, plan_id, successor, document)
-            earlier = rules.over(connection, record, about.now)
+            earlier = Binding.read(connection, record, about.intent, about.now, self.desk.zone).rules
             for each in new:
                 if rule := _keep(connection, each, earlier):
                     self.desk.ledger.rule(connection, "made", rule, caller.name)

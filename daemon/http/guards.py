@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 
 from aiohttp import web
@@ -19,6 +20,8 @@ DAEMON = web.AppKey("daemon", Daemon)
 # Routes need a token unless they are listed here, as checking for themselves who may call.
 OWN_CHECK = web.AppKey("own_check", set[Handler])
 CALLER = web.RequestKey("caller", Caller)
+# A front end sets this, to answer a browser with a page where a program gets a problem document.
+AS_PAGE = web.AppKey[Callable[[web.Request, Refusal], Awaitable[web.Response]]]("as_page")
 
 STATUS: dict[Code, int] = {
     "malformed": 422,
@@ -87,13 +90,22 @@ async def problems(request: web.Request, handler: Handler) -> web.StreamResponse
         _log.exception("A request failed")
         refusal = Refusal("internal", "The daemon failed; its log has the cause. Check the plan before trying again.")
     status = STATUS[refusal.code]
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    headers |= {"Retry-After": str(refusal.seconds)} if isinstance(refusal, TooFast) else {}
+    if wants_page(request) and AS_PAGE in request.app:
+        page = await request.app[AS_PAGE](request, refusal)
+        page.headers.update(headers)
+        return page
     problem = Problem(
         title=HTTPStatus(status).phrase, status=status, code=refusal.code, detail=str(refusal), errors=refusal.errors
     )
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    headers |= {"Retry-After": str(refusal.seconds)} if isinstance(refusal, TooFast) else {}
     body = problem.model_dump_json().encode()
     return web.Response(body=body, status=status, content_type="application/problem+json", headers=headers)
+
+
+def wants_page(request: web.Request) -> bool:
+    accepted = request.headers.get("Accept", "").lower()
+    return "text/html" in accepted and "json" not in accepted
 
 
 @web.middleware

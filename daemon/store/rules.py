@@ -39,11 +39,6 @@ def get(connection: Connection, rule_id: str) -> Rule | None:
     return Rule.model_validate_json(text) if text else None
 
 
-def lifted(connection: Connection, rule_id: str) -> Rule | None:
-    text = connection.scalar(select(rules.c.document).filter_by(id=rule_id, lifted=True))
-    return Rule.model_validate_json(text) if text else None
-
-
 def lift(connection: Connection, rule_id: str) -> None:
     connection.execute(update(rules).filter_by(id=rule_id).values(lifted=True))
 
@@ -53,9 +48,15 @@ def any_lifted(connection: Connection, ids: Sequence[str]) -> bool:
 
 
 def in_force(connection: Connection, now: datetime) -> list[Rule]:
-    lasting = or_(rules.c.ends_at.is_(None), rules.c.ends_at > now)
-    query = select(rules.c.document).where(~rules.c.lifted, lasting).order_by(rules.c.number.desc())
-    return [Rule.model_validate_json(text) for text in connection.scalars(query)]
+    return [rule for rule, _ in listed(connection, now, ())]
+
+
+def listed(connection: Connection, now: datetime, also: Sequence[str]) -> list[tuple[Rule, bool]]:
+    """Those in force and those with these ids, the newest first, each with whether it has been lifted."""
+    holds = ~rules.c.lifted & or_(rules.c.ends_at.is_(None), rules.c.ends_at > now)
+    query = select(rules.c.document, rules.c.lifted).where(holds | rules.c.id.in_(also))
+    rows = connection.execute(query.order_by(rules.c.number.desc()))
+    return [(Rule.model_validate_json(text), lifted) for text, lifted in rows]
 
 
 def over(connection: Connection, record: Record, now: datetime) -> list[Kept]:

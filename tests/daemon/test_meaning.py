@@ -80,6 +80,14 @@ def test_the_same_correction_twice_makes_one_rule(daemon):
     assert [each["predicate"]["rule"]["scope"] for each in statements(daemon)] == ["plan", "always"]
 
 
+def test_an_undo_is_held_to_a_clause_that_an_earlier_rule_has_too(daemon, mailbox):
+    ended = daemon.run(step("mail.trash", messages=[mailbox.add(letter()), mailbox.add(newsletter(1))]))
+    kims = {"kind": "protect_messages", "sender": KIM}
+    daemon.tighten(daemon.propose(send()), kims, scope="always")
+    daemon.approve(daemon.tighten(daemon.undo(ended), kims))
+    assert mailbox.subjects() == ["Issue 1"]
+
+
 def test_a_meeting_is_booked_without_its_invitations(configure, account, smtp, google, google_account):
     side, daemon = GoogleSide(google, google_account), configure(TOP, mail=account, calendar=google_account).start()
     meeting = calendar("create", title="Plans", start="2031-03-17T11:00", end="2031-03-17T12:00", guests=[KIM])

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from foreshow.demo.aws_server import aws_server
 from foreshow.demo.stripe import StripeServer
 from tests.support.aws import Live, call, policy
+from tests.support.browser import serious_findings
 from tests.support.calendars import KIM, TOP, GoogleSide, calendar
 from tests.support.daemon import send, step
 from tests.support.mail import letter, newsletter
@@ -69,7 +70,7 @@ def test_one_correction_acts_on_a_mail_and_an_invitation(phone, configure, accou
         [True] * 2,
         False,
     )
-    assert (smtp.deliveries, side.writes) == ([], [])
+    assert (smtp.deliveries, side.writes, phone.locator(".first del", has_text="Sends").count()) == ([], [], 0)
     review.approve()
     assert [each.recipients for each in (*smtp.deliveries, *side.deliveries)] == [[KIM], [KIM]]
     fates = review.undo()
@@ -141,6 +142,26 @@ def test_approving_with_something_unticked_or_typed_corrects_instead(phone, daem
     assert (smtp.deliveries, [each["scope"] for each in daemon.rules()]) == ([], ["plan"] * 3)
     review.approve()
     assert ([each.recipients for each in smtp.deliveries], mailbox.subjects()) == ([[KIM]], ["Issue 1"])
+
+
+def test_a_wider_scope_names_what_it_blocks_and_an_idle_reading_is_asked_about(phone, daemon):
+    daemon.propose(send(EVE, "Payroll"))
+    plan = daemon.propose(send([KIM, EVE], "Party"))
+    review = Review(phone, daemon, plan)
+    phone.get_by_text("Or untick what to leave out").click()
+    phone.get_by_role("checkbox", name=EVE).uncheck()
+    phone.get_by_label("Hold to it for").select_option("day")
+    assert "Sends “Payroll”" in review.press("Leave out what is unticked", "Is this what you mean?")
+    expect(phone.get_by_role("radio", name="for a day")).to_be_checked()
+    assert serious_findings(phone) == []
+    phone.goto(plan["review_url"])
+    phone.get_by_role("textbox").fill("not eve@elsa.example")
+    assert "Yes, show" not in review.press("Correct it", "That would change nothing here")
+    assert (serious_findings(phone), daemon.rules()) == ([], [])
+    review.press("Make the rule", "Preview")
+    assert [(each["says"], each["scope"]) for each in daemon.rules()] == [
+        ("Do not contact eve@elsa.example.", "always")
+    ]
 
 
 def test_a_plan_that_an_earlier_rule_narrowed_says_so_first_and_can_lift_it(phone, daemon):

@@ -94,7 +94,7 @@ def test_reject_rehearse_again_and_resolve(page, daemon, smtp):
     plan = daemon.propose(send())
     page.goto(plan["review_url"])
     page.get_by_label("Reason for rejecting").fill("Not yet")
-    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Reject").click()
     expect(page.get_by_role("status")).to_contain_text("It was rejected")
     assert daemon.get(plan)["reason"] == "Not yet"
 
@@ -103,7 +103,6 @@ def test_reject_rehearse_again_and_resolve(page, daemon, smtp):
     page.evaluate("document.forms.approve.submit()")  # as a page with no script would
     expect(page.locator("main")).to_contain_text("Its status is expired")
     assert smtp.senders == []
-    page.get_by_role("link", name="Back to the plan").click()
     page.get_by_role("button", name="Rehearse again").click()
     smtp.after_data = "drop"
     page.get_by_role("button", name="Approve").click()

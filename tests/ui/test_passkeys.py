@@ -69,6 +69,22 @@ def test_an_approval_is_signed_into_the_receipt_and_checked_offline(page, daemon
     assert logged == ["invited", "enrolled", "revoked", "invited", "enrolled"]
 
 
+def test_typed_words_stop_an_approval_and_a_double_click_signs_once(page, daemon, smtp):
+    plan = daemon.propose(send())
+    page.goto(plan["review_url"])
+    page.get_by_role("textbox").fill("Do NOT send")
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was approved")
+    form = {"key": page.locator("[name=key]").first.input_value(), "digest": plan["rehearsal"]["digest"]}
+    form |= {"passkey": json.dumps(signed(page, "approve", form["digest"])), "text": "Do NOT send"}
+    assert "Nothing was approved" in page.request.post(f"{plan['review_url']}/approve", form=form).text()
+    assert (daemon.get(plan)["consent"]["given"], smtp.senders) == ([], [])
+    page.get_by_role("link", name="Back to the plan").click()
+    page.get_by_role("button", name="Approve").dblclick()
+    expect(page.locator(".receipt.completed")).to_be_visible(timeout=20_000)
+    assert len(smtp.deliveries) == 1
+
+
 def test_a_replay_and_another_plans_assertion_are_refused(page, daemon, smtp):
     daemon.set_policy('[[require]]\nname = "Two"\npeople = 2')  # so that the plan still waits for the replay
     plan, other = daemon.propose(send()), daemon.propose(send("sam@acme.example"))

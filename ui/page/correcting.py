@@ -4,66 +4,101 @@ import json
 from asyncio import to_thread, wrap_future
 from collections import defaultdict
 from typing import Any
+from urllib.parse import urlencode
 
 from aiohttp import web
 
 from foreshow.contracts.documents import read_json, validated
 from foreshow.contracts.errors import Refusal
+from foreshow.contracts.plain import visible
 from foreshow.contracts.saying import says
-from foreshow.contracts.views import Correction, Tighten
+from foreshow.contracts.views import Correction, Tighten, Understood
+from foreshow.daemon import consent
+from foreshow.daemon.store import rules as stored_rules
 from foreshow.ui import contract
 from foreshow.ui.page.rendering import render
-from foreshow.ui.page.session import Visit, redirect, show
+from foreshow.ui.page.session import Visit, redirect, show, typed
+
+_JUST_LIFTED = 50
 
 
 def is_correction(visit: Visit) -> bool:
     """Whoever has typed or unticked something does not mean to approve the plan as it stands."""
-    return bool(visit.form.get("text", "").strip() or _unticked(visit))
+    return bool(typed(visit.form) or _unticked_names(visit))
 
 
 async def correct(visit: Visit) -> web.Response:
-    """Unticking needs no reading back. Words do."""
-    plan_id, text = visit.request.match_info["id"], visit.form.get("text", "").strip()
+    """Unticking needs no reading back, unless it reaches further than this plan or has a catch. Words do."""
+    daemon, plan_id, text = visit.daemon, visit.request.match_info["id"], typed(visit.form)
+    await to_thread(daemon.desk.database.read, consent.require_correctable, visit.caller, plan_id, daemon.desk.clock())
     unticked = await to_thread(_unticked, visit)
     if not text and not unticked:
         raise Refusal("malformed", "Say what should be different, or untick something.")
-    if not text:
-        return await _tighten(visit, unticked, visit.form.get("reach", "plan"))
-    understood = await wrap_future(
-        visit.daemon.understand(visit.caller, plan_id, validated(Correction, {"text": text}))
-    )
-    clauses = [*understood.clauses, *(validated(Tighten, {"clauses": unticked}).clauses if unticked else ())]
+    understood = await _understood(visit, unticked)
+    if not (text or understood.cautions or understood.would_block["plan"]) and understood.scope == "plan":
+        return await _tighten(visit, unticked, "plan")
     return await render(
         visit.request,
         "correction.html",
         visit=visit,
-        plan=await to_thread(visit.daemon.queries.plan, visit.caller, plan_id),
+        plan=await to_thread(daemon.queries.plan, visit.caller, plan_id),
         text=text,
         understood=understood,
-        sentences=[*understood.read_back, *map(says, clauses[len(understood.clauses) :])],
-        clauses=json.dumps([each.model_dump(mode="json") for each in clauses]),
-        unticked=[*map(json.dumps, unticked)],
-        accounts=[*visit.daemon.desk.accounts.by_name],
+        idle=[*map(says, understood.idle)],
+        clauses=json.dumps([each.model_dump(mode="json") for each in understood.clauses or understood.idle]),
+        unticked=[visit.form[name] for name in _unticked_names(visit)],
+        accounts=[*daemon.desk.accounts.by_name],
     )
 
 
 async def confirm(visit: Visit) -> web.Response:
+    """Words that have been changed since they were read back are read again."""
+    if visible(typed(visit.form)) != visit.form.get("read", "").replace("\r\n", "\n") and "read" in visit.form:
+        return await correct(visit)
     clauses = await to_thread(read_json, visit.form.get("clauses", "").encode())
     return await _tighten(visit, clauses, visit.form.get("scope", "plan"))
 
 
+async def is_made(visit: Visit) -> bool:
+    """Whether this form's correction is the one that superseded its plan."""
+    if "clauses" in visit.form and visit.request.path.endswith("/clauses"):
+        clauses = validated(Tighten, {"clauses": await to_thread(read_json, visit.form["clauses"].encode())}).clauses
+    else:
+        clauses = (await _understood(visit, await to_thread(_unticked, visit))).clauses if is_correction(visit) else ()
+    plan_id = visit.request.match_info["id"]
+    return bool(clauses) and await to_thread(visit.daemon.corrections.is_made, visit.caller, plan_id, clauses)
+
+
 async def rules(visit: Visit) -> web.Response:
-    page = await to_thread(visit.daemon.corrections.rules, visit.caller)
+    """A rule that has just been lifted keeps its place, so that no other slides under the finger."""
+    desk, just = visit.daemon.desk, visit.request.query.get("lifted", "").split()[-_JUST_LIFTED:]
+    listed = await to_thread(desk.database.read, stored_rules.listed, desk.clock(), just)
     policy = await to_thread(visit.daemon.oversight.policy_text)
-    return await render(visit.request, "rules.html", visit=visit, rules=page.items, policy=policy)
+    return await render(visit.request, "rules.html", visit=visit, rules=listed, policy=policy)
 
 
 async def lift(visit: Visit) -> web.Response:
     """From a plan's page, that plan is then rehearsed again without the rule."""
-    await to_thread(visit.daemon.corrections.lift, visit.caller, visit.form.get("rule", ""))
+    if not await to_thread(is_lifted, visit):
+        await to_thread(visit.daemon.corrections.lift, visit.caller, visit.form.get("rule", ""))
     if plan_id := visit.request.match_info.get("id"):
         return await show(visit, await to_thread(visit.daemon.lifecycle.rehearse_again, visit.caller, plan_id))
-    return redirect("/rules")
+    return redirect(after_lifting(visit))
+
+
+def is_lifted(visit: Visit) -> bool:
+    return visit.daemon.desk.database.read(stored_rules.any_lifted, [visit.form.get("rule", "")])
+
+
+def after_lifting(visit: Visit) -> str:
+    just = [*visit.form.get("lifted", "").split(), visit.form.get("rule", "")][-_JUST_LIFTED:]
+    return f"/rules?{urlencode({'lifted': ' '.join(just)})}"
+
+
+async def _understood(visit: Visit, unticked: list[Any]) -> Understood:
+    scope = None if (reach := visit.form.get("reach", "plan")) == "plan" or not unticked else reach
+    asked = validated(Correction, {"text": typed(visit.form), "clauses": unticked, "scope": scope})
+    return await wrap_future(visit.daemon.understand(visit.caller, visit.request.match_info["id"], asked))
 
 
 async def _tighten(visit: Visit, clauses: object, scope: str) -> web.Response:
@@ -72,10 +107,14 @@ async def _tighten(visit: Visit, clauses: object, scope: str) -> web.Response:
     return await show(visit, successor)
 
 
-def _unticked(visit: Visit) -> list[Any]:
+def _unticked_names(visit: Visit) -> list[str]:
     """A browser sends only the boxes that are ticked, so each has a hidden field beside it."""
+    return [name for name in visit.form if name.startswith("offer-") and f"keep-{name[6:]}" not in visit.form]
+
+
+def _unticked(visit: Visit) -> list[Any]:
     form, merged, steps = visit.form, defaultdict[tuple[str, str], list[object]](list), []
-    for name in (name for name in form if name.startswith("offer-") and f"keep-{name[6:]}" not in form):
+    for name in _unticked_names(visit):
         match _clause(visit, form[name]):
             case {"kind": "never_recipients", "people": list(people)}:
                 merged["never_recipients", "people"] += people

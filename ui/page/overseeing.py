@@ -5,9 +5,11 @@ from asyncio import to_thread
 from aiohttp import web
 
 from foreshow.contracts.documents import validated
+from foreshow.contracts.errors import Refusal
+from foreshow.contracts.plain import visible
 from foreshow.contracts.views import Note
 from foreshow.ui.page.rendering import render
-from foreshow.ui.page.session import Visit, redirect
+from foreshow.ui.page.session import Visit, redirect, with_pulse
 
 
 async def halt(visit: Visit) -> web.Response:
@@ -15,7 +17,26 @@ async def halt(visit: Visit) -> web.Response:
     return redirect("/")
 
 
+async def pulse(visit: Visit) -> web.Response:
+    """What an open page asks every few seconds. Only a plan's page and the list of plans follow what they show."""
+    query, halt = visit.request.query, (await to_thread(visit.daemon.oversight.standing)).halt
+    return web.json_response(
+        {
+            "pulse": "" if "standing" in query else (await with_pulse(visit)).pulse,
+            "progress": visible(visit.daemon.desk.progress.get(query.get("plan", ""), "")),
+            "halt": halt.at.isoformat() if halt else "",
+            "by": halt.by if halt else "",
+            "person": visit.caller.name,
+            "key": visit.form_key,
+        }
+    )
+
+
 async def resume(visit: Visit) -> web.Response:
+    """It ends the halt that its page showed, and no later one."""
+    halt = (await to_thread(visit.daemon.oversight.standing)).halt
+    if halt and visit.form.get("halt", since := halt.at.isoformat()) != since:
+        raise Refusal("wrong_status", f"{halt.by} has halted again since that page was shown. It is still halted.")
     await to_thread(visit.daemon.oversight.resume, visit.caller)
     return redirect("/")
 

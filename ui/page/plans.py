@@ -46,11 +46,6 @@ async def show(visit: Visit) -> web.Response:
     return await render(visit.request, "plan.html", earlier=earlier, **about)
 
 
-async def pulse(visit: Visit) -> web.Response:
-    progress = visit.daemon.desk.progress.get(visit.request.query.get("plan", ""), "")
-    return web.json_response({"pulse": visit.pulse, "progress": visible(progress)})
-
-
 async def requests(visit: Visit) -> web.Response:
     start = max(validated(_Slice, dict(visit.request.query)).start, 0)
     return await render(visit.request, "requests.html", start=start, most=_PAGE, **await _about(visit))
@@ -79,15 +74,16 @@ async def effects(visit: Visit) -> web.Response:
 async def decide(visit: Visit) -> web.Response:
     lifecycle, caller = visit.daemon.lifecycle, visit.caller
     plan_id, verb = visit.request.match_info["id"], visit.request.match_info["verb"]
-    form = {name: value for name, value in visit.form.items() if name != "key"}
-    if verb == "approve" and await to_thread(correcting.is_correction, visit):
+    form = visit.form
+    if verb == "approve" and correcting.is_correction(visit):
         return await correcting.correct(visit)
     if verb == "approve":
         await to_thread(lifecycle.approve, caller, plan_id, validated(Approve, {"digest": form.get("digest")}).digest)
     elif verb == "undo":
-        plan_id = await to_thread(lifecycle.undo, caller, plan_id)
+        earlier = (await to_thread(visit.daemon.queries.plan, caller, plan_id)).undone_by
+        plan_id = earlier or await to_thread(lifecycle.undo, caller, plan_id)
     elif verb == "reject":
-        await to_thread(lifecycle.reject, caller, plan_id, validated(Reject, form).reason)
+        await to_thread(lifecycle.reject, caller, plan_id, validated(Reject, {"reason": session.typed(form)}).reason)
     elif verb == "resolve":
         await to_thread(lifecycle.running.resolve, caller, plan_id, validated(Resolve, form))
     elif verb == "allow":

@@ -1,6 +1,7 @@
 """Templates. Whatever they print is escaped, and has its invisible characters shown."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import islice
@@ -23,11 +24,11 @@ _parts = Recent[Markup]()
 
 async def render(request: web.Request, template: str, status: int = 200, **values: Any) -> web.Response:
     daemon = request.app[DAEMON]
-    values |= {"url": daemon.local_url, "when": partial(wording.when, zone=daemon.desk.zone), "path": request.path}
+    values |= _place(request)
 
     def page() -> str:
-        visit, here = values["visit"], [each for each in daemon.passkeys.every() if each.origin == origin(request)]
-        usable = [each for each in here if not each.revoked_at and (not visit or each.approver == visit.caller.name)]
+        visit, ours = values["visit"], [each for each in daemon.passkeys.every() if each.origin == origin(request)]
+        usable = [each for each in ours if not each.revoked_at and (not visit or each.approver == visit.caller.name)]
         state = {
             "standing": daemon.oversight.standing() if visit else None,
             "now": daemon.desk.clock(),
@@ -38,6 +39,27 @@ async def render(request: web.Request, template: str, status: int = 200, **value
 
     html = await asyncio.to_thread(page)
     return web.Response(text=html, status=status, content_type="text/html")
+
+
+async def render_bare(request: web.Request, template: str, status: int, **values: Any) -> web.Response:
+    """With nothing from the database, which may be what has failed."""
+    values |= _place(request) | {"visit": None, "has_passkey": False}
+    html = await asyncio.to_thread(lambda: _environment().get_template(template).render(values))
+    return web.Response(text=html, status=status, content_type="text/html")
+
+
+def here(request: web.Request) -> str:
+    """The page that a request is for, or that its form was on."""
+    if request.method != "POST":
+        return "/" + request.path_qs.lstrip("/\\")
+    page = re.match(r"/(plans/\w+|rules|incidents|record|passkeys)\b", request.path, re.ASCII)
+    return page[0] if page else "/"
+
+
+def _place(request: web.Request) -> dict[str, Any]:
+    daemon = request.app[DAEMON]
+    when = partial(wording.when, zone=daemon.desk.zone)
+    return {"url": daemon.local_url, "when": when, "path": request.path, "here": here(request)}
 
 
 def _kept(digest: str, name: str, caller: Callable[[], Markup]) -> Markup:

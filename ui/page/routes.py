@@ -1,24 +1,21 @@
 """The page's routes. All but its files and the ways to sign in need a signed-in approver."""
 
-from collections.abc import Awaitable, Callable
 from importlib.resources import files
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from foreshow.contracts.errors import Refusal
-from foreshow.daemon.http.guards import OWN_CHECK, STATUS
-from foreshow.ui.page import correcting, lists, overseeing, passkeys, plans, session
+from foreshow.daemon.http.guards import AS_PAGE, OWN_CHECK, wants_page
+from foreshow.ui.page import correcting, lists, overseeing, passkeys, plans, refusals, repeats, session
 from foreshow.ui.page.rendering import render
-from foreshow.ui.page.session import Visit, redirect
+from foreshow.ui.page.repeats import View
+from foreshow.ui.page.session import redirect
 
-_View = Callable[[Visit], Awaitable[web.Response]]
-
-_SIGNED_IN: list[tuple[str, str, _View]] = [
+_SIGNED_IN: list[tuple[str, str, View]] = [
     ("POST", "/sign-out", session.sign_out),
     ("GET", "/", lists.home),
     ("GET", "/history", lists.past),
-    ("GET", "/pulse", plans.pulse),
     ("GET", "/plans/{id}", plans.show),
     ("GET", "/plans/{id}/effects", plans.effects),
     ("GET", "/plans/{id}/requests", plans.requests),
@@ -41,14 +38,15 @@ _SIGNED_IN: list[tuple[str, str, _View]] = [
     ("GET", "/passkeys", passkeys.listed),
     ("POST", "/passkeys", passkeys.listed),
 ]
-_LIVE = (lists.home, plans.show, plans.pulse)
+_LIVE = (lists.home, plans.show)
 
 
 def mount(app: web.Application) -> None:
     routes: list[tuple[str, str, Handler]] = [
         ("GET", "/style.css", _file("style.css", "text/css")),
         ("GET", "/page.js", _file("page.js", "text/javascript")),
-        ("GET", "/challenge", passkeys.challenge),
+        ("GET", "/challenge", _for_the_script(passkeys.challenge)),
+        ("GET", "/pulse", _for_the_script(_signed_in(overseeing.pulse))),
         ("GET", "/sign-in", _sign_in),
         ("POST", "/sign-in", _explained(passkeys.sign_in)),
         ("GET", "/enrol", _explained(passkeys.invited)),
@@ -58,6 +56,7 @@ def mount(app: web.Application) -> None:
     for method, path, handler in routes:
         app.router.add_route(method, path, handler)
         app[OWN_CHECK].add(handler)
+    app[AS_PAGE] = refusals.refused
 
 
 def _file(name: str, kind: str) -> Handler:
@@ -69,18 +68,17 @@ def _file(name: str, kind: str) -> Handler:
     return handle
 
 
-def _signed_in(view: _View) -> Handler:
+def _signed_in(view: View) -> Handler:
     async def handle(request: web.Request) -> web.Response:
-        visit = None
-        try:
-            visit = await session.visit_of(request)
-            if visit is None:
-                return await render(request, "sign_in.html", 401, visit=None, spent=False)
-            return await view(await session.with_pulse(visit) if view in _LIVE else visit)
-        except Refusal as refusal:
-            return await _refused(request, visit, refusal)
+        visit = await session.visit_of(request)
+        if visit is None:
+            return await refusals.signed_out(request)
+        # A halt waits for nothing and takes any tab's form. Other websites are kept out by their `Origin`.
+        if request.method == "POST" and view is not overseeing.halt:
+            return await repeats.once(await session.with_form(visit), view)
+        return await view(await session.with_pulse(visit) if view in _LIVE else visit)
 
-    return handle
+    return _explained(handle)
 
 
 def _explained(handler: Handler) -> Handler:
@@ -88,18 +86,20 @@ def _explained(handler: Handler) -> Handler:
         try:
             return await handler(request)
         except Refusal as refusal:
-            return await _refused(request, None, refusal)
+            return await refusals.refused(request, refusal)
 
     return handle
 
 
-async def _refused(request: web.Request, visit: Visit | None, refusal: Refusal) -> web.Response:
-    back = request.path.rpartition("/")[0] if request.method == "POST" and "id" in request.match_info else "/"
-    return await render(request, "refused.html", STATUS[refusal.code], visit=visit, why=str(refusal), back=back)
+def _for_the_script(handler: Handler) -> Handler:
+    async def handle(request: web.Request) -> web.StreamResponse:
+        return redirect("/") if wants_page(request) else await handler(request)
+
+    return handle
 
 
 async def _sign_in(request: web.Request) -> web.Response:
     response = await session.sign_in(request)
     if response is None and await session.visit_of(request):
         return redirect("/")
-    return response or await render(request, "sign_in.html", 401, visit=None, spent="code" in request.query)
+    return response or await render(request, "sign_in.html", 401, visit=None, spent="code" in request.query, typed="")

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import hmac
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from aiohttp import web
 
@@ -21,7 +21,7 @@ class Visit:
     daemon: Daemon
     caller: Caller
     form_key: str
-    form: dict[str, str]
+    form: dict[str, str] = field(default_factory=dict)
     pulse: str = ""  # of the plan or the list, taken before anything is read for the page
 
 
@@ -32,16 +32,23 @@ async def visit_of(request: web.Request) -> Visit | None:
         caller = await asyncio.to_thread(bearer, request)
     if caller is None or caller.role != "approver":
         return None
-    form_key = hashlib.sha256(f"form {session}".encode(errors="replace")).hexdigest()
-    form = await form_of(request)
-    if request.method == "POST" and not hmac.compare_digest(form.get("key", "").encode(), form_key.encode()):
-        raise Refusal("forbidden", "That form is not from this session. Reload the page and try again.")
+    return Visit(request, daemon, caller, hashlib.sha256(f"form {session}".encode(errors="replace")).hexdigest())
+
+
+async def with_form(visit: Visit) -> Visit:
+    form = await form_of(visit.request)
+    if not hmac.compare_digest(form.pop("key", "").encode(), visit.form_key.encode()):
+        raise Refusal("forbidden", "That page is from an earlier sign-in. Open it again, and try once more.")
+    return replace(visit, form=form)
+
+
+async def with_passkey(visit: Visit) -> Visit:
+    form, caller = dict(visit.form), visit.caller
     if signed := form.pop("passkey", ""):
-        signer = await asyncio.to_thread(daemon.passkeys.signer, validated(Signed, read_json(signed.encode())))
-        if signer.name != caller.name:
-            raise Refusal("forbidden", f"That passkey is not {caller.name}'s. Sign out, and sign in with it.")
-        caller = signer
-    return Visit(request, daemon, caller, form_key, form)
+        caller = await asyncio.to_thread(visit.daemon.passkeys.signer, validated(Signed, read_json(signed.encode())))
+        if caller.name != visit.caller.name:
+            raise Refusal("forbidden", f"That passkey is not {visit.caller.name}'s. Sign out, and sign in with it.")
+    return replace(visit, caller=caller, form=form)
 
 
 async def with_pulse(visit: Visit) -> Visit:
@@ -54,6 +61,11 @@ async def form_of(request: web.Request) -> dict[str, str]:
         return {name: value for name, value in (await request.post()).items() if isinstance(value, str)}
     except (ValueError, LookupError):
         raise Refusal("malformed", "That is not a form from this page. Reload it and try again.") from None
+
+
+def typed(form: dict[str, str]) -> str:
+    """What is in the form's one box. A page that was opened before an upgrade has a second, for the reason."""
+    return "\n".join(filter(None, (form.get(name, "").replace("\r\n", "\n").strip() for name in ("text", "reason"))))
 
 
 async def sign_in(request: web.Request) -> web.Response | None:

@@ -2,27 +2,81 @@
 "use strict";
 const all = (selector) => [...document.querySelectorAll(selector)];
 const one = (selector) => document.querySelector(selector);
+const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const shown = document.body.dataset;
 const approve = one("button.approve");
 let isOutdated = false;
 
-// A tap that was meant for the page before, or for another app, must not approve.
-function arm() {
-  if (!approve || document.hidden) return;
-  approve.disabled = true;
-  setTimeout(() => { approve.disabled = isOutdated; }, 600);
+// What one page of this tab leaves for the next. A browser may refuse to store anything.
+function leave(name, value) {
+  try { value ? sessionStorage.setItem(name, JSON.stringify(value)) : sessionStorage.removeItem(name); } catch { /* so be it */ }
 }
-addEventListener("pageshow", arm);
-document.addEventListener("visibilitychange", arm);
-arm();
+function left(name) {
+  try { return JSON.parse(sessionStorage.getItem(name)); } catch { return null; }
+}
 
-// The notice lies over the page, so nothing moves.
+// Notices lie over the page, so nothing moves. There is one for each topic, and no words take it away.
+function say(topic, words, link) {
+  const earlier = one(`#notice .${topic}`);
+  if (earlier?.firstChild.data === words + " ") return;
+  earlier?.remove();
+  if (!words) return;
+  const notice = make("p", { className: topic });
+  notice.append(words + " ", ...(link ? [make("a", link)] : []));
+  one("#notice").prepend(notice);
+}
+const signIn = { href: "/", target: "_blank", textContent: "Sign in" };
+
 function outdated(words) {
-  if (isOutdated) return;
   isOutdated = true;
   if (approve) approve.disabled = true;
-  const link = Object.assign(document.createElement("a"), { href: location.pathname + location.search, textContent: "Show it" });
-  one("#notice").replaceChildren(words + " ", link);
+  say("outdated", words, { href: shown.here, textContent: "Show it" });
 }
+
+// A tap that was meant for the page before, or for another app, must press nothing here.
+function rest(button, time) {
+  if (button.disabled) return;
+  button.disabled = true;
+  setTimeout(() => { button.disabled = button === approve && isOutdated; }, time);
+}
+function arm() {
+  const tap = left("tap");
+  if (tap && Date.now() - tap.at < 10000) {
+    if ("keepsPlace" in shown && tap.path === location.pathname) scrollTo(0, tap.scrolled);
+    for (const button of all("main button, aside button, footer button")) {
+      const box = button.getBoundingClientRect();
+      if (tap.x > box.left - 12 && tap.x < box.right + 12 && tap.y > box.top - 12 && tap.y < box.bottom + 12) rest(button, 1200);
+    }
+  }
+  leave("tap");
+  if (approve && !document.hidden) rest(approve, 600);
+}
+document.addEventListener("click", ({ target, detail, clientX: x, clientY: y }) => {
+  if (detail && target.closest("a, button")) leave("tap", { x, y, at: Date.now(), path: location.pathname, scrolled: scrollY });
+});
+addEventListener("pageshow", ({ persisted }) => persisted && arm());
+document.addEventListener("visibilitychange", () => document.hidden || arm());
+arm();
+document.documentElement.classList.add("scripted");
+
+// What is typed or unticked outlasts a reload, until its form is sent.
+const draft = `draft ${shown.here}`;
+const fields = all("form[method=post] :is(textarea, input[name=note], input[type=checkbox])");
+const nameOf = (field) => `${field.name} ${field.form.querySelector("[name=incident]")?.value ?? ""}`;
+const entered = (field) => (field.type === "checkbox" ? !field.checked : field.value);
+const keepDraft = () => leave(draft, Object.fromEntries(fields.filter(entered).map((field) => [nameOf(field), entered(field)])));
+for (const [name, value] of Object.entries(left(draft) ?? {})) {
+  const field = fields.find((each) => nameOf(each) === name);
+  if (field?.type === "checkbox") {
+    field.checked = false;
+    field.closest("details")?.setAttribute("open", "");
+  } else if (field) field.value ||= value;
+  else if (value !== true && shown.person) {
+    one("main").prepend(make("p", { className: "note lines-kept", textContent: `You had typed: ${value}` }));
+    leave(draft);
+  }
+}
+document.addEventListener("input", keepDraft);
 
 for (const clock of all("[data-seconds-left]")) {
   const end = Date.now() + 1000 * clock.dataset.secondsLeft;
@@ -36,24 +90,66 @@ for (const clock of all("[data-seconds-left]")) {
   tick();
 }
 
-async function listen() {
-  const { pulse, plan, follows } = document.body.dataset;
-  try {
-    const answer = document.hidden ? null : await fetch(plan ? `/pulse?plan=${plan}` : "/pulse");
-    const now = answer?.ok ? await answer.json() : null;
-    if (now && now.pulse !== pulse) {
-      if (follows !== undefined && !one("main").contains(document.activeElement)) return location.reload();
-      return outdated(plan ? "Something about this plan has changed." : "The list has changed.");
-    }
-    if (now?.progress && one("#progress")) {
-      one("#progress span").textContent = now.progress;
-      const [, step, steps] = now.progress.replaceAll(",", "").match(/step (\d+) of (\d+)/) ?? [];
-      if (steps > 1) Object.assign(one("#progress progress"), { max: steps, value: step - 1 });
-    }
-  } catch { /* the daemon is away for a moment */ }
-  setTimeout(listen, one("#progress") ? 500 : 2000);
+let knownHalt = shown.halt, silences = 0, nextLook;
+function markHalt(isOn) {
+  Object.assign(one("button.halt"), { textContent: isOn ? "Halted" : "Halt all", className: isOn ? "halt on" : "halt" });
+  if (isOn) say("alarm");
 }
-if (document.body.dataset.pulse) setTimeout(listen, 500);
+function heard(now) {
+  for (const key of all("input[name=key]")) if (now.person === shown.person) key.value = now.key;
+  const isHaltNews = now.halt !== knownHalt;
+  knownHalt = now.halt;
+  markHalt(now.halt);
+  for (const banner of all(".banner")) banner.style.visibility = now.halt === shown.halt ? "" : "hidden";
+  if (isHaltNews || (now.pulse !== shown.pulse && !isOutdated)) {
+    if ("follows" in shown && !one("main").contains(document.activeElement)) return location.reload();
+    if (isHaltNews) outdated(now.halt ? `All execution is halted, by ${now.by}.` : "Execution has resumed.");
+    else outdated(shown.plan ? "Something about this plan has changed." : "The list has changed.");
+  } else if (now.person !== shown.person) outdated(`You are now signed in as ${now.person}.`);
+  if (now.progress && one("#progress")) {
+    one("#progress span").textContent = now.progress;
+    const [, step, steps] = now.progress.replaceAll(",", "").match(/step (\d+) of (\d+)/) ?? [];
+    if (steps > 1) Object.assign(one("#progress progress"), { max: steps, value: step - 1 });
+  }
+}
+async function listen() {
+  try {
+    const about = !shown.pulse ? "?standing" : shown.plan ? `?plan=${shown.plan}` : "";
+    const answer = document.hidden ? null : await fetch(`/pulse${about}`, { signal: AbortSignal.timeout(10000) });
+    if (answer?.status === 401) say("cut-off", "You are signed out, so no button here works, not even Halt.", signIn);
+    else if (answer) {
+      heard(await answer.json());
+      silences = 0;
+      say("cut-off");
+    }
+  } catch {
+    if (++silences > 2) say("cut-off", "Foreshow is not answering, so this page may be out of date.");
+  }
+  clearTimeout(nextLook);
+  nextLook = setTimeout(listen, one("#progress") ? 500 : 2000);
+}
+if (shown.person) {
+  nextLook = setTimeout(listen, 500);
+  document.addEventListener("visibilitychange", () => document.hidden || listen());
+}
+
+// The banner comes from another page, since a reload would cancel a move to the next.
+async function showHalt() {
+  markHalt(true);
+  const fresh = new DOMParser().parseFromString(await (await fetch("/")).text(), "text/html");
+  if (!fresh.querySelector(".banner")) return;
+  shown.halt = fresh.body.dataset.halt;
+  one("body > aside").replaceWith(fresh.querySelector("body > aside"));
+}
+
+// From the script, so that a halt which reaches nobody is said to have failed, and what was typed stays.
+async function halt() {
+  const asked = { method: "POST", redirect: "manual", keepalive: true, signal: AbortSignal.timeout(10000) };
+  const answer = await fetch("/halt", asked).catch(() => null);
+  if (answer?.type === "opaqueredirect") return showHalt();
+  if (answer?.status === 401) say("alarm", "NOT halted: you are signed out. Run “foreshow halt”, or sign in and press again.", signIn);
+  else say("alarm", "NOT halted: Foreshow did not confirm it. Press again, run “foreshow halt”, or stop the daemon.");
+}
 
 for (const frame of all("iframe")) {
   const fit = () => {
@@ -89,25 +185,40 @@ async function sign({ deed, subject = "", name, handle }) {
   return { decision, passkey: id, authenticator_data: text(response.authenticatorData), client_data: text(response.clientDataJSON), signature: text(response.signature) };
 }
 
+const pressed = new Set(); // the buttons whose form is on its way
+addEventListener("pageshow", () => pressed.clear());
+
 document.addEventListener("submit", async (event) => {
   const form = event.target, button = event.submitter;
+  if (form.method !== "post") return;
   const isCorrection = form.elements.text?.value.trim() || form.querySelector("[type=checkbox]:not(:checked)");
-  if (!button?.dataset.deed || isCorrection || "isSigned" in form.dataset) return delete form.dataset.isSigned;
-  event.preventDefault();
+  const needsSigning = button?.dataset.deed && !isCorrection && !("isSigned" in form.dataset);
+  const isHalt = button?.matches(".halt"), isRepeat = pressed.has(button) && !("isSigned" in form.dataset);
+  if (isHalt || isRepeat || needsSigning) event.preventDefault();
+  if (isHalt) return halt();
+  if (isRepeat) return;
+  pressed.add(button);
+  if (!needsSigning) {
+    if (!("isSigned" in form.dataset)) form.elements.passkey?.remove();
+    delete form.dataset.isSigned;
+    if (fields.some((field) => field.form === form)) leave(draft);
+    return setTimeout(() => pressed.delete(button), 5000);
+  }
   form.elements.passkey?.remove();
   try {
     const value = JSON.stringify(await sign(button.dataset));
-    form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "passkey", value }));
+    form.append(make("input", { type: "hidden", name: "passkey", value }));
     form.dataset.isSigned = "";
     button.disabled = false; // the passkey's own dialog can hide the page, which disarms the button
     form.requestSubmit(button);
   } catch {
+    pressed.delete(button);
     const isOptional = "optional" in button.dataset;
     if (isOptional) {
       delete button.dataset.deed;
       (button.querySelector("small") ?? button).append(" without a passkey");
     }
     const remedy = isOptional ? "Press again to go on without it." : location.hostname.match(/^[\d.[]/) ? "Passkeys need a name in the address: use localhost." : "Try again.";
-    one("#notice").replaceChildren(`No passkey was given, so nothing has changed. ${remedy}`);
+    say("passkey", `No passkey was given, so nothing has changed. ${remedy}`);
   }
 });

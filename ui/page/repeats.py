@@ -1,0 +1,59 @@
+"""A form that is sent twice, by a double click, the back button or a reload, shows what came of the first."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from weakref import WeakValueDictionary
+
+from aiohttp import web
+
+from foreshow.contracts.errors import Refusal
+from foreshow.ui.page import correcting, session
+from foreshow.ui.page.session import Visit
+
+View = Callable[[Visit], Awaitable[web.Response]]
+
+_turns = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
+
+
+async def once(visit: Visit, view: View) -> web.Response:
+    """The daemon refuses the second. Whether it was one is told from what is stored, so any replica can tell."""
+    async with _turns.setdefault((visit.form_key, visit.request.path), asyncio.Lock()):
+        try:
+            return await view(await session.with_passkey(visit))
+        except Refusal:
+            if "id" not in visit.request.match_info:
+                if path := await asyncio.to_thread(_list_showing_it, visit):
+                    return session.redirect(path)
+            elif plan_id := await _plan_showing_it(visit):
+                return await session.show(visit, plan_id)
+            raise
+
+
+async def _plan_showing_it(visit: Visit) -> str | None:
+    plan = await asyncio.to_thread(visit.daemon.queries.plan, visit.caller, visit.request.match_info["id"])
+    verb = visit.request.path.rpartition("/")[2]
+    if verb in ("correct", "clauses") or (verb == "approve" and correcting.is_correction(visit)):
+        return plan.superseded_by if plan.superseded_by and await correcting.is_made(visit) else None
+    is_done = {
+        "approve": plan.status != "awaiting_approval" and visit.caller.name in plan.consent.given,
+        "reject": plan.status == "rejected" or bool(plan.reason),
+        "resolve": bool(plan.receipt and plan.receipt.settles and plan.receipt.settles.person),
+    }
+    successors = {"undo": plan.undone_by, "lift": plan.superseded_by}
+    return plan.id if is_done.get(verb) else successors.get(verb)
+
+
+def _list_showing_it(visit: Visit) -> str | None:
+    oversight, form = visit.daemon.oversight, visit.form
+    match visit.request.path:
+        case "/resume" if not oversight.standing().halt:
+            return "/"
+        case "/rules/lift" if correcting.is_lifted(visit):
+            return correcting.after_lifting(visit)
+        case "/rules/end-guard" if all(each.name != form.get("guard") for each in oversight.standing().guards):
+            return "/rules"
+        case "/incidents/close" if any(e.closed and e.id == form.get("incident") for e in oversight.incidents().items):
+            return "/incidents"
+        case "/record/accept" if all(each.id != form.get("offer") for each in oversight.offers()):
+            return "/rules" if visit.daemon.desk.policies.current().policy.envelope else None
+    return None
