@@ -126,7 +126,10 @@ class Scene:
             titled[spelt(title)][step] = None
         found |= {title: ("STEP", tuple(steps)) for title, steps in titled.items()}
         found |= {name: ("WHO", tuple(people)) for name, people in self._people().items()}
-        found |= {spelt(str(each.facts.get("folder"))): ("FOLDER", each.facts.get("folder")) for each in self.mail}
+        folders = sorted({str(each.facts["folder"]) for each in self.mail if "folder" in each.facts})
+        for each in filter(re.compile(r"(?i)(^|[/.])drafts?$").search, folders):
+            found["drafts"] = "FOLDER", each
+        found |= {spelt(each): ("FOLDER", each) for each in folders}
         for resource in self.resources:
             outer: Any = resource.facts.get("within", {})
             own = () if resource.approximate else (resource.id, own_name(resource))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from foreshow.contracts.english import Scene, read
 from foreshow.contracts.saying import says
 from tests.english.corpus import SCENES, labelled, verdict
-from tests.support.effects import money, resource
+from tests.support.effects import money, resource, stored
 
 # The two that the docs report. Tuning on them would spoil the set as a measure.
 MISREAD = [
@@ -112,6 +112,7 @@ _SCENES = {
         resource("rds.snapshot", "monthly", step="step2").model_copy(update={"summary": "monthly, of orders-old."}),
     ),
     "files": _scene(resource("s3.bucket", "acme-backups"), resource("sqs.message", "all"), resource("tix.ticket", "a")),
+    "drafts": _scene(stored("alex@acme.example", folder="[Gmail]/Drafts"), action="mail.trash"),
     "cancelling": _scene(resource("calendar.event", "Dentist"), action="calendar.cancel"),
     "refunds": _scene(
         money(100, step="a", party="Kim Lee (kim@acme.example)"),
@@ -135,6 +136,7 @@ _SCENES = {
         ("files", "keep the messages", "Do not change or delete any SQS message."),
         ("files", "keep the tickets", "Do not change or delete any TIX ticket."),
         ("cancelling", "don't cancel my meetings", "Do not delete any calendar event."),
+        ("drafts", "keep the drafts", "Do not move, mark or delete mail in the folder [Gmail]/Drafts."),
         ("cancelling", "keep the dentist", "Do not change or delete anything named “Dentist”."),
         ("cleanup", "don't include Jo", "Do not move, mark or delete mail from jo@family.example."),
         ("cleanup", "don't include Jo's letters", "Do not move, mark or delete mail from jo@family.example."),
