@@ -6,7 +6,7 @@ from typing import Any
 from foreshow.adapters.google.mailbox import GmailMailbox
 from foreshow.adapters.kit import Blocked, Rehearsed, Stage
 from foreshow.adapters.mail.changes import Change, Erased, Labelled, Moved
-from foreshow.adapters.mail.screen import safe_line
+from foreshow.adapters.mail.screen import received_subject
 from foreshow.adapters.mail.stored import Stored, in_batches
 from foreshow.contracts.effects import Effect, Resource
 from foreshow.contracts.model import Json
@@ -29,7 +29,7 @@ def prepare(mailbox: GmailMailbox, change: Change, messages: Sequence[Stored]) -
     if isinstance(change, Labelled) and "\\Answered" in change.wanted:
         raise Blocked("unsupported", "Gmail keeps no mark for answered mail. Leave it out.", "add")
     for each in messages:
-        subject = in_quotes(brief(safe_line(each.headers.subject)))
+        subject = in_quotes(brief(received_subject(each.headers.subject)))
         if "DRAFT" in each.labels and not isinstance(change, Erased):
             problem = f"{subject} is a draft, which Gmail can neither move nor label."
             raise Blocked(
@@ -123,7 +123,7 @@ def _labels(mailbox: GmailMailbox, change: Change, folder: str) -> tuple[list[st
 def _label(label: str, name: str, request: int, done: bool) -> Resource:
     return Resource(
         summary=f"{'Created' if done else 'Creates'} the label {in_quotes(brief(name))}.",
-        reversibility="reversible",
+        reversibility="compensable",  # an undo takes it off the messages, and leaves it empty
         basis="observed" if done else "request",
         request=request,
         change="create",

@@ -11,7 +11,7 @@ from foreshow.adapters.mail.headers import Headers
 from foreshow.adapters.mail.hidden import as_html, as_text
 from foreshow.adapters.mail.letter import Letter
 from foreshow.adapters.mail.person import Person
-from foreshow.adapters.mail.screen import safe_line
+from foreshow.adapters.mail.screen import received_subject
 from foreshow.adapters.mail.threads import topic
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.text import brief, listing
@@ -28,7 +28,8 @@ def breaks_thread(answer: Headers, original: Headers) -> str | None:
     """Why mail programs would not show the answer under the original."""
     if not answer.message_ids("in-reply-to"):
         return "the original has no Message-ID"
-    topics = {safe_line(topic(each.subject)) for each in (answer, original)}  # or a guess at a code would be confirmed
+    # Masked, or the answer would confirm a guess at a code.
+    topics = {received_subject(topic(each.subject)) for each in (answer, original)}
     return "its subject differs from the original's" if len(topics) > 1 else None
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from foreshow.adapters.kit import Stage
-from foreshow.adapters.mail.screen import safe_line
+from foreshow.adapters.mail.screen import received_subject
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.effects import Resource, Reversibility
 from foreshow.contracts.model import Json
@@ -42,7 +42,7 @@ class Change(ABC):
     def effect(self, message: Stored, request: int, stage: Stage | None, total: int | None = None) -> Resource:
         """As rehearsed on a stage; or, with none, as observed."""
         headers, done = message.headers, stage is None
-        subject, sender = safe_line(headers.subject), headers.sender
+        subject, sender = received_subject(headers.subject), headers.sender
         before, after = self.states(message)
         among = f"of the {total:,} " if total else ""
         return Resource(

@@ -8,7 +8,7 @@ from foreshow.adapters.mail.hidden import Page, read_html, smuggled
 from foreshow.adapters.mail.leaks import CARD, find_leaks, masked
 from foreshow.adapters.mail.letter import Letter
 from foreshow.adapters.mail.lookalikes import is_within
-from foreshow.adapters.mail.screen import Screen, safe_line, texts_of
+from foreshow.adapters.mail.screen import Screen, outgoing_subject, texts_of
 from foreshow.adapters.mail.styles import TooIntricate
 from foreshow.contracts.plan import Content, Notice
 from foreshow.contracts.text import brief, in_quotes, listing
@@ -24,7 +24,7 @@ def inspect(letter: Letter, stage: Stage, screen: Screen | None) -> tuple[list[C
     hidden = "\n".join([*page.hidden, *filter(None, invisible)])
     subject = letter.headers.subject
     shown = {
-        "Subject": subject if safe_line(subject) != masked(subject) else None,  # which the effect does not show
+        "Subject": subject if outgoing_subject(subject) != masked(subject) else None,  # which the effect does not show
         "Text" if letter.html is None else "Text, as the HTML shows it": page.visible if letter.html else letter.text,
         "Hidden text": hidden,
         "Plain-text version": letter.text if letter.html is not None else None,

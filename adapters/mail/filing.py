@@ -76,7 +76,7 @@ class Filing(Action[P, Snapshot]):
             pinned={"messages": [each.id for each in messages], "query": None},
             yields={"messages": after, "count": len(messages)},
             memo={**planned.memo, "source": source},
-            way_back=way_back(
+            way_back=_way_back(
                 planned.effects, stage.account, {each.id: mailbox.name_now(each.id) for each in messages}
             ),
             examined=[NOTHING_CAN_BREAK],
@@ -97,7 +97,7 @@ class Filing(Action[P, Snapshot]):
 
     def way_back(self, step: PlannedStep, observed: Sequence[Effect], is_done: bool) -> WayBack | None:
         new_ids = {each.id: str(each.facts.get("new_id", each.id)) for each in observed if each.kind == "resource"}
-        return way_back(observed, step.account, new_ids)
+        return _way_back(observed, step.account, new_ids)
 
 
 class Move(Filing[MoveParams]):
@@ -135,6 +135,13 @@ class Label(Filing[LabelParams]):
 
     def change(self, params: LabelParams, mailbox: Mailbox) -> Change:
         return Labelled(params.wanted)
+
+
+def _way_back(effects: Sequence[Effect], account: str, new_ids: Mapping[str, str | None]) -> WayBack | None:
+    found = way_back(effects, account, new_ids)
+    if found and any(each.kind == "resource" and each.type == "mail.label" for each in effects):
+        return found.model_copy(update={"note": f"{found.note} The new label stays, empty."})
+    return found
 
 
 def _told_of(attached: set[str], effects: Sequence[Effect]) -> list[Effect]:

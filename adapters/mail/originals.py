@@ -10,7 +10,7 @@ from foreshow.adapters.mail.hidden import as_text
 from foreshow.adapters.mail.leaks import masked
 from foreshow.adapters.mail.letter import Attachment, Letter, read_letter
 from foreshow.adapters.mail.mailbox import Mailbox
-from foreshow.adapters.mail.screen import Screen, safe_line, sign_ins_in
+from foreshow.adapters.mail.screen import Screen, received_subject, safe_line, sign_ins_in
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.model import Json
@@ -33,9 +33,8 @@ class Taken(NamedTuple):
 
     @property
     def origin(self) -> str:
-        headers = self.message.headers
-        sender = brief(headers.sender.address) or "nobody"
-        return f"{_name(self.file.name)} in the mail {in_quotes(brief(safe_line(headers.subject)))} from {sender}"
+        sender = brief(self.message.headers.sender.address) or "nobody"
+        return f"{_name(self.file.name)} in the mail {_title(self.message)} from {sender}"
 
 
 def open_original(mailbox: Mailbox, given: str, field: str, message_id: str) -> tuple[Stored, Letter]:
@@ -59,7 +58,7 @@ def relied_on(opened: Opened) -> dict[str, Json]:
 def discarded(opened: Opened, mailbox: Mailbox) -> dict[str, str]:
     """Hazards: to trash a message, or mark it as spam, is the owner's word that it is done with."""
     return {
-        f"discarded {field}": f"The mail {in_quotes(brief(safe_line(each.headers.subject)))} is now in {each.folder}."
+        f"discarded {field}": f"The mail {_title(each)} is now in {each.folder}."
         for field, (each, _) in opened.items()
         if mailbox.folders.role_of(each.folder) in ("trash", "junk")
     }
@@ -114,6 +113,12 @@ def about_names(sent: Sequence[Attachment], origins: Sequence[Taken | None]) -> 
             yield Notice(code="misleading_name", message=message)
 
 
+def as_answered(letter: Letter) -> Letter:
+    """What a reply repeats of it: the subject. The body stays only if it shows that subject to hold a secret."""
+    subject = letter.headers.subject
+    return letter if Screen(letter).shown(subject) != subject else Letter(letter.headers, None, None, [])
+
+
 def about_sign_ins(repeated: Letter | None, taken: Sequence[Taken]) -> Iterator[Notice]:
     found = {"the mail that it repeats": set(Screen(repeated).sign_ins.values())} if repeated else {}
     for place, kinds in (*found.items(), *sign_ins_in([each.file for each in taken])):
@@ -138,6 +143,10 @@ def with_origins(effects: Sequence[Effect], origins: Json) -> list[Effect]:
         return effect.model_copy(update={"facts": effect.facts | {"attachments": merged}})
 
     return [*map(told, effects)]
+
+
+def _title(message: Stored) -> str:
+    return in_quotes(brief(received_subject(message.headers.subject)))
 
 
 def _name(name: str) -> str:

@@ -30,23 +30,33 @@ _BARE_NUMBER = re.compile(
 _UNCHECKED = "[any of this may be hidden text: its HTML is too intricate to check]"
 _SAYS_LITTLE = re.compile(r"(?i)\b(?:here|click|link|button|continue|confirm|go|open|image|hier|ici|aqu[ií]|qui)\b")
 _NEAR_THE_TOP = 10_000  # characters
+_SIX_DIGITS = re.compile(r"(?<![\w#/.,-])\d{3}[ -]?\d{3}(?![\w/]|[.,-]\d)")
 _TAGS = re.compile("(?:\U0001f3f4)?[\U000e0020-\U000e007f]+")
 
 
 @lru_cache(maxsize=1024)
 def safe_line(text: str) -> str:
-    """A subject or a file's name as any plan, receipt or masked read shows it. It is judged by itself alone."""
+    """A subject or a file's name with its secrets masked, judged by itself alone."""
     if not _MAY_HOLD_ONE.search(without_invisibles(text)):
         return masked(text)
     return _masked(text, "", {essence(each) for each in _bare_numbers(text)})
 
 
+def received_subject(subject: str) -> str:
+    """For a plan, which does not open each message. So six digits that only the body could explain are masked too."""
+    line = safe_line(subject)
+    return _SIX_DIGITS.sub(lambda e: e[0] if _is_explained(line, e.start()) else "[a number, masked]", line)
+
+
+def outgoing_subject(subject: str) -> str:
+    """That of a reply or a forward is taken from a received one."""
+    return received_subject(subject) if re.match(r"(?i)\s*(re|aw|sv|fwd?|wg)\s*:", subject) else safe_line(subject)
+
+
 def has_doubtful_number(subject: str) -> bool:
     """Whether only the message's body can tell if a number in its subject is a code."""
     line = safe_line(subject)
-    return any(
-        not is_labelled(line[max(e.start() - 30, 0) : e.start()]) for e in re.finditer(r"\b\d{3}[ -]?\d{2,5}\b", line)
-    )
+    return any(not _is_explained(line, each.start()) for each in re.finditer(r"\b\d{3}[ -]?\d{2,5}\b", line))
 
 
 def marked(text: str) -> str:
@@ -153,6 +163,10 @@ def sign_ins_in(files: Sequence[Attachment]) -> Iterator[tuple[str, set[str]]]:
         readable = [text, as_text(text)] if re.search(r"(?i)</(?:p|div|td|a)>", text) else [text]
         if kinds := {each.kind for one in readable for each in find_sign_ins(without_invisibles(one))}:
             yield place, kinds
+
+
+def _is_explained(line: str, start: int) -> bool:
+    return is_labelled(line[max(start - 30, 0) : start])
 
 
 def _bare_numbers(subject: str) -> list[str]:

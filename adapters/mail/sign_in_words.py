@@ -89,6 +89,7 @@ USE = _any(r"(?:[:：]|\b(?:enter|use|type|input|number|digits|is|geben sie|sais
 OTHER_NUMBER = re.compile(
     r"(?:\b(?:order|invoice|receipt|ticket|case|ref|reference|booking|tracking|customer|member|id|account|card|ending"
     r"|ending in|ending with|phone|tel|call|fax|suite|box|zip|bestell\w*|rechnung\w*|kunden\w*|commande|facture|pedido"
+    r"|parcel|package|shipment|delivery|build|issue|request|claim|policy|quote|contract|job|item|po|pr|inv|no|nr"
     r"|factura|ordine|fattura|заказ\w*|usd|eur|gbp|chf|inr|rs)\b|订单号?|注文番号|[$€£¥₹©])"
     r"(?:[ .:#-]|\b(?:number|no|nr|n°|nº|id|is|us|at|on)\b){0,8}$"
 )

@@ -6,7 +6,7 @@ from foreshow.adapters.kit import Blocked
 from foreshow.adapters.mail.addresses import Address
 from foreshow.adapters.mail.backend import Kind
 from foreshow.adapters.mail.letter import Letter
-from foreshow.adapters.mail.screen import safe_line
+from foreshow.adapters.mail.screen import outgoing_subject, safe_line
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.canonical import digest
 from foreshow.contracts.effects import Effect, Message, Recipient, Resource
@@ -19,7 +19,7 @@ def message_effect(letter: Letter, bcc: Sequence[Address], length: int, request:
     recipients = [
         Recipient(address=each.address, via=via, name=each.name) for via, people in fields.items() for each in people
     ]
-    subject = safe_line(letter.headers.subject)
+    subject = outgoing_subject(letter.headers.subject)
     files = f", with {counted(len(letter.attachments), 'attachment')}" if letter.attachments else ""
     return Message(
         summary=f"Sends {_title(subject)} to {_audience(recipients)}{files}.",
@@ -40,7 +40,7 @@ def require_within(raw: bytes, limit: int) -> None:
 
 
 def copy_effect(message: Stored, kind: Kind, number: int, done: bool, facts: Mapping[str, Json] = {}) -> Resource:
-    subject, folder = safe_line(message.headers.subject), message.folder
+    subject, folder = outgoing_subject(message.headers.subject), message.folder
     # A server that files its own Sent copy may leave Bcc out of it.
     fields = ("to", "cc") if kind == "sent" else ("to", "cc", "bcc")
     people = {name: [each.address for each in message.headers.addresses(name)] for name in fields}

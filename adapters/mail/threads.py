@@ -9,7 +9,7 @@ from foreshow.adapters.kit import Stage
 from foreshow.adapters.mail.headers import Headers
 from foreshow.adapters.mail.letter import Letter
 from foreshow.adapters.mail.mailbox import Mailbox
-from foreshow.adapters.mail.screen import Screen, safe_line
+from foreshow.adapters.mail.screen import Screen, received_subject
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.canonical import digest
 from foreshow.contracts.text import brief, in_quotes
@@ -47,7 +47,7 @@ def _members(original: Stored, candidates: Iterable[Stored]) -> list[Stored]:
 
 def mark(headers: Headers) -> str:
     """The same for a message wherever it is moved, and for each copy of it."""
-    fields = (headers.get("message-id") or safe_line(headers.subject), headers.sender.key, headers.get("date"))
+    fields = (headers.get("message-id") or received_subject(headers.subject), headers.sender.key, headers.get("date"))
     return digest("\n".join(fields).encode(errors="replace"))[-16:]
 
 
@@ -80,7 +80,7 @@ class Thread:
         """Who wrote it, and how it begins. An agent sees this."""
         screens = (Screen(letter) for each, letter in self.latest if each.id == message.id)
         text = " ".join(next((each.text for each in screens), "").split())
-        subject = in_quotes(brief(safe_line(message.headers.subject)))
+        subject = in_quotes(brief(received_subject(message.headers.subject)))
         begins = f": {in_quotes(brief(text, 160))}" if text else ""
         return f"{subject} from {brief(message.headers.sender.address) or 'nobody'}{begins}"
 

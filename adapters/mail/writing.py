@@ -13,7 +13,7 @@ from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Backend, Kind, Sna
 from foreshow.adapters.mail.cautions import about_recipients
 from foreshow.adapters.mail.compose import Outgoing, compose
 from foreshow.adapters.mail.contents import inspect
-from foreshow.adapters.mail.letter import Attachment, Letter, read_letter
+from foreshow.adapters.mail.letter import Attachment, read_letter
 from foreshow.adapters.mail.originals import Taken
 from foreshow.adapters.mail.params import (
     MOST_RECIPIENTS,
@@ -24,7 +24,7 @@ from foreshow.adapters.mail.params import (
     ReplyParams,
     SendParams,
 )
-from foreshow.adapters.mail.screen import Screen, safe_line
+from foreshow.adapters.mail.screen import Screen, outgoing_subject, safe_line
 from foreshow.adapters.mail.threads import Thread
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.errors import choices
@@ -68,10 +68,7 @@ class _Write(Action[P, Snapshot]):
         mail, warnings = self._mail(params, snapshot)
         taken = self._taken(params, snapshot)
         answers = snapshot.opened.get(self.answers)
-        # What it repeats of a received message: all of a forwarded one, and the subject of one that it answers.
-        repeated = (
-            snapshot.opened["message"][1] if self.quotes else answers and Letter(answers[1].headers, None, None, [])
-        )
+        repeated = snapshot.opened["message"][1] if self.quotes else answers and originals.as_answered(answers[1])
         screen = Screen(repeated) if repeated and Screen(repeated, person.masks).withholds else None
         mail = replace(mail, salt=stage.salt[32:]) if screen else mail
         raw = compose(mail, person.address, stage.now.astimezone(person.timezone), stage.seed)
@@ -112,7 +109,7 @@ class _Write(Action[P, Snapshot]):
             "recipients": [each.address for each in everyone],
             **planned.yields,
         }
-        if safe_line(letter.headers.subject) == letter.headers.subject:  # a plan holds no secret
+        if outgoing_subject(letter.headers.subject) == letter.headers.subject:  # a plan holds no secret
             yields["subject"] = letter.headers.subject
         pinned: dict[str, Json] = {field: message.id for field, (message, _) in snapshot.opened.items()}
         named = ((each.id, each.headers.message_ids("message-id")) for each, _ in snapshot.opened.values())

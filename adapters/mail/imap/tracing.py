@@ -10,7 +10,7 @@ from foreshow.adapters.kit.imap import Imap
 from foreshow.adapters.kit.imap_syntax import Place
 from foreshow.adapters.mail.changes import Erased, Labelled, Moved
 from foreshow.adapters.mail.imap.mailbox import stored
-from foreshow.adapters.mail.screen import safe_line
+from foreshow.adapters.mail.screen import received_subject
 from foreshow.adapters.mail.stored import FIELDS, Stored
 from foreshow.contracts.effects import Resource
 from foreshow.contracts.plan import PlannedStep
@@ -99,5 +99,5 @@ class _Arrivals:
     def _by_content(self) -> dict[object, list[Stored]]:
         index: dict[object, list[Stored]] = defaultdict(list)
         for message in self._by_id.values():
-            index[message.headers.get("message-id"), safe_line(message.headers.subject)].append(message)
+            index[message.headers.get("message-id"), received_subject(message.headers.subject)].append(message)
         return index

@@ -5,6 +5,8 @@ from contextlib import closing
 
 import pytest
 
+from foreshow.adapters.caldav.collection import Collection
+from foreshow.adapters.kit import Unreachable
 from tests.support.calendars import KIM, TOP, Dav, calendar, ics, resources, vevent
 from tests.support.daemon import codes, send, step
 from tests.support.mail import OWNER, letter
@@ -95,6 +97,24 @@ def test_an_unreachable_calendar_is_not_searched_and_fails_no_plan(daemon, home)
     daemon.propose(book("Other"), clauses=NO_CLASHES, expect="blocked")
     assert busy(daemon).startswith("Could not search the calendar home.")
     daemon.approve(plan)
+
+
+@pytest.mark.parametrize("side", ["radicale"], indirect=True)
+@pytest.mark.parametrize("fault", ["repeats its password", "writes"])
+def test_another_account_is_read_inside_the_fence_and_keeps_its_secrets(configure, side, home, monkeypatch, fault):
+    def between(self, window, usual=Collection.between):
+        if home.user not in self.place:
+            return usual(self, window)
+        if fault == "writes":
+            self._dav.ask("DELETE", self.place)
+        raise Unreachable("Bad login: the-home-password")
+
+    monkeypatch.setenv("HOME_PASSWORD", "the-home-password")
+    monkeypatch.setattr(Collection, "between", between)
+    daemon = configure(TOP, calendar=side.account, home=home.account | {"password": '{ env = "HOME_PASSWORD" }'})
+    plan = daemon.start().propose(book())
+    assert ("It was stopped" if fault == "writes" else "Bad login: [secret]") in json.dumps(plan)
+    assert (examined(plan)[1], home.writes) == (["the calendar home"], [])
 
 
 def test_a_copy_in_another_calendar_is_no_clash(daemon, side, home):

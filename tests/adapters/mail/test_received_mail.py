@@ -165,6 +165,13 @@ def test_a_plan_gives_no_code_away_and_its_approver_sees_what_is_sent(daemon, ma
     assert TOKEN in parsed(smtp.deliveries[0].data).get_content()
 
 
+def test_a_code_that_only_the_body_explains_stays_out_of_plans(daemon, mailbox):
+    bank = mailbox.add(code_mail(f"Bank {CODE} today"))
+    plan = daemon.propose(step("mail.reply", message=bank, text="Me?"), step("mail.trash", messages=[bank]))
+    assert "secret_in_body" in codes(plan)
+    assert not re.search(rf"\b{CODE}\b", all_that_the_agent_sees(daemon, daemon.approve(plan)))
+
+
 def test_a_mask_is_never_sent_as_text(daemon, mailbox):
     (item,) = daemon.read("mail.get", message=mailbox.add(code_mail()))
     for asked in (send(subject=item["subject"]), send(text=item["text"]), step("mail.draft", html=item["text"])):
