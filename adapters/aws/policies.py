@@ -107,7 +107,7 @@ def without_path(arn: str) -> str:
 
 
 def _names(caller: str) -> set[str]:
-    return {"*", without_path(caller), f"arn:{caller.split(':')[1]}:iam::{account_of(caller)}:root"}
+    return {"*", without_path(caller), re.sub(r":(iam|sts)::(\d{12}):.*", r":iam::\2:root", caller)}
 
 
 def account_of(principal: str) -> str | None:

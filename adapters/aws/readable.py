@@ -104,7 +104,7 @@ def is_safe(service: str, operation: str, value: object, shape: Shape, path: Pat
     names = [each for each in path if isinstance(each, str)]
     if any(map(_TAGS.fullmatch, names[-2:])):
         return True
-    if not isinstance(value, str):
+    if not isinstance(value, str) or _is_named_by_a_user(service, operation, path):
         return False
     return bool(_PLAIN.search(names[-1]) or (_PLACE.search(names[-1]) and _HOST.fullmatch(value)))
 
@@ -113,6 +113,18 @@ def is_withheld(service: str, path: Path) -> bool:
     withheld = _REVIEWED.get(service, _Review()).withheld.lower().split()
     names = [each.lower() for each in path if isinstance(each, str)]
     return any(name in withheld for name in names) and not names[-1].startswith("awslogs-")
+
+
+def _is_named_by_a_user(service: str, operation: str, path: Path) -> bool:
+    """A key of a map can be any word, so it says nothing about its value."""
+    shape, is_key = catalogue.operation(service, operation).output_shape, False
+    for part in path:
+        if shape.type_name == "list":
+            shape = shape.member
+        else:
+            is_key = shape.type_name == "map"
+            shape = shape.value if is_key else shape.members[part]
+    return is_key
 
 
 @cache

@@ -103,7 +103,7 @@ def test_reads_give_only_what_is_known_to_be_safe(daemon, live):
     live.cloudformation.create_stack(StackName="app", TemplateBody=TEMPLATE, Parameters=given)
     live.service(container={"command": ["--password=hunter2"]})
     live.glue.create_job(
-        Name="etl", Role="glue", Command={"Name": "glueetl"}, NonOverridableArguments={"-p": "hunter2"}
+        Name="etl", Role="glue", Command={"Name": "glueetl"}, NonOverridableArguments={"--login-id": "hunter2"}
     )
     for name, params, shown in (
         ("cloudformation:DescribeStacks", {}, "CREATE_COMPLETE"),

@@ -3,10 +3,11 @@
 import json
 from datetime import date
 from pathlib import Path
+from urllib.parse import parse_qs
 
 import pytest
 
-from foreshow.adapters.aws import policies, prices
+from foreshow.adapters.aws import ownership, policies, prices
 from tests.support.aws import ACCOUNT, call, effects, monthly, names, policy, port, way_back_check
 from tests.support.daemon import codes
 
@@ -149,6 +150,19 @@ def test_a_resource_that_a_stack_owns_says_so(ops, live):
     for url, owners in ((live.sqs.get_queue_url(QueueName="jobs")["QueueUrl"], ["app"]), (live.queue()[0], [])):
         plan = ops.preview(call("sqs:SetQueueAttributes", QueueUrl=url, Attributes={"DelaySeconds": "5"}))
         assert names(plan, "breakage") == owners
+
+
+def test_among_many_stacks_the_owner_is_asked_for(ops, live, relay, monkeypatch):
+    monkeypatch.setattr(ownership, "_FEW_STACKS", 0)
+    live.stack()
+    url, _ = live.queue()
+    member = f"<StackName>app</StackName><PhysicalResourceId>{url}</PhysicalResourceId>"
+    listed = f"<StackResources><member>{member}<ResourceType>AWS::SQS::Queue</ResourceType></member></StackResources>"
+    reply = f"<R><DescribeStackResourcesResult>{listed}</DescribeStackResourcesResult></R>"
+    relay.faults["DescribeStackResources"] = (200, {}, reply.encode())  # moto cannot look a resource up
+    assert names(ops.preview(call("sqs:DeleteQueue", QueueUrl=url)), "breakage") == ["app"]
+    (asked,) = (each for each in relay.seen if each.operation == "DescribeStackResources")
+    assert parse_qs(asked.body.decode())["PhysicalResourceId"] == [url]
 
 
 def test_a_tag_says_what_it_overwrites(ops, live):
