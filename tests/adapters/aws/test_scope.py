@@ -14,8 +14,12 @@ def by_default(configure, account):
     return configure(prod=account).start()
 
 
+def records(plan, place=0):
+    return [each for each in planned(plan, place)["examined"] if each["about"] == "breakage"]
+
+
 def looked(plan, place=0):
-    (record,) = planned(plan, place)["examined"]
+    (record,) = records(plan, place)
     return " | ".join(record["searched"]), " | ".join(record["not_searched"])
 
 
@@ -68,7 +72,7 @@ def test_a_record_is_complete_only_where_aws_tracks_every_use(ops, live):
 
 def test_a_call_with_no_rule_has_examined_nothing(configure, account):
     daemon = configure(prod=account | {"allow_unmodelled": ["ec2:CreateKeyPair"]}).start()
-    assert planned(daemon.propose(call("ec2:CreateKeyPair", KeyName="deploy")))["examined"] == []
+    assert records(daemon.propose(call("ec2:CreateKeyPair", KeyName="deploy"))) == []
 
 
 @pytest.mark.parametrize(
@@ -82,3 +86,14 @@ def test_a_throttled_read_is_no_refusal(ops, live, relay, read, step):
     live.table()
     relay.faults[read] = error("ThrottlingException", 400)
     assert "failed for now" in ops.refusal(step, code="unreachable")
+
+
+@pytest.mark.parametrize("read", ["GetQueueAttributes", "GET /2015-03-31/event-source-mappings"])
+def test_a_read_that_is_throttled_at_the_recheck_is_no_drift(ops, live, relay, read):
+    url, arn = live.queue()
+    live.function(source=arn)
+    plan = ops.preview(call("sqs:DeleteQueue", QueueUrl=url))
+    refusals = [error("ThrottlingException", 400)] * 3  # as many times as botocore tries
+    relay.faults[read] = lambda seen: refusals.pop()(seen) if refusals else None
+    ops.approve(plan)
+    assert not refusals
