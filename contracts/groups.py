@@ -11,7 +11,7 @@ from foreshow.contracts.tally import contacted
 from foreshow.contracts.text import counted, listing, size
 
 _WEIGHT = {"irreversible": 0, "compensable": 1, "reversible": 2}
-_HARMLESS = (2, 1)
+_LOST_DATA, _HARMLESS = (-2, 0), (2, 1)
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,10 @@ def grouped(effects: Iterable[Effect]) -> list[Group]:
         if first.kind != "resource" or first.change != "delete":
             return _weight(group), 1
         if emptied and any((each.step, f"{each.id}/*") in emptied for each in _resources(group)):
-            return (0, 0), 0
+            return _LOST_DATA, 0
         holds_data = _is_contents(first) or ("backups_left" in first.facts and not is_backup(first.type))
-        return _weight(group), 0 if holds_data and not is_backup(first.type) else 1 + is_backup(first.type)
+        is_lost = first.reversibility == "irreversible" and (holds_data or is_backup(first.type))
+        return _LOST_DATA if is_lost else _weight(group), 2 if is_backup(first.type) else int(not holds_data)
 
     return sorted(groups, key=order)
 

@@ -40,6 +40,12 @@ def steps(results: Sequence[StepResult], done: Collection[str], body: Callable[[
     return found
 
 
+def snapshots_needed(results: Sequence[StepResult], done: Collection[str]) -> set[str]:
+    """The digests of the texts that what is left of the undo needs."""
+    ways = (each for place, result in enumerate(results) for each in _way(place, result).items())
+    return {digest for name, undoing in ways if name not in done for digest in undoing.snapshots}
+
+
 def _with_snapshots(value: Any, kept: Collection[str], body: Callable[[str], bytes]) -> Any:
     if isinstance(value, list):
         return [_with_snapshots(each, kept, body) for each in value]

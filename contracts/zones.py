@@ -27,7 +27,7 @@ def known_zone(name: str) -> ZoneInfo | None:
     return ZoneInfo(found) if found else None
 
 
-def _zone(name: object) -> ZoneInfo:
+def named_zone(name: object) -> ZoneInfo:
     if meant := next((zone for short, zone in _SHORT.items() if re.fullmatch(short, str(name).strip(), re.I)), None):
         raise ValueError(f'does not say whether the clocks change. Use an IANA name such as "{meant}"')
     if zone := known_zone(str(name)):
@@ -38,4 +38,4 @@ def _zone(name: object) -> ZoneInfo:
     raise ValueError(f'is not a time zone. {guess}Use an IANA name such as "Europe/Berlin"')
 
 
-Zone = Annotated[ZoneInfo, PlainValidator(_zone, json_schema_input_type=str)]
+Zone = Annotated[ZoneInfo, PlainValidator(named_zone, json_schema_input_type=str)]

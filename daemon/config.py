@@ -9,7 +9,6 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
-from zoneinfo import ZoneInfo
 
 import idna
 from pydantic import (
@@ -31,9 +30,11 @@ from foreshow.contracts.model import Model
 from foreshow.contracts.zones import Zone
 from foreshow.daemon.accounts import Account, Accounts
 from foreshow.daemon.channels import Channel
+from foreshow.daemon.clock import machine_zone
 from foreshow.daemon.home import Home
 from foreshow.daemon.language_model import LanguageModel, ModelSettings
 from foreshow.daemon.reach import Reach
+from foreshow.daemon.signing import lost_log
 from foreshow.daemon.store.database import Database
 
 M = TypeVar("M", bound=Model)
@@ -76,7 +77,7 @@ class _Store(Model):
 class _File(Reach, _Store):
     keep_bodies: Duration | None = None
     proposals_per_hour: Annotated[int, Field(ge=1, le=10**9, strict=True)] = 250
-    timezone: Zone = ZoneInfo("UTC")
+    timezone: Zone | None = None
     own_domains: Annotated[tuple[Annotated[str, AfterValidator(_domain)], ...], BeforeValidator(_domain_list)] = ()
     plan_ttl: Duration = timedelta(hours=24)
     policy: HomePath | None = None
@@ -118,12 +119,14 @@ def tables(path: Path) -> dict[str, Any]:
         return data
 
 
-def database(home: Home) -> Database:
+def database(home: Home, to_restore: bool = False) -> Database:
     store = some(home.config, _Store)
     if store.database is not None:
         return Database(database_url(store.database.get_secret_value()), max(store.lease, timedelta(seconds=5)))
     if not home.database.exists() and (home.path / "foreshow.db.moved").exists():
         raise Refusal("setup", f"This home was moved to PostgreSQL. Put `database` back into {home.config}.")
+    if home.key_file.exists() and not (home.database.exists() or to_restore):
+        raise lost_log(home, str(home.database))
     return Database(home.database)
 
 
@@ -204,7 +207,7 @@ def _config(data: dict[str, Any], home: Path, find_adapter: Callable[[str], Adap
             raise malformed(*field_errors(error.errors(), model, prefix)) from None
 
     file = checked(_File, data, "")
-    owner = Owner(file.timezone, file.own_domains)
+    owner = Owner(file.timezone or machine_zone(), file.own_domains)
     accounts = []
     for name, basics in file.accounts.items():
         account = Account(

@@ -19,7 +19,7 @@ from foreshow.daemon.ledger import Ledger
 from foreshow.daemon.policies import Policies
 from foreshow.daemon.policy_file import InForce
 from foreshow.daemon.recent import Recent
-from foreshow.daemon.store import oversight, plans, rules
+from foreshow.daemon.store import oversight, plans, rules, secrets
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.workers import Work, Workers
 
@@ -101,6 +101,7 @@ class Desk:
             self.leases.require(connection, record.id, "rehearse" if record.status == "rehearsing" else "execute")
             if plans.move(connection, record.id, record.status, status, self.clock(), problems=[problem]):
                 rules.set_use(connection, record, None)
+                secrets.add(connection, record.id, [secrets.UNKNOWN] * (record.status == "rehearsing"))
 
         self.database.write(write)
         logs.event("plan ended", plan=record.id, status=status, problem=code)

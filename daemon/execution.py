@@ -106,11 +106,13 @@ class Execution:
             self.database.write(journal.finish_step, self.plan.id, number, results[-1])
         return self._with_the_rest(results, "An earlier step did not end as rehearsed.")
 
-    def recover(self, why: str) -> list[StepResult]:
-        """It only reads: what was not sent by then never will be."""
+    def recover(self, why: str, is_restored: bool) -> list[StepResult]:
+        """It only reads: what was not sent by then never will be. A backup cannot say what was sent after it."""
         results = self.database.read(journal.finished_steps, self.plan.id)
         if len(results) in self._acts:
             results.append(self.read_back(len(results), why))
+        if is_restored:
+            return results + [outcomes.unrecorded(step, why) for step in self.plan.steps[len(results) :]]
         return self._with_the_rest(results, why)
 
     def read_back(self, number: int, trouble: str = "", patient: bool = True) -> StepResult:

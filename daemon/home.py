@@ -41,6 +41,11 @@ class Home:
     def next_key_file(self) -> Path:
         return self.path / "signing-key.next.pem"
 
+    @property
+    def used_key_mark(self) -> Path:
+        """It says that the key has signed a log in PostgreSQL."""
+        return self.path / "signing-key.used"
+
     def new_key(self, file: Path) -> None:
         """Linked into place, so that it is never seen half written and never replaces another."""
         with tempfile.NamedTemporaryFile(dir=self.path) as draft, suppress(FileExistsError):
@@ -52,9 +57,7 @@ class Home:
             os.fsync(folder := os.open(self.path, os.O_RDONLY))
             os.close(folder)
 
-    def signing_key(self, may_create: bool) -> Ed25519PrivateKey:
-        if may_create and not self.key_file.exists():
-            self.new_key(self.key_file)
+    def signing_key(self) -> Ed25519PrivateKey:
         try:
             key = keys.read_private(self.key_file.read_bytes())
         except (OSError, ValueError, TypeError):

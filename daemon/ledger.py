@@ -1,10 +1,10 @@
 """Signing what happened into the log."""
 
 import json
-import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from secrets import token_hex
 from typing import Literal
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -23,7 +23,7 @@ from foreshow.daemon import binding, breaker, signing
 from foreshow.daemon.clock import Clock, utc_now
 from foreshow.daemon.home import Home
 from foreshow.daemon.recent import Recent
-from foreshow.daemon.store import history, journal, log, plans, repeats
+from foreshow.daemon.store import cipher, history, journal, log, plans, repeats, secrets
 from foreshow.daemon.store.database import Database
 from foreshow.receipts.envelope import ALLOWANCE, OVERSIGHT, PREVIEW_CALL, RECEIPT, RULE, VIOLATION, seal
 from foreshow.receipts.keys import from_base64
@@ -70,9 +70,14 @@ class Ledger:
     def open(cls, home: Home, database: Database, clock: Clock = utc_now) -> "Ledger":
         return cls(database, signing.key_of(home, database), clock)
 
+    def unlock(self) -> None:
+        """For a daemon, which unlike a command reads and stores what plans say."""
+        self.database.cipher = self.database.write(cipher.unlock, self.key)
+        self.database.scrub()
+
     def salt(self, seed: str) -> str:
-        """For the plan with this seed. It cannot be worked out without the key."""
-        return digest(self.key.sign(f"salt {seed}".encode()))
+        assert self.database.cipher
+        return self.database.cipher.salt(seed)
 
     def prepare(
         self,
@@ -91,7 +96,7 @@ class Ledger:
         verdict = (latest or record).verdict
         assert record.digest and verdict
         receipt = Receipt(
-            id="rcpt_" + secrets.token_hex(12),
+            id="rcpt_" + token_hex(12),
             plan=record.id,
             plan_digest=record.digest,
             status=ending(steps),
@@ -128,6 +133,8 @@ class Ledger:
             for incident in breaker.learn(connection, plan, receipt, news):
                 self.note(connection, "incident", "opened", None, incident.id, {"receipt": receipt.id})
             journal.drop_finished_steps(connection, record.id)
+            if record.undoes:
+                secrets.reconsider(connection, record.undoes)
             never = (step for step in steps if step.outcome in NOT_DONE and step.outcome != "needs_person")
             repeats.forget(connection, record.id, [step.id for step in never])  # a person may have finished those
             return True

@@ -27,7 +27,7 @@ from foreshow.daemon.pace import Pace
 from foreshow.daemon.passing import Needed
 from foreshow.daemon.repairing import Past, Repairing
 from foreshow.daemon.running import Running
-from foreshow.daemon.store import history, oversight, plans, repeats, rules
+from foreshow.daemon.store import history, oversight, plans, repeats, rules, secrets
 from foreshow.daemon.store.database import Unavailable
 from foreshow.daemon.store.plans import Record
 
@@ -160,6 +160,7 @@ class Lifecycle:
             desk.leases.require(connection, plan_id, "rehearse")
             if plans.move(connection, plan_id, "rehearsing", status, self._clock(), **shown):
                 plans.add_rehearsal(connection, plan_id, rehearsal.document, rehearsal.bodies)
+                secrets.add(connection, plan_id, secrets.held_by(plan))
                 repeats.add(connection, plan_id, rehearsal.fingerprints)
                 judge.admit(connection, plans.get(connection, plan_id) or record, bound.intent)
             return plans.get(connection, plan_id)

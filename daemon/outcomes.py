@@ -72,6 +72,12 @@ def judge(
     return result.model_copy(update={"mismatches": tuple(differences)})
 
 
+def unrecorded(step: PlannedStep, why: str) -> StepResult:
+    """A step that the journal has nothing of, where the journal is known to be incomplete."""
+    doubt = _doubt(step, _caused_by(step, step.effects, range(len(step.requests))), why)
+    return untouched(step, "unknown", why).model_copy(update={"observed": (doubt,)})
+
+
 def with_acts(result: StepResult, acts: Sequence[Act], found: Sequence[Effect]) -> StepResult:
     mode = most_real(act.mode for act in acts)
     return result.model_copy(update={"mode": mode, "observed": tuple(found), "acts": tuple(acts)})
@@ -81,12 +87,13 @@ def decided(approved: PlannedStep, expected: Sequence[Effect], earlier: StepResu
     """An unknown outcome, on a person's word. That cannot cover a request which was never sent."""
     found: list[Effect] = [effect for effect in earlier.observed if effect.kind != "unknown"]
     outcome: Outcome = "diverged" if found else "failed"
+    reached = earlier.acts[-1].number + 1 if earlier.acts else len(approved.requests)
     if word.outcome == "done":
-        sent = _caused_by(approved, expected, range(earlier.acts[-1].number + 1))
+        sent = _caused_by(approved, expected, range(reached))
         found += [_confirmed(effect) for effect in unseen(sent, found)]
         outcome = "diverged" if mismatches(expected, found) else "done"
     said = "took effect" if word.outcome == "done" else "did not take effect"
-    rest = " Later requests were never sent." if earlier.acts[-1].number + 1 < len(approved.requests) and found else ""
+    rest = " Later requests were never sent." if reached < len(approved.requests) and found else ""
     return earlier.model_copy(
         update={
             "outcome": outcome,

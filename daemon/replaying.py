@@ -1,7 +1,7 @@
 """Checking a policy, and what it would have made of past plans."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from foreshow.contracts.verdict import Verdict
 from foreshow.contracts.zones import known_zone
 from foreshow.daemon import config, policy_file
 from foreshow.daemon.access import Access
-from foreshow.daemon.clock import utc_now
+from foreshow.daemon.clock import machine_zone, utc_now
 from foreshow.daemon.home import Home
 from foreshow.daemon.policy_file import InForce
 from foreshow.daemon.store import history, oversight, plans
@@ -51,7 +51,7 @@ def checked(home: Home, file: Path | None, most: int, find_adapter: Callable[[st
         new = policy_file.parse(config.text(path), adapters)
     except Refusal as error:
         raise Refusal("setup", f"{path}:\n{error}") from None
-    zone = known_zone(str(settings.get("timezone", "UTC"))) or UTC
+    zone = known_zone(str(settings.get("timezone", ""))) or machine_zone()
     ended = [*_idle(new.policy, zone), *(e.message for e, _ in policy_file.unmatched(new.policy, adapters))]
     if not ("database" in settings or home.database.exists()):
         return Checked(new.digest, ended, [])

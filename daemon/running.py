@@ -43,7 +43,7 @@ class Running:
                     if record.reason
                     else "The daemon stopped, or lost its database, while the plan was running."
                 ) + " It came out of a backup, so more of it may have run than is known here." * record.restored
-                self._issue(record, execution.plan, execution.recover(why))
+                self._issue(record, execution.plan, execution.recover(why, record.restored))
             else:
                 # Until the receipt is signed, so that its incident is there for whichever plan comes next.
                 with self._desk.workers.claiming(changed := races.changed(execution.plan.steps)):
@@ -117,7 +117,7 @@ class Running:
         receipt, earlier_digest = self._ledger.receipt(record.receipt_id)
         execution, steps = self._execution(record), list(receipt.steps)
         number = next((number for number, step in enumerate(steps) if step.outcome in UNSETTLED), None)
-        if number is None:  # a person has just settled it
+        if number is None or not (word or steps[number].acts):  # it has just been settled, or only a person can say
             return False
         steps[number] = (
             execution.decide(number, steps[number], word) if word else execution.read_back(number, patient=False)

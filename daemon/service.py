@@ -11,6 +11,7 @@ from typing import TypeVar
 from foreshow.adapters.kit.evidence import StandIns
 from foreshow.contracts.plan import Status
 from foreshow.contracts.views import Correction, SignInLink, Understood
+from foreshow.daemon import erasing
 from foreshow.daemon.access import Access, Caller
 from foreshow.daemon.config import Config
 from foreshow.daemon.correcting import Corrections
@@ -38,6 +39,7 @@ _log = logging.getLogger("foreshow")
 
 class Daemon:
     def __init__(self, config: Config, ledger: Ledger, stand_ins: StandIns, port: int) -> None:
+        ledger.unlock()
         self.port, self.public_url, self.local_url = port, config.reach.public_url, f"http://localhost:{port}"
         self.url = self.public_url or self.local_url  # for links
         self.access = Access(ledger.database, ledger.clock)
@@ -115,6 +117,7 @@ class Daemon:
     def _chores(self) -> None:
         self.lifecycle.sweep()
         self._notifier.sweep()
+        erasing.sweep(self.desk.ledger)
         if self._keep_bodies and self.desk.database.read(
             retention.due, before := self.desk.clock() - self._keep_bodies
         ):

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from foreshow.contracts import undoing
 from foreshow.contracts.canonical import digest
+from foreshow.contracts.effects import Effect
 from foreshow.contracts.errors import Refusal
 from foreshow.contracts.intent import Intent
 from foreshow.contracts.plan import Notice, Plan
@@ -36,7 +37,13 @@ def results(ledger: Ledger, plan_id: str) -> tuple[tuple[StepResult, ...], set[s
     accounts = {step.account for step in did if step.way_back and step.way_back.steps}
     near = [each.id for each in newer if any(step.account in accounts for step in each.steps)]
     later = [effect for each in reversed(near) for step in ledger.receipt(each)[0].steps for effect in step.observed]
-    return tuple(undoing.followed(step, later) for step in did), undone
+    # An undo that was cut short has already moved back what the plan's own later steps had moved.
+    is_undone = {undoing.undone_by(each) for each in undone}
+
+    def since(place: int) -> list[Effect]:
+        return [*(e for each in sorted(is_undone) if each > place for e in did[each].observed), *later]
+
+    return tuple(undoing.followed(step, since(place)) for place, step in enumerate(did)), undone
 
 
 def intent_for(ledger: Ledger, record: Record) -> Intent:

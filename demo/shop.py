@@ -10,6 +10,7 @@ from foreshow.demo.web import Json, JsonServer, Seen
 
 _OLDEST, _NEWEST = "2026-01-11", "2026-04-08"
 _CAPABILITIES = [f"dev.ucp.shopping.{name}" for name in ("checkout", "fulfillment", "order", "catalog.search")]
+_NEEDED = ("street_address", "address_locality")
 
 
 class _Refusal(Exception):
@@ -29,6 +30,7 @@ class ShopServer(JsonServer):
         self.fees: dict[str, int] = {}
         self.tax = self.discount = self.error_in_total = 0
         self.escalates_at: str | None = None  # "quote" or "complete"
+        self.quotes_on = "area"  # or "address", for a shop that prices no delivery without a street
         self.is_slow = False  # an order is placed only by `finish`
         self.life = timedelta(hours=6)
         self.checkouts: dict[str, Json] = {}
@@ -122,10 +124,19 @@ class ShopServer(JsonServer):
         method = (body.get("fulfillment") or {"methods": [{}]})["methods"][0]
         option = (method.get("groups") or [{}])[0].get("selected_option_id")
         status, messages = "ready_for_complete", []
+        place = (method.get("destinations") or [{}])[0]
+        lacking = [f"$.fulfillment.methods[0].destinations[0].{each}" for each in _NEEDED if not place.get(each)]
+        if lacking and self.quotes_on == "address":
+            method, option = method | {"is_unpriced": True}, None
         if not option:
             status, messages = "incomplete", [_error("Choose an address and a delivery.", "recoverable")]
         elif self.escalates_at == "quote":
             status, messages = "requires_escalation", [_error("Confirm your age.", "requires_buyer_input")]
+        elif lacking:
+            status = "incomplete"
+            messages = [
+                _error("This is required.", "recoverable") | {"code": "missing", "path": path} for path in lacking
+            ]
         return {"items": body["line_items"], "method": method, "option": option, "status": status, "messages": messages}
 
     def _shown(self, name: str) -> Json:
@@ -144,6 +155,7 @@ class ShopServer(JsonServer):
             {"id": key, "title": key.title(), "totals": [_total("total", cost)]} for key, cost in self.delivery.items()
         ]
         of_all = {"line_item_ids": [each["id"] for each in lines]}
+        options = [] if held["method"].get("is_unpriced") else options
         group = {"id": "parcel", "options": options, "selected_option_id": held["option"], **of_all}
         return {
             **{

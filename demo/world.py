@@ -20,6 +20,7 @@ from foreshow.demo.web import HOST
 
 _CONFIG = """\
 own_domains = ["acme.example"]
+timezone = "UTC"
 
 [accounts.mail]
 adapter = "mail"

@@ -18,6 +18,7 @@ from foreshow.daemon.home import Home
 from foreshow.daemon.http.app import application
 from foreshow.daemon.ledger import Ledger
 from foreshow.daemon.service import Daemon
+from foreshow.daemon.store import soundness
 from foreshow.ui import page
 from foreshow.ui.mcp import route as mcp
 
@@ -37,6 +38,7 @@ async def serving(
             sites: list[tuple[socket.socket, SSLContext | None]] = [(each, None) for each in listeners]
             if address := settings.reach.address:
                 sites.append((stack.enter_context(_beyond(*address)), settings.reach.tls()))
+            soundness.require(database)
             ledger = Ledger.open(home, database, clock)
             return Daemon(settings, ledger, stand_ins, listeners[0].getsockname()[1]), sites
 

@@ -115,12 +115,12 @@ class Api:
         params: dict[str, Any] = {"path": self._target(path, ids, query), "headers": dict(headers)}
         if json is not None:
             params |= {"headers": _JSON | dict(headers), "json": sealed(json)}
-            body = _encoded(given) if given else None
+            body = _encoded(given | {"salt": stage.salt}) if given else None
         return Request(
             endpoint=self._server.url,
             operation=method.upper(),
             params=params,
-            body=None if body is None else stage.keep(body),
+            body=None if body is None else stage.keep(body, "everyone" if json is None else "nobody"),
             idempotency_key=headers.get("Idempotency-Key"),
         )
 
@@ -130,6 +130,7 @@ class Api:
         sealed = {
             name: value or self._secrets.get(name.partition(".")[2], SecretStr("")).get_secret_value()
             for name, value in (json.loads(kept) if kept and "json" in request.params else {}).items()
+            if name != "salt"
         }
         channel = self._channel(wire)
         channel.sealed = [*sealed.values()]

@@ -4,7 +4,6 @@ import base64
 import http.client
 import ipaddress
 import json
-import re
 import socket
 import time
 import urllib.request
@@ -12,7 +11,8 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from email.message import Message
-from typing import Any, NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from foreshow.adapters.kit import evidence
@@ -25,6 +25,9 @@ from foreshow.contracts.references import is_placeholder
 from foreshow.contracts.text import size
 
 _READING = ("GET", "HEAD", "OPTIONS", "PROPFIND", "REPORT")
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
+
 _LARGEST = 256_000_000  # bytes of one answer
 # Seconds before each new try. A quota is commonly counted by the minute.
 PAUSES_WHEN_THROTTLED = (0.5, 1, 2, 4, 8, 16, 32)
@@ -190,12 +193,27 @@ def place(path: str, *ids: str) -> str:
 
 
 def is_related(url: str, configured: str) -> bool:
-    """The configured server, or over TLS another host of its domain. Only these are given a login."""
+    """The configured server, or over TLS another host of its owner's domain. Only these are given a login."""
     given, home = urlsplit(url), urlsplit(configured)
-    parent = (home.hostname or "").partition(".")[2]
-    domain = parent if re.search(r"[^.]{4}\.[^.]+$", parent) and not _is_local(home.hostname or "") else home.hostname
-    same_domain = given.scheme == "https" and f".{given.hostname}".endswith(f".{domain}")  # never all of co.uk
-    return same_domain or given[:2] == home[:2]
+    if given[:2] == home[:2]:
+        return True
+    theirs, ours = (each.hostname or "" for each in (given, home))
+    return given.scheme == "https" and (theirs == ours or _domain(theirs) == _domain(ours) is not None)
+
+
+def _domain(host: str) -> str | None:
+    """The part that one owner has registered. Under co.uk or myshopify.com, each name has another owner."""
+    if host.rpartition(".")[2].isdigit() or ":" in host:  # an IP address has no kin
+        return None
+    with lifted():
+        return _suffixes().privatesuffix(host)
+
+
+@cache
+def _suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList  # which carries the list with it, and takes a while to read it
+
+    return PublicSuffixList()
 
 
 def _secure(server: Server, port: int) -> http.client.HTTPConnection:

@@ -99,6 +99,11 @@ class Charge(StripeAction[ChargeParams, Seen]):
             ],
             warnings=_cautions(raw, params.currency, seen, stage),
             relies=payer.relies,
+            hazards={
+                each["id"]: f"{payer.name} has since been charged the same {shown(amount)}."
+                for each in _alike(raw, currency, seen)
+                if not stage.is_minted(each.get("payment_intent") or "")
+            },
             pinned={"payment_method": payer.method["id"]},
             yields={"id": made, "payment": made, "amount": str(value_of(amount)), "currency": amount.currency},
             way_back=WayBack(
@@ -182,6 +187,11 @@ def _effects(intent: Fields, payer: str, card: str, done: bool) -> list[Effect]:
     ]
 
 
+def _alike(raw: int, currency: str, seen: Seen) -> list[Fields]:
+    same = (each for each in seen.recent or () if (each["amount"], each["currency"]) == (raw, currency.lower()))
+    return [each for each in same if each["status"] != "failed"]
+
+
 def _cautions(raw: int, currency: str, seen: Seen, stage: Stage) -> list[Notice]:
     notices = []
     if not _LEAST.get(currency, 1) <= raw <= _MOST:
@@ -191,11 +201,10 @@ def _cautions(raw: int, currency: str, seen: Seen, stage: Stage) -> list[Notice]
         notices.append(
             Notice(code="unchecked", message="The customer's recent charges could not be read, to look for this one.")
         )
-    for each in seen.recent or ():
-        if (each["amount"], each["currency"]) == (raw, currency.lower()) and each["status"] != "failed":
-            minutes = max(int(stage.now.timestamp() - each["created"]) // 60, 0)
-            message = (
-                f"{seen.payer.name} was charged the same {said(raw, currency)} {minutes:,} minutes ago ({each['id']})."
-            )
-            return [*notices, Notice(code="duplicate_effect", message=message)]
+    for each in _alike(raw, currency, seen)[:1]:
+        minutes = max(int(stage.now.timestamp() - each["created"]) // 60, 0)
+        message = (
+            f"{seen.payer.name} was charged the same {said(raw, currency)} {minutes:,} minutes ago ({each['id']})."
+        )
+        notices.append(Notice(code="duplicate_effect", message=message))
     return notices

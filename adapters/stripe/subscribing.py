@@ -117,6 +117,9 @@ class Subscribe(StripeAction[SubscribeParams, Seen]):
             ],
             warnings=warnings,
             relies=payer.relies,
+            hazards={seen.twin: f"{payer.name} has since been subscribed to this."}
+            if seen.twin and not stage.is_minted(seen.twin)
+            else {},
             yields={"id": made, "subscription": made},
             memo={"price": price.id},
             way_back=WayBack(

@@ -4,14 +4,15 @@ import secrets
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Annotated
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from foreshow.adapters.kit import Action, Blocked, Examined, Rehearsed, Stage, Unreachable, Wire
 from foreshow.adapters.kit.errors import Refused
-from foreshow.adapters.ucp import checkout, effects, ordering
+from foreshow.adapters.ucp import checkout, disclosing, effects, ordering
 from foreshow.adapters.ucp.quote import Quote, address_text, link, text_of, well_formed
 from foreshow.adapters.ucp.settings import Settings, Text, chosen
 from foreshow.adapters.ucp.shop import Fields, Shop, complaint, messages, parsed
@@ -23,7 +24,9 @@ from foreshow.contracts.plan import Notice, PlannedStep, Request, WayBack
 from foreshow.contracts.receipt import Act, Outcome, Reply
 from foreshow.contracts.text import in_quotes
 
-_HOPELESS = ("out_of_stock", "item_unavailable", "address_undeliverable")
+_UNTOLD = "untold"  # a handle, held while the shop has yet to learn the buyer's details
+
+_ONLY_THE_AREA = "only your country, region and postal code, until you approve"
 
 
 class Wanted(Given):
@@ -51,6 +54,8 @@ class Snapshot:
     method: str | None = None
     checkout: Fields | None = None
     salt: str = ""
+    details: Fields = field(default_factory=dict)  # the address, and the email
+    is_told: bool = True  # the shop has those already
 
 
 class Buy(Action[BuyParams, Snapshot]):
@@ -59,7 +64,7 @@ class Buy(Action[BuyParams, Snapshot]):
     params = BuyParams
     declares = {
         "POST /checkout-sessions": "Opened a checkout, to get the quote.",
-        "PUT /checkout-sessions/*": "Chose the delivery in that checkout.",
+        "PUT /checkout-sessions/*": "Updated that checkout, to price its delivery.",
         "POST /checkout-sessions/*/cancel": "Cancelled the checkout.",
     }
 
@@ -75,20 +80,33 @@ class Buy(Action[BuyParams, Snapshot]):
         snapshot = Snapshot(earlier.shop if earlier else Shop(settings, wire), *labels)
         if "checkout" not in wire.handles:
             return snapshot
-        return replace(snapshot, checkout=ordering.held(snapshot.shop, wire), salt=wire.handles["salt"])
+        return self._with(snapshot, ordering.held(snapshot.shop, wire), wire)
 
     @well_formed()
     def prepare(self, params: BuyParams, snapshot: Snapshot, wire: Wire) -> Snapshot:
         shop, settings = snapshot.shop, self._settings
         address = settings.addresses[snapshot.address] if snapshot.address else None
+        everything, hold = disclosing.in_full(settings, address), partial(wire.handles.hold, "checkout")
+        told = everything if settings.quote_with_address else disclosing.roughly(address)
         wire.handles.hold("salt", secrets.token_hex(16))
-        opened = checkout.open_one(
-            shop, settings, params.counted, address, lambda name: wire.handles.hold("checkout", name)
-        )
+        try:
+            opened = checkout.open_one(shop, settings, params.counted, told, hold, has_more=told != everything)
+        except checkout.WantsDetails:
+            opened = checkout.open_one(shop, settings, params.counted, told := everything, hold, has_more=False)
+        quoted = checkout.with_delivery(shop, settings, opened, told, params.delivery)
+        if told != everything and disclosing.wants_more(quoted, is_refusal=False):
+            quoted = checkout.updated(shop, settings, quoted, told := everything)
+            quoted = checkout.with_delivery(shop, settings, quoted, told, params.delivery)
+        checkout.require_choice(quoted, params.delivery)
+        if told != everything:
+            wire.handles.hold(_UNTOLD, "1")
+        return self._with(snapshot, quoted, wire)
+
+    def _with(self, snapshot: Snapshot, fields: Fields | None, wire: Wire) -> Snapshot:
+        address = self._settings.addresses[snapshot.address] if snapshot.address else None
+        details = disclosing.in_full(self._settings, address)
         return replace(
-            snapshot,
-            checkout=checkout.with_delivery(shop, settings, opened, address, params.delivery),
-            salt=wire.handles["salt"],
+            snapshot, checkout=fields, salt=wire.handles["salt"], details=details, is_told=_UNTOLD not in wire.handles
         )
 
     def release(self, outcome: Outcome, wire: Wire) -> None:
@@ -113,11 +131,13 @@ class Buy(Action[BuyParams, Snapshot]):
             )
         quote = Quote.read(fields, shop)
         quote.require_sound(params.counted)
-        private = {"Delivery address": "; ".join(map(address_text, quote.destinations))} if quote.destinations else {}
+        places = quote.destinations if snapshot.is_told or not snapshot.address else [snapshot.details]
+        private = {"Delivery address": "; ".join(map(address_text, places))} if places else {}
         delivery, said = shop.without_the_owners(", ".join(quote.delivery)), list(_warnings(shop, fields))
         where = {
             "Shop": self._settings.url,
             "Delivery": delivery,
+            "The shop knows": "" if snapshot.is_told or not snapshot.address else _ONLY_THE_AREA,
             "Refund policy": quote.refund_policy or "The shop states none",
         }
         relies: dict[str, Json] = {
@@ -129,6 +149,10 @@ class Buy(Action[BuyParams, Snapshot]):
             "checkout.address": digest(canonical([snapshot.salt, fields["id"], private]))[:23],
             "checkout.status": fields["status"],
         }
+        if not snapshot.is_told:
+            relies["checkout.buyer"] = digest(
+                canonical([snapshot.salt, snapshot.details, [*map(address_text, quote.destinations)]])
+            )[:23]
         finish_at, is_private = link(fields.get("continue_url")), bool(snapshot.address or self._settings.email)
         shared = Rehearsed(
             [],
@@ -144,7 +168,7 @@ class Buy(Action[BuyParams, Snapshot]):
         )
         # The protocol has a disclosure drawn beside its item, with its image, or else left to the shop's own page.
         discloses = any(each.get("presentation") == "disclosure" for each in messages(fields, "warning"))
-        is_ready = fields["status"] == "ready_for_complete" or _lacks_only_payment(fields)
+        is_ready = fields["status"] == "ready_for_complete" or _lacks_only_what_approval_gives(fields, snapshot.is_told)
         if snapshot.method and is_ready and not discloses:
             return self._purchase(shared, quote, snapshot, stage)
         why = shop.without_the_owners(complaint(fields)) or (
@@ -152,7 +176,7 @@ class Buy(Action[BuyParams, Snapshot]):
         )
         why = "it has a disclosure that must be read on its own page" if discloses and is_ready else why
         hopeless = (
-            each.get("severity") == "unrecoverable" or each.get("code") in _HOPELESS
+            each.get("severity") == "unrecoverable" or each.get("code") in disclosing.HOPELESS
             for each in messages(fields, "error")
         )
         if finish_at is None or any(hopeless):
@@ -160,9 +184,15 @@ class Buy(Action[BuyParams, Snapshot]):
         return _left_to_a_person(shared, quote, why, ordering.where_to(finish_at, is_private))
 
     def execute(self, request: Request, wire: Wire) -> Reply:
-        shop, method = Shop(self._settings, wire), self._settings.payment_methods[str(request.params["payment_method"])]
-        sealed = {"checkout": wire.handles["checkout"], "token": method.token.get_secret_value().strip()}
-        sealed |= {"brand": method.brand or "", "last_digits": method.last_digits or ""}
+        shop, settings, sealed = Shop(self._settings, wire), self._settings, {"checkout": wire.handles["checkout"]}
+        if request.operation == "PUT":
+            sealed |= disclosing.in_full(settings, settings.addresses.get(str(request.params["address"])))
+        else:
+            if terms := request.params.get("only_if"):
+                ordering.require_as_quoted(shop, settings, terms, wire)
+            method = settings.payment_methods[str(request.params["payment_method"])]
+            sealed["token"] = method.token.get_secret_value().strip()
+            sealed |= {"brand": method.brand or "", "last_digits": method.last_digits or ""}
         try:
             answer = shop.channel.send(request, sealed)
         except Refused as error:
@@ -176,12 +206,14 @@ class Buy(Action[BuyParams, Snapshot]):
         )
 
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
-        return ordering.read_back(Shop(self._settings, wire), step, acts[0], wire)
+        return ordering.read_back(Shop(self._settings, wire), self._settings, step, acts[-1], wire)
 
     def _purchase(
         self, shared: Rehearsed[Snapshot], quote: Quote, snapshot: Snapshot, stage: Stage
     ) -> Rehearsed[Snapshot]:
-        shop, label, order = snapshot.shop, str(snapshot.method), stage.minted(0, "order")
+        shop, label = snapshot.shop, str(snapshot.method)
+        first = [] if snapshot.is_told else [self._telling(quote, snapshot, stage)]
+        order = stage.minted(len(first), "order")
         method, key = self._settings.payment_methods[label], str(uuid.UUID(stage.seed[:32], version=4))
         params: Fields = {
             "path": shop.path("/checkout-sessions/") + "{{sealed:checkout}}/complete",
@@ -189,6 +221,8 @@ class Buy(Action[BuyParams, Snapshot]):
             "json": checkout.completion(shop, label, method),
             "payment_method": label,
         }
+        if first:
+            params["only_if"] = {"address": snapshot.address, **ordering.terms(quote, shop)}
         card = " ending ".join(filter(None, (method.brand, method.last_digits)))
         known: Fields = {
             "shop": shop.name,
@@ -203,7 +237,10 @@ class Buy(Action[BuyParams, Snapshot]):
         )
         return replace(
             shared,
-            requests=[Request(endpoint=shop.channel.server.url, operation="POST", params=params, idempotency_key=key)],
+            requests=[
+                *first,
+                Request(endpoint=shop.channel.server.url, operation="POST", params=params, idempotency_key=key),
+            ],
             effects=effects.bought(quote, order, known, done=False),
             warnings=[*shared.warnings, Notice(code="total_not_locked", message=unlocked)],
             relies={
@@ -216,29 +253,34 @@ class Buy(Action[BuyParams, Snapshot]):
             way_back=WayBack(steps=(), note="Foreshow cannot cancel an order. A return or a refund is up to the shop."),
         )
 
+    def _telling(self, quote: Quote, snapshot: Snapshot, stage: Stage) -> Request:
+        """The update that gives the shop the buyer's details, with marks in their place."""
+        shop, key = snapshot.shop, str(uuid.UUID(stage.seed[32:], version=4))
+        marks = {name: f"{{{{sealed:{name}}}}}" for name in snapshot.details}
+        params: Fields = {
+            "path": shop.path("/checkout-sessions/") + "{{sealed:checkout}}",
+            "headers": shop.headers(key),
+            "json": checkout.update(shop, self._settings, quote.fields, "{{sealed:checkout}}", marks),
+            "address": snapshot.address,
+        }
+        return Request(endpoint=shop.channel.server.url, operation="PUT", params=params, idempotency_key=key)
+
     def _cautions(self, quote: Quote, snapshot: Snapshot) -> Iterator[Notice]:
         shop, settings = snapshot.shop, self._settings
-        if told := [*(["your address"] if snapshot.address else []), *(["your email"] if settings.email else [])]:
-            yield Notice(
-                code="address_disclosed",
-                message=f"Asking for this quote has told the shop {' and '.join(told)}, whatever you decide.",
+        address = settings.addresses[snapshot.address] if snapshot.address else None
+        told = [*["your address"] * bool(address), *["your email"] * bool(settings.email)]
+        if snapshot.is_told and told:
+            message = (
+                f"To get this quote, the shop had to be told {' and '.join(told)}. It has that whatever you decide."
             )
-        if snapshot.address:
-            sent = settings.addresses[snapshot.address].model_dump(
-                exclude_none=True, exclude={"first_name", "last_name", "phone_number"}
+            yield Notice(code="address_disclosed", message=message)
+        if address and not disclosing.goes_to(
+            quote, snapshot.details if snapshot.is_told else disclosing.roughly(address)
+        ):
+            message = (
+                f"The shop's checkout does not have the address {in_quotes(str(snapshot.address))} as it was sent."
             )
-            if not quote.destinations or any(
-                text_of(e.get(name)).casefold() != value.casefold()
-                for e in quote.destinations
-                for name, value in sent.items()
-            ):
-                yield Notice(
-                    code="address_differs",
-                    message=(
-                        f"The shop's checkout does not have the address {in_quotes(snapshot.address)} "
-                        "as it was sent. Check it."
-                    ),
-                )
+            yield Notice(code="address_differs", message=f"{message} Check it.")
         if snapshot.method and (handler := settings.payment_methods[snapshot.method].handler) not in shop.handlers:
             yield Notice(
                 code="handler_not_offered",
@@ -254,10 +296,14 @@ def _warnings(shop: Shop, fields: Fields) -> Iterator[Notice]:
         yield Notice(code="shop_says", message=f"The shop says: {in_quotes(shop.without_the_owners(text))}")
 
 
-def _lacks_only_payment(fields: Fields) -> bool:
-    """Which is given as the checkout is completed."""
-    codes = {each.get("code") for each in messages(fields, "error")}
-    return bool(fields["status"] == "incomplete" and codes == {"payment_required"})
+def _lacks_only_what_approval_gives(fields: Fields, is_told: bool) -> bool:
+    """The payment, and any details of the buyer that have been kept back."""
+    errors = [*messages(fields, "error")]
+    given = (
+        each.get("code") == "payment_required" or (not is_told and disclosing.is_about_the_buyer(each))
+        for each in errors
+    )
+    return bool(fields["status"] == "incomplete" and errors and all(given))
 
 
 def _left_to_a_person(shared: Rehearsed[Snapshot], quote: Quote, why: str, where_to: str) -> Rehearsed[Snapshot]:

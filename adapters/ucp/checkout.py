@@ -1,11 +1,12 @@
 """Opening a checkout, choosing its delivery, and the body that completes it."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from foreshow.adapters.kit import Blocked, Unreachable
+from foreshow.adapters.ucp import disclosing
 from foreshow.adapters.ucp.quote import text_of
-from foreshow.adapters.ucp.settings import Address, PaymentMethod, Settings
+from foreshow.adapters.ucp.settings import PaymentMethod, Settings
 from foreshow.adapters.ucp.shop import OLDEST, Fields, Shop, complaint
 from foreshow.contracts.errors import choices
 from foreshow.contracts.text import in_quotes
@@ -15,55 +16,66 @@ SESSIONS, SESSION, CANCEL = "/checkout-sessions", "/checkout-sessions/{}", "/che
 _ABOUT_OUR_PROFILE = ("invalid_profile_url", "profile_unreachable", "profile_malformed", "version_unsupported")
 
 
+class WantsDetails(Exception):
+    """The shop will not quote without more of the buyer's details."""
+
+
 def open_one(
-    shop: Shop, settings: Settings, items: Counter[str], address: Address | None, hold: Callable[[str], None]
+    shop: Shop, settings: Settings, items: Counter[str], told: Fields, hold: Callable[[str], None], has_more: bool
 ) -> Fields:
+    """`told` is what the shop learns of the buyer. If there is more to tell, it may raise `WantsDetails`."""
     titled = shop.version == OLDEST  # which requires a title, and then ignores it
     lines = [
         {"item": {"id": name} | ({"title": name} if titled else {}), "quantity": count} for name, count in items.items()
     ]
-    method = {"type": "shipping", "selected_destination_id": "delivery"}
-    shipping = (
-        {"methods": [method | {"destinations": [{"id": "delivery", **address.model_dump(exclude_none=True)}]}]}
-        if address
-        else None
-    )
-    status, checkout = shop.declared("POST", SESSIONS, body=_body(shop, settings, address, lines, shipping))
+    status, checkout = shop.declared("POST", SESSIONS, body=_body(shop, settings, told, lines, [{"type": "shipping"}]))
     if isinstance(checkout.get("id"), str):
         hold(checkout["id"])
+    elif has_more and status not in (401, 403) and disclosing.wants_more(checkout, is_refusal=True):
+        raise WantsDetails
     return _accepted(shop, status, checkout)
 
 
-def with_delivery(
-    shop: Shop, settings: Settings, checkout: Fields, address: Address | None, wanted: str | None
-) -> Fields:
-    """By default the shop's own choice, or else its cheapest. An update replaces the whole checkout."""
-    methods = (checkout.get("fulfillment") or {}).get("methods") or []
-    groups = [group for method in methods for group in method.get("groups") or () if group.get("options")]
-    if wanted and not groups:
-        raise Blocked("bad_params", "The shop offers no choice of delivery for this order. Leave it out.", "delivery")
+def with_delivery(shop: Shop, settings: Settings, checkout: Fields, told: Fields, wanted: str | None) -> Fields:
+    """By default the shop's own choice, or else its cheapest."""
+    groups = [each for each in _groups(checkout) if each.get("options")]
     picked = {group["id"]: _option(shop, group, wanted) for group in groups}
     if all(group.get("selected_option_id") == picked[group["id"]] for group in groups):
         return checkout
-    kept = ("id", "type", "line_item_ids", "destinations", "selected_destination_id")
-    shipping = [
-        {name: _without_nulls(method[name]) for name in kept if method.get(name)}
+    return updated(shop, settings, checkout, told, picked)
+
+
+def require_choice(checkout: Fields, wanted: str | None) -> None:
+    if wanted and not any(each.get("options") for each in _groups(checkout)):
+        raise Blocked("bad_params", "The shop offers no choice of delivery for this order. Leave it out.", "delivery")
+
+
+def updated(shop: Shop, settings: Settings, checkout: Fields, told: Fields, picked: Mapping[str, str] = {}) -> Fields:
+    body = update(shop, settings, checkout, checkout["id"], told, picked)
+    return _accepted(shop, *shop.declared("PUT", SESSION, checkout["id"], body=body))
+
+
+def update(
+    shop: Shop, settings: Settings, checkout: Fields, name: str, told: Fields, picked: Mapping[str, str] = {}
+) -> Fields:
+    """The body of an update, which replaces the whole checkout."""
+    methods = [
+        {field: method[field] for field in ("id", "type", "line_item_ids") if method.get(field)}
         | {
             "groups": [
-                {"id": each["id"], "selected_option_id": picked.get(each["id"])} for each in method.get("groups") or ()
+                {"id": each["id"], "selected_option_id": picked.get(each["id"], each.get("selected_option_id"))}
+                for each in method.get("groups") or ()
             ]
         }
-        for method in methods
+        for method in (checkout.get("fulfillment") or {}).get("methods") or ()
     ]
     fields = ("id", "title") if shop.version == OLDEST else ("id",)
     lines = [
-        {"id": each["id"], "item": {name: each["item"][name] for name in fields}, "quantity": each["quantity"]}
+        {"id": each["id"], "item": {field: each["item"][field] for field in fields}, "quantity": each["quantity"]}
         for each in checkout["line_items"]
     ]
-    body = _body(shop, settings, address, lines, {"methods": shipping}) | (
-        {"id": checkout["id"]} if shop.version < "2026-04" else {}
-    )
-    return _accepted(shop, *shop.declared("PUT", SESSION, checkout["id"], body=body))
+    body = _body(shop, settings, told, lines, methods or [{"type": "shipping"}])
+    return body | ({"id": name} if shop.version < "2026-04" else {})
 
 
 def completion(shop: Shop, label: str, method: PaymentMethod) -> Fields:
@@ -81,17 +93,24 @@ def completion(shop: Shop, label: str, method: PaymentMethod) -> Fields:
     return {"payment": {"instruments": [instrument | {"selected": True} | ({"display": display} if display else {})]}}
 
 
-def _body(
-    shop: Shop, settings: Settings, address: Address | None, lines: list[Fields], shipping: Fields | None
-) -> Fields:
-    named = address.model_dump(include={"first_name", "last_name"}) if address else {}
+def _groups(checkout: Fields) -> list[Fields]:
+    methods = (checkout.get("fulfillment") or {}).get("methods") or ()
+    return [group for method in methods for group in method.get("groups") or ()]
+
+
+def _body(shop: Shop, settings: Settings, told: Fields, lines: list[Fields], methods: list[Fields]) -> Fields:
+    place = {name: value for name, value in told.items() if name != "email"}
+    # A shop that saves addresses by their id would take the whole one for the rough one that it has already.
+    name = "delivery" if "street_address" in place else "area"
+    goes_to = {"destinations": [{"id": name, **place}], "selected_destination_id": name} if place else {}
+    chosen = [each | (goes_to if each.get("type") == "shipping" else {}) for each in methods]
     body = {
         "line_items": lines,
-        "buyer": _without_nulls(named | {"email": settings.email}) or None,
-        "fulfillment": shipping,
+        "buyer": {field: told[field] for field in ("first_name", "last_name", "email") if field in told},
+        "fulfillment": {"methods": chosen} if place or any(each.get("groups") for each in methods) else None,
     }
     older = {"currency": settings.currency, "payment": {}} if shop.version == OLDEST else {}
-    return {name: value for name, value in body.items() if value} | older
+    return {field: value for field, value in body.items() if value} | older
 
 
 def _accepted(shop: Shop, status: int, checkout: Fields) -> Fields:
@@ -126,9 +145,3 @@ def _option(shop: Shop, group: Fields, wanted: str | None) -> str:
         known = (f"{text_of(each['id'])} ({shop.without_the_owners(text_of(each.get('title')))})" for each in options)
         raise Blocked("bad_params", f"The shop has no delivery {wanted!r}. {choices(wanted, known)}", "delivery")
     return str(found[0]["id"])
-
-
-def _without_nulls(value: object) -> object:
-    if isinstance(value, dict):
-        return {name: each for name, each in value.items() if each is not None}
-    return [*map(_without_nulls, value)] if isinstance(value, list) else value

@@ -1,12 +1,15 @@
 """What came of a request to complete a checkout."""
 
 from contextlib import suppress
+from typing import Any
 
-from foreshow.adapters.kit import Denied, NotDone, Unreachable, Wire
-from foreshow.adapters.ucp import checkout, effects
+from foreshow.adapters.kit import Blocked, Denied, NotDone, Unreachable, Wire
+from foreshow.adapters.ucp import checkout, disclosing, effects
 from foreshow.adapters.ucp.quote import Quote, link, text_of
+from foreshow.adapters.ucp.settings import Settings
 from foreshow.adapters.ucp.shop import Fields, Shop, complaint, messages
 from foreshow.contracts.effects import Effect
+from foreshow.contracts.money import shown
 from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.receipt import Act
 
@@ -23,10 +26,60 @@ def where_to(finish_at: str, is_private: bool) -> str:
     return "Its link is on the review page." if is_private else f"Finish at {finish_at}"
 
 
-def read_back(shop: Shop, step: PlannedStep, act: Act, wire: Wire) -> list[Effect]:
+def terms(quote: Quote, shop: Shop) -> Fields:
+    """What must stay as it was quoted once the shop has the whole address."""
+    warnings = (shop.without_the_owners(text_of(each.get("content"))) for each in messages(quote.fields, "warning"))
+    return {
+        "total": shown(quote.total),
+        "goods": [f"{each.quantity} × {each.title} at {shown(quote.amount(each.price))}" for each in quote.items],
+        "delivery": shop.without_the_owners(", ".join(quote.delivery)),
+        "warnings": sorted(warnings),
+    }
+
+
+def require_as_quoted(shop: Shop, settings: Settings, quoted: Any, wire: Wire) -> None:
+    """The protocol has no cap, so this is the last look before the money moves."""
+    if why := _departure(shop, settings, quoted, held(shop, wire)):
+        raise Blocked("drift", why)
+
+
+def _departure(shop: Shop, settings: Settings, quoted: Any, fields: Fields | None) -> str:
+    if fields is None or fields["status"] == "canceled":
+        return "the shop has dropped the checkout"
+    quote = Quote.read(fields, shop)
+    if (now := terms(quote, shop))["total"] != quoted["total"]:
+        return f"the total went from {quoted['total']} to {now['total']}"
+    if changed := [name for name in now if now[name] != quoted[name]]:
+        return f"the shop changed its {' and '.join(changed)}"
+    if not disclosing.goes_to(quote, disclosing.in_full(settings, settings.addresses.get(quoted["address"]))):
+        return "the shop did not take the address as it was sent"
+    errors = {each.get("code") for each in messages(fields, "error")}
+    if fields["status"] != "ready_for_complete" and errors != {"payment_required"}:
+        return f"the shop would not go on ({shop.without_the_owners(complaint(fields)) or text_of(fields['status'])})"
+    return ""
+
+
+def _never_completed(shop: Shop, settings: Settings, step: PlannedStep, act: Act, fields: Fields | None) -> NotDone:
+    """The shop was given the buyer's details, and the request that pays was not sent."""
+    why = _departure(shop, settings, step.requests[-1].params["only_if"], fields) if act.answer == "accepted" else ""
+    if not why:
+        refusal = act.reply.text if act.answer == "refused" and act.reply else ""
+        return NotDone("declined", f"Nothing was bought: the order was never placed. {refusal}".strip())
+    message = (
+        f"Foreshow bought nothing: once the shop had your whole address, {why}. "
+        "To have this shop quote on the whole address, set `quote_with_address = true` on its account."
+    )
+    if fields and fields["status"] != "canceled" and (finish_at := link(fields.get("continue_url"))):
+        return NotDone("needs_person", f"{message} {where_to(finish_at, is_private=True)}", (), {LINK: finish_at})
+    return NotDone("declined", message)
+
+
+def read_back(shop: Shop, settings: Settings, step: PlannedStep, act: Act, wire: Wire) -> list[Effect]:
     fields, said = held(shop, wire), act.reply.text if act.reply else ""
+    if act.operation == "PUT" and (fields is None or fields["status"] not in ("completed", "complete_in_progress")):
+        raise _never_completed(shop, settings, step, act, fields)
     if fields is None or fields["status"] == "completed":  # even if this request was refused as a second one
-        return _ordered(shop, fields or {}, step, act, wire)
+        return _ordered(shop, settings, fields or {}, step, act, wire)
     if fields["status"] == "complete_in_progress":
         raise NotDone("pending", "The shop is still placing the order. Foreshow will go on looking.")
     why = shop.without_the_owners(complaint(fields))
@@ -48,7 +101,7 @@ def _is_declined(fields: Fields) -> bool:
     return any(each.get("code") in ("payment_failed", "payment_declined") for each in messages(fields, "error"))
 
 
-def _ordered(shop: Shop, fields: Fields, step: PlannedStep, act: Act, wire: Wire) -> list[Effect]:
+def _ordered(shop: Shop, settings: Settings, fields: Fields, step: PlannedStep, act: Act, wire: Wire) -> list[Effect]:
     """From the order itself, where the shop shows it; else from the checkout."""
     answered = act.reply.minted.get("order") if act.reply else None
     name, order = text_of((fields.get("order") or {}).get("id") or fields.get("order_id") or answered), None
@@ -64,6 +117,11 @@ def _ordered(shop: Shop, fields: Fields, step: PlannedStep, act: Act, wire: Wire
     quote = Quote.read(
         {"currency": known["currency"]} | fields | (order or {}) | {"fulfillment": fields.get("fulfillment")}, shop
     )
-    if quote.destinations and (found := effects.destination(quote, wire.handles["salt"])) != known["address"]:
+    found, quoted = effects.destination(quote, wire.handles["salt"]), step.requests[-1].params.get("only_if")
+    address = settings.addresses.get(str(quoted["address"])) if isinstance(quoted, dict) else None
+    is_as_shown = (
+        disclosing.goes_to(quote, disclosing.in_full(settings, address)) if address else found == known["address"]
+    )
+    if quote.destinations and not is_as_shown:
         known = known | {"address": found, "delivered_to": "another address than the one shown"}
     return effects.bought(quote, name, known, done=True)

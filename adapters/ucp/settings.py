@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, StrictBool, StringConstraints
 
 from foreshow.adapters.kit import Blocked, Secret, ServerSettings, Url
 from foreshow.contracts.errors import choices
@@ -52,6 +52,7 @@ class Settings(ServerSettings):
     payment_methods: dict[str, PaymentMethod] = {}
     api_key: Secret | None = None
     profile_url: Url = "https://foreshow.invalid/.well-known/ucp"
+    quote_with_address: StrictBool = False
     currency: Currency = "USD"
 
 

@@ -13,6 +13,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from sqlalchemy import Connection
 
 from foreshow.contracts.errors import Refusal
+from foreshow.daemon.store.cipher import Cipher
 from foreshow.daemon.store.engines import Postgres, Sqlite
 from foreshow.daemon.store.sql import run
 
@@ -47,6 +48,7 @@ class Database:
         # The last one used is used next: SQLite empties the cache of every connection but the one that wrote.
         self._idle, self._jobs = deque[Connection](), deque[_Job]()
         self._turn, self._is_closed = threading.Lock(), False
+        self.cipher: Cipher | None = None  # until it is unlocked, intents and bodies can be neither read nor added
         try:
             with self.engine.turn(), self.engine.connect() as connection:
                 self.engine.upgrade(connection)
@@ -140,6 +142,7 @@ class Database:
                 if is_new or not isinstance(error, self.engine.errors):
                     raise
             else:
+                connection.info["cipher"] = self.cipher
                 return connection
 
     def _end(self, connection: Connection, ending: str) -> None:

@@ -31,6 +31,10 @@ def add_key(connection: Connection, pem: str) -> None:
     put(connection, "key", pem, f"{len(public_keys(connection)):06}")
 
 
+def data_key(connection: Connection) -> str | None:
+    return next(iter(_standing(connection, "data_key")), None)
+
+
 def halt(connection: Connection) -> Halt | None:
     return next(map(Halt.model_validate_json, _standing(connection, "halt")), None)
 

@@ -14,7 +14,7 @@ from foreshow.contracts.model import Model
 from foreshow.contracts.plan import UNFINISHED, Notice, Status
 from foreshow.contracts.receipt import Approval
 from foreshow.contracts.verdict import Verdict
-from foreshow.daemon.store import tables
+from foreshow.daemon.store import cipher, tables
 from foreshow.daemon.store.sql import column, instant, marks, micros, run, value
 
 
@@ -65,7 +65,9 @@ def add(connection: Connection, record: Record, intent: bytes | None) -> None:
     values = _stored(record.__dict__ | {"words": record.title.casefold()})
     run(connection, f"INSERT INTO plans ({', '.join(values)}) VALUES ({marks(len(values))})", *values.values())
     if intent is not None:
-        run(connection, "INSERT INTO intents VALUES (?, ?)", record.id, intent)
+        run(
+            connection, "INSERT INTO intents VALUES (?, ?)", record.id, cipher.of(connection).encrypt(intent, record.id)
+        )
 
 
 def change(connection: Connection, plan_id: str, **values: Any) -> None:
@@ -137,11 +139,22 @@ def add_rehearsal(connection: Connection, plan_id: str, document: bytes, bodies:
 
 def add_bodies(connection: Connection, plan_id: str, bodies: Mapping[str, bytes]) -> None:
     for digest, data in bodies.items():
-        run(connection, "INSERT INTO bodies VALUES (?, ?, ?)", plan_id, digest, data)
+        run(
+            connection,
+            "INSERT INTO bodies VALUES (?, ?, ?)",
+            plan_id,
+            digest,
+            cipher.of(connection).encrypt(data, plan_id),
+        )
 
 
 def intent(connection: Connection, plan_id: str) -> bytes:
-    return _kept(value(connection, "SELECT document FROM intents WHERE plan_id = ?", plan_id))
+    document = value(connection, "SELECT document FROM intents WHERE plan_id = ?", plan_id)
+    if document is None and not value(connection, "SELECT pruned FROM plans WHERE id = ?", plan_id):
+        raise Refusal(
+            "pruned", "What the agent asked for may have held a secret, and has been erased. Propose it anew."
+        )
+    return cipher.of(connection).decrypt(_kept(document), plan_id)
 
 
 def rehearsal(connection: Connection, plan_id: str) -> bytes:
@@ -150,7 +163,7 @@ def rehearsal(connection: Connection, plan_id: str) -> bytes:
 
 def body(connection: Connection, plan_id: str, digest: str) -> bytes | None:
     data: bytes | None = value(connection, "SELECT data FROM bodies WHERE plan_id = ? AND digest = ?", plan_id, digest)
-    return data
+    return None if data is None else cipher.of(connection).decrypt(data, plan_id)
 
 
 def add_approval(connection: Connection, plan_id: str, approval: Approval) -> None:

@@ -19,6 +19,6 @@ def due(connection: Connection, before: datetime) -> list[str]:
 
 def prune(connection: Connection, before: datetime) -> None:
     if ids := due(connection, before):
-        for table in ("intents", "rehearsals", "bodies", "races", "fingerprints"):
+        for table in ("intents", "rehearsals", "bodies", "secrets", "races", "fingerprints"):
             run(connection, f"DELETE FROM {table} WHERE plan_id IN ({marks(len(ids))})", *ids)
         run(connection, f"UPDATE plans SET pruned = ? WHERE id IN ({marks(len(ids))})", True, *ids)

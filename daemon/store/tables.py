@@ -150,6 +150,15 @@ bodies = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+# The bodies that hold a secret. The intent of a plan that has one holds it too.
+secrets = Table(
+    "secrets",
+    metadata,
+    _of_plan(),
+    Column("digest", Text, primary_key=True),
+    Column("is_for_undo", Boolean, nullable=False),
+)
+
 fingerprints = Table(
     "fingerprints",
     metadata,

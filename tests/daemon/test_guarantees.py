@@ -1,4 +1,4 @@
-"""The ten guarantees, judged by what the servers received. docs/guarantees.md names these classes."""
+"""Guarantees 1 to 10, judged by what the servers received. docs/guarantees.md names these classes."""
 
 import hashlib
 import json

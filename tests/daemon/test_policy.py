@@ -404,3 +404,35 @@ class TestLearning:
         daemon.alone(mark(2))
         daemon.propose(mark(3))
         daemon.propose(mark(), token=daemon.token("another", "agent"))
+
+
+def test_an_offer_is_no_wider_than_what_was_approved(daemon, mailbox):
+    def archive(raw, flags=("\\Seen",), folder="Archive"):
+        return step("mail.move", messages=[mailbox.add(raw, flags=flags)], to_folder=folder)
+
+    for number in range(5):
+        daemon.run(archive(newsletter(number)))
+    (offer,) = daemon.call("GET", "/v1/record", daemon.approver).json["offers"]
+    assert daemon.call("POST", f"/v1/offers/{offer['id']}/accept", daemon.approver).status == 200
+    mailbox.create_folder("Elsewhere")
+    wider = {
+        "mail from alerts@bank.example": archive(newsletter(6, "alerts@bank.example")),
+        "unread": archive(newsletter(7), flags=()),
+        "to Elsewhere": archive(newsletter(8), folder="Elsewhere"),
+    }
+    assert [words for words, each in wider.items() if words not in why(daemon.propose(each))] == []
+    daemon.alone(archive(newsletter(9)))
+
+
+def test_the_example_policy_lets_no_unread_or_recent_mail_go_alone(daemon, mailbox):
+    (daemon.home / "policy.toml").write_text(files("foreshow.demo.policies").joinpath("personal.toml").read_text())
+
+    def trash(number, flags=("\\Seen",), age=30):
+        when = datetime.now(UTC) - timedelta(days=age)
+        return step("mail.trash", messages=[mailbox.add(newsletter(number), flags=flags, when=when)])
+
+    for number in range(3):
+        daemon.run(trash(number))
+    for each in (trash(4, flags=()), trash(5, age=1)):
+        assert "outside the envelope" in why(daemon.propose(each))
+    daemon.alone(trash(6))

@@ -77,7 +77,7 @@ def test_a_failed_write_leaves_nothing_and_spoils_no_other(database):
 def test_a_newer_database_is_refused_untouched(configure, store):
     home = Home(configure().home)
     with config.database(home) as database:
-        database.write(run, "UPDATE alembic_version SET version_num = '0002'")
+        database.write(run, "UPDATE alembic_version SET version_num = '9999'")
     before = {each.name: each.read_bytes() for each in home.path.iterdir()}
     with pytest.raises(Refusal, match="newer release"):
         configure.daemon.start()
@@ -119,8 +119,9 @@ def test_a_restored_approval_is_held_and_not_run_again(daemon, smtp, configure, 
         assert [(each["status"], each["problems"][0]["code"]) for each in now] == [("held", "restored")] * 2
         assert ("restored" in codes(restored.get(waiting)), restored.begin(sending).status) == (True, 409)
         restored.tell(sending, "reject")
-        assert (outcomes(restored.get(sending, 30)), len(smtp.deliveries)) == (["done", "not_run"], 4)
+        assert (outcomes(restored.get(sending, 30)), len(smtp.deliveries)) == (["done", "unknown"], 4)
         assert "more of it may have run" in restored.get(sending)["receipt"]["steps"][1]["detail"]
+        assert outcomes(restored.tell(sending, "resolve", outcome="done").json) == ["done", "done"]
         assert "restored" in codes(restored.correct(waiting, "nothing public", scope="day"))
         restored.approve(approved)  # a person says that it has not run
         assert (len(smtp.deliveries), is_sound(restored, [restored.receipt_file(done)], kept, folder)) == (5, True)

@@ -111,3 +111,11 @@ def test_doctor_reports_each_account_and_the_boundary(configure, account, smtp):
     assert [each["mode"] for each in found["Account stripe"]["endpoints"].values()] == ["live"]
     assert found["Account mail"]["endpoints"][account["imap"]]["account"] == account["username"]
     assert (done.returncode, "daemon's own OS user" in found["Boundary"]["says"][0]) == (1, True)
+
+
+def test_with_no_timezone_the_machines_is_used_and_shown(tmp_path):
+    said = cli("doctor", "--home", tmp_path, TZ="America/Denver").stdout
+    assert "is read in America/Denver, this machine's" in said
+    assert 'timezone = "America/Denver"' in cli("doctor", "--home", tmp_path, TZ="XYZ7").stdout
+    (tmp_path / "foreshow.toml").write_text('timezone = "Europe/Berlin"')
+    assert "is read in Europe/Berlin" in cli("doctor", "--home", tmp_path, TZ="XYZ7").stdout

@@ -111,6 +111,7 @@ def google(
 ) -> None:
     """Connect Gmail and Google Calendar, in a browser."""
     from foreshow.contracts.errors import Refusal
+    from foreshow.ui.setup import time_zone
     from foreshow.ui.setup.config_file import AccountTable
 
     try:
@@ -138,6 +139,7 @@ def google(
         {"client_id": oauth.id, "access_token": None, **limited},
         {"client_secret": oauth.secret, "refresh_token": token},
     )
+    time_zone.confirm(home_of(context, home))
     print(f"Connected the account {table.name!r} for: {', '.join(granted)}. Restart the daemon to use it.")
     if left_out := [each.value for each in Feature if each.value not in wanted]:
         print(

@@ -17,7 +17,7 @@ from foreshow.daemon import config
 from foreshow.daemon.duties import Failure, probe
 from foreshow.daemon.home import Home
 from foreshow.ui.cli.options import read_secret
-from foreshow.ui.setup import doctor, providers
+from foreshow.ui.setup import doctor, providers, time_zone
 from foreshow.ui.setup.config_file import AccountTable
 
 # Not required, and yet most accounts that have one of these need it.
@@ -82,7 +82,8 @@ class Connecting:
         merged = self._table.held | {"adapter": self._adapter.name} | self._settings | secrets
         table = {key: value for key, value in merged.items() if value is not None}
         try:
-            accounts = config.checked_tables({"accounts": {name: table}}, self._home.config, lambda _: self._adapter)[0]
+            tried = {"timezone": "UTC", "accounts": {name: table}}  # a login needs no zone, which is asked for below
+            accounts = config.checked_tables(tried, self._home.config, lambda _: self._adapter)[0]
             contacts = probe(accounts.by_name[name], accounts.owner)
         except Refusal as error:
             raise Refusal("setup", f"Nothing was saved. {str(error).partition(chr(10))[2]}") from None
@@ -92,7 +93,9 @@ class Connecting:
         lines = [f"Saved the account {name!r} in {self._home.config}.", *(f"  {e}" for e in doctor.reached(contacts))]
         lines += ["  Its secret is beside that, in a file that only you can read."] * bool(self._secrets)
         lines += ["  It can only preview."] * bool(table.get("preview_only"))
-        print(*map(one_line, lines), "Start or restart the daemon to use it: foreshow serve", sep="\n")
+        print(*map(one_line, lines), sep="\n")
+        time_zone.confirm(self._home)
+        print("Start or restart the daemon to use it: foreshow serve")
 
     def _ask(self, key: str) -> None:
         field = self._fields.get(key)

@@ -16,6 +16,7 @@ from foreshow.daemon.config import Config
 from foreshow.daemon.duties import Failure, probe
 from foreshow.daemon.home import Home
 from foreshow.daemon.reach import is_loopback
+from foreshow.daemon.store import soundness
 from foreshow.ui import wording
 from foreshow.ui.setup import opened, phone
 
@@ -40,10 +41,15 @@ def examine(home: Home) -> Iterator[Finding]:
     except Refusal as error:
         yield Finding("Config", "failed", str(error).splitlines())
         return
+    whose = "from the config" if "timezone" in data else "this machine's. To choose another, set `timezone`"
+    yield Finding(
+        "Time zone", "ok", [f"A time that names no zone is read in {whole.accounts.owner.timezone}, {whose}."]
+    )
     if not accounts:
         yield Finding("Accounts", "warning", [f"There are none in {home.config}. Add one with `foreshow connect`."])
+    zone = whole.accounts.owner.timezone.key
     with ThreadPoolExecutor(8) as pool:
-        yield from pool.map(lambda name: _account(home, name, accounts[name]), accounts)
+        yield from pool.map(lambda name: _account(home, name, accounts[name], zone), accounts)
     is_strict = whole.require_passkey
     if whole.policy.exists():
         try:
@@ -68,10 +74,12 @@ def reached(contacts: Mapping[str, Contact]) -> list[str]:
     ] or ["Its adapter has no way to try the login."]
 
 
-def _account(home: Home, name: str, table: dict[str, Any]) -> Finding:
+def _account(home: Home, name: str, table: dict[str, Any], zone: str) -> Finding:
     subject = f"Account {name}"
     try:
-        accounts = config.checked_tables({"accounts": {name: table}}, home.config, Plugins().adapter).accounts
+        accounts = config.checked_tables(
+            {"timezone": zone, "accounts": {name: table}}, home.config, Plugins().adapter
+        ).accounts
         contacts = probe(account := accounts.by_name[name], accounts.owner)
     except (Refusal, Failure) as error:
         return Finding(subject, "failed", str(error).splitlines())
@@ -101,11 +109,14 @@ def _notifications(whole: Config) -> Finding:
 def _boundary(home: Home, is_strict: bool) -> Iterator[Finding]:
     """Which user an agent runs as cannot be seen from here, so no set-up is called safe outright."""
     try:
+        with config.database(home) as database:
+            soundness.require(database, thoroughly=True)
         with opened.passkeys(home) as passkeys:
             enrolled = [each for each in passkeys.every() if not each.revoked_at]
     except Refusal as error:
         yield Finding("Database", "failed", [str(error)])
         return
+    yield Finding("Database", "ok", [f"{database.engine.name} is sound, and its log belongs to this key."])
     if os.name == "posix" and home.path.stat().st_mode & 0o077:
         yield Finding("Home folder", "warning", [f"Other users can look into it. Run: chmod 700 {home.path}"])
     invite = "Enrol one with `foreshow passkey invite NAME`."

@@ -13,7 +13,7 @@ from foreshow.daemon import breaker, config, leases, signing
 from foreshow.daemon.clock import utc_now
 from foreshow.daemon.home import Home
 from foreshow.daemon.ledger import Ledger
-from foreshow.daemon.store import oversight, plans
+from foreshow.daemon.store import oversight, plans, soundness
 from foreshow.daemon.store.copying import copy
 from foreshow.daemon.store.database import Database
 from foreshow.ui.setup import config_file
@@ -28,6 +28,7 @@ def back_up(home: Home, folder: Path) -> None:
     _require_used(home)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, config.database(home) as source:
+        soundness.require(source)
         signing.key_of(home, source)
         draft = Home(Path(scratch, "backup"))
         _copy_files(home.path, draft)
@@ -49,7 +50,7 @@ def restore(home: Home, folder: Path) -> int:
         shutil.copy(folder / home.database.name, backup.database)
         if "database" in config.tables(backup.config):
             config_file.save(backup, (), {"database": None}, {})
-        with Database(backup.database) as source, _idle(home) as target:
+        with Database(backup.database) as source, _idle(home, to_restore=True) as target:
             if not source.read(oversight.public_keys):
                 raise unusable
             ledger = Ledger(target, signing.key_of(backup, source), utc_now)
@@ -78,8 +79,8 @@ def rotate_key(home: Home) -> None:
 
 
 @contextmanager
-def _idle(home: Home) -> Iterator[Database]:
-    with home.claimed(), config.database(home) as database:
+def _idle(home: Home, to_restore: bool = False) -> Iterator[Database]:
+    with home.claimed(), config.database(home, to_restore) as database:
         _require_no_replica(database)
         yield database
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, inspect
 from foreshow.contracts.errors import Refusal
 from foreshow.daemon.store.sql import run, value
 
-HEAD = "0001"
+HEAD = "0002"
 NEWER = "The database is from a newer release of Foreshow, and was left as it is. Install that release."
 
 

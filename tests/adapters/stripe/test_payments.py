@@ -282,3 +282,10 @@ def test_a_charge_that_the_payer_may_have_finished_is_not_repeated_unflagged(dae
     step = charge(books.add_customer("Sam", None, "3ds"))
     daemon.run(step, expect="stopped")
     assert codes(daemon.propose(step)) == ["duplicate_effect"]
+
+
+def test_an_equal_charge_made_meanwhile_voids_it_but_its_own_earlier_step_does_not(daemon, kim):
+    first, second = daemon.propose(charge(kim)), daemon.propose(charge(kim), title="Again")
+    daemon.approve(first)
+    assert "has since been charged the same $19.99" in daemon.approve(second, "stale")["problems"][0]["message"]
+    daemon.run(charge(kim, "5"), charge(kim, "5"))

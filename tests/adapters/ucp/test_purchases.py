@@ -54,7 +54,7 @@ def test_cheap_eggs_show_their_true_total(daemon, shop):
         **{"Subtotal": "$7.98", "Shipping": "$7.99", "Service fee": "$15.00", "Tax": "$1.46", "Discount": "-$1.00"},
         "Total": "$31.43",
     }
-    assert codes(plan) == ["address_disclosed", "total_not_locked"]
+    assert codes(plan) == ["total_not_locked"]
     assert plan["rehearsal"]["planned"][0]["where"]["Refund policy"] == f"{shop.url}/refunds"
     ended = daemon.approve(plan)
     assert (did(ended), len(shop.orders), len(completions(shop))) == (would(plan), 1, 1)
@@ -81,7 +81,7 @@ def test_the_agent_never_sees_the_address_the_card_or_the_checkout(daemon, shop)
         "Visa ending 4242",
     )
     assert not any(shop.token.encode() in path.read_bytes() for path in daemon.home.rglob("*") if path.is_file())
-    assert [shop.token in call.data.decode() for call in shop.writes] == [False, False, True]
+    assert [shop.token in call.data.decode() for call in shop.writes] == [False, False, False, True]
 
 
 def test_the_terminal_shows_the_address_to_an_approver_alone(daemon):
@@ -105,7 +105,7 @@ def test_choices_are_checked(daemon, shop):
     assert "do not sell caviar" in daemon.problem(buy([{"id": "caviar"}]))["message"]
     for items in ([], [{"id": "eggs", "quantity": 0}], [{"id": "eggs", "quantity": 1.5}], [{"id": "eggs", "price": 1}]):
         assert daemon.offer(buy(items)).status == 422
-    eventually(lambda: states(shop) == ["ready_for_complete", "canceled"])
+    eventually(lambda: states(shop) == ["incomplete", "canceled"])
 
 
 @pytest.mark.parametrize("error", [1, -1])
@@ -291,3 +291,60 @@ def test_a_disclosure_is_left_to_the_shops_own_page(daemon, shop, monkeypatch):
 def test_a_shop_that_wants_the_buyers_profile_says_so(daemon, shop, monkeypatch):
     monkeypatch.setattr(shop, "_serve", lambda _call: (424, {"code": "profile_unreachable"}))
     assert "`profile_url`" in daemon.problem(buy())["message"]
+
+
+def told(shop):
+    sent = b" ".join(call.data for call in shop.seen).decode()
+    return [each for each in ("Alex", "Alder", "Springfield", "alex@acme.example", "97477") if each in sent]
+
+
+@every_version
+def test_until_approval_the_shop_learns_only_the_area(configure, shop):
+    daemon = configure(shop=shop_account(shop, email="alex@acme.example")).start()
+    plan = daemon.propose(buy())
+    assert told(shop) == ["97477"]
+    assert "14 Alder Lane" in private(daemon, plan, daemon.approver).json["facts"]["Delivery address"]
+    daemon.approve(plan)
+    (held,) = shop.checkouts.values()
+    assert (len(told(shop)), held["method"]["destinations"][0]["street_address"]) == (5, "14 Alder Lane")
+
+
+@pytest.mark.parametrize("how", ["prices no delivery", "refuses", "config"])
+def test_a_shop_that_cannot_quote_on_the_area_gets_the_address_and_the_preview_says_so(configure, shop, how):
+    shop.quotes_on = "address" if how == "prices no delivery" else "area"
+    if how == "refuses":
+        shop.intercept = lambda call: (
+            None if b'"area"' not in call.data else (422, {"detail": "Give a street_address."})
+        )
+    daemon = configure(shop=shop_account(shop, **{"quote_with_address": True} if how == "config" else {})).start()
+    plan = daemon.propose(buy())
+    assert ("Alder" in told(shop), "address_disclosed" in codes(plan)) == (True, True)
+    assert did(daemon.approve(plan)) == would(plan) == [("now", "out", 1597)]
+
+
+def test_an_item_that_is_not_sold_earns_the_shop_no_address(daemon, shop):
+    daemon.problem(buy([{"id": "caviar"}]))
+    assert told(shop) == ["97477"]
+
+
+def test_a_total_that_rises_with_the_whole_address_is_not_paid(daemon, shop):
+    plan = daemon.propose(buy())
+    shop.intercept = lambda call: shop.fees.update(Rural=5500) if b"Alder" in call.data else None
+    ended = daemon.approve(plan, "stopped")
+    assert (outcomes(ended), completions(shop), shop.orders) == (["needs_person"], [], {})
+    assert "from $15.97 to $70.97" in ended["receipt"]["steps"][0]["detail"]
+
+
+def test_history_shows_what_was_paid_and_a_pending_order_reads_as_pending(daemon, shop):
+    on(shop, "POST /complete", lambda: shop.fees.update(Surge=4000))
+    daemon.run(buy(), expect="diverged")
+    listed = daemon.call("GET", "/history", daemon.approver).body.decode() + daemon.cli("plans").stdout
+    assert (listed.count("$55.97"), "$15.97" in listed) == (2, False)
+    daemon.close_incidents()
+    shop.is_slow, shop.intercept = True, lambda _: None
+    pending = daemon.run(buy(), expect="stopped")
+    for shown in (
+        daemon.call("GET", f"/plans/{pending['id']}", daemon.approver).body.decode(),
+        daemon.cli("show", pending["id"]).stdout,
+    ):
+        assert ("not confirmed yet" in shown, "Stopped" in shown, "No effect" in shown) == (True, False, False)

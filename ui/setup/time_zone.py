@@ -1,0 +1,33 @@
+"""Confirming the owner's time zone, in which a time that names none is read."""
+
+import sys
+
+import typer
+
+from foreshow.contracts.errors import Refusal
+from foreshow.contracts.zones import named_zone
+from foreshow.daemon import config
+from foreshow.daemon.clock import machine_zone
+from foreshow.daemon.home import Home
+from foreshow.ui.setup import config_file
+
+
+def confirm(home: Home) -> None:
+    """On a terminal the answer is saved, so that it holds when the machine travels or the daemon moves."""
+    if "timezone" in config.tables(home.config):
+        return None
+    try:
+        guess = machine_zone().key
+    except Refusal:
+        guess = None
+    if not sys.stdin.isatty():
+        said = f"Times are read in {guess}, this machine's zone." if guess else "This machine's time zone is not known."
+        print(f"{said} To choose one, set `timezone` at the top of {home.config}.")
+        return None
+    while True:
+        try:
+            zone = named_zone(typer.prompt("Your time zone", guess))
+        except ValueError as error:
+            print(f"That {error}.", file=sys.stderr)
+        else:
+            return config_file.save(home, (), {"timezone": zone.key}, {})
