@@ -13,7 +13,12 @@ from foreshow.contracts.verdict import Race
 
 def changed(steps: Iterable[PlannedStep]) -> set[str]:
     """Marks of what the steps change or draw on. Two plans that share one never run at once."""
-    return {f"{step.account} {name}" for step in steps for effect in step.effects for name in _names(effect)}
+    effects = [(step.account, effect) for step in steps for effect in step.effects]
+    # All of the owner's calendars share their days.
+    days = {
+        f"day {day}" for _, each in effects if "busy" in each.facts for span in _spans(each) for day in _days(*span)
+    }
+    return days | {f"{account} {name}" for account, effect in effects for name in _names(effect)}
 
 
 def touched(steps: Sequence[PlannedStep]) -> set[str]:
@@ -22,9 +27,7 @@ def touched(steps: Sequence[PlannedStep]) -> set[str]:
     for step in steps:
         relied = filter(None, step.relied_on)
         broken = (each.id for each in step.effects if each.kind == "breakage")
-        spans = (span for each in step.effects if "busy" in each.facts for span in _spans(each))
-        days = {str(day) for span in spans for day in _days(*span)}
-        marks.update(f"{step.account} {name}" for name in (*relied, *broken, *days) if not is_placeholder(name))
+        marks.update(f"{step.account} {name}" for name in (*relied, *broken) if not is_placeholder(name))
     return marks
 
 
@@ -36,8 +39,12 @@ def with_plan(plan: Plan, other: Plan) -> Race | None:
     for account, effects in first.items():
         world = _After(effects)
         for step in (each for each in plan.steps if each.account == account):
-            if why := world.upsets(step) or world.crowds(step):
+            if why := world.upsets(step):
                 return Race(step=step.id, message=why, harmless=False, plan=other.id)
+    everywhere = _After([effect for step in other.steps for effect in step.effects])
+    for step in plan.steps:
+        if why := everywhere.crowds(step):
+            return Race(step=step.id, message=why, harmless=False, plan=other.id)
     return None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from foreshow.contracts.groups import Group, grouped
+from foreshow.contracts.plan import Notice
 from foreshow.contracts.receipt import Outcome
 from foreshow.contracts.views import PlanSummary, PlanView, ReceiptView, StepOutcome
 from foreshow.ui import wording
@@ -12,7 +13,6 @@ _UNFINISHED: dict[Outcome, tuple[str, str]] = {
     "pending": ("Pending", "It was sent, and the provider has not finished with it. Foreshow goes on checking."),
     "needs_person": ("Left to you", "It can go no further without a person."),
 }
-_STILL_TRUE = ("nobody_told",)  # warnings that say what a plan leaves undone
 
 
 def status(plan: PlanView | PlanSummary) -> tuple[str, str]:
@@ -49,7 +49,11 @@ def left_undone(plan: PlanView) -> list[str]:
     """What someone could wrongly take a finished step to have done, such as telling its guests."""
     ran = {each.id for each in plan.receipt.steps if each.outcome in ("done", "diverged")} if plan.receipt else set()
     warnings = plan.rehearsal.warnings if plan.rehearsal else ()
-    return [*dict.fromkeys(each.message for each in warnings if each.code in _STILL_TRUE and each.step in ran)]
+    return [*dict.fromkeys(each.message for each in warnings if _is_of_untold_guests(each) and each.step in ran)]
+
+
+def _is_of_untold_guests(warning: Notice) -> bool:
+    return warning.code == "nobody_told" or (warning.code == "silence_not_promised" and bool(warning.about))
 
 
 def _deciding(steps: Sequence[StepOutcome]) -> Outcome | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from itertools import groupby
 
+from foreshow.contracts import futures
 from foreshow.contracts.agenda import Slot
 from foreshow.contracts.cautions import is_routine
 from foreshow.contracts.compare import Mismatch
@@ -81,6 +82,9 @@ _WARNINGS = {
     "incident_open": "Near an incident",
     "missed_last_time": "Differed last time",
     "nobody_told": "Guests are not told",
+    "attachment_renamed": "A file has another name",
+    "misleading_name": "Misleading file name",
+    "later_in_thread": "The thread has moved on",
     "not_modelled": "Not rehearsed",
     "twin_unsure": "Checked by the rules alone",
     "fees_kept": "Fees are not returned",
@@ -252,15 +256,14 @@ def places(rehearsal: RehearsalView) -> list[tuple[str, str]]:
 
 
 def since(earlier: PlanView | None, plan: PlanView) -> tuple[list[str], list[str]] | None:
-    """What an expired or stale preview said that its successor does not, and the reverse."""
+    """What no longer happens of an expired or stale preview, and what its successor says that is new or changed."""
     if not (earlier and earlier.rehearsal and plan.rehearsal) or plan.corrects or plan.receipt:
         return None
-    old, new = (
-        Counter(readable(each.summary) for each in rehearsal.would)
-        + Counter(each.message for each in rehearsal.warnings)
-        for rehearsal in (earlier.rehearsal, plan.rehearsal)
-    )
-    return [*(old - new)], [*(new - old)]
+    both = earlier.rehearsal, plan.rehearsal
+    said, says = (Counter(readable(each.summary) for each in rehearsal.would) for rehearsal in both)
+    warned, warns = (Counter(each.message for each in rehearsal.warnings) for rehearsal in both)
+    gone = map(readable, futures.no_longer(earlier.rehearsal.would, plan.rehearsal.would))
+    return [*gone, *(warned - warns)], [*(says - said), *(warns - warned)]
 
 
 def worth_explaining(steps: Sequence[StepReport]) -> Iterator[StepReport]:

@@ -166,6 +166,7 @@ def is_aimed_at(effect: Effect, targets: Sequence[str]) -> bool:
 
 
 def uncapped(clauses: Sequence[Clause], effects: Sequence[Effect]) -> Iterator[str]:
-    capped = {each.amount.currency for each in clauses if each.kind == "max_spend"}
-    if others := sorted({each.amount.currency for each in effects if each.kind == "money"} - capped):
+    capped = {(each.amount.currency, each.direction or "both") for each in clauses if each.kind == "max_spend"}
+    moved = {(each.amount.currency, each.direction) for each in effects if each.kind == "money"}
+    if others := sorted({code for code, way in moved if capped.isdisjoint({(code, way), (code, "both")})}):
         yield f"It has no `max_spend` for {listing(others, 5)}."

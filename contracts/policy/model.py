@@ -213,7 +213,9 @@ class Exemption(Scoped):
             raise ValueError("allows what cannot be undone, so it needs `targets`")
         for sort in self.irreversible:
             cap = {"delete": "max_deletions", "money": "max_spend"}.get(sort.split()[0])
-            if not (any(each.kind == cap for each in self.budget) if cap else self.plans_per_day):
+            ways = (None, "both", sort.partition(" ")[2])  # a cap on money going out does not limit what comes in
+            fitting = (each.kind == cap and getattr(each, "direction", None) in ways for each in self.budget)
+            if not (any(fitting) if cap else self.plans_per_day):
                 limit = f"a `budget` with `{cap}`" if cap else "`plans_per_day`"
                 raise ValueError(f'allows "{sort}" without end. Give it {limit}')
         if not all(isinstance(each, Cap) and each.per != "plan" for each in self.budget):

@@ -14,9 +14,9 @@ _TO_ASK_TWICE = timedelta(days=1)  # for one that has been, so that a repeated r
 
 
 def held_by(plan: Plan) -> set[str]:
-    """A step that a correction has dropped is in the intent still, and nothing says what it held."""
+    """An intent can also hold secrets in a step that a correction has dropped, or in what an undo restores."""
     marked = {name for step in plan.steps for name, readers in step.withheld.items() if readers == "nobody"}
-    return marked | ({UNKNOWN} if plan.repair else set())
+    return marked | ({UNKNOWN} if plan.repair or plan.undo else set())
 
 
 def add(connection: Connection, plan_id: str, digests: Iterable[str]) -> None:

@@ -39,6 +39,7 @@ def test_a_word_for_a_kind_of_thing_means_that_kind(ops, daemon, live):
     assert {each["summary"] for each in corrected["rehearsal"]["would"]} == {*said["still"]}
     ops.approve(corrected)
     assert ("monthly" in snapshots("manual"), live.sqs.list_queues().get("QueueUrls")) == (True, None)
+    assert (live.rds.describe_db_instances()["DBInstances"], bool(snapshots("automated"))) == ([], True)
 
 
 def test_a_deletion_that_still_runs_is_changed_and_not_gone(ops, daemon, live):

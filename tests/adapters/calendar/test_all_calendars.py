@@ -128,7 +128,7 @@ def test_a_copy_in_another_calendar_is_no_clash(daemon, side, home):
 @pytest.mark.parametrize("first", ["calendar", "home"])
 def test_the_second_of_two_bookings_for_one_slot_is_stale(daemon, side, first):
     one, two = daemon.propose(book("Dentist", first)), daemon.propose(book())
-    assert first == "home" or "races_with_plan" in codes(two)
+    assert "races_with_plan" in codes(two)
     daemon.approve(one)
     (problem,) = daemon.approve(two, "stale")["problems"]
     what = "“Dentist”" if first == "calendar" else "an event in the calendar home"
