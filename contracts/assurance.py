@@ -56,6 +56,19 @@ def assurances(steps: Sequence[PlannedStep]) -> Iterator[Assurance]:
     yield _way_back(steps, effects)
 
 
+def out_of_date(assured: Assurance) -> Assurance:
+    """For a preview that the world is known to have moved on from."""
+    if not assured.holds or not assured.searched:
+        return assured
+    return assured.model_copy(update={"holds": False, "says": "Not known now: things have changed since this preview."})
+
+
+def blind_deletions(steps: Sequence[PlannedStep]) -> list[str]:
+    """What was not searched by the steps that delete something."""
+    deleting = (step for step in steps if any(e.kind == "resource" and e.change == "delete" for e in step.effects))
+    return [gap for step in deleting for gap in gaps(step, "breakage")]
+
+
 def is_booking(effect: Effect) -> bool:
     return effect.kind == "resource" and effect.type == "calendar.event" and effect.change != "delete"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from foreshow.contracts import assurance, compare
 from foreshow.contracts.compare import Mismatch
-from foreshow.contracts.effects import Effect, is_aside
+from foreshow.contracts.effects import Breakage, Effect, Resource, is_aside
 from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.references import readable
 from foreshow.contracts.text import listing
@@ -54,11 +54,22 @@ def drift(approved: PlannedStep, fresh: PlannedStep) -> Drift | None:
         told = [*_changed_effects(approved, fresh, effects, with_fields=not facts)]
         said = [*(each for _, each in facts if not (told and each.is_deep)), *told] or [*map(str, sent)]
         return Drift(changed[0].field, listing([*dict.fromkeys(map(str, said))], _MOST, " "))
-    doubted = {(each.type, each.id) for each in approved.effects if each.kind == "breakage" and not _is_certain(each)}
-    broken = (each for each in fresh.effects if each.kind == "breakage" and _is_certain(each))
-    if sure := [f"This is now certain: {each.summary}" for each in broken if (each.type, each.id) in doubted]:
-        return Drift("effects", listing(sure, _MOST, " "))
+    shown = {(e.kind, e.type, e.id): e for e in approved.effects if e.kind == "resource" or e.kind == "breakage"}
+    again = (each for each in fresh.effects if each.kind == "resource" or each.kind == "breakage")
+    pairs = ((shown.get((each.kind, each.type, each.id), each), each) for each in again)
+    if worse := [f"{lead} {readable(now.summary)}" for was, now in pairs if (lead := _worsening(was, now))]:
+        return Drift("effects", listing(worse, _MOST, " "))
     return None
+
+
+def _worsening(was: Resource | Breakage, now: Resource | Breakage) -> str:
+    """How one effect does more harm than it did, in facts that otherwise bind nothing."""
+    if now.kind == "breakage" or was.kind == "breakage":
+        return "This is now certain:" * (_is_certain(now) and not _is_certain(was))
+    before, left = was.facts.get("backups_left"), now.facts.get("backups_left")
+    if isinstance(before, int) and isinstance(left, int) and left < before:
+        return "Fewer backups would be left:"
+    return "It was shown as empty, and no longer is:" * ("contents" in now.facts and not was.count and bool(now.count))
 
 
 class _Fact(NamedTuple):

@@ -1,6 +1,6 @@
 """Effects: the one closed vocabulary for what a step would do, or did."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -130,6 +130,17 @@ def is_aside(effect: Effect) -> bool:
 def is_incidental(effect: Effect) -> bool:
     """The news that a provider sends of a change, such as an invitation or a receipt. It may not be `certain`."""
     return effect.kind == "message" and "certain" in effect.facts
+
+
+def subject(effect: Effect) -> tuple[object, ...]:
+    """What an effect is done to. A mail keeps its Message-ID when a move changes its id."""
+    return effect.account, getattr(effect, "type", None), effect.facts.get("message_id") or getattr(effect, "id", None)
+
+
+def distinct(effects: Iterable[Resource]) -> list[Resource]:
+    """For counting: what several steps act on is kept for the first of them."""
+    first: dict[object, str] = {}
+    return [e for e in effects if first.setdefault((subject(e), str(e.facts.get("region"))), e.step) == e.step]
 
 
 def principal(effects: Sequence[Effect]) -> list[Effect]:

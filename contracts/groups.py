@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from foreshow.contracts.effects import Amount, Effect, Resource, is_aside, is_estimate, is_incidental
+from foreshow.contracts.effects import Amount, Effect, Resource, distinct, is_aside, is_estimate, is_incidental
 from foreshow.contracts.money import shown
 from foreshow.contracts.nouns import by_name, is_backup
+from foreshow.contracts.references import readable
 from foreshow.contracts.tally import contacted
 from foreshow.contracts.text import counted, listing, size
 
@@ -25,7 +26,7 @@ class Group:
     @property
     def sentence(self) -> str:
         if len(self.effects) == 1 or self.first.group is None:
-            return self.first.summary
+            return readable(self.first.summary)
         sentence = self.first.group.replace("{count}", f"{len(self.effects):,}", 1)
         if "{bytes}" in sentence:
             sentence = sentence.replace(
@@ -38,7 +39,9 @@ class Group:
             total = Amount(minor=sum(each.minor for each in amounts), currency=amounts[0].currency)
             sentence = sentence.replace("{amount}", shown(total), 1)
         if "{names}" in sentence:
-            sentence = sentence.replace("{names}", listing([getattr(each, "name", "") for each in self.effects], 3), 1)
+            sentence = sentence.replace(
+                "{names}", readable(listing([getattr(each, "name", "") for each in self.effects], 3)), 1
+            )
         if people := self.people:
             return f"{sentence.removesuffix('.')}, to {counted(len(people), 'person', 'people')}: {listing(people, 3)}."
         return sentence
@@ -110,10 +113,10 @@ def _weight(group: Group) -> tuple[int, int]:
 def touches(effects: Sequence[Effect]) -> str:
     """What a plan touches, in totals."""
     things, sums = Counter[str](), Counter[str]()
+    for thing in distinct(each for each in effects if each.kind == "resource"):
+        things[thing.type] += thing.count
     for each in effects:
-        if each.kind == "resource":
-            things[each.type] += each.count
-        elif each.kind == "money" and each.when == "now":
+        if each.kind == "money" and each.when == "now":
             sums[each.amount.currency] += each.amount.minor
     people = {address for each in effects if each.kind in ("message", "access") for address in contacted(each)}
     parts = [counted(len(people), "person", "people")] if people else []

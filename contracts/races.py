@@ -69,6 +69,7 @@ class _After:
         self._done = [each for each in effects if each.kind == "resource" and "unchanged" not in each.facts]
         self._by_id = {each.id: each for each in self._done}
         self._filled = {_container(each) for each in self._done if "within" in each.facts and each.change != "delete"}
+        self._thinned = {each.facts["backups_of"] for each in effects if each.facts.get("backups_of")}
         self._drawn = {each.facts["draws_on"] for each in effects if "draws_on" in each.facts}
 
     def upsets(self, step: PlannedStep) -> str | None:
@@ -76,6 +77,8 @@ class _After:
         for effect in step.effects:
             if effect.facts.get("draws_on") in self._drawn:
                 return "less of that payment would be left than this was rehearsed on."
+            if effect.facts.get("backups_of") in self._thinned:
+                return f"fewer copies of {effect.facts['backups_of']} would be left than this shows, and perhaps none."
             if effect.kind == "resource" and (
                 why := self._about(effect, relied.get(effect.id, set()) | relied.get("", set()))
             ):
@@ -122,6 +125,8 @@ def _names(effect: Effect) -> Iterator[str]:
         yield effect.id
     if container := "within" in effect.facts and _container(effect):
         yield container
+    if source := effect.facts.get("backups_of"):
+        yield f"backups of {source}"
     if "draws_on" in effect.facts:
         yield str(effect.facts["draws_on"])
 

@@ -47,7 +47,7 @@ def repeated(plan: Plan, twins: Sequence[Twin]) -> Iterator[Notice]:
         fate = FATES[twin.fate].format(done="sent" if any(e.kind == "message" for e in principal(effects)) else "done")
         which = "an earlier plan" if twin.plan else "a plan of another agent"
         what = f" {brief(readable(headline(principal(effects) or effects)), 300)}" if plan.steps[1:] else ""
-        message = f"This repeats {which}, {fate}{':' if what else '.'}{what}"
+        message = f"This repeats or closely resembles {which}, {fate}{':' if what else '.'}{what}"
         yield Notice(code="duplicate_effect", message=message, step=twin.step, about=(twin.plan,) if twin.plan else ())
 
 

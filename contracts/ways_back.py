@@ -1,9 +1,9 @@
 """What can be put back follows from a step's way back, and from what the steps after it do to that."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from foreshow.contracts import tally
-from foreshow.contracts.effects import Effect, principal
+from foreshow.contracts.effects import Effect, principal, subject
 from foreshow.contracts.model import Json
 from foreshow.contracts.plan import PlannedStep, WayBack
 from foreshow.contracts.text import backups_left
@@ -15,9 +15,12 @@ def promised(step: PlannedStep) -> list[Effect]:
     return [each for each in main if each.reversibility != "irreversible" and "unchanged" not in each.facts]
 
 
-def without_way_back(step: PlannedStep) -> PlannedStep:
-    """Call the step's effects irreversible, whatever its adapter said. The fact `claimed` keeps the adapter's word."""
-    hollow = set(map(id, promised(step)))
+def without_way_back(step: PlannedStep, only: Collection[object] | None = None) -> PlannedStep:
+    """Call the step's effects irreversible, whatever its adapter said, or `only` those on these subjects.
+
+    The fact `claimed` keeps the adapter's word.
+    """
+    hollow = {id(each) for each in promised(step) if only is None or subject(each) in only}
     if not hollow:
         return step
     effects = (
@@ -36,9 +39,10 @@ def claimed(effect: Effect) -> Json:
 
 def as_checked(found: Sequence[Effect], approved: PlannedStep) -> Sequence[Effect]:
     """Effects from a recheck or a read-back, with the verdict that the approved step's way back was given."""
-    if not any("claimed" in each.facts for each in approved.effects):
+    if not (hollow := {subject(each) for each in approved.effects if "claimed" in each.facts}):
         return found
-    return without_way_back(approved.model_copy(update={"effects": tuple(found)})).effects
+    again = approved.model_copy(update={"effects": tuple(found)})
+    return without_way_back(again, hollow if promised(approved) else None).effects
 
 
 def reconciled(steps: Sequence[PlannedStep]) -> list[PlannedStep]:

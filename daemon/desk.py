@@ -1,6 +1,6 @@
 """What rehearsing and running plans both need at hand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -85,9 +85,10 @@ class Desk:
     def duties(self, name: str, subject: str, agent: str = "") -> Duties:
         """A violation is logged against the subject with this name and digest. Reads are made for the agent."""
 
-        def admit(account: str, read: str) -> None:
-            self.require_reading(agent, account, read)
-            logs.event("read", agent=agent, account=account, action=read)
+        def admit(account: str, names: Set[str]) -> None:
+            for read in names:
+                self.require_reading(agent, account, read)
+            logs.event("read", agent=agent, account=account, action=" ".join(sorted(names)))
 
         return Duties(self.accounts, self.stand_ins, self.ledger, name, subject, admit)
 

@@ -1,7 +1,7 @@
 """Calling adapter code: always inside the fence, and with every way of failing turned into one."""
 
 import logging
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -18,7 +18,7 @@ from foreshow.contracts.text import brief
 from foreshow.daemon.accounts import Account, Accounts
 from foreshow.daemon.consulting import Consulting
 from foreshow.daemon.ledger import Ledger
-from foreshow.daemon.store import handles
+from foreshow.daemon.store import handles, oversight
 
 T = TypeVar("T")
 
@@ -51,7 +51,9 @@ class Duties:
     # What the log's entries are about: a plan's id or a read's name, and the digest of what was asked.
     name: str
     subject: str
-    admit: Callable[[str, str], None]  # given an account and a read, it raises a `Refusal` unless the agent may make it
+    admit: Callable[
+        [str, Set[str]], None
+    ]  # given an account and a read, it raises a `Refusal` unless the agent may make it
 
     def wire(self) -> Wire:
         return Wire(self.stand_ins, self._company)
@@ -75,7 +77,7 @@ class Duties:
         return found, found.actions[action]
 
     def read(self, account: Account, read: Read[Any], params: Any) -> Page[Any]:
-        self.admit(account.name, read.name)
+        self.admit(account.name, {read.name, account.checking(lambda: read.operation(params))})
         with self.wire() as wire:
             wire.done = _unfenced(self.ledger.done_by(account.name))
             return self.call(account, lambda: given(Page, read.read(params, wire), "read"))
@@ -87,10 +89,16 @@ class Duties:
         held = database.read(handles.of_plan, self.name).get(step, nothing)
         return Handles(held.names, lambda names: database.write(handles.save, self.name, held._replace(names=names)))
 
-    def leave(self, account: Account, action: Action[Any, Any], made: list[PreviewCall]) -> Leave:
+    def leave(
+        self, account: Account, action: Action[Any, Any], made: list[PreviewCall], to_clean_up: bool = False
+    ) -> Leave:
         """Each call is in the signed log before it leaves, and is added to `made`."""
 
         def record(endpoint: str, operation: str, summary: str, contact: Contact) -> None:
+            if not to_clean_up and self.ledger.database.read(oversight.halt):
+                raise Failure(
+                    "halted", "Everything is halted, and this preview needs a call that a provider would see."
+                )
             fields = {"account": account.name, "endpoint": endpoint, "operation": operation, "summary": summary}
             made.append(PreviewCall(**fields, at=self.ledger.clock(), mode=contact.mode, evidence=contact))
             self.ledger.preview_call(self.name, self.subject, made[-1])

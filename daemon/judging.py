@@ -27,6 +27,7 @@ from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import run
 
 _RIVALS = 20  # that one plan is replayed with
+_THEIRS_FIRST = "If that one runs first,"
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ class Judge:
             ours, theirs = races.with_plan(self.plan, other), races.with_plan(other, self.plan)
             for plan, rival, own, caused in ((self.plan, other, ours, theirs), (other, self.plan, theirs, ours)):
                 if race := own or caused:
-                    order = "If that one runs first," if own else "If this one runs first, then for that one"
+                    order = _THEIRS_FIRST if own else "If this one runs first, then for that one"
                     step = race.step if own else plan.steps[0].id
                     racing.add(
                         connection,
@@ -147,10 +148,20 @@ class Judge:
 
 def rivalries(connection: Connection, record: Record) -> Iterator[Race]:
     """An agent may not learn the ids of another's plans."""
-    for race, agent in racing.of(connection, record.id) if record.status == "awaiting_approval" else ():
+    for race, agent, has_run in racing.of(connection, record.id) if record.status == "awaiting_approval" else ():
         which = "another plan that has not run yet" if agent == record.agent else "a plan of another agent"
         known = race.plan if agent == record.agent else None
-        yield race.model_copy(update={"message": f"This races with {which}. {race.message}", "plan": known})
+        if not has_run:
+            yield race.model_copy(update={"message": f"This races with {which}. {race.message}", "plan": known})
+        elif race.message.startswith(_THEIRS_FIRST):
+            message = f"Another plan has run since this preview, so{race.message.removeprefix(_THEIRS_FIRST)}"
+            yield race.model_copy(update={"message": message, "plan": known})
+
+
+def is_overtaken(connection: Connection, record: Record) -> bool:
+    """Whether a plan that changes this one's outcome has run since its preview."""
+    found = racing.of(connection, record.id) if record.status == "awaiting_approval" else ()
+    return any(has_run and race.message.startswith(_THEIRS_FIRST) for race, _, has_run in found)
 
 
 def notices(connection: Connection, desk: Desk, record: Record, plan: Plan) -> Iterator[Notice]:

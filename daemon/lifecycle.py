@@ -15,11 +15,12 @@ from foreshow.contracts.cautions import warnings
 from foreshow.contracts.errors import FieldError, Refusal, malformed
 from foreshow.contracts.groups import headline
 from foreshow.contracts.intent import Intent
-from foreshow.contracts.plan import Status
+from foreshow.contracts.plan import Notice, Status
 from foreshow.contracts.receipt import Approval
 from foreshow.contracts.repair import effects_of
 from foreshow.daemon import binding, consent, logs, undoing
 from foreshow.daemon.access import Caller
+from foreshow.daemon.backdating import Backdating
 from foreshow.daemon.desk import Desk
 from foreshow.daemon.duties import Failure
 from foreshow.daemon.judging import Judge
@@ -36,7 +37,7 @@ _log = logging.getLogger("foreshow")
 
 class Lifecycle:
     def __init__(self, desk: Desk, pace: Pace) -> None:
-        self._pace = pace
+        self._pace, self._backdating = pace, Backdating(desk.database)
         self.running = Running(desk)
         self._desk, self._database, self._clock = desk, desk.database, desk.clock
 
@@ -130,6 +131,7 @@ class Lifecycle:
         desk, record = self._desk, self._desk.current(plan_id, "rehearsing")
         if record is None:
             return None
+        self._backdating.look(self._clock())
         bound, duties = self._binding(record), desk.duties(plan_id, record.intent_digest, record.agent)
         for step in () if record.asked_by else bound.intent.steps:  # a preview would tell the agent what a read may not
             if ban := desk.reading_ban(record.agent, step.account):
@@ -177,12 +179,17 @@ class Lifecycle:
         self._desk.require_person(caller, "approve", shown, "approve a plan")
         desk, in_force = self._desk, self._desk.policies.current()
 
-        def read(connection: Connection) -> tuple[Judge, Intent]:
+        def read(connection: Connection) -> tuple[Judge, bytes]:
             consent.approvable(connection, caller, plan_id, shown, self._clock())
-            judge = Judge(desk, in_force, desk.plan(plan_id, connection))
-            return judge, Intent.model_validate_json(plans.intent(connection, plan_id))
+            return Judge(desk, in_force, desk.plan(plan_id, connection)), plans.intent(connection, plan_id)
 
-        judge, intent = self._database.read(read)
+        judge, asked = self._database.read(read)
+        if not asked:  # it could not be decrypted
+            altered = [Notice(code="tampered", message="The stored plan is not the one that was rehearsed.")]
+            self._database.write(plans.move, plan_id, "awaiting_approval", "stale", self._clock(), problems=altered)
+            desk.announce(plan_id)
+            return self._database.read(consent.visible, caller, plan_id)
+        intent = Intent.model_validate_json(asked)
 
         def write(connection: Connection) -> Record:
             approval = Approval(
@@ -228,6 +235,7 @@ class Lifecycle:
         self._desk.rehearsals.forget_old()
         self._desk.ledger.recent.forget_old()
         self._desk.policies.current()
+        self._backdating.look(self._clock())
         self.expire()
         self.running.sweep(self.pick_up_all())
 

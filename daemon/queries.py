@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection
 
 from foreshow.contracts import races, views
-from foreshow.contracts.assurance import assurances
+from foreshow.contracts.assurance import assurances, out_of_date
 from foreshow.contracts.canonical import digest
 from foreshow.contracts.cautions import warnings
 from foreshow.contracts.errors import Refusal
@@ -17,7 +17,7 @@ from foreshow.contracts.plan import UNFINISHED, Plan, Readers
 from foreshow.contracts.policy import quorum
 from foreshow.contracts.repair import effects_of
 from foreshow.contracts.verdict import Verdict
-from foreshow.daemon import binding, consent, judging
+from foreshow.daemon import binding, consent, judging, withholding
 from foreshow.daemon.access import Caller
 from foreshow.daemon.desk import Desk
 from foreshow.daemon.judging import Judge
@@ -45,10 +45,14 @@ class Queries:
         return record
 
     def plan(self, caller: Caller, plan_id: str) -> views.PlanView:
-        return self.view(self.record(caller, plan_id))
+        return self.view(caller, self.record(caller, plan_id))
 
-    def view(self, record: Record) -> views.PlanView:
-        return self.desk.database.read(self._view, record, self.desk.policies.current())
+    def view(self, caller: Caller, record: Record) -> views.PlanView:
+        def read(connection: Connection, in_force: InForce) -> views.PlanView:
+            whole = self._view(connection, record, in_force)
+            return withholding.plan(whole) if _is_withheld(connection, caller, record) else whole
+
+        return self.desk.database.read(read, self.desk.policies.current())
 
     def _view(self, connection: Connection, record: Record, in_force: InForce) -> views.PlanView:
         """A waiting plan is judged as it would be if it were approved now."""
@@ -77,21 +81,22 @@ class Queries:
     def plans(self, caller: Caller, wanted: Wanted, cursor: str | None, limit: int) -> views.Page[views.PlanSummary]:
         def codes(connection: Connection, record: Record) -> tuple[str, ...]:
             repeated = ("duplicate_effect" for _ in repeats.twins(connection, record, self.desk.clock()))
-            racing = ("races_with_plan" for _ in judging.rivalries(connection, record))
-            return tuple(sorted({*record.warning_codes, *racing, *repeated}))
+            rivalling = ("races_with_plan" for _ in judging.rivalries(connection, record))
+            return tuple(sorted({*record.warning_codes, *rivalling, *repeated}))
+
+        def summary(connection: Connection, record: Record) -> views.PlanSummary:
+            whole = views.PlanSummary(
+                **self._basics(record),
+                headline=record.headline,
+                warning_codes=codes(connection, record),
+                expires_at=record.expires_at,
+                receipt=log.summary(connection, record.receipt_id) if record.receipt_id else None,
+            )
+            return withholding.summary(whole) if _is_withheld(connection, caller, record) else whole
 
         def summaries(connection: Connection) -> list[views.PlanSummary]:
             own = replace(wanted, agent=caller.name) if caller.role == "agent" else wanted
-            return [
-                views.PlanSummary(
-                    **self._basics(record),
-                    headline=record.headline,
-                    warning_codes=codes(connection, record),
-                    expires_at=record.expires_at,
-                    receipt=log.summary(connection, record.receipt_id) if record.receipt_id else None,
-                )
-                for record in history.newest(connection, own, cursor, limit + 1)
-            ]
+            return [summary(connection, each) for each in history.newest(connection, own, cursor, limit + 1)]
 
         self.lifecycle.expire()
         return _page(self.desk.database.read(summaries), limit, lambda plan: plan.id)
@@ -143,7 +148,9 @@ class Queries:
         return "nobody" if "nobody" in said else "approvers" if is_private else "everyone"
 
     def document(self, caller: Caller, plan_id: str) -> bytes:
-        if self.record(caller, plan_id).digest is None:
+        if self.desk.database.read(_is_withheld, caller, record := self.record(caller, plan_id)):
+            raise Refusal("halted", withholding.WHY)
+        if record.digest is None:
             raise Refusal("not_found", "The plan has not been rehearsed, so it has no document.")
         return self.desk.database.read(plans.rehearsal, plan_id)
 
@@ -193,6 +200,8 @@ class Queries:
         assert record.digest
         would, repeated = effects_of(plan.steps), judging.notices(connection, self.desk, record, plan)
         assured = tuple(assurances(plan.steps))
+        if record.status == "stale" or judging.is_overtaken(connection, record):
+            assured = tuple(map(out_of_date, assured))
         return views.RehearsalView(
             digest=record.digest,
             expires_at=plan.expires_at,
@@ -213,6 +222,11 @@ class Queries:
     def _receipt(self, receipt_id: str) -> views.ReceiptView:
         receipt = self.desk.ledger.recent.get(receipt_id, lambda: self.desk.ledger.receipt(receipt_id)[0])
         return views.ReceiptView.of(receipt)
+
+
+def _is_withheld(connection: Connection, caller: Caller, record: Record) -> bool:
+    halt = oversight.halt(connection) if caller.role == "agent" and not record.receipt_id else None
+    return halt is not None and record.created_at >= halt.at
 
 
 def _consent(verdict: Verdict | None, given: Sequence[str], needs_passkey: bool) -> views.Consent:

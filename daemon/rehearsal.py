@@ -95,9 +95,9 @@ def recheck(
                 lost = [each.summary for each in approved.effects if each.kind == "resource" and each.id in words]
                 message = f"{failure} The preview said: {lost[0]}" if lost else str(failure)
                 raise Mismatched(failure.code, message, failure.field, approved.id) from None
-            found.append(_held_against(approved, fresh))
             if plan.undo and (used := next(filter(None, map(undoing.put_to_use, fresh.effects)), None)):
                 raise Mismatched("drift", used, "contents", approved.id)
+            found.append(_held_against(approved, fresh))
     # A fact that is otherwise only informative, such as a guest's working hours, binds once a clause is about it.
     steps = [each.fresh for each in found]
     situation = Situation(plan.rehearsed_at, duties.accounts.owner.timezone, (), steps)

@@ -19,7 +19,7 @@ def release(duties: Duties, outcomes: Sequence[Outcome], last_try: bool) -> None
             with duties.wire() as wire:
                 wire.handles = duties.handles(held.step, account, action)
                 duty = partial(action.release, outcomes[held.step] if outcomes else "not_run", wire)
-                duties.call(account, duty, leave=duties.leave(account, action, []))
+                duties.call(account, duty, leave=duties.leave(account, action, [], to_clean_up=True))
         except Failure as failure:
             _log.warning(
                 "Plan %s: what its rehearsal made at %s was not released (%s)", duties.name, held.account, failure.code

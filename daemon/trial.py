@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from foreshow.contracts import undoing
+from foreshow.contracts.effects import subject
 from foreshow.contracts.intent import Step
 from foreshow.contracts.plan import Examined, PlannedStep
 from foreshow.contracts.policy.envelopes import weighty
-from foreshow.contracts.ways_back import without_way_back
+from foreshow.contracts.ways_back import promised, without_way_back
 from foreshow.daemon import outcomes
 from foreshow.daemon.duties import Failure, Mismatched
 
@@ -29,18 +30,26 @@ def tried(
     else:
         failed, untried = _rehearsed(steps, bodies, rehearse)
     faults, judged = dict[str, str](), []
-    for step in steps:
+    every = ((place, each) for place, step in enumerate(steps if failed else ()) for each in step.effects)
+    destroyed = {subject(e): place for place, e in every if e.kind == "resource" and e.reversibility == "irreversible"}
+    for place, step in enumerate(steps):
         effects = [each for each in weighty([step]) if "unchanged" not in each.facts]
         lasting = [each for each in effects if each.reversibility == "irreversible" and each.kind != "breakage"]
-        if lasting or (effects and step.id not in with_way):
+        if not effects:
+            judged.append(step)
+            continue
+        if lasting or step.id not in with_way:
             faults[step.id] = f"This has no way back: {(lasting or effects)[0].summary}"
         elif step.id in failed:
             faults[step.id] = f"Its undo does not rehearse cleanly. {failed[step.id]}"
         elif step.id in untried:
             faults[step.id] = f"Its undo was not rehearsed, since {untried[step.id]}."
         if step.id in failed or step.id not in with_way:
-            judged.append(without_way_back(step))
-            continue
+            lost = {each for each in map(subject, step.effects) if step.id in failed and destroyed.get(each, 0) > place}
+            if not promised(step := without_way_back(step, lost or None)):
+                judged.append(step)
+                continue
+            untried[step.id] = "a later step deletes part of what it would put back"
         gap = (f"the undo, since {untried[step.id]}",) if step.id in untried else ()
         record = Examined(about="way_back", searched=() if gap else ("the undo",), not_searched=gap)
         judged.append(step.model_copy(update={"examined": (*step.examined, record)}))
@@ -50,7 +59,7 @@ def tried(
 def _rehearsed(
     steps: Sequence[PlannedStep], bodies: Mapping[str, bytes], rehearse: Rehearse
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """By the step's id: why its undo fails, and why its undo could not be tried."""
+    """By the step's id: why its undo fails, and why it could not be tried."""
     results = [
         outcomes.untouched(step, "done", "").model_copy(update={"observed": step.effects, "way_back": step.way_back})
         for step in steps

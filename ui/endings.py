@@ -32,6 +32,15 @@ def nothing_found(receipt: ReceiptView) -> str:
     return "No effect was found." if any(each.acts for each in receipt.steps) else "Nothing was sent."
 
 
+def unconfirmed(plan: PlanView) -> list[str]:
+    """What the preview said of a step that is pending; and, if no person saw the preview, what it did not search."""
+    if not (plan.receipt and plan.rehearsal):
+        return []
+    pending = {each.id for each in plan.receipt.steps if each.outcome == "pending"}
+    awaited = [f"Pending: {each.sentence}" for each in grouped(e for e in plan.rehearsal.would if e.step in pending)]
+    return [*awaited, *(() if plan.receipt.approvals else wording.limits(plan.rehearsal))]
+
+
 def deeds(receipt: ReceiptView, is_undo: bool) -> list[Group]:
     """What happened, the weightiest first. An undo leads with what is back."""
 

@@ -18,7 +18,7 @@ def requests(rehearsal: RehearsalView) -> list[tuple[int, RehearsedStep, Request
 def ways_back(steps: Sequence[RehearsedStep | StepReport]) -> list[tuple[str, str, Sequence[Undoing]]]:
     """For each step that says: its name, a note, and the exact calls. The last step comes first."""
     return [
-        (step_name(step.id) if steps[1:] else "", step.way_back.note, step.way_back.steps)
+        (step_name(step.id) if steps[1:] else "", readable(step.way_back.note), step.way_back.steps)
         for step in reversed(steps)
         if step.way_back
     ]

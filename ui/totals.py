@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from foreshow.contracts.effects import Effect, Resource, is_aside, is_estimate, is_incidental, principal
+from foreshow.contracts.effects import Effect, Resource, distinct, is_aside, is_estimate, is_incidental, principal
 from foreshow.contracts.nouns import is_backup, named
 from foreshow.contracts.tally import contacted
 from foreshow.contracts.text import counted, size
@@ -12,6 +12,7 @@ from foreshow.contracts.views import RehearsalView
 from foreshow.ui import money, wording
 
 _CANCELLED = {"calendar.event": "meeting", "stripe.subscription": "subscription"}
+_SURE, _UNSURE = "will stop working", "may stop working"
 _VERBS = {"create": ("create", "created"), "update": ("change", "changed")}
 
 
@@ -54,7 +55,8 @@ def consequence(effects: Sequence[Effect]) -> str:
     counted_in = [effect for effect in removed if not _is_contents(effect)]
     for_good = _named([effect for effect in counted_in if effect.reversibility == "irreversible"])
     others = _named([effect for effect in counted_in if effect.reversibility != "irreversible"])
-    broken, at_risk = _breakages(effects)
+    harmed = _breakages(effects)
+    broken, at_risk = harmed.pop(_SURE, ""), harmed.pop(_UNSURE, "")
     meetings = Counter(
         e.change for e in effects if e.kind == "resource" and e.type == "calendar.event" and e.change != "delete"
     )
@@ -74,6 +76,7 @@ def consequence(effects: Sequence[Effect]) -> str:
         "open to the public" if any(effect.kind == "access" and effect.public for effect in effects) else "",
         f"break {broken}" if broken else "",
         f"risk breaking {at_risk}" if at_risk else "",
+        *(f"disturb {names}" for names in harmed.values()),
     ]
     mild = (f"{_VERBS[change][0]} {names}" for change, names in _changes(effects).items())
     said = ", ".join(filter(None, parts)) or ", ".join(mild) or "go ahead"
@@ -116,9 +119,7 @@ def _removals(effects: Sequence[Effect]) -> Iterator[Total]:
 
 
 def _harms(effects: Sequence[Effect]) -> Iterator[Total]:
-    for names, words in zip(_breakages(effects), ("will stop working", "may stop working"), strict=True):
-        if names:
-            yield Total(names, words, True)
+    yield from (Total(names, words, True) for words, names in _breakages(effects).items())
     if opened := {each.target for each in effects if each.kind == "access" and each.public}:
         types = {each.id: each.type for each in effects if each.kind == "resource"}
         yield Total(named((types.get(each, ""), 1) for each in sorted(opened)), "made public", True)
@@ -126,12 +127,17 @@ def _harms(effects: Sequence[Effect]) -> Iterator[Total]:
         yield Total(counted(unknown, "consequence"), "not known")
 
 
-def _breakages(effects: Sequence[Effect]) -> tuple[str, str]:
-    """What is sure to break, and what else may."""
-    every = [each for each in effects if each.kind == "breakage"]
-    sure = {(each.type, each.id): 1 for each in every if each.facts.get("certain", True)}
-    unsure = {(each.type, each.id): 1 for each in every if (each.type, each.id) not in sure}
-    return named((kind, 1) for kind, _ in sure), named((kind, 1) for kind, _ in unsure)
+def _breakages(effects: Sequence[Effect]) -> dict[str, str]:
+    """By what happens to them, the dependents that are harmed. Each counts once, under the worst that it suffers."""
+    every = (each for each in effects if each.kind == "breakage")
+    said = [(str(e.facts.get("harm", _SURE)) if e.facts.get("certain", True) else _UNSURE, e.type, e.id) for e in every]
+    worst: dict[tuple[str, str], str] = {}
+    for words, kind, name in sorted(said, key=lambda each: (each[0] != _SURE, each[0] == _UNSURE)):
+        worst.setdefault((kind, name), words)
+    return {
+        words: named((kind, 1) for (kind, _), own in worst.items() if own == words)
+        for words in dict.fromkeys(worst.values())
+    }
 
 
 def _changes(effects: Sequence[Effect]) -> dict[str, str]:
@@ -148,6 +154,4 @@ def _is_contents(effect: Resource) -> bool:
 
 
 def _named(effects: Sequence[Resource]) -> str:
-    """Two steps that change one thing count it once."""
-    distinct = {(each.account, each.type, each.id, str(each.facts.get("region"))): each for each in effects}
-    return named((each.type, each.count) for each in distinct.values())
+    return named((each.type, each.count) for each in distinct(effects))

@@ -121,7 +121,7 @@ def cautions(rehearsal: RehearsalView) -> list[Notice]:
         for each in alike:
             named = each.step in titles and not is_routine(code) and not (code == "duplicate_effect" and each.about)
             message = f"{in_quotes(brief(titles[each.step or '']))}: {each.message}" if named else each.message
-            found[message] = each.model_copy(update={"message": message})
+            found[message] = each.model_copy(update={"message": readable(message)})
     return list(found.values())
 
 
@@ -195,7 +195,8 @@ def label(effect: Effect, in_place: Mapping[str, str]) -> tuple[str, bool] | Non
     if effect.kind == "unknown":
         return None
     if effect.kind == "breakage":
-        return ("Stops working", True) if effect.facts.get("certain", True) else ("May stop working", False)
+        words = str(effect.facts.get("harm", "stops working")).capitalize()
+        return (words, True) if effect.facts.get("certain", True) else ("May stop working", False)
     if effect.kind == "money" and effect.estimate:
         return f"Estimate, at {effect.facts['prices']}" if "prices" in effect.facts else "Estimate", False
     if effect.kind == "access" and effect.public:

@@ -27,6 +27,9 @@ class Reading(Read[Query]):
     def __init__(self, account: Account) -> None:
         self._account, self.context = account, account.settings.allow_reads
 
+    def operation(self, params: Query) -> str:
+        return params.name
+
     def read(self, params: Query, wire: Wire) -> Page[Any]:
         try:
             aws = self._account.open(wire)

@@ -217,6 +217,10 @@ class Read(ABC, Generic[P]):
     @abstractmethod
     def read(self, params: P, wire: Wire) -> Page[Any] | Awaitable[Page[Any]]: ...
 
+    def operation(self, params: P) -> str:
+        """For a read that has many, the one that a policy can name."""
+        return self.name
+
 
 @dataclass(frozen=True)
 class Adapter(Generic[P]):

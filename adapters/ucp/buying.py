@@ -1,31 +1,29 @@
 """purchase.checkout. The daemon opens the checkout, and keeps its id from the agent, who could else change it."""
 
 import secrets
-import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from foreshow.adapters.kit import Action, Blocked, Examined, Rehearsed, Stage, Unreachable, Wire
-from foreshow.adapters.kit.errors import Refused
-from foreshow.adapters.ucp import checkout, disclosing, effects, ordering
+from foreshow.adapters.ucp import checkout, disclosing, effects, ordering, paying
+from foreshow.adapters.ucp.paying import Snapshot
 from foreshow.adapters.ucp.quote import Quote, address_text, link, text_of, well_formed
 from foreshow.adapters.ucp.settings import Settings, Text, chosen
-from foreshow.adapters.ucp.shop import Fields, Shop, complaint, messages, parsed
+from foreshow.adapters.ucp.shop import Fields, Shop, complaint, messages
 from foreshow.contracts.canonical import canonical, digest
 from foreshow.contracts.effects import Effect, Unknown
 from foreshow.contracts.model import Given, Json
 from foreshow.contracts.money import shown
-from foreshow.contracts.plan import Notice, PlannedStep, Request, WayBack
+from foreshow.contracts.plan import Notice, PlannedStep, Request
 from foreshow.contracts.receipt import Act, Outcome, Reply
 from foreshow.contracts.text import in_quotes
 
 _UNTOLD = "untold"  # a handle, held while the shop has yet to learn the buyer's details
-
 _ONLY_THE_AREA = "only your country, region and postal code, until you approve"
 
 
@@ -45,17 +43,6 @@ class BuyParams(Given):
     @property
     def counted(self) -> Counter[str]:
         return sum((Counter({each.id: each.quantity}) for each in self.items), Counter[str]())
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    shop: Shop
-    address: str | None = None  # labels
-    method: str | None = None
-    checkout: Fields | None = None
-    salt: str = ""
-    details: Fields = field(default_factory=dict)  # the address, and the email
-    is_told: bool = True  # the shop has those already
 
 
 class Buy(Action[BuyParams, Snapshot]):
@@ -170,7 +157,7 @@ class Buy(Action[BuyParams, Snapshot]):
         discloses = any(each.get("presentation") == "disclosure" for each in messages(fields, "warning"))
         is_ready = fields["status"] == "ready_for_complete" or _lacks_only_what_approval_gives(fields, snapshot.is_told)
         if snapshot.method and is_ready and not discloses:
-            return self._purchase(shared, quote, snapshot, stage)
+            return paying.purchase(self._settings, shared, quote, snapshot, stage)
         why = shop.without_the_owners(complaint(fields)) or (
             "the shop says so" if snapshot.method else "the config has no payment method"
         )
@@ -184,86 +171,10 @@ class Buy(Action[BuyParams, Snapshot]):
         return _left_to_a_person(shared, quote, why, ordering.where_to(finish_at, is_private))
 
     def execute(self, request: Request, wire: Wire) -> Reply:
-        shop, settings, sealed = Shop(self._settings, wire), self._settings, {"checkout": wire.handles["checkout"]}
-        if request.operation == "PUT":
-            sealed |= disclosing.in_full(settings, settings.addresses.get(str(request.params["address"])))
-        else:
-            if terms := request.params.get("only_if"):
-                ordering.require_as_quoted(shop, settings, terms, wire)
-            method = settings.payment_methods[str(request.params["payment_method"])]
-            sealed["token"] = method.token.get_secret_value().strip()
-            sealed |= {"brand": method.brand or "", "last_digits": method.last_digits or ""}
-        try:
-            answer = shop.channel.send(request, sealed)
-        except Refused as error:
-            raise Refused(shop.without_the_owners(str(error))) from None
-        said = parsed(answer)
-        # A shop has been seen to answer with another checkout's order.
-        order = (said.get("order") or {}).get("id") if said.get("id") == sealed["checkout"] else None
-        return Reply(
-            text=f"{answer.status} {shop.without_the_owners(complaint(said))}".strip(),
-            minted={"order": text_of(order)} if order else {},
-        )
+        return paying.send(self._settings, request, wire)
 
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
         return ordering.read_back(Shop(self._settings, wire), self._settings, step, acts[-1], wire)
-
-    def _purchase(
-        self, shared: Rehearsed[Snapshot], quote: Quote, snapshot: Snapshot, stage: Stage
-    ) -> Rehearsed[Snapshot]:
-        shop, label = snapshot.shop, str(snapshot.method)
-        first = [] if snapshot.is_told else [self._telling(quote, snapshot, stage)]
-        order = stage.minted(len(first), "order")
-        method, key = self._settings.payment_methods[label], str(uuid.UUID(stage.seed[:32], version=4))
-        params: Fields = {
-            "path": shop.path("/checkout-sessions/") + "{{sealed:checkout}}/complete",
-            "headers": shop.headers(key),
-            "json": checkout.completion(shop, label, method),
-            "payment_method": label,
-        }
-        if first:
-            params["only_if"] = {"address": snapshot.address, **ordering.terms(quote, shop)}
-        card = " ending ".join(filter(None, (method.brand, method.last_digits)))
-        known: Fields = {
-            "shop": shop.name,
-            "currency": quote.currency,
-            "address": effects.destination(quote, snapshot.salt),
-            "paid_with": f"the {method.type} {in_quotes(label)}",
-            "delivered_to": snapshot.address and in_quotes(snapshot.address),
-        }
-        unlocked = (
-            "The protocol cannot lock a total. Foreshow reads it again just before it buys, "
-            "and reports any change after that."
-        )
-        return replace(
-            shared,
-            requests=[
-                *first,
-                Request(endpoint=shop.channel.server.url, operation="POST", params=params, idempotency_key=key),
-            ],
-            effects=effects.bought(quote, order, known, done=False),
-            warnings=[*shared.warnings, Notice(code="total_not_locked", message=unlocked)],
-            relies={
-                **shared.relies,
-                "payment_method": digest(f"{snapshot.salt} {card} {method.token.get_secret_value()}".encode())[:23],
-            },
-            private={**shared.private, **({"Payment method": card} if card else {})},
-            yields={"id": order, "order": order},
-            memo={**shared.memo, "known": known},
-            way_back=WayBack(steps=(), note="Foreshow cannot cancel an order. A return or a refund is up to the shop."),
-        )
-
-    def _telling(self, quote: Quote, snapshot: Snapshot, stage: Stage) -> Request:
-        """The update that gives the shop the buyer's details, with marks in their place."""
-        shop, key = snapshot.shop, str(uuid.UUID(stage.seed[32:], version=4))
-        marks = {name: f"{{{{sealed:{name}}}}}" for name in snapshot.details}
-        params: Fields = {
-            "path": shop.path("/checkout-sessions/") + "{{sealed:checkout}}",
-            "headers": shop.headers(key),
-            "json": checkout.update(shop, self._settings, quote.fields, "{{sealed:checkout}}", marks),
-            "address": snapshot.address,
-        }
-        return Request(endpoint=shop.channel.server.url, operation="PUT", params=params, idempotency_key=key)
 
     def _cautions(self, quote: Quote, snapshot: Snapshot) -> Iterator[Notice]:
         shop, settings = snapshot.shop, self._settings

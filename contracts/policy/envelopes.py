@@ -7,7 +7,7 @@ from datetime import datetime, timedelta, tzinfo
 from functools import cached_property
 from itertools import chain
 
-from foreshow.contracts import protection, tally
+from foreshow.contracts import assurance, protection, tally
 from foreshow.contracts.clauses import Cap, Clause
 from foreshow.contracts.contract import Term
 from foreshow.contracts.effects import Effect, is_aside, principal
@@ -81,6 +81,8 @@ def outside(envelope: Envelope, case: Case) -> Iterator[str]:
         yield f"It does not cover {listing(others, 5)}."
     if (size := radius(case.effects)) > envelope.blast_radius:
         yield f"The blast radius is {size:,}, and it allows {envelope.blast_radius:,}."
+    if not is_of("breakage", envelope.effects) and (gaps := assurance.blind_deletions(case.steps)):
+        yield f"It does not cover breakage, which cannot be ruled out. {assurance.not_searched(gaps, 'breakage')}"
     resources = (each for each in case.effects if each.kind == "resource")
     yield from _beyond(envelope, case, [*resources])
     for name, value in new_values(case.effects):

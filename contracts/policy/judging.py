@@ -9,6 +9,7 @@ from foreshow.contracts.plan import Notice
 from foreshow.contracts.policy import envelopes, guards, quorum
 from foreshow.contracts.policy.envelopes import Case
 from foreshow.contracts.policy.model import Exemption, Forbid, Guard, Policy, is_of, placed, sort_of
+from foreshow.contracts.references import readable
 from foreshow.contracts.tally import moves
 from foreshow.contracts.text import counted, listing
 from foreshow.contracts.verdict import Check, Need, Verdict
@@ -105,9 +106,16 @@ class _Judging:
         passed, said = self._guarded(local)
         guarded = {name for each in local for name in each.accounts or ("",)} if hops else set()
         near = (step for step in self.case.steps if guarded & {"", step.account.casefold()})
-        if passed and not said and (gaps := [gap for step in near for gap in assurance.gaps(step, "breakage")]):
-            passed, said = False, ["A guarded resource may depend on it.", assurance.not_searched(gaps, "breakage")]
-        fine = f"Nothing within {counted(hops, 'hop')} is in a guarded state." if local else "No resource is guarded."
+        if passed and not said and (gaps := assurance.blind_deletions([*near])):
+            passed, said = (
+                False,
+                ["A guarded resource may depend on what it deletes.", assurance.not_searched(gaps, "breakage")],
+            )
+        fine = (
+            f"Nothing that was found within {counted(hops, 'hop')} is in a guarded state."
+            if local
+            else "No resource is guarded."
+        )
         return Check(name="dependencies", passed=passed, because=" ".join(said) or fine)
 
     def interaction(self) -> Check:
@@ -122,7 +130,7 @@ class _Judging:
             lasting = envelopes.lasting(step)
             named = [e for e in self.policy.exception if all(is_of(sort_of(x), e.irreversible) for x in lasting)]
             covered, why = self._exception([each for each in named if each.irreversible], lasting)
-            said.append(f"{trial[step.id]} {why}".strip())
+            said.append(readable(f"{trial[step.id]} {why}".strip()))
             passed = passed and covered
         because = (
             listing([*dict.fromkeys(said)], 3, " ") or "Its undo rehearses cleanly on the state that it would leave."

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
+from foreshow.contracts import assurance
 from foreshow.contracts.canonical import digest
 from foreshow.contracts.effects import Amount, Resource
 from foreshow.contracts.money import shown, value_of
@@ -27,7 +28,8 @@ def shape_of(steps: Sequence[PlannedStep]) -> Shape | None:
     targets = {_holder(each) or each.name for each in resources} if is_aimed else set()
     values, senders = envelopes.new_values(effects), envelopes.senders(effects)
     named = [*targets, *senders, *(value for _, value in values)]
-    if sorts & {"unknown", "breakage", "public access"} or len(named) > _MOST or any(map(_is_unfit, named)):
+    is_harmful = sorts & {"unknown", "breakage", "public access"} or assurance.blind_deletions(steps)
+    if is_harmful or len(named) > _MOST or any(map(_is_unfit, named)):
         return None
     flags = [str(each.facts.get("flags")) for each in resources if "flags" in each.facts]
     marks = {"unread": any("Seen" not in each for each in flags), "flagged": any("Flagged" in each for each in flags)}

@@ -59,7 +59,9 @@ def _plan(call: Call[Any]) -> PlanView:
 
 def _after(call: Call[Any], plan_id: str, while_in: Collection[Status], seconds: float) -> Wait[bytes]:
     view = call.daemon.queries.view
-    return call.daemon.waiting(call.caller, plan_id, while_in, seconds, lambda record: as_json(view(record)))
+    return call.daemon.waiting(
+        call.caller, plan_id, while_in, seconds, lambda record: as_json(view(call.caller, record))
+    )
 
 
 def _rehearsed(call: Call[Any], plan_id: str) -> Wait[bytes]:
@@ -92,7 +94,9 @@ def get_plan(call: Call[Waiting]) -> Wait[bytes]:
 @route("POST /v1/plans/{id}/approve", "approver", views.Approve, PlanView)
 def approve(call: Call[views.Approve]) -> PlanView:
     """Approve the plan with this digest. The daemon then executes it."""
-    return call.daemon.queries.view(call.daemon.lifecycle.approve(call.caller, call.path["id"], call.given.digest))
+    return call.daemon.queries.view(
+        call.caller, call.daemon.lifecycle.approve(call.caller, call.path["id"], call.given.digest)
+    )
 
 
 @route("POST /v1/plans/{id}/reject", "approver", views.Reject, PlanView)

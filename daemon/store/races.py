@@ -35,8 +35,13 @@ def add(connection: Connection, plan_id: str, race: Race) -> None:
     connection.execute(insert(races), {"plan_id": plan_id, "other": race.plan, "document": race.model_dump_json()})
 
 
-def of(connection: Connection, plan_id: str) -> list[tuple[Race, str]]:
-    """With plans that may still run, each with its agent."""
-    query = "SELECT document, agent, status FROM races CROSS JOIN plans WHERE plan_id = ? AND plans.id = other"
+def of(connection: Connection, plan_id: str) -> list[tuple[Race, str, bool]]:
+    """With plans that may still run or have run: each with its agent, and whether it has."""
+    query = "SELECT document, agent, status, modes FROM races CROSS JOIN plans WHERE plan_id = ? AND plans.id = other"
     rows = sql.run(connection, query, plan_id).fetchall()
-    return [(Race.model_validate_json(document), agent) for document, agent, status in rows if status in UNFINISHED]
+    found = ((document, agent, status in UNFINISHED, bool(modes.strip())) for document, agent, status, modes in rows)
+    return [
+        (Race.model_validate_json(text), agent, has_run)
+        for text, agent, may_run, has_run in found
+        if may_run or has_run
+    ]

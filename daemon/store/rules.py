@@ -11,7 +11,7 @@ from foreshow.contracts.contract import Rule
 from foreshow.contracts.tally import Use
 from foreshow.daemon.store import tables
 from foreshow.daemon.store.plans import Record
-from foreshow.daemon.store.sql import micros, run, value
+from foreshow.daemon.store.sql import column, micros, run, value
 from foreshow.daemon.store.tables import rules
 
 
@@ -84,6 +84,16 @@ def uses(connection: Connection, other_than: str, agent: str | None, since: date
     held = tables.uses.c
     query = select(held.document).where(held.plan_id != other_than, held.at > since)
     return [*map(Use.model_validate_json, connection.scalars(query.where(held.agent == agent) if agent else query))]
+
+
+def used_after(connection: Connection, moment: datetime) -> list[str]:
+    return column(connection, "SELECT plan_id FROM uses WHERE at > ?", micros(moment))
+
+
+def redate(connection: Connection, plan_id: str, at: datetime) -> None:
+    if used := use(connection, plan_id):
+        document = used.model_copy(update={"at": at}).model_dump_json()
+        run(connection, "UPDATE uses SET at = ?, document = ? WHERE plan_id = ?", micros(at), document, plan_id)
 
 
 def completed(connection: Connection, most: int) -> list[Use]:

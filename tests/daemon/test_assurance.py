@@ -8,7 +8,7 @@ import pytest
 from foreshow.adapters.kit import Examined, Unreachable
 from foreshow.daemon import execution
 from tests.support.daemon import outcomes, send, step
-from tests.support.mail import newsletter
+from tests.support.mail import letter, newsletter
 from tests.support.mcp import connected
 from tests.support.shelf import Shelf, put
 
@@ -48,11 +48,14 @@ def test_what_was_not_searched_is_said_everywhere_and_proves_nothing(gate, shelf
     assert [gap in each for each in (*shown(gate, {"id": told["plan_id"]}), told["message"])] == [True] * 3
     assert f"cannot be proved. Not searched: {gap}" in str(gate.propose(put(), clauses=[BREAKS], expect="blocked"))
     envelope = '[[envelope]]\nname = "Shelf"\neffects = ["update shelf.*"]\nblast_radius = 5\n'
-    for limit in ('within = [{ kind = "nothing_breaks" }]', '[[guard]]\nname = "G"\nstate = "freeze"\ntargets = ["x"]'):
-        gate.set_policy(envelope + limit)
-        assert gap in str(gate.propose(put("plans", limit))["consent"]["because"])
+    gate.set_policy(envelope + 'within = [{ kind = "nothing_breaks" }]')
+    assert gap in str(gate.propose(put("plans"))["consent"]["because"])
+    shelf.users, guard = [], '[[guard]]\nname = "G"\nstate = "freeze"\ntargets = ["x"]'
+    for name, policy in {"a": envelope, "b": envelope.replace('.*"]', '.*", "breakage"]') + guard}.items():
+        gate.set_policy(policy.replace("update", "delete"))
+        assert gap in str(gate.propose(put(name, None))["consent"]["because"])
     gate.set_policy(envelope)
-    gate.alone(put("other"))
+    assert gap in shown(gate, gate.alone(put("other")))[1]
 
 
 @pytest.mark.parametrize("undo", ["is missing", "is refused"])
@@ -135,3 +138,15 @@ def test_after_a_cut_each_repeated_mail_is_named_with_its_fate(daemon, smtp):
         ("step3", False, True),
     ]
     assert ("Offer 2" in warnings[1]["message"], "plan_" in warnings[1]["message"]) == (True, False)
+
+
+def test_mail_that_is_trashed_and_then_deleted_counts_once_and_the_rest_can_come_back(daemon, mailbox):
+    trash = step(
+        "mail.trash",
+        id="trash",
+        messages=[mailbox.add(letter(subject=each, Message_ID=f"<{each}@x>")) for each in "abc"],
+    )
+    plan = daemon.propose(trash, step("mail.delete", messages=[{"from_step": "trash", "field": "messages.0"}]))
+    assert "1 mail message destroyed · 2 mail messages removed · No undo for part of it" in shown(daemon, plan)[1]
+    daemon.approve(daemon.undo(daemon.approve(plan)))
+    assert sorted(mailbox.subjects()) == ["b", "c"]

@@ -145,7 +145,9 @@ class Test3ApprovalBindsOneDigest:
     @pytest.mark.parametrize("store", ["sqlite"])
     def test_a_plan_edited_in_the_store_does_not_run(self, daemon, smtp, table, column, ending):
         plan = daemon.propose(send())
-        tamper(daemon, f"UPDATE {table} SET {column} = CAST(replace({column}, 'kim@', 'eve@') AS BLOB)")
+        other = daemon.propose(send("eve@acme.example"))
+        edited = f"SELECT {column} FROM {table} WHERE plan_id = '{other['id']}' ORDER BY length({column}) DESC"
+        tamper(daemon, f"UPDATE {table} SET {column} = ({edited}) WHERE plan_id = '{plan['id']}'")
         daemon.approve(plan, ending)
         assert smtp.senders == []
 

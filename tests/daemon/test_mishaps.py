@@ -20,13 +20,20 @@ from tests.support.shelf import Shelf, put
 NOTE = step("note.send", "notes")
 
 
-def test_a_clock_that_is_behind_frees_no_cap(daemon, mailbox):
+@pytest.mark.parametrize("ahead", [timedelta(seconds=30), timedelta(days=2)])
+def test_a_clock_that_is_set_back_frees_no_cap_and_holds_none_for_longer(daemon, mailbox, ahead):
     cap = '{ kind = "max_deletions", count = 1, per = "day" }'
     daemon.set_policy(f'[[envelope]]\nname = "One"\neffects = ["delete mail.*"]\nblast_radius = 1\nwithin = [{cap}]')
     first, second = (step("mail.trash", messages=mailbox.add(newsletter(number))) for number in range(2))
+    daemon.skew = ahead
     daemon.alone(first)
-    daemon.skew = timedelta(seconds=-30)
-    assert "that makes 2" in str(daemon.propose(second)["consent"]["because"])
+    for hours in (0, 23):
+        daemon.skew = timedelta(hours=hours)
+        waiting = daemon.propose(second)
+        assert "that makes 2" in str(waiting["consent"]["because"])
+        daemon.tell(waiting, "reject")
+    daemon.skew = timedelta(hours=25)
+    daemon.alone(second)
 
 
 def test_a_clock_that_jumps_ahead_and_back_locks_nobody_out(daemon):

@@ -71,6 +71,16 @@ class Test11ReadingIsGovernedToo:
         assert self.ways(daemon, plan) == [403, 403, "blocked"]
         with connected(daemon.url, daemon.agent) as agent:
             assert "halted" in agent.error("mail_search")
+        asking = daemon.propose(step("mail.label", query={"text": "Hi"}, add="read"))
+        seen = [
+            asking,
+            *(
+                daemon.call("GET", f"/v1/plans{each}", daemon.agent).json
+                for each in ("?limit=1", f"/{asking['id']}/document")
+            ),
+        ]
+        assert ("Hello" in str(seen), "Hello" in str(daemon.get(asking))) == (False, True)
+        assert daemon.cli("show", asking["id"], token=daemon.agent).returncode == 0
         daemon.resume()
         assert self.ways(daemon, plan) == [200, 200, "awaiting_approval"]
 

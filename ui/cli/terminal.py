@@ -75,6 +75,7 @@ def receipt_lines(receipt: ReceiptView, everything: bool = False, plan: PlanView
         yield from _change_lines(group, everything)
         if everything and len(group.effects) > 1:
             yield from (f"      {effect.summary}" for effect in group.effects)
+    yield from (f"  {line}" for line in (endings.unconfirmed(plan) if plan else ()))
     yield from (f"  ! {line}" for line in (endings.left_undone(plan) if plan else ()))
     for step in wording.worth_explaining(receipt.steps):
         yield f"  ! {wording.step_name(step.id)}: {step.detail}"

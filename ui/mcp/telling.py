@@ -87,6 +87,7 @@ def plan_lines(plan: PlanView, notes: Sequence[str] = ()) -> Iterator[str]:
     where = (f"{wording.step_name(e.step)}: " if e.step else "" for e in plan.problems)
     yield from _section("Why:", [step + each.message for step, each in zip(where, plan.problems, strict=True)])
     if plan.receipt:
+        yield from endings.unconfirmed(plan)[:_MOST]
         yield from _receipt_lines(plan.receipt, bool(plan.undoes))
     elif plan.rehearsal and not plan.final:
         yield from _section("If it runs, it:", _sentences(plan.rehearsal.would))

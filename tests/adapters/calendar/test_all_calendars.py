@@ -130,6 +130,8 @@ def test_the_second_of_two_bookings_for_one_slot_is_stale(daemon, side, first):
     one, two = daemon.propose(book("Dentist", first)), daemon.propose(book())
     assert "races_with_plan" in codes(two)
     daemon.approve(one)
+    now = daemon.get(two)
+    assert ("races_with_plan" in codes(now), "No clash" in str(now["rehearsal"]["assurances"])) == (True, False)
     (problem,) = daemon.approve(two, "stale")["problems"]
     what = "“Dentist”" if first == "calendar" else "an event in the calendar home"
     assert f"It now clashes with {what} on Tue 4 Mar 2031, 15:00–16:00 CET." in problem["message"]

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.calendars import KIM, LEE, OWNER, SAM, ZoneInfo, calendar, resources, told
 from tests.support.daemon import codes, outcomes
+from tests.support.mcp import connected
 
 GUESTS = {KIM: "accepted", SAM: "declined"}
 # Four Mondays. The clocks go forward on the Sunday between the second and the third.
@@ -385,3 +386,19 @@ def test_text_stays_text_and_a_secret_stays_out_of_the_plan(run, daemon, side):
     )
     assert "secret_in_body" in codes(plan)
     assert secret.encode() not in daemon.call("GET", f"/v1/plans/{plan['id']}/document", daemon.approver).body
+
+
+def test_done_says_when_guests_were_not_told_and_an_undo_leads_with_what_is_back(daemon, run, side):
+    booked = run(calendar("create", **LUNCH, guests=[KIM]))
+    with connected(daemon.url, daemon.agent) as agent:
+        opening = agent.call("wait_for_plan", plan_id=booked["id"])["message"].splitlines()[0]
+        assert (opening.startswith("Done."), f"Nobody tells {KIM}" in opening) == (True, not side.mails)
+    cancelled = run(
+        calendar(
+            "cancel",
+            event=daemon.read("calendar.list", account="calendar", start="2031-03-17", end="2031-03-18")[0]["id"],
+        )
+    )
+    undone = run(undoing=cancelled)
+    lead = next(line for line in daemon.cli("show", undone["id"]).stdout.splitlines() if line.startswith("  * "))
+    assert next(each["summary"] for each in undone["receipt"]["did"] if each["kind"] == "resource") in lead

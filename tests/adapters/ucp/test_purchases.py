@@ -348,3 +348,11 @@ def test_history_shows_what_was_paid_and_a_pending_order_reads_as_pending(daemon
         daemon.cli("show", pending["id"]).stdout,
     ):
         assert ("not confirmed yet" in shown, "Stopped" in shown, "No effect" in shown) == (True, False, False)
+
+
+def test_no_checkout_is_opened_during_a_halt_and_one_is_still_cancelled(daemon, shop):
+    plan = daemon.propose(buy())
+    daemon.halt()
+    assert daemon.problem(buy())["code"] == "halted"
+    daemon.tell(plan, "reject")
+    eventually(lambda: states(shop) == ["canceled"])
