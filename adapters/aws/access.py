@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from foreshow.adapters.aws import issuers, policies
+from foreshow.adapters.aws import issuers, policies, redaction
 from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.policies import Grant
 from foreshow.adapters.aws.step import Step
@@ -15,6 +15,12 @@ _ESCALATING = [
     *(f"iam:{verb}{holder}Policy" for verb in ("Attach", "Put") for holder in ("User", "Role", "Group")),
     *(f"iam:{each}" for each in ("CreatePolicyVersion", "UpdateAssumeRolePolicy", "CreateAccessKey", "AddUserToGroup")),
 ]
+# The services that reach each type on behalf of any of their customers. Alexa names its source by a token.
+_DEPUTIES = {
+    "lambda.function": r"(?!alexa-).*\.amazonaws\.com",
+    "sqs.queue": r"(s3|sns)\.amazonaws\.com",
+    "sns.topic": r"s3\.amazonaws\.com",
+}
 
 
 def set_policy(step: Step, thing: Thing, document: str | None, field: str = "Policy") -> Change:
@@ -73,13 +79,15 @@ def compare(
         *((each, False) for each in policies.beyond(before, after)),
     ):
         who = called or str(holder) if holder else _who(grant, step.world.source.account)
+        if is_lent := _serves_any_account(grant, change.thing):
+            who += ", acting for any AWS account,"
         on = _list(grant.resources) if holder else str(change.thing)
-        what = f"{_list(grant.actions)} on {on}" + (", under a condition" if grant.condition else "")
+        what = f"{_list(grant.actions)} on {on}{_proviso(grant.condition)}"
         grantee = holder.arn or holder.id if holder else grant.principal
         facts: Fields = {"actions": [*grant.actions], "resources": [*grant.resources], "condition": grant.condition}
         if added and grant.allows:
             other = policies.account_of(grant.principal) not in (None, step.world.source.account)
-            change.opens(f"Allows {who} {what}.", grantee, grant.public, other_account=other, **facts)
+            change.opens(f"Allows {who} {what}.", grantee, grant.public or is_lent, other_account=other, **facts)
             if holder and (reach := _reach(grant)):
                 step.warn("administrator_access", f"This gives {who} {reach}.", holder)
         elif not added and not grant.allows:
@@ -122,6 +130,28 @@ def _who(grant: Grant, own: str) -> str:
     if account and grant.principal.endswith(":root"):
         return "this AWS account" if account == own else f"another AWS account ({account})"
     return brief(grant.principal, 200) + (", of another AWS account," if account not in (None, own) else "")
+
+
+def _serves_any_account(grant: Grant, target: Thing) -> bool:
+    """A stranger can point their own bucket, topic or API at the target, unless the grant names its source."""
+    services = _DEPUTIES.get(target.kind.label)
+    return bool(services and grant.allows and not grant.is_narrowed and re.fullmatch(services, grant.principal))
+
+
+def _proviso(condition: str) -> str:
+    said = [
+        f"{key} {_relation(operator)} {listing([brief(each, 120) for each in values], 3).replace(' and ', ' or ')}"
+        for operator, tests in json.loads(redaction.in_policy(condition) or "{}").items()
+        for key, values in tests.items()
+    ]
+    return f", if {listing(said, 4)}" if said else ""
+
+
+def _relation(operator: str) -> str:
+    plain = re.fullmatch(r"(?:ForAnyValue:)?(?:Bool|(?:String|Arn)?(Not)?(?:Equals|(Like)|(IpAddress)))", operator)
+    if not plain:
+        return f"passes {operator} for"
+    return "is" + " not" * bool(plain[1]) + " like" * bool(plain[2]) + " in" * bool(plain[3])
 
 
 def _list(patterns: tuple[str, ...]) -> str:

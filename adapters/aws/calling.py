@@ -6,16 +6,14 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
-from foreshow.adapters.aws import masks, narrowing, read_back, services
+from foreshow.adapters.aws import masks, narrowing, read_back, redaction, sealing, services
 from foreshow.adapters.aws.account import Account
 from foreshow.adapters.aws.nearby import nearby
 from foreshow.adapters.aws.params import Call, Restoration
 from foreshow.adapters.aws.preview import Preview, preview, tokens
-from foreshow.adapters.aws.readable import Path, is_withheld
 from foreshow.adapters.aws.replies import reply_of
-from foreshow.adapters.aws.step import NO_IDS, Ids
+from foreshow.adapters.aws.step import NO_IDS, Ids, Step
 from foreshow.adapters.aws.things import Fields, unborn
 from foreshow.adapters.aws.twin import Twin, parents_first
 from foreshow.adapters.aws.way_back import way_back
@@ -48,6 +46,7 @@ class Calling(Action[Call, Snapshot]):
     description = "Make one AWS call that changes something."
     params = Call
     id_params = ("params.*",)
+    shows_withheld = True  # to the approver, less its secrets
 
     def __init__(self, account: Account) -> None:
         self._account, self._settings = account, account.settings
@@ -91,16 +90,17 @@ class Calling(Action[Call, Snapshot]):
         exact, token = _exact(params, snapshot.identity.account, stage.seed)
         exact = {name: value for name, value in (exact | step.resolved).items() if value is not None}
         masks.refuse_any(exact, params.shape)
+        withheld = sealing.withheld(params, exact, stage.is_minted)
+        sealed = values.sealed(exact, params.shape, stage.salt, stage.is_minted, withheld.__contains__)
         twin = snapshot.twin if seen.modelled and snapshot.is_advised else None
         if twin:
-            warnings += twin.try_out(params, exact, seen)
+            warnings += twin.try_out(params, exact, sealed.body or b"", seen)
         elif not seen.modelled:
             self._require_allowed(params.name, stage)
             message = (
                 f"{params.name} was not rehearsed. Judge it by its exact request. Later steps do not allow for it."
             )
             warnings.append(Notice(code="not_modelled", message=message, about=(params.name,)))
-        sealed = values.sealed(exact, params.shape, stage.salt, stage.is_minted, partial(self._is_private, params))
         body = stage.keep(sealed.body, "nobody" if sealed.holds_secrets else "everyone") if sealed.body else None
         effects: list[Effect] = [_readable(effect) for change in step.changes for effect in change.effects]
         return Rehearsed(
@@ -108,13 +108,14 @@ class Calling(Action[Call, Snapshot]):
             effects=[*effects, *seen.unknowns],
             leaves=replace(snapshot, world=World(step.world.source, snapshot.world.region, step.world.changes)),
             warnings=warnings,
-            relies={"account": snapshot.identity.account, **step.relies},
+            relies={"account": snapshot.identity.account, **_relied_on(step)},
             yields=step.yields,
-            memo={"checks": read_back.checks(step.changes), "may_half_fail": step.may_half_fail},
+            memo={"checks": redaction.in_policies(read_back.checks(step.changes)), "may_half_fail": step.may_half_fail},
             operation=params.name,
             region=region,
             nearby=snapshot.near,
             where={"AWS account": snapshot.identity.account, "Region": region, "Acting as": caller},
+            private=sealing.for_approver(withheld) if self.shows_withheld else {},
             way_back=way_back(seen, stage),
             examined=seen.examined,
             isolation=twin.isolation if twin else None,
@@ -149,10 +150,6 @@ class Calling(Action[Call, Snapshot]):
             )
             for each in doomed
         ]
-
-    def _is_private(self, call: Call, path: Path) -> bool:
-        """What the agent wrote is shown to the approver, unless it is known to be a secret."""
-        return False
 
     def _first(self, wire: Wire) -> Snapshot:
         aws, settings = self._account.open(wire), self._settings
@@ -190,9 +187,7 @@ class Restoring(Calling):
     description = "Put back values that can be secrets."
     params = Restoration
     only_to_undo = True
-
-    def _is_private(self, call: Call, path: Path) -> bool:
-        return is_withheld(call.service, path)
+    shows_withheld = False
 
 
 def _exact(call: Call, account: str, seed: str) -> tuple[Fields, str | None]:
@@ -204,6 +199,14 @@ def _exact(call: Call, account: str, seed: str) -> tuple[Fields, str | None]:
 
 
 def _readable(effect: Effect) -> Effect:
-    if not unborn(effect.summary):
-        return effect
-    return effect.model_copy(update={"summary": readable(effect.summary)})
+    fields = ("facts", "before", "after") if effect.kind == "resource" else ("facts",)
+    shown = {name: redaction.in_policies(getattr(effect, name)) for name in fields}
+    summary = readable(effect.summary) if unborn(effect.summary) else effect.summary
+    return effect.model_copy(update=shown | {"summary": summary})
+
+
+def _relied_on(step: Step) -> Fields:
+    return {
+        name: value if redaction.in_policies(value) == value else step.fingerprint(value)
+        for name, value in step.relies.items()
+    }

@@ -8,6 +8,9 @@ from foreshow.adapters.aws.service import Harm
 from foreshow.adapters.aws.things import Fields, Thing, given
 from foreshow.contracts.effects import Access, Breakage, Effect, Hop, Resource
 
+# The words for a harm that is less than "will stop working", by the verb of its summary.
+_LESSER_HARMS = {"Interrupts": "will be down for a while", "Slows": "will slow down"}
+
 
 @dataclass
 class Change:
@@ -21,6 +24,7 @@ class Change:
     breaks: Literal["nothing", "maybe", "surely"] = "nothing"
     priced: bool = True
     hits: list[tuple[Thing, str, Harm]] = field(default_factory=list)  # dependents that the rule found itself
+    harmless: set[str] = field(default_factory=set)  # settings whose change the rule itself found to harm nothing
     # What is billed besides the resource's own price, in dollars a month. None if it is unpriced.
     surcharges: dict[str, Decimal | None] = field(default_factory=dict)
 
@@ -29,6 +33,10 @@ class Change:
         thing = self.before or self.after
         assert thing
         return thing
+
+    @property
+    def is_idle(self) -> bool:
+        return all(each.facts.get("unchanged") for each in self.effects)
 
     def loses(
         self, summary: str, what: str, count: int, size: int | None = None, name: str = "everything in", **facts: Any
@@ -61,12 +69,13 @@ class Change:
         """The resource itself stops working for a while, or works less well, though the call does not ask for that."""
         thing = self.thing
         self.breaks = "maybe" if self.breaks == "nothing" else self.breaks
+        harm = {"harm": _LESSER_HARMS[verb]} if is_sure and verb in _LESSER_HARMS else {}
         self.effects.append(
             Breakage(
                 summary=f"{verb if is_sure else 'May break'} {thing}: {because}.",
                 reversibility="compensable",
                 basis="inferred",
-                facts=facts_of(thing) | {"certain": is_sure, "hops": 0},
+                facts=facts_of(thing) | {"certain": is_sure, "hops": 0} | harm,
                 type=thing.kind.label,
                 id=thing.id,
                 name=thing.name,
@@ -74,6 +83,16 @@ class Change:
                 path=(Hop(type=thing.kind.label, id=thing.id, name=thing.name),),
             )
         )
+
+    def stops(self, because: str, verb: str = "Takes down") -> None:
+        """The resource itself does no more work, until another call changes that."""
+        self.breaks = "surely"
+        self.interrupts(because, verb=verb)
+        group = f"{verb} {{count}} {self.thing.kind.plural()}: {{names}}."
+        self.effects[-1] = self.effects[-1].model_copy(update={"group": group})
+
+    def add_facts(self, place: int, **facts: Any) -> None:
+        self.effects[place] = self.effects[place].model_copy(update={"facts": self.effects[place].facts | facts})
 
     def make_irreversible(self) -> None:
         self.effects = [
@@ -106,7 +125,7 @@ class Change:
 
 def facts_of(thing: Thing) -> Fields:
     facts = given({"region": thing.region, "arn": thing.arn, "tags": thing["Tags"]}, "region arn tags")
-    if thing.kind.label == "s3.object":
+    if thing.kind.label == "s3.object":  # a rule that has read the bucket puts its facts here
         facts["within"] = {"type": "s3.bucket", "name": thing.id.partition("/")[0], "tags_unread": True}
     if held := thing.info.get("CodeSha256") or thing.info.get("VersionIdsToStages"):
         facts["revision"] = held if isinstance(held, str) else " ".join(sorted(held))

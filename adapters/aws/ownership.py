@@ -16,9 +16,12 @@ def name_owners(step: Step) -> None:
         if not thing or thing.new or not thing.kind.in_stack or main.facts.get("unchanged"):
             continue
         if name := _owner(step, thing):
-            stack = Thing(KINDS["cloudformation.stack"], name, step.world.region, {})
-            change.hits.append((stack, "owns", "maybe"))
-            change.effects[0] = main.model_copy(update={"facts": main.facts | {"stack": name}})
+            change.add_facts(0, stack=name)
+            if main.kind == "resource" and main.change == "delete" and not main.approximate:
+                change.hits.append((Thing(KINDS["cloudformation.stack"], name, step.world.region, {}), "owns", "maybe"))
+            else:
+                said = f"{main.summary} The stack {name} owns it, and may put that back."
+                change.effects[0] = change.effects[0].model_copy(update={"summary": said})
 
 
 def _owner(step: Step, thing: Thing) -> str | None:

@@ -20,6 +20,7 @@ _NARROWING = frozenset(
     "aws:principalarn aws:principalaccount aws:principalorgid aws:principalorgpaths aws:userid aws:sourceip "
     "s3:dataaccesspointarn s3:dataaccesspointaccount kms:calleraccount".split()
 )
+_UNKNOWN = "<unknown>"  # stands for a policy variable whose value is not known here
 _MATCHING = re.compile(r"(ForAnyValue:)?((String|Arn)(Equals|Like)(IgnoreCase)?|IpAddress)")
 
 
@@ -34,12 +35,17 @@ class Grant:
     condition: str
 
     @property
-    def public(self) -> bool:
+    def is_narrowed(self) -> bool:
+        """Whether its condition ties it to a fixed account, organisation, source or network."""
         tests = _required(json.loads(self.condition or "{}"))
-        if not self.allows or any(key in _NARROWING and all(map(_fixed, values)) for key, values in tests.items()):
+        return any(key in _NARROWING and all(map(_fixed, values)) for key, values in tests.items())
+
+    @property
+    def public(self) -> bool:
+        if not self.allows or self.is_narrowed:
             return False
         if issuer := issuers.shared_issuer(self.principal):
-            return issuers.is_open(issuer, tests)
+            return issuers.is_open(issuer, _required(json.loads(self.condition or "{}")))
         return self.principal.startswith(("!", "*")) or bool(
             re.match(r"arn:[^:]*:(iam|sts)::[^:]*[*?]", self.principal)
         )
@@ -85,13 +91,21 @@ def beyond(these: list[Grant], those: list[Grant]) -> list[Grant]:
 def denies(policy: str | None, caller: str, action: str, resource: str) -> bool | None:
     """None if that turns on a condition that cannot be judged here."""
     verdicts: list[bool | None] = []
-    for statement in _statements(policy, "Deny"):
+    for written in _statements(policy, "Deny"):
+        statement = _filled(written, caller) if '"Version": "2012-10-17"' in (policy or "") else written
         about = _grants(statement)
         principals = {without_path(each.principal) for each in about}
         is_spared = f"!{without_path(caller)}" in principals
         named = not is_spared if "NotPrincipal" in statement else bool(_names(caller) & principals)
-        if named and about and applies(about[0].actions, action, True) and applies(about[0].resources, resource):
-            verdicts.append(_holds(statement.get("Condition", {}), caller))
+        if not (named and about and applies(about[0].actions, action, True)):
+            continue
+        holds = _holds(statement.get("Condition", {}), caller)
+        least, most = (
+            applies(tuple(each.replace(_UNKNOWN, stand_in) for each in about[0].resources), resource)
+            for stand_in in (_UNKNOWN, "*")
+        )
+        if least or most:
+            verdicts.append(holds if holds is False or least == most else None)
     return True if True in verdicts else None if None in verdicts else False
 
 
@@ -176,9 +190,22 @@ def _fixed(value: str) -> bool:
         return not re.search(r"[*?]|\$\{", value) or bool(re.match(r"arn:[^:]*:[^:]*:[^:]*:\d{12}:", value))
 
 
+def _context(caller: str) -> dict[str, str | None]:
+    """What is known of Foreshow's own requests. They go over TLS, to resources of the caller's account."""
+    own = dict.fromkeys(("aws:principalaccount", "aws:resourceaccount", "s3:resourceaccount"), account_of(caller))
+    return {**own, "aws:securetransport": "true", "aws:principalisawsservice": "false", "aws:principalarn": caller}
+
+
+def _filled(statement: dict[str, Any], caller: str) -> dict[str, Any]:
+    """With a value for each policy variable. In a policy of the older version they are only text."""
+    known = _context(caller)
+    text = re.sub(r'\$\{([^}"\\]*)\}', lambda found: known.get(found[1].lower()) or _UNKNOWN, json.dumps(statement))
+    return dict(json.loads(text))
+
+
 def _holds(condition: dict[str, dict[str, list[str]]], caller: str) -> bool | None:
     """AWS is always called over TLS 1.2 or later."""
-    known = {"aws:securetransport": "true", "aws:principalarn": caller, "aws:principalaccount": account_of(caller)}
+    known = _context(caller)
     results: list[bool | None] = []
     for operator, tests in condition.items():
         plain = re.fullmatch(r"(Bool|(?:String|Arn)(Not)?(?:Equals|Like))(IfExists)?", operator)
@@ -187,7 +214,9 @@ def _holds(condition: dict[str, dict[str, list[str]]], caller: str) -> bool | No
             if (operator, key.lower()) == ("NumericLessThan", "s3:tlsversion") and max(values) <= "1.2":
                 results.append(False)
                 continue
-            results.append(applies(tuple(values), actual) != bool(plain[2]) if plain and actual else None)
+            matches = bool(actual) and applies(tuple(values), actual or "")
+            is_known = actual and (matches or not any(_UNKNOWN in each for each in values))
+            results.append(matches != bool(plain[2]) if plain and is_known else None)
     return False if False in results else None if None in results else True
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from foreshow.adapters.aws import costs, graph, lockout, other_settings, ownership, scope, services
+from foreshow.adapters.aws import costs, graph, lockout, other_settings, ownership, scope, services, settings
 from foreshow.adapters.aws.params import Call, Restoration
 from foreshow.adapters.aws.step import Ids, Step
 from foreshow.adapters.aws.world import World
@@ -46,11 +46,14 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
     if not rule or not step.changes:
         unknown = _unknown(f"what {call.name} does", "Foreshow has no rule for this call.", _ANYTHING)
         return Preview(step, before, [unknown])
+    busy = {change.thing.key for change in step.changes if not change.is_idle}
+    step.changes = [change for change in step.changes if not (change.is_idle and change.thing.key in busy)]
     if others := sorted(step.unseen - {*tokens(call), *_ABOUT_THE_REQUEST}):
         other_settings.allow_for(step, call, others)
     lockout.allow_for_lockout(step)
     ownership.name_owners(step)
     for change in step.changes:
+        settings.show_steep_cuts(change)
         if not step.way_back:
             change.make_irreversible()
         costs.add_cost(change)

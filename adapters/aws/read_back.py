@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from foreshow.adapters.aws import wording
+from foreshow.adapters.aws import redaction, wording
 from foreshow.adapters.aws.change import Change, facts_of
 from foreshow.adapters.aws.things import KINDS, Fields, Thing, given, unborn
 from foreshow.adapters.aws.world import World
@@ -107,6 +107,7 @@ def _with_ids_by_token(step: PlannedStep, act: Act, world: World) -> PlannedStep
 
 
 def _same(expected: Any, found: Any) -> bool:
+    found = redaction.in_policies(found)  # as the plan holds it
     if isinstance(expected, list) and isinstance(found, list):
         return sorted(map(str, expected)) == sorted(map(str, found))
     return bool(expected == found)
@@ -148,6 +149,6 @@ def _instead(rehearsed: Effect, check: Fields, thing: Thing | None) -> list[Effe
             id=thing.id,
             name=thing.name,
             before=before,
-            after=after,
+            after=redaction.in_policies(after),
         )
     ]

@@ -4,6 +4,7 @@ The replies of the operations in `_REVIEWED` pass, less the fields that are name
 numbers, times, tags and fields such as ids, names and states pass.
 """
 
+import json
 import re
 from fnmatch import fnmatchcase
 from functools import cache
@@ -11,7 +12,9 @@ from typing import NamedTuple
 
 from botocore.model import Shape
 
+from foreshow.adapters.aws import redaction
 from foreshow.adapters.kit.aws import catalogue
+from foreshow.adapters.kit.aws.values import SEALED
 
 Path = tuple[str | int, ...]
 
@@ -89,6 +92,8 @@ _PLAIN = re.compile(
 _TAGS = re.compile(r"(resource)?tags?(list|set)?", re.IGNORECASE)
 _PLACE = re.compile(r"(endpoint|url|uri)s?$", re.IGNORECASE)
 _HOST = re.compile(r"(\w+://)?[\w.-]+(:\d+)?/?")  # a path or a query can be all that it takes to get in
+_PROBES = ("ResourcePath", "HealthCheckPath", "Target")  # a health check's query can hold its key
+_IMAGE_SETTINGS = re.compile(r'"(v1Compatibility|Env|data)"')  # a manifest that embeds the image's environment
 
 
 def gives_only_secrets(service: str, operation: str) -> bool:
@@ -107,6 +112,20 @@ def is_safe(service: str, operation: str, value: object, shape: Shape, path: Pat
     if not isinstance(value, str) or _is_named_by_a_user(service, operation, path):
         return False
     return bool(_PLAIN.search(names[-1]) or (_PLACE.search(names[-1]) and _HOST.fullmatch(value)))
+
+
+def without_secret_parts(value: object, path: Path) -> object:
+    """For a value that is safe as a whole."""
+    name = path[-1] if path else ""
+    if isinstance(value, dict):  # botocore parses IAM's policies
+        return json.loads(redaction.in_policy(json.dumps(value)))
+    if not isinstance(value, str):
+        return value
+    if name == "imageManifest" and _IMAGE_SETTINGS.search(value):
+        return SEALED
+    if name in _PROBES and "?" in value:
+        return f"{value.partition('?')[0]}?{SEALED}"
+    return redaction.in_policy(value)
 
 
 def is_withheld(service: str, path: Path) -> bool:

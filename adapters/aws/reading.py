@@ -63,4 +63,6 @@ def _shown(query: Query, is_allowed: bool, value: Any, shape: Shape, path: reada
         return values.SEALED
     if isinstance(value, bytes):
         return {"base64": base64.b64encode(value).decode()}
-    return value.isoformat() if isinstance(value, datetime) else value
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return value if is_allowed else readable.without_secret_parts(value, path)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from foreshow.adapters.aws import settings
 from foreshow.adapters.aws.change import Change
 from foreshow.contracts.plan import Examined
 from foreshow.contracts.text import listing
@@ -81,11 +82,8 @@ def examined(changes: Sequence[Change], searches: Iterable[Search], unsearched: 
     covered = {plural: found - missed.get(plural, set()) for plural, found in regions[True].items()}
     labels = (change.thing.kind.label for change in changes if _takes_away(change))
     unseen = (user for label in dict.fromkeys(labels) for user in UNSEEN_USERS.get(label, _UNLISTED))
-    return Examined(
-        about="breakage",
-        searched=_phrases(covered),
-        not_searched=tuple(dict.fromkeys((*_phrases(missed), *unsearched, *unseen))),
-    )
+    not_searched = tuple(dict.fromkeys((*_phrases(missed), *unsearched, *unseen)))
+    return Examined(about="breakage", searched=_phrases(covered), not_searched=not_searched or _unasked(changes))
 
 
 def in_regions(regions: Iterable[str]) -> str:
@@ -96,6 +94,13 @@ def in_regions(regions: Iterable[str]) -> str:
 
 def _phrases(regions: dict[str, set[str]]) -> tuple[str, ...]:
     return tuple(plural + in_regions(found) for plural, found in sorted(regions.items()) if found)
+
+
+def _unasked(changes: Sequence[Change]) -> tuple[str, ...]:
+    """An update that set off no search is clear only if each of its settings is known to be harmless."""
+    updates = (each for each in changes if not (each.thing.new or each.hits) and each.breaks == "nothing")
+    names = [*dict.fromkeys(name for each in updates for name in settings.unproven(each))]
+    return (f"whatever relies on the present {listing(names, 5)}",) if names else ()
 
 
 def _takes_away(change: Change) -> bool:

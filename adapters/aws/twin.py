@@ -47,7 +47,7 @@ class Twin:
         self._process, self.isolation = process, process.isolation
         self._ids: dict[str, str] = {}
 
-    def try_out(self, call: Call, exact: Fields, seen: Preview) -> list[Notice]:
+    def try_out(self, call: Call, exact: Fields, sealed: bytes, seen: Preview) -> list[Notice]:
         """Raises `Blocked` if the copy refuses the call itself. Gives a warning if it ends otherwise than the rules."""
         step, account = seen.step, seen.before.source.account
         self._ids = {}
@@ -63,7 +63,7 @@ class Twin:
         try:
             self._call(call.service, call.operation, step.world.region, exact)
         except AwsError as error:
-            said = values.scrubbed(f"{error.code}: {error.message}", exact, call.shape)
+            said = values.scrubbed(f"{error.code}: {error.message}", exact, call.shape, sealed)
             if step.twin_errs:
                 return []
             if error.code == "NotSupported" or ABSENT.search(error.code) or len(step.read) > _MOST:

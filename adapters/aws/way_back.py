@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from foreshow.adapters.aws import redaction
 from foreshow.adapters.aws.preview import Preview
 from foreshow.adapters.aws.things import Fields, Private
 from foreshow.adapters.kit import Stage
@@ -36,4 +37,5 @@ def _without_secrets(value: Any, stage: Stage) -> Any:
         return {key: _without_secrets(each, stage) for key, each in value.items()}
     if isinstance(value, list):
         return [_without_secrets(each, stage) for each in value]
-    return stage.keep_secret(value) if isinstance(value, Private) else value
+    is_secret = isinstance(value, Private) or (isinstance(value, str) and redaction.in_policy(value) != value)
+    return stage.keep_secret(value) if is_secret else value

@@ -164,7 +164,8 @@ def resize(step: Step) -> None:
             fewer,
             name="instances of",
         )
-        change.breaks = "nothing" if stay else "surely"
+        if not stay:
+            change.stops("it has no instance left")
         step.way_back_note = "It starts new instances. What the old ones held is lost."
     step.undo("UpdateAutoScalingGroup", AutoScalingGroupName=thing.id, **given(thing, _SIZES))
     step.twin_errs = True  # its groups are empty, and it would launch each instance

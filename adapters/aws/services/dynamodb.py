@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import Any
 
 from foreshow.adapters.aws import prices, wording
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, link
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, present, tag_list, tags_of
@@ -104,6 +105,8 @@ class Table(Kind):
             length,
             "{total} items ({bytes})",
         )
+        if thing["PointInTimeRecovery"]:
+            _lose_recovery_points(change, "all recovery points", ", except for one backup that AWS keeps for 35 days")
         if count == 0:
             step.warn("last_backup", f"There is no backup of {thing}, so its items are gone for good.", thing)
 
@@ -129,6 +132,11 @@ class Backup(Kind):
     @classmethod
     def name(cls, thing: Thing) -> str:
         return str(thing["BackupName"])
+
+
+def _lose_recovery_points(change: Change, which: str, detail: str = "") -> None:
+    change.loses(f"Deletes {which} of {change.thing}{detail}.", Backup.label, 1, name="the recovery points of")
+    change.effects[-1] = change.effects[-1].model_copy(update={"id": f"{change.thing.id}/*?recovery"})
 
 
 def backups(step: Step, table: str) -> tuple[list[Thing], int | None]:
@@ -216,8 +224,12 @@ def set_recovery(step: Step) -> None:
     )
     after = {"PointInTimeRecovery": on} | given(asked if on else {}, "RecoveryPeriodInDays")
     loses = was and (not on or after.get("RecoveryPeriodInDays", old) < old)
-    lost = f" {'The older' if on else 'All'} points to recover to are lost." if loses else ""
-    change = step.update(thing, changed(thing, after) + lost, after, "irreversible" if loses else "reversible")
+    change = step.update(thing, changed(thing, after), after, "irreversible" if loses else "reversible")
+    if loses and on:
+        days = counted(after["RecoveryPeriodInDays"], "day")
+        _lose_recovery_points(change, "the recovery points", f" that are older than {days}")
+    elif loses:
+        _lose_recovery_points(change, "all recovery points")
     before = {"PointInTimeRecoveryEnabled": was} | ({"RecoveryPeriodInDays": old} if was else {})
     step.undo(step.operation, TableName=change.thing.id, **{_RECOVERY: before})
     step.way_back_note = "The points that are lost do not return." if loses else ""

@@ -182,6 +182,7 @@ def stop_instances(step: Step) -> None:
         if group:
             _lose_to_group(step, change, group)
             continue
+        change.stops("it serves nothing until it is started")
         step.undo("StartInstances", InstanceIds=[thing.id])
         if thing["PublicIpAddress"] and not _addresses(step, thing):
             step.way_back_note = "An instance with no Elastic IP comes back at another public address."

@@ -4,6 +4,7 @@ from foreshow.adapters.aws import access
 from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, users
 from foreshow.adapters.aws.services.ec2 import PROVISIONED, Image, Instance, Snapshot, Volume, tags_for, where
+from foreshow.adapters.aws.settings import is_steep
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import Thing, given, present, unborn
 from foreshow.adapters.aws.wording import GIB
@@ -152,7 +153,7 @@ def detach_volume(step: Step) -> None:
 
 @ec2.rule("ModifyVolume")
 def modify_volume(step: Step) -> None:
-    """Shows the cost, and the speed that a new type's defaults take away. A volume can grow, and never shrink."""
+    """Shows the cost, and the speed that a new type or a steep cut takes away. A volume can grow, and never shrink."""
     thing, after = step.need(Volume, step["VolumeId"]), step.given("Size VolumeType Iops Throughput")
     kind, length = after.get("VolumeType", thing["VolumeType"]), after.get("Size", thing["Size"])
     if length < thing["Size"]:
@@ -170,11 +171,14 @@ def modify_volume(step: Step) -> None:
     change = step.update(thing, changed(thing, after), after, "irreversible" if grows else "reversible")
     assert change.after
     old, new = _speed(thing), _speed(change.after)
-    falls = [f"from {old[name]:,} to {new[name]:,} {_UNITS[name]}" for name in left_out if new[name] < 0.9 * old[name]]
-    if falls:
+    lower = [name for name in new if new[name] < 0.9 * old[name]]
+    at_default = [name for name in new if kind != thing["VolumeType"] and after.get(name) in (None, defaults[name])]
+    felt = (name for name in lower if name in at_default or is_steep(old[name], new[name]))
+    if falls := [f"from {old[name]:,} to {new[name]:,} {_UNITS[name]}" for name in felt]:
         change.interrupts(f"as {kind} it falls {', and '.join(falls)}", verb="Slows")
-    elif any(new[name] < 0.9 * old[name] for name in new):
+    if lower:
         step.unsearched.append("work that needs the volume's present speed")
+    change.harmless |= {"VolumeType", "Iops", "Throughput"}  # they matter only for its speed
     if back := given(thing, " ".join(sorted(after.keys() - {"Size"}))):
         step.undo("ModifyVolume", VolumeId=thing.id, **back)
     step.way_back_note = "A volume cannot shrink again." if grows else "AWS first has to finish this modification."

@@ -208,7 +208,7 @@ def delete_service(step: Step) -> None:
 
 @ecs.rule("UpdateService", also="iam:PassRole")
 def update_service(step: Step) -> None:
-    """Its number of tasks and their definition. With none, what it serves breaks."""
+    """Its number of tasks and their definition. With none, it is down, and what it serves breaks."""
     thing, after = _service(step), step.given("desiredCount")
     roles = thing["Roles"] or ()
     if step["taskDefinition"]:
@@ -218,7 +218,8 @@ def update_service(step: Step) -> None:
         change = step.update(thing, changed(thing, after), after)
         for role in sorted({*(thing["Roles"] or ())} - {*roles}):
             change.opens(f"Lets the tasks of {thing} act as the role {_short(role)}.", thing.arn)
-        change.breaks = "surely" if thing["desiredCount"] and after.get("desiredCount") == 0 else "nothing"
+        if thing["desiredCount"] and after.get("desiredCount") == 0:
+            change.stops("it has no task left")
         if after.get("taskDefinition", thing["taskDefinition"]) != thing["taskDefinition"]:
             _replace_tasks(step, change)
         elif 0 < after.get("desiredCount", 0) < (thing["desiredCount"] or 0):

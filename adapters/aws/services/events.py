@@ -179,8 +179,16 @@ def switch(step: Step) -> None:
     """Shows the targets that stop getting events."""
     thing, verb = _rule(step), step.operation.removesuffix("Rule")
     change = step.update(thing, f"{verb}s {thing}.", {"State": f"{verb}d".upper()})
-    _cut_off(step, change, thing["Targets"].values() if (verb, thing["State"]) == ("Disable", "ENABLED") else ())
-    step.undo("EnableRule" if verb == "Disable" else "DisableRule", **_naming(thing.id))
+    has_all_events = thing["State"] not in ("ENABLED", "DISABLED")  # also CloudTrail's read-only ones
+    if verb == "Disable" and thing["State"] != "DISABLED":
+        _cut_off(step, change, thing["Targets"].values())
+    elif has_all_events:
+        _cut_off(step, change, thing["Targets"].values(), "maybe")
+    change.harmless.add("State")  # all that depends on a rule is among its targets
+    if has_all_events:
+        step.way_back += Rule.recreate(thing)
+    else:
+        step.undo("EnableRule" if verb == "Disable" else "DisableRule", **_naming(thing.id))
 
 
 @events.rule("PutRule", plain="Tags", also="events:TagResource iam:PassRole")
@@ -207,8 +215,11 @@ def put_rule(step: Step) -> None:
         thing = _rule(step)
         change = step.update(thing, changed(thing, state), state)
         step.unseen.discard("Tags")  # AWS ignores them for a rule that exists
-        if any(thing[field] != value for field, value in state.items() if field != "Description"):
+        differing = {field for field, value in state.items() if thing[field] != value} - {"Description"}
+        if differing and thing["State"] != "DISABLED":
             _cut_off(step, change, thing["Targets"].values())
+        elif differing == {"State"}:
+            change.harmless.add("State")
         step.way_back += Rule.recreate(thing)
     else:
         step.create(Rule, name, state | {"Targets": {}}, Arn=arn)

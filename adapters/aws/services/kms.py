@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import Any
 
 from foreshow.adapters.aws import access, policies, prices
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service
 from foreshow.adapters.aws.step import Step
 from foreshow.adapters.aws.things import ApiCall, Kind, Thing, tags_of
@@ -73,11 +74,25 @@ class Key(Kind):
 
 def require_usable(step: Step, name: str | None) -> None:
     """For a call that encrypts with this key at once. AWS's own keys, and other accounts', are left to AWS."""
-    owner = name.split(":")[4:5] if name and name.startswith("arn:") else []
-    if not name or "alias/aws/" in name or owner not in ([], [step.world.source.account]):
-        return
-    if key := step.world.look(Key, name):
+    if key := _own_key(step, name):
         step.require_status(key, "Enabled", "Updating")
+
+
+def show_unusable(step: Step, change: Change, name: str) -> None:
+    """For a queue or a topic, which takes any key and fails only when a message is sent."""
+    if (key := _own_key(step, name)) and key["KeyState"] not in ("Enabled", "Updating"):
+        change.stops(f"it can take no message, as {key} is {key['KeyState']}", verb="Breaks")
+    elif not key and _is_own(step, name) and not step.world.gaps:
+        change.stops(f"it can take no message, as there is no key {name}", verb="Breaks")
+
+
+def _is_own(step: Step, name: str) -> bool:
+    owner = name.split(":")[4:5] if name.startswith("arn:") else []
+    return "alias/aws/" not in name and owner in ([], [step.world.source.account])
+
+
+def _own_key(step: Step, name: str | None) -> Thing | None:
+    return step.world.look(Key, name) if name and _is_own(step, name) else None
 
 
 def _unseen_uses(step: Step, thing: Thing) -> None:

@@ -137,7 +137,7 @@ def split_name(name: str) -> tuple[str, str | None]:
     return function, qualifier or None
 
 
-def _consumers(world: World, source: Thing) -> list[Thing]:
+def consumers(world: World, source: Thing) -> list[Thing]:
     arns = {source.arn, source["LatestStreamArn"]} - {None}
     narrowing = {"EventSourceArn": source["LatestStreamArn"] or source.arn}
     if source.kind.label == "dynamodb.table" and len(arns) == 1:
@@ -174,7 +174,7 @@ link(
 )
 link(LogGroup, "may stream to", "lambda.function", find=_log_sources, harm="maybe")
 link(Function, "runs as", "iam.role", by="Role")
-link(Function, "is triggered by", "sqs.queue dynamodb.table", find=_consumers, harm="starved")
+link(Function, "is triggered by", "sqs.queue dynamodb.table", find=consumers, harm="starved")
 link(
     Function,
     "sends its failed events to",

@@ -1,11 +1,12 @@
 """Making, changing and deleting Lambda functions."""
 
 from foreshow.adapters.aws import policies
+from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.services.iam import Role
 from foreshow.adapters.aws.services.lambda_ import Function, Trigger, lambda_, need_function, split_name
 from foreshow.adapters.aws.services.lambda_variables import asked_variables, holding, replace_variables
 from foreshow.adapters.aws.step import Step, changed
-from foreshow.adapters.aws.things import Fields, Thing, given
+from foreshow.adapters.aws.things import KINDS, Fields, Thing, given
 from foreshow.contracts.text import counted, listing
 
 
@@ -73,10 +74,28 @@ def configure_function(step: Step) -> None:
             change.interrupts(f"its code has not been tried with the new {listing(others, 3).lower()}", is_sure=False)
         if any(after[name] < (thing[name] or 0) for name in after.keys() & {"MemorySize", "Timeout"}):
             step.unsearched.append("invocations that need more memory or time")
+        if after.get("Timeout", 0) > (thing["Timeout"] or 3):
+            _outlast_queues(step, change, after["Timeout"])
         thing = change.after or thing
     if step["Environment"] is not None:
         back |= replace_variables(step, thing)
     step.undo(step.operation, FunctionName=thing.id, **back)
+
+
+def _outlast_queues(step: Step, change: Change, timeout: int) -> None:
+    """Lambda checks this only when a trigger is made or changed."""
+    name = change.thing.id
+    for trigger in step.world.find(Trigger, lambda each: each["Function"] == name, FunctionName=name):
+        source = trigger["EventSourceArn"] or ""
+        if ":sqs:" not in source:
+            continue
+        if f":{step.world.source.account}:" not in source:
+            step.unsearched.append("its queues in other accounts")
+        elif (queue := step.world.look(KINDS["sqs.queue"], source)) and (
+            hidden := int(queue["VisibilityTimeout"] or 30)
+        ) < timeout:
+            because = f"it can then run longer than the {hidden} seconds for which {queue} hides a message"
+            change.interrupts(f"{because}, and so get the message twice", is_sure=False)
 
 
 @lambda_.rule("PutFunctionConcurrency DeleteFunctionConcurrency")
@@ -86,8 +105,7 @@ def set_concurrency(step: Step) -> None:
     summary = f"Stops {thing}, by a concurrency of 0." if after["Concurrency"] == 0 else changed(thing, after)
     change, limit = step.update(thing, summary, after), after["Concurrency"]
     if limit == 0 and thing["Concurrency"] != 0:
-        change.breaks = "surely"
-        change.interrupts("every invocation is throttled", verb="Breaks")
+        change.stops("every invocation is throttled", verb="Breaks")
     elif limit and limit < (thing["Concurrency"] or limit + 1):
         step.unsearched.append("traffic above the new limit")
     if thing["Concurrency"] is None:

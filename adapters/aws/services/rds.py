@@ -102,7 +102,7 @@ class Database(Server):
             world,
             item
             | pending
-            | {"Pending": pending, "DBSubnetGroupName": item.get("DBSubnetGroup", {}).get("DBSubnetGroupName")},
+            | {"Pending": _waiting(item), "DBSubnetGroupName": item.get("DBSubnetGroup", {}).get("DBSubnetGroupName")},
             DBClusterIdentifier=item.get("DBClusterIdentifier") or None,
             ReplicaOf=item.get("ReadReplicaSourceDBInstanceIdentifier") or None,
         )
@@ -154,6 +154,12 @@ class Database(Server):
 DEFERRED = "DBInstanceClass AllocatedStorage MultiAZ BackupRetentionPeriod EngineVersion StorageType Iops"
 
 
+def _waiting(item: Fields) -> list[str]:
+    """The names of the changes that the next ApplyImmediately sets off. A password never waits for that."""
+    pending = item.get("PendingModifiedValues", {})
+    return sorted(given(pending, " ".join(pending.keys() - {"MasterUserPassword", "PendingCloudwatchLogsExports"})))
+
+
 class Cluster(Server):
     label, noun, in_stack, backup, billed = (
         "rds.cluster",
@@ -167,7 +173,7 @@ class Cluster(Server):
 
     @classmethod
     def parse(cls, world: World, item: Fields) -> Thing:
-        return cls.of(world, item | {"DBSubnetGroupName": item.get("DBSubnetGroup")})
+        return cls.of(world, item | {"Pending": _waiting(item), "DBSubnetGroupName": item.get("DBSubnetGroup")})
 
     @classmethod
     def aliases(cls, thing: Thing) -> Iterable[str | None]:

@@ -24,6 +24,16 @@ _AT_BIRTH = (
     "StorageEncrypted KmsKeyId AvailabilityZone AvailabilityZones DBParameterGroupName LicenseModel "
     "DBClusterParameterGroupName EnableCloudwatchLogsExports EnableIAMDatabaseAuthentication EngineMode"
 )
+_OUTAGES = {
+    "DBInstanceClass": "class",
+    "EngineVersion": "version",
+    "Port": "port",
+    "DBSubnetGroupName": "network",
+    "DBInstanceIdentifier": "name",
+    "DBClusterIdentifier": "name",
+    "CACertificateIdentifier": "certificate",
+    "ProcessorFeatures": "processor",
+}
 
 
 def _server(step: Step) -> type[Server]:
@@ -105,11 +115,11 @@ def modify(step: Step) -> None:
         password = {"MasterUserPassword": step.overwritten("MasterUserPassword")}
         step.touch(thing, f"Changes the master password of {thing}.", password, "irreversible").breaks = "maybe"
         step.way_back_note = "The old password cannot be read, so it cannot be put back."
-    if not after:
-        return
     differs = {name for name, value in after.items() if value != thing[name]}
     # A database is read as if its waiting changes had been made, so asking for one again differs in nothing.
     hastened = {name: ("waiting", "applied now") for name in (thing["Pending"] or {}) if now and name not in differs}
+    if not after and not (hastened and (step.changes or not step.unseen)):
+        return
     later = "" if now or differs.isdisjoint(DEFERRED.split()) else " In part, that waits for its maintenance window."
     change = step.update(
         thing,
@@ -135,8 +145,7 @@ def modify(step: Step) -> None:
 def _show_outage(change: Change, changing: set[str], is_now: bool) -> None:
     thing, after = change.thing, change.after or change.thing
     when = "at once" if is_now else "in its next maintenance window"
-    words = {"DBInstanceClass": "class", "EngineVersion": "version"}
-    if causes := [word for name, word in words.items() if name in changing]:
+    if causes := [word for name, word in _OUTAGES.items() if name in changing]:
         how = "is down until it has failed over" if thing["MultiAZ"] else "is down"
         change.interrupts(f"it {how} while its {' and '.join(causes)} changes, {when}")
     elif bool(thing["BackupRetentionPeriod"]) != bool(after["BackupRetentionPeriod"]):
@@ -207,7 +216,8 @@ def stop(step: Step) -> None:
         [*replicas(step.world, thing), *filter(None, [thing["ReplicaOf"]])],
         "It cannot be stopped.",
     )
-    step.update(thing, f"Stops {thing}, for 7 days at most.", {kind.status: "stopped"}).breaks = "surely"
+    change = step.update(thing, f"Stops {thing}, for 7 days at most.", {kind.status: "stopped"})
+    change.stops("it takes no connection until it is started")
     if step["DBSnapshotIdentifier"]:
         take_snapshot(step, thing, step["DBSnapshotIdentifier"])
     for member in members(step.world, thing) if kind is Cluster else ():

@@ -210,8 +210,9 @@ def put_bucket_versioning(step: Step) -> None:
         step.refuse(f"MFA delete on {thing} calls for the MFA parameter.", thing)
     step.unseen |= {f"VersioningConfiguration.{name}" for name in wanted if name != "Status"}
     after = {"Versioning": wanted.get("Status", thing["Versioning"])}
-    step.update(thing, changed(thing, after), after, "reversible" if thing["Versioning"] else "compensable")
+    change = step.update(thing, changed(thing, after), after, "reversible" if thing["Versioning"] else "compensable")
     if after["Versioning"] == "Suspended" and thing["Versioning"] == "Enabled":
+        change.add_facts(0, ends_backups=True)
         step.warn("protection_removed", f"What is written to {thing} from then on keeps no old versions.", thing)
     step.undo(
         "PutBucketVersioning", Bucket=thing.id, VersioningConfiguration={"Status": thing["Versioning"] or "Suspended"}

@@ -58,6 +58,8 @@ def set_lifecycle(step: Step) -> None:
         change.effects[-1] = change.effects[-1].model_copy(
             update=update | ({"reversibility": "compensable"} if hidden else {})
         )
+        if noun == "old version":
+            change.add_facts(-1, ends_backups=True)
         if not complete and held:
             step.world.gaps[f"how much more of {thing} expires"] = "Counting stops at 100 times `scan_limit`."
         step.way_back_note = "This puts the rules back, but not what has expired by then."

@@ -220,6 +220,7 @@ def put_object(step: Step) -> None:
     if change.expected and all(change.expected[name] == key.before[name] for name in change.expected):
         change.evidence = "reply"  # the new object looks just like the old one
     grant(change, [], asked_acl(step, owner))
+    _place_in(owner, change)
     if undoable == "reversible":
         etag = step.minted("CopyObjectResult.ETag" if step["CopySource"] else "ETag")
         which = {"VersionId": version} if owner["Versioning"] == "Enabled" else {"IfMatch": etag}
@@ -241,8 +242,16 @@ def put_object_acl(step: Step) -> None:
     if step.need(Object, f"{owner.id}/{step['Key']}")["Size"] is None:
         step.refuse(f"{owner} has no object {step['Key']}.", owner)
     thing, after = step.need(Object, f"{owner.id}/{step['Key']}", "Acl"), asked_acl(step, owner)
-    grant(step.update(thing, f"Replaces the ACL of {thing}.", {"Acl": after}), thing["Acl"] or [], after)
+    change = step.update(thing, f"Replaces the ACL of {thing}.", {"Acl": after})
+    grant(change, thing["Acl"] or [], after)
+    _place_in(owner, change)
     step.undo("PutObjectAcl", Bucket=owner.id, Key=step["Key"], **acl_params(thing["Acl"] or []))
+
+
+def _place_in(owner: Thing, change: Change) -> None:
+    """An object has its bucket's tags."""
+    for place in range(len(change.effects)):
+        change.add_facts(place, **facts_of(owner) | within(owner) | {"arn": change.thing.arn})
 
 
 def _source(step: Step) -> Version:

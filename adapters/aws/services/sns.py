@@ -1,10 +1,12 @@
 """SNS topics and their subscriptions."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from foreshow.adapters.aws import access, policies
 from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.services.kms import show_unusable
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import KINDS, ApiCall, Kind, Private, Thing, given, present, tag_list, tags_of, unborn
 from foreshow.adapters.aws.world import World
@@ -163,13 +165,15 @@ def create_topic(step: Step) -> None:
         DisplayName=asked.get("DisplayName"),
         KmsMasterKeyId=asked.get("KmsMasterKeyId"),
     )
-    access.compare(step, made, [], [policy])
+    usual = policies.grants(_usual_policy(step, arn))[0]
+    if any(replace(each, actions=usual.actions) != usual for each in policies.grants(policy)):
+        access.compare(step, made, [], [policy])
     return step.undo("DeleteTopic", TopicArn=arn)
 
 
 @sns.rule("SetTopicAttributes")
 def set_attribute(step: Step) -> None:
-    """Its policy, display name and key. Shows who gains access."""
+    """Its policy, display name and key. Shows who gains access, and a key that cannot be used."""
     thing, name, value = (
         step.need(Topic, _arn(step, "TopicArn", 6)),
         step["AttributeName"],
@@ -178,9 +182,10 @@ def set_attribute(step: Step) -> None:
     if name == "Policy":
         access.set_policy(step, thing, value)
     elif name in ("DisplayName", "KmsMasterKeyId"):
-        step.update(thing, changed(thing, {name: value}), {name: value})
+        change = step.update(thing, changed(thing, {name: value}), {name: value})
         if name == "KmsMasterKeyId" and value not in (None, thing[name]):
             step.unsearched.append("publishers that may not use the new key")
+            show_unusable(step, change, str(value))
     step.undo(step.operation, TopicArn=thing.id, AttributeName=name, AttributeValue=thing[name] or "")
 
 

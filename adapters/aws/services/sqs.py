@@ -5,11 +5,13 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from foreshow.adapters.aws import access, policies
 from foreshow.adapters.aws.change import Change
 from foreshow.adapters.aws.service import Service, link
+from foreshow.adapters.aws.services.kms import show_unusable
+from foreshow.adapters.aws.services.lambda_ import consumers
 from foreshow.adapters.aws.step import Step, changed
 from foreshow.adapters.aws.things import ApiCall, Fields, Kind, Thing, given, present, unborn
 from foreshow.adapters.aws.world import World
@@ -185,7 +187,8 @@ def create_queue(step: Step) -> None:
 
 @sqs.rule("SetQueueAttributes")
 def set_attributes(step: Step) -> None:
-    """Shows who gains access by its policy. A shorter retention deletes the older messages."""
+    """Shows who gains access by its policy. A shorter retention deletes the older messages. Also shows timings
+    that contradict each other or a function's timeout, and a key that cannot be used."""
     thing = _queue(step)
     after = _asked(step, thing.id)
     rest = {name: value for name, value in after.items() if name != "Policy"}
@@ -201,9 +204,11 @@ def set_attributes(step: Step) -> None:
     back = {name: thing[name] or "" for name in after}
     if after.get("KmsMasterKeyId") not in (None, thing["KmsMasterKeyId"]):
         step.unsearched.append("senders and readers that may not use the new key")
+        show_unusable(step, change, after["KmsMasterKeyId"])
         back |= given(thing, "SqsManagedSseEnabled") if thing["SqsManagedSseEnabled"] == "true" else {}
-    if int(after.get("VisibilityTimeout") or 10**9) < int(thing["VisibilityTimeout"] or 0):
-        step.unsearched.append("consumers that need longer for a message")
+    _show_timing(step, change)
+    if thing["RedrivePolicy"] and not after.get("RedrivePolicy", True):
+        step.warn("protection_removed", f"Messages that keep failing in {thing} then expire, and are not kept.", thing)
     if int(after.get("MaximumMessageSize") or 10**9) < int(thing["MaximumMessageSize"] or 0):
         step.unsearched.append("senders of larger messages")
     step.undo(step.operation, QueueUrl=step["QueueUrl"], Attributes=back)
@@ -212,6 +217,32 @@ def set_attributes(step: Step) -> None:
         "KmsMasterKeyId"
     ):
         step.warn("protection_removed", f"New messages in {thing} are then not encrypted by SQS.", thing)
+
+
+def _show_timing(step: Step, change: Change) -> None:
+    old, new = _timing(change.thing), _timing(change.after or change.thing)
+    if new.delay >= new.retention and old.delay < old.retention:
+        because = f"a message is delayed for {new.delay} seconds, and expires after {new.retention}"
+        change.stops(because, verb="Breaks")
+    if new.hidden >= new.retention and old.hidden < old.retention:
+        change.interrupts("a message that fails once expires before it is delivered again", is_sure=False)
+    if new.hidden < old.hidden:
+        step.unsearched.append("consumers that need longer for a message")
+        slower = (each for each in consumers(step.world, change.thing) if (each["Timeout"] or 3) > new.hidden)
+        change.hits += [(each, "can run longer than a message stays hidden in", "maybe") for each in slower]
+
+
+class _Timing(NamedTuple):
+    """In seconds."""
+
+    delay: int
+    hidden: int
+    retention: int
+
+
+def _timing(thing: Thing) -> _Timing:
+    usual = {"DelaySeconds": 0, "VisibilityTimeout": 30, "MessageRetentionPeriod": 345_600}
+    return _Timing(*(int(thing[name] or seconds) for name, seconds in usual.items()))
 
 
 @sqs.rule("AddPermission RemovePermission")

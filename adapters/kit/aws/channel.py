@@ -92,7 +92,7 @@ class Aws:
                 with transport.sending_by(lambda prepared: self._deliver(route, request, permit, prepared)):
                     answer: dict[str, Any] = getattr(client, xform_name(operation))(**params)
             except ClientError as error:
-                said = brief(values.scrubbed(": ".join(_said(error)), params, shape), 400).rstrip(": .")
+                said = brief(values.scrubbed(": ".join(_said(error)), params, shape, permit.body), 400).rstrip(": .")
                 if permit.state == "dispatched" and error.response["ResponseMetadata"]["HTTPStatusCode"] >= 500:
                     raise Unreachable(f"AWS gave an answer that means neither yes nor no ({said}).") from None
                 permit.state = "refused" if permit.state == "dispatched" else permit.state

@@ -128,8 +128,9 @@ def secrets_in(params: dict[str, Any], shape: Shape | None) -> Iterator[str]:
     return (each for each in found if isinstance(each, str) and len(each) > 3)
 
 
-def scrubbed(text: str, params: dict[str, Any], shape: Shape | None) -> str:
-    """An error can repeat what it was sent."""
-    for secret in secrets_in(params, shape):
+def scrubbed(text: str, params: dict[str, Any], shape: Shape | None, body: bytes = b"") -> str:
+    """An error can repeat what it was sent. `body` is the request's, from `sealed`."""
+    kept = (value for _, value in json.loads(body)["sealed"]) if body else ()
+    for secret in (*(each for each in kept if isinstance(each, str) and len(each) > 3), *secrets_in(params, shape)):
         text = text.replace(secret, "[secret]")
     return text

@@ -900,7 +900,8 @@ def test_a_setting_that_changes_is_never_shown_as_unchanged(ops, live):
         call("events:PutRule", Name="nightly", ScheduleExpression="rate(1 day)"),
         call("rds:ModifyDBInstance", DBInstanceIdentifier="orders", DeletionProtection=False, CopyTagsToSnapshot=True),
     )
-    assert [each["facts"].get("unchanged") for each in effects(plan)] == [None] * 4
+    assert [each["facts"].get("unchanged") for each in effects(plan, change="update")] == [None] * 4
+    assert names(plan, change="delete") == ["the recovery points of carts"]
     assert effects(plan)[0]["reversibility"] == "irreversible"
 
 

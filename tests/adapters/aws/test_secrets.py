@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from foreshow.adapters.aws import readable
+from foreshow.adapters.aws import readable, redaction
 from foreshow.adapters.kit.aws import catalogue
-from tests.support.aws import call, effects, planned, read, way_back_check
+from tests.support.aws import call, effects, planned, policy, read, way_back_check
 
 TEMPLATE = json.dumps(
     {
@@ -154,3 +154,76 @@ def test_the_owner_can_allow_a_read(configure, account, live):
     assert b"hunter2-default" in read(daemon, "cloudformation:GetTemplate", StackName="app").body
     assert b"blue" in read(daemon, "ssm:GetParameter", Name="colour").body
     assert b"hunter2" not in read(daemon, "cloudformation:DescribeStacks").body
+
+
+def stored(daemon):
+    return b"".join(each.read_bytes() for each in daemon.home.glob("foreshow.db*"))
+
+
+def for_approver(daemon, plan):
+    path = f"/v1/plans/{plan['id']}/bodies/{planned(plan)['private']}"
+    assert daemon.call("GET", path, daemon.agent).status != 200
+    return daemon.call("GET", path, daemon.approver).body.decode()
+
+
+def test_a_call_s_secrets_are_sealed_and_the_approver_sees_the_rest(configure, account, live):
+    daemon = configure(prod=account | {"allow_unmodelled": ["cloudformation:CreateStack", "apigateway:CreateApiKey"]})
+    daemon = daemon.start()
+    live.events.put_rule(Name="nightly", ScheduleExpression="rate(1 day)")
+    target = {"Id": "a", "Arn": live.queue()[1], "Input": '{"job": "sweep", "password": "hunter2"}'}
+    headers = {"HttpParameters": {"HeaderParameters": {"Authorization": "hunter2", "Accept": "text/csv"}}}
+    plan = daemon.propose(call("events:PutTargets", Rule="nightly", Targets=[target | headers]))
+    assert "sweep" in for_approver(daemon, plan) and "text/csv" in for_approver(daemon, plan)
+    daemon.approve(plan)
+    assert live.events.list_targets_by_rule(Rule="nightly")["Targets"][0]["Input"] == target["Input"]
+    given = {"DBPass": "hunter2", "StripeKey": "hunter2", "Seed": "hunter2", "Size": "t3.large"}
+    parameters = [{"ParameterKey": key, "ParameterValue": value} for key, value in given.items()]
+    template = "Parameters:\n  Seed: {Type: String, NoEcho: true}\nResources:\n  Db:\n    Password: !Ref DBPass\n"
+    stack = daemon.propose(
+        call("cloudformation:CreateStack", StackName="app", TemplateBody=template, Parameters=parameters)
+    )
+    assert "t3.large" in for_approver(daemon, stack) and "!Ref DBPass" in json.dumps(stack)
+    daemon.propose(call("apigateway:CreateApiKey", name="shop", value="hunter2" * 4))
+    assert b"hunter2" not in stored(daemon)
+
+
+def test_a_policy_s_shared_secret_is_masked_everywhere_and_comes_back(ops, daemon, live):
+    def needing(referer):
+        return policy(resource="arn:aws:s3:::data/*", principal="*", Condition={"StringLike": {"aws:Referer": referer}})
+
+    live.bucket()
+    live.s3.put_bucket_policy(Bucket="data", Policy=needing(["hunter2-old", "https://acme.example/*"]))
+    shown = read(daemon, "s3:GetBucketPolicy", Bucket="data").json["items"][0]["Policy"]
+    assert "acme.example" in shown and "hunter2" not in shown
+    ops.refusal(call("s3:PutBucketPolicy", Bucket="data", Policy=shown), code="masked_value")
+    plan = ops.run(call("s3:PutBucketPolicy", Bucket="data", Policy=needing("hunter2-new")))
+    assert "hunter2-new" in live.s3.get_bucket_policy(Bucket="data")["Policy"]
+    ops.undo(plan)
+    assert "hunter2-old" in live.s3.get_bucket_policy(Bucket="data")["Policy"]
+    assert b"hunter2" not in stored(daemon)
+
+
+def test_a_health_check_s_query_and_an_image_s_environment_are_masked(daemon, live):
+    check = {"Type": "HTTPS", "FullyQualifiedDomainName": "acme.example", "ResourcePath": "/health?k=hunter2"}
+    live.route53.create_health_check(CallerReference="a", HealthCheckConfig=check)
+    assert b'"/health?(sealed)"' in read(daemon, "route53:ListHealthChecks").body
+    kind = "application/vnd.docker.distribution.manifest.v1+json"
+    manifest = {"mediaType": kind, "layers": [], "history": [{"v1Compatibility": '{"Env": ["A=hunter2"]}'}]}
+    live.ecr.create_repository(repositoryName="api")
+    live.ecr.put_image(repositoryName="api", imageTag="a", imageManifest=json.dumps(manifest))
+    answer = read(daemon, "ecr:BatchGetImage", repositoryName="api", imageIds=[{"imageTag": "a"}])
+    assert answer.json["items"][0]["images"][0]["imageManifest"] == "(sealed)"
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("run --db-password=hunter2 --level=info", "run --db-password=(sealed) --level=info"),
+        ("create user x password 'hunter2'", "create user x password (sealed)"),
+        ("https://acme.example/a?key=hunter2&page=2", "https://acme.example/a?key=(sealed)&page=2"),
+        ('[{"name": "API_TOKEN", "value": "hunter2"}]', '[{"name": "API_TOKEN", "value": "(sealed)"}]'),
+        ('{"bucket":"data","key":"a.csv","secretName":"db"}', '{"bucket":"data","key":"a.csv","secretName":"db"}'),
+    ],
+)
+def test_only_the_secret_in_a_text_is_masked(text, shown):
+    assert redaction.in_text(text) == shown

@@ -83,6 +83,21 @@ def test_a_policy_that_locks_foreshow_out_has_no_way_back(ops, live):
     assert way_back_check(plan)["passed"] and "lockout" not in codes(plan)
 
 
+@pytest.mark.parametrize(
+    ("operator", "variable", "denies"),
+    [
+        ("StringEquals", "aws:ResourceAccount", True),
+        ("StringNotEquals", "aws:ResourceAccount", False),
+        ("StringEquals", "aws:PrincipalTag/account", None),
+        ("StringNotEquals", "aws:PrincipalTag/account", None),
+    ],
+)
+def test_a_policy_s_variables_stand_for_their_values(operator, variable, denies):
+    condition = {operator: {"aws:PrincipalAccount": f"${{{variable}}}"}}
+    document = policies.tidy(policy("s3:*", BUCKET, "*", "Deny", Condition=condition))
+    assert policies.denies(document, f"arn:aws:iam::{ACCOUNT}:user/gate", "s3:PutBucketPolicy", BUCKET[0]) is denies
+
+
 def test_taking_away_foreshow_s_own_access_has_no_way_back(configure, account, live, monkeypatch):
     live.iam.create_user(UserName="gate")
     live.iam.put_user_policy(UserName="gate", PolicyName="all", PolicyDocument=policy("*"))
@@ -113,6 +128,15 @@ def test_a_revoked_rule_comes_back_with_its_description(ops, live):
         (GITHUB, {"sub": "repo:acme*"}, True),
         (GITHUB, {"sub": ["repo:acme/*", "repo:*/shop:*"]}, True),
         (GITHUB, {"sub": "repo:acme/*"}, False),
+        (GITHUB, {"sub": "environment:prod:*"}, True),
+        (GITHUB, {"sub": "environment:prod"}, True),
+        (GITHUB, {"sub": "repository_visibility:public:*"}, True),
+        (GITHUB, {"sub": "repo:*", "job_workflow_ref": "acme/workflows/*"}, True),
+        (GITHUB, {"sub": "environment:prod:repository_owner:acme"}, False),
+        (GITHUB, {"repository": "acme/*"}, False),
+        ("accounts.google.com", {"oaud": "sts.amazonaws.com"}, True),
+        (COGNITO, {"aud": "us-east-1:1", "amr": "*"}, True),
+        (COGNITO, {"aud": "us-east-1:1"}, True),
         ("gitlab.com", {"sub": "project_path:*"}, True),
         ("app.terraform.io", {"sub": "organization:acme:*"}, False),
         (COGNITO, {"amr": "authenticated"}, True),
@@ -149,7 +173,9 @@ def test_a_resource_that_a_stack_owns_says_so(ops, live):
     live.cloudformation.create_stack(StackName="app", TemplateBody=json.dumps({"Resources": {"Jobs": queue}}))
     for url, owners in ((live.sqs.get_queue_url(QueueName="jobs")["QueueUrl"], ["app"]), (live.queue()[0], [])):
         plan = ops.preview(call("sqs:SetQueueAttributes", QueueUrl=url, Attributes={"DelaySeconds": "5"}))
-        assert names(plan, "breakage") == owners
+        assert [each["facts"]["stack"] for each in effects(plan) if "stack app owns it" in each["summary"]] == owners
+        assert not effects(plan, "breakage")
+        assert names(ops.preview(call("sqs:DeleteQueue", QueueUrl=url)), "breakage") == owners
 
 
 def test_among_many_stacks_the_owner_is_asked_for(ops, live, relay, monkeypatch):
