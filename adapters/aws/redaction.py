@@ -25,9 +25,8 @@ _KNOWN_FORM = re.compile(
     r"|(?<=hooks\.slack\.com/)[\w/]+"
 )
 # As in `--password=x`, `token: x` and SQL's `password 'x'`. A template's `!Ref` or `{{resolve:…}}` is no secret.
-_ASSIGNMENT = re.compile(
-    r"""(?<![\w-])([\w-]{2,60})(["']?(?:=|: +| +(?=')))("[^"]*"|'[^']*'|[^\s&,;"'!{:=][^\s&,;"':=]*(?![^\s&,;"']))"""
-)
+_ASSIGNED = re.compile(r"""(?<![\w-])([\w-]{2,60})["']?(?:=|: +| +(?='))""")
+_VALUE = re.compile(r""""[^"]*"|'[^']*'|[^\s&,;"'!{][^\s&,;"']*""")
 
 
 def is_secret_name(name: str) -> bool:
@@ -62,10 +61,12 @@ def in_policies(value: Any) -> Any:
 
 
 def _in_prose(text: str) -> str:
-    def assigned(found: re.Match[str]) -> str:
-        return f"{found[1]}{found[2]}{SEALED}" if is_secret_name(found[1]) else found[0]
-
-    return _ASSIGNMENT.sub(assigned, _KNOWN_FORM.sub(SEALED, text))
+    text, pieces, done = _KNOWN_FORM.sub(SEALED, text), [], 0
+    for name in _ASSIGNED.finditer(text):
+        if name.end() > done and is_secret_name(name[1]) and (value := _VALUE.match(text, name.end())):
+            pieces += [text[done : name.end()], SEALED]
+            done = value.end()
+    return "".join(pieces) + text[done:]
 
 
 def _in_json(text: str, leaf: Callable[[str, str], str]) -> str | None:

@@ -267,7 +267,8 @@ def modify_instance(step: Step) -> None:
             joined = [step.need(Group, each) for each in after if each not in thing[name]]
             require_in_vpc(step, joined, thing["VpcId"])
             expose(change, joined, bool(thing["PublicIpAddress"]))
-            change.breaks = "maybe" if {*thing[name]} - {*after} else "nothing"
+            if {*thing[name]} - {*after}:
+                change.interrupts("it loses the traffic that only its old groups allow", is_sure=False)
         elif thing[name] and not after:
             step.warn("protection_removed", f"{name} no longer guards {thing}.", thing)
     return None

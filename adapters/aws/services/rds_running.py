@@ -113,7 +113,8 @@ def modify(step: Step) -> None:
     grows = _grown(step, thing, after)
     if step["MasterUserPassword"]:
         password = {"MasterUserPassword": step.overwritten("MasterUserPassword")}
-        step.touch(thing, f"Changes the master password of {thing}.", password, "irreversible").breaks = "maybe"
+        reset = step.touch(thing, f"Changes the master password of {thing}.", password, "irreversible")
+        reset.interrupts("whatever signs in with the old password is refused", is_sure=False)
         step.way_back_note = "The old password cannot be read, so it cannot be put back."
     differs = {name for name, value in after.items() if value != thing[name]}
     # A database is read as if its waiting changes had been made, so asking for one again differs in nothing.
@@ -154,7 +155,7 @@ def _show_outage(change: Change, changing: set[str], is_now: bool) -> None:
         change.closes(f"Takes the public address off {thing}.", "*")
         change.breaks = "maybe"
     if {*(thing["VpcSecurityGroupIds"] or ())} - {*(after["VpcSecurityGroupIds"] or ())}:
-        change.breaks = "maybe"
+        change.interrupts("it loses the traffic that only its old groups allow", is_sure=False)
 
 
 def _grown(step: Step, thing: Thing, after: Fields) -> bool:

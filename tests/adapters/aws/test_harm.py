@@ -67,6 +67,14 @@ def test_stopping_something_is_its_own_outage(ops, live):
     assert outage["facts"]["harm"] == "will be down for a while"
 
 
+def test_leaving_a_security_group_may_break_an_instance(ops, live):
+    old, new = live.group("old"), live.group("new")
+    instance = live.instance(SecurityGroupIds=[old])
+    for groups, broken in (([old, new], []), ([new], [instance])):
+        plan = ops.preview(call("ec2:ModifyInstanceAttribute", InstanceId=instance, Groups=groups))
+        assert names(plan, "breakage") == broken
+
+
 def test_a_steep_cut_is_an_effect_and_a_modest_one_is_not(ops, live):
     live.function(Timeout=900, MemorySize=4096), live.service(count=20), live.fleet()
     live.autoscaling.update_auto_scaling_group(AutoScalingGroupName="web", HealthCheckGracePeriod=600)
@@ -140,7 +148,8 @@ def test_a_new_password_shows_the_waiting_change_that_it_sets_off(daemon, live, 
     for is_now in (True, False):
         asked = {"DBInstanceIdentifier": "orders", "MasterUserPassword": "new-password", "ApplyImmediately": is_now}
         plan = daemon.propose(call("rds:ModifyDBInstance", **asked))
-        assert (names(plan, "breakage") == ["orders"]) == ("pending_changes" in codes(plan)) == is_now
+        is_down = any("its class changes" in each["summary"] for each in effects(plan, "breakage"))
+        assert is_down == ("pending_changes" in codes(plan)) == is_now
 
 
 def test_a_service_that_acts_for_any_account_is_public(ops, live):

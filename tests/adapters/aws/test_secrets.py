@@ -218,7 +218,7 @@ def test_a_health_check_s_query_and_an_image_s_environment_are_masked(daemon, li
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
-        ("run --db-password=hunter2 --level=info", "run --db-password=(sealed) --level=info"),
+        ("run --db-password=hunter:2== --level=info", "run --db-password=(sealed) --level=info"),
         ("create user x password 'hunter2'", "create user x password (sealed)"),
         ("https://acme.example/a?key=hunter2&page=2", "https://acme.example/a?key=(sealed)&page=2"),
         ('[{"name": "API_TOKEN", "value": "hunter2"}]', '[{"name": "API_TOKEN", "value": "(sealed)"}]'),

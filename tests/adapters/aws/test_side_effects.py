@@ -205,11 +205,13 @@ def test_the_example_policy_lets_only_tuning_run_alone(daemon, live):
     example = (Path(__file__).parents[3] / "demo" / "policies" / "ops.toml").read_text()
     daemon.set_policy(example.replace("version = 1", "").replace("clean_runs = 20", "clean_runs = 0"))
     url, _ = live.queue()
-    function = live.function(Environment={"Variables": {"LEVEL": "info"}})
+    function = live.function(Timeout=900, Environment={"Variables": {"LEVEL": "info"}})
     daemon.alone(call("sqs:SetQueueAttributes", QueueUrl=url, Attributes={"VisibilityTimeout": "60"}))
     for step in (
         call("sqs:SetQueueAttributes", QueueUrl=url, Attributes={"MaximumMessageSize": "1024"}),
         call("lambda:UpdateFunctionConfiguration", FunctionName="mailer", Environment={"Variables": {"LEVEL": "x"}}),
+        call("sqs:SetQueueAttributes", QueueUrl=url, Attributes={"VisibilityTimeout": "0"}),
+        call("lambda:UpdateFunctionConfiguration", FunctionName="mailer", Timeout=1),
         call("lambda:TagResource", Resource=function, Tags={"a": "b"}),
     ):
         assert daemon.propose(step)["consent"]["envelope"] is None
