@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from foreshow.contracts import nouns
 from foreshow.contracts.clauses import Clause
 from foreshow.contracts.groups import headline
 from foreshow.contracts.plan import PlannedStep
@@ -21,10 +22,10 @@ def completed(clause: Clause, steps: Sequence[PlannedStep]) -> Clause:
         label = " ".join(headline(step.effects) for step in steps if step.id == clause.step)
     elif clause.kind == "drop_items":
         ids = set(clause.ids)
-        named = (each for each in effects if each.kind == "resource" and each.id in ids)
-        label = listing(
-            [in_quotes(brief(e.name)) + f" from {e.facts.get('sender')}" * ("sender" in e.facts) for e in named], 3
-        )
+        items = {each.id: each for each in effects if each.kind == "resource" and each.id in ids}.values()
+        names = [in_quotes(brief(e.name)) + f" from {e.facts.get('sender')}" * ("sender" in e.facts) for e in items]
+        how_many = nouns.named((each.type, max(each.count, 1) if each.approximate else 1) for each in items)
+        label = f"{how_many}: {listing(names, 3)}" if items else ""
     else:
         return clause
     return clause.model_copy(update={"label": brief(label, 300) or None})

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from foreshow.contracts.contract import Fate
 from foreshow.contracts.effects import Effect, Message, is_incidental
 from foreshow.contracts.groups import Group, grouped
+from foreshow.contracts.guests import new_guests
 from foreshow.contracts.references import is_placeholder
 from foreshow.contracts.text import in_quotes, listing
 
@@ -34,6 +35,10 @@ def no_longer(before: Sequence[Effect], now: Sequence[Effect]) -> Iterator[str]:
         reached = {each.address.lower() for each in new.recipients}
         if lost := [each.address for each in old.recipients if each.address.lower() not in reached]:
             yield f"Sends {_named(old)} to {listing(lost, 10)}."
+    events = {_identity(each): new_guests(each) for each in now if each.kind == "resource"}
+    for event in (each for each in before if each.kind == "resource" and _identity(each) in events):
+        if lost := [each for each in new_guests(event) if each not in events[_identity(event)]]:
+            yield f"Puts {listing(lost, 10)} on the guest list of {in_quotes(event.name)}."
     for group in grouped(each for each in before if _identity(each) not in left):
         yield from [group.sentence] if group.effects[_ONE_BY_ONE:] else (each.summary for each in group.effects)
 
@@ -44,6 +49,16 @@ def without_to(before: Sequence[Effect], now: Sequence[Effect]) -> Iterator[str]
         if any(each.via == "to" for each in old.recipients) and all(each.via != "to" for each in new.recipients):
             copied = listing([f"{each.address} ({each.via.title()})" for each in new.recipients], 5)
             yield f"Nobody is left in To: {_named(old)} goes only to {copied}."
+
+
+def without_meeting(before: Sequence[Effect], now: Sequence[Effect]) -> Iterator[str]:
+    """A sentence if a meeting is no longer booked, moved or cancelled, while a mail still goes."""
+    left = {each.step for each in now}
+    events = [e.name for e in before if e.kind == "resource" and e.type == "calendar.event" and e.step not in left]
+    mails = [each.subject for each in now if each.kind == "message" and not is_incidental(each)]
+    if events and mails:
+        lost, sent = (listing([*map(in_quotes, dict.fromkeys(each))], 3) for each in (events, mails))
+        yield f"The calendar stays as it is for {lost}, but mail is still sent: {sent}."
 
 
 def _messages(before: Sequence[Effect], now: Sequence[Effect]) -> Iterator[tuple[Message, Message]]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, time, timedelta, tzinfo
 from functools import cached_property
 from typing import Any, NamedTuple, assert_never
 
-from foreshow.contracts import assurance, protection, tally
+from foreshow.contracts import assurance, guests, protection, tally
 from foreshow.contracts.clauses import WEEK, Cap, Clause, MaxDeletions, MaxPeople, MaxSpend, MeetingHours
 from foreshow.contracts.contract import Deciding, Proof, Term
 from foreshow.contracts.effects import Amount, Effect, Kind, Unknown
@@ -119,11 +119,10 @@ class _Judge:
         match clause.kind:
             case "only_recipients" | "never_recipients":
                 is_listed = protection.among(clause.people, loosely=clause.kind == "never_recipients")
-                barred = [each for each in self._people if is_listed(each) == (clause.kind == "never_recipients")]
-                if not barred:
-                    return Finding(True, f"It contacts {listing([*self._people], 5) or 'nobody'}.", self._contacting)
-                breaking = sorted({index for each in barred for index in self._people[each]})
-                return Finding(False, f"It contacts {listing(barred, 10)}.", breaking, frozenset(barred))
+                barred = [each for each in self._included if is_listed(each) == (clause.kind == "never_recipients")]
+                deciding = sorted({index for each in barred or self._included for index in self._included[each]})
+                because = self._includes(barred, 10) if barred else self._includes([*self._included], 5)
+                return Finding(not barred, because, deciding, frozenset(barred))
             case "max_people" | "max_deletions" | "max_spend":
                 return self._capped(term, clause)
             case "protect_resources":
@@ -196,6 +195,12 @@ class _Judge:
         hit = [index for index, each in events.items() if each.change != "delete" and breaks(each.facts)]
         return Finding(False, f"{fault}: {self._quoted(hit)}", hit) if hit else Finding(True, fine, [*events])
 
+    def _includes(self, people: Sequence[str], most: int) -> str:
+        contacted = listing([each for each in people if each in self._people], most)
+        untold = listing([each for each in people if each not in self._people], most)
+        does = [f"contacts {contacted}"] * bool(contacted) + [f"puts {untold} on a guest list"] * bool(untold)
+        return f"It {', and '.join(does) or 'contacts nobody'}."
+
     def _none_of(self, hit: list[int], fine: str) -> Finding:
         hit = list(dict.fromkeys(hit))
         return Finding(not hit, self._quoted(hit) if hit else fine, hit)
@@ -209,6 +214,14 @@ class _Judge:
         for index, effect in (self.of["message"] | self.of["access"]).items():
             for address in tally.contacted(effect):
                 found[address].append(index)
+        return found
+
+    @cached_property
+    def _included(self) -> dict[str, list[int]]:
+        found = {address: [*indexes] for address, indexes in self._people.items()}
+        for index, effect in self.of["resource"].items():
+            for address in guests.new_guests(effect):
+                found.setdefault(address, []).append(index)
         return found
 
     @cached_property

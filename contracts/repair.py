@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from foreshow.contracts import futures, tally
+from foreshow.contracts import futures, guests, tally
 from foreshow.contracts.clauses import Cap
 from foreshow.contracts.contract import Dropped, Repair, Term
 from foreshow.contracts.effects import Effect, is_estimate
@@ -66,7 +66,7 @@ def _cuts(term: Term, found: Finding, effects: Sequence[Effect]) -> Iterator[Cut
             if term.clause.kind.startswith("drop_")
             else " ".join([says(term.clause), *doubts[:1]])
         )
-        named = {address for each in breaking for address in (*tally.contacted(each), each.facts.get("address"))}
+        named = {address for each in breaking for address in (*guests.included(each), each.facts.get("address"))}
         items = {_item(each): each for each in reversed(breaking)}
         if term.clause.kind != "drop_step" and not found.addresses and "" not in items:
             yield Cut(step, because, term.rule, items=items)
@@ -179,9 +179,10 @@ def _dropped(
     for cut in (cut for cut in cuts if cut.step not in gone):
         names, rules = tuple(sorted(cut.addresses or cut.items)), (cut.rule,) if cut.rule else ()
         if cut.addresses:
-            letters = (each for each in planned[cut.step].effects if each.kind == "message")
-            subject = next((each.subject.strip("“”") for each in letters), "").partition("”")[0]
-            alone = futures.without_to(planned[cut.step].effects, left.pop(cut.step, ()))
+            effects = planned[cut.step].effects
+            titles = [each.subject.strip("“”").partition("”")[0] for each in effects if each.kind == "message"]
+            subject = next(iter(titles or (each.name for each in effects if each.kind == "resource")), "")
+            alone = futures.without_to(effects, left.pop(cut.step, ()))
             what, summary = "recipients", " ".join([f"{listing(names, 10)}, from “{subject}”.", *alone])
         else:
             what, summary = "items", " ".join(group.sentence for group in grouped(cut.items.values())[:3])

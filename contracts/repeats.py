@@ -3,10 +3,10 @@
 import hashlib
 import heapq
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from foreshow.contracts import retries
 from foreshow.contracts.compare import binding
 from foreshow.contracts.effects import Effect, principal
 from foreshow.contracts.groups import headline
@@ -17,7 +17,6 @@ from foreshow.contracts.text import brief
 
 # A large step keeps only its lowest fingerprints. Two steps that mostly overlap share some of those.
 _MOST = 200
-_REVISED = r"^(\s*(re|fwd?):)+|\([^()]*\)|\b(updated?|revised|corrected|resend|final|v\d+)\b|[^\w\s]"
 
 Fate = Literal["done", "unknown", "executing", "held", "awaiting_approval"]
 # The gravest first.
@@ -66,10 +65,19 @@ def marked(steps: Sequence[PlannedStep]) -> tuple[list[PlannedStep], dict[str, s
 
 
 def identities(asked: Sequence[Step], planned: Sequence[PlannedStep]) -> dict[str, set[str]]:
-    """For each step, marks of which a retry would have one, whatever it changed: a subject, a resource, a payer."""
+    """For each step, marks of which a retry would have one, whatever it changed. A new rule keeps these."""
     found = {step.id: {_hash(json.dumps([step.account, step.action, step.params], sort_keys=True))} for step in asked}
     for step in planned:
-        about = set(map(_about, step.effects if step.hand_off else principal(step.effects)))
+        same = (f"{step.account} {_essence(each)}" for each in principal(step.effects))
+        found[step.id] |= {*map(_hash, retries.traits(step.effects)), *sample(map(_hash, same))}
+    return found
+
+
+def every_mark(asked: Sequence[Step], planned: Sequence[PlannedStep]) -> dict[str, set[str]]:
+    """The `identities`, and also the broader marks that rules stored by the first release hold."""
+    found = identities(asked, planned)
+    for step in planned:
+        about = map(_about, step.effects if step.hand_off else principal(step.effects))
         found[step.id] |= {*map(_hash, about), *_fingerprints(step)}
     return found
 
@@ -94,7 +102,7 @@ def _hash(text: str) -> str:
 
 def _about(effect: Effect) -> str:
     if effect.kind == "message" and effect.subject:
-        return "message " + " ".join(re.sub(_REVISED, "", effect.subject.casefold()).split())
+        return "message " + retries.gist(effect.subject)
     if effect.kind == "resource":
         return f"{effect.change} {effect.type} {effect.name.casefold() if effect.change == 'create' else effect.id}"
     return (

@@ -53,6 +53,8 @@ def says(clause: Clause) -> str:
             return f"Book meetings only {_hours(clause)}."
         case "drop_step":
             return f"Leave out this step: {clause.label}" if clause.label else f"Leave out the step “{clause.step}”."
+        case "drop_items" if clause.label and clause.label[0].isdigit():  # "2 backups: …"
+            return f"Leave out {clause.label}."
         case "drop_items":
             return f"Leave out {counted(len(clause.ids), 'item')}: {clause.label or listing(clause.ids, 3)}."
     assert_never(clause)

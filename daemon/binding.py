@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from foreshow.contracts import repeats
 from foreshow.contracts.clauses import Cap, Clause
-from foreshow.contracts.contract import Proof, Term
+from foreshow.contracts.contract import Proof, Rule, Term
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.intent import Intent
 from foreshow.contracts.plan import Notice, Plan, PlannedStep
@@ -41,6 +41,9 @@ class Binding:
     ) -> "Binding":
         """`supposed` are rules that have not been made, to see what they would do."""
         kept = [*rules.over(connection, record, now), *supposed]
+        if any(each.rule.scope == "plan" and each.lineage != record.lineage for each in kept):
+            proposed_at = (plans.get(connection, record.lineage) or record).created_at
+            kept = [each for each in kept if each.lineage == record.lineage or not _predates(proposed_at, each.rule)]
         if is_exempt(connection, record):
             kept = [each for each in kept if each.lineage == record.lineage]
         clauses = [*intent.clauses, *(each.rule.clause for each in kept)]
@@ -56,7 +59,7 @@ class Binding:
         return [*(Term(clause=each, by=self.record.agent) for each in self.intent.clauses), *self._ruled(steps, known)]
 
     def _ruled(self, steps: Sequence[PlannedStep], known: Collection[str | None]) -> Iterator[Term]:
-        identities = cache(lambda: repeats.identities(self.intent.steps, steps))
+        identities = cache(lambda: repeats.every_mark(self.intent.steps, steps))
         for rule, lineage, marks in self.rules:
             earlier, clause = lineage != self.record.lineage, rule.clause
             term = Term(clause=clause, account=rule.account, rule=rule.id, by=rule.by, earlier=earlier)
@@ -84,6 +87,11 @@ class Binding:
         """By the rules of this moment, and with what other plans have taken from the caps since its rehearsal."""
         terms = self.terms(plan.steps, {each.rule for each in plan.proofs})
         return prove(terms, effects_of(plan.steps), self.situation.of(plan.steps))
+
+
+def _predates(proposed_at: datetime, rule: Rule) -> bool:
+    """A plan that was proposed before a correction is no retry of the corrected one."""
+    return rule.scope == "plan" and proposed_at < rule.made_at
 
 
 def is_exempt(connection: Connection, record: Record) -> bool:

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property, partial
+from functools import cached_property
 
 from sqlalchemy import Connection
 
@@ -26,6 +26,10 @@ from foreshow.daemon.store import plans, rules
 from foreshow.daemon.store.plans import Record
 
 _IDLE = "would change nothing in this plan. To make it a rule for later plans, add “from now on”."
+_MIXED = (
+    "The parts of this correction ask to hold for different lengths of time, so all of them get the shortest. "
+    "To make one part hold for longer, give it as a correction of its own."
+)
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,8 @@ class Corrections:
         kept_to = (f"“{says(e)}” changes nothing in this plan." for e in clauses if e not in biting)
         theirs = {about.completed(e) for clause in by_model for e in aims.parted(clause, scene.recipients)}
         theirs -= {*map(about.completed, reading.clauses)}
-        blocks = partial(forecasting.would_block, self.desk, about.record)
-        wide = blocks(about.rules(clauses or idle, "always"))
+        wide = forecasting.would_block(self.desk, about.record, about.rules(clauses or idle, "always"))
+        mixed = [_MIXED] if reading.has_mixed_scopes and not asked.scope else []
         return Understood(
             clauses=tuple(clauses),
             not_understood=(*map(str, reading.puzzles), *(f"“{says(each)}” {_IDLE}" for each in idle)),
@@ -68,8 +72,8 @@ class Corrections:
             idle=tuple(idle),
             no_longer=ahead.no_longer,
             still=ahead.still,
-            cautions=(*ahead.cautions, *kept_to),
-            would_block={"plan": blocks(about.rules(clauses, "plan")) if wide else (), "day": wide, "always": wide},
+            cautions=(*ahead.cautions, *kept_to, *mixed),
+            would_block={"plan": (), "day": wide, "always": wide},
         )
 
     def tighten(self, caller: Caller, plan_id: str, asked: Tighten) -> str:

@@ -62,7 +62,7 @@ def forecast(desk: Desk, record: Record, intent: Intent, shown: Plan | None, sup
         {each.rule or "" for each in biting if each.rule in felt or not wanted([each.clause])},
         _few(futures.no_longer(before, now)),
         _few(group.sentence for group in grouped(now)),
-        _few(iter(blocked or futures.without_to(before, now))),
+        _few(iter(blocked or [*futures.without_to(before, now), *futures.without_meeting(before, now)])),
     )
 
 

@@ -9,9 +9,11 @@ from foreshow.contracts.canonical import digest
 from foreshow.contracts.contract import Dropped, Fate, Proof, Rule, Scope, Undo
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.groups import grouped, headline
+from foreshow.contracts.guests import new_guests
+from foreshow.contracts.nouns import named
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.references import is_placeholder
-from foreshow.contracts.text import brief, counted
+from foreshow.contracts.text import brief
 from foreshow.contracts.views import PlanView, ReceiptView, RehearsalView, Understood
 from foreshow.ui import wording
 
@@ -126,6 +128,9 @@ def choices(rehearsal: RehearsalView) -> Iterator[tuple[str, list[Choice]]]:
             ],
         )
     people = {each.address.lower(): each.name for e in rehearsal.would if e.kind == "message" for each in e.recipients}
+    people |= {
+        address: name for e in rehearsal.would for address, name in new_guests(e).items() if address not in people
+    }
     if len(people) > 1:
         yield (
             "People",
@@ -134,10 +139,10 @@ def choices(rehearsal: RehearsalView) -> Iterator[tuple[str, list[Choice]]]:
                 for each in [*people][:_ONE_BY_ONE]
             ],
         )
-    items = [each for own in by_step.values() if (named := _items(own))[1:] for each in named]
+    items = [each for own in by_step.values() if (some := _items(own))[1:] for each in some]
     if items[_ONE_BY_ONE:]:
         alike = wording.buckets(items, set())[:_ONE_BY_ONE]
-        yield "Items", [Choice(brief(e.name, 150), counted(len(e.effects), "item"), _without(e.effects)) for e in alike]
+        yield "Items", [Choice(brief(e.name, 150), _counted(e.effects), _without(e.effects)) for e in alike]
     elif items:
         yield "Items", item_choices(items)
 
@@ -152,8 +157,12 @@ def item_choices(effects: Sequence[Effect]) -> list[Choice]:
 
 
 def _items(effects: Sequence[Effect]) -> list[Effect]:
-    named = (each for each in effects if each.kind == "resource" and each.change != "create" and not each.approximate)
-    return [each for each in named if not is_placeholder(each.id)]
+    held = (each for each in effects if each.kind == "resource" and each.change != "create" and not each.approximate)
+    return [each for each in held if not is_placeholder(each.id)]
+
+
+def _counted(effects: Sequence[Effect]) -> str:
+    return named((each.type, 1) for each in effects if each.kind == "resource")
 
 
 def _without(effects: Sequence[Effect]) -> dict[str, Any]:

@@ -92,7 +92,7 @@ class Edit(Action[Params, Snapshot]):
                 )
             rehearsed = rehearsal(asked, params.notify == "all", snapshot, stage)
         if not isinstance(params, RestoreParams):
-            return rehearsed
+            return _with_new_guests(rehearsed, privacy.veiled_change(asked))
         snapshot.revived[params.event], (main, *rest) = asked.writes[0].event.id, rehearsed.effects
         effects = [main.model_copy(update={"facts": main.facts | {"old_id": params.event}}), *rest]
         return replace(rehearsed, effects=effects, pinned={"event": snapshot.event.id} if snapshot.event else {})
@@ -154,6 +154,16 @@ class Edit(Action[Params, Snapshot]):
         if isinstance(params, RespondParams):
             return Change("respond", aimed, edits.respond(event, aimed, params.response, person), person, now)
         return Change("cancel", aimed, edits.cancel(event, aimed, person), person, now)
+
+
+def _with_new_guests(rehearsed: Rehearsed[Snapshot], change: Change) -> Rehearsed[Snapshot]:
+    """Clauses about people hold for these too, whether or not the server writes to them."""
+    was, now = change.guests(change.old, 0), change.guests(change.new, 1)
+    new: dict[str, Json] = {key: guest.name for key, guest in now.items() if key not in was}
+    if not new or change.kind not in ("create", "update"):
+        return rehearsed
+    main, *rest = rehearsed.effects
+    return replace(rehearsed, effects=[main.model_copy(update={"facts": main.facts | {"new_guests": new}}), *rest])
 
 
 def _current(event_id: str, snapshot: Snapshot) -> Event | None:

@@ -1,10 +1,11 @@
 """Cutting a correction into demands. Each thing in a list gets a demand of its own, with the list's verbs."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
+from foreshow.contracts.english.lexicon import INSTEAD
 from foreshow.contracts.english.tokens import Token
 
 Found = list[dict[str, Any]]  # clauses
@@ -56,6 +57,14 @@ class Demand:
 
     def has_only(self, kinds: str) -> bool:
         return set(self.kinds) <= {*kinds.split(), *_EMPTY, "MUST", "ALL", "THING"}
+
+    def without(self, kind: str) -> "Demand":
+        tokens, lent = ([each for each in some if each.kind != kind] for some in (self.tokens, self.lent))
+        return replace(self, tokens=tokens, lent=lent)
+
+    def doubt(self, hint: str) -> None:
+        """Mark it as not understood, with a word to the person on why."""
+        self.tokens.append(Token("?", hint, self.end, self.end))
 
 
 def against(demand: Demand) -> str | None:
@@ -119,11 +128,16 @@ def _pieces(tokens: list[Token], text: str) -> list[Demand]:
                 ("STOP", "COMMA"),
             )
             piece.joint = token.kind if carries_on else piece.joint
-            piece.start = token.end
+            piece.start = _after(token)
         elif not _is_within(piece.kinds, token.kind, rest):
             piece.end = token.start
-            pieces.append(Demand([], token.kind, token.end, length))
+            pieces.append(Demand([], token.kind, _after(token), length))
     return pieces
+
+
+def _after(joint: Token) -> int:
+    """ "Instead of" is both a break and the first word of the next demand."""
+    return joint.start if re.fullmatch(INSTEAD, joint.words) else joint.end
 
 
 def _runs_on(piece: Demand, token: Token, following: str, text: str) -> bool:

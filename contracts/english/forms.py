@@ -6,9 +6,10 @@ from itertools import pairwise
 from typing import Any
 
 from foreshow.contracts.clauses import WEEK
-from foreshow.contracts.english import quantities, things
+from foreshow.contracts.english import invitations, quantities, sorts, things
 from foreshow.contracts.english.demands import KEEPING, Demand, Found, against
 from foreshow.contracts.english.scene import Scene
+from foreshow.contracts.guests import included
 from foreshow.contracts.protection import among
 from foreshow.contracts.tally import contacted
 
@@ -150,18 +151,8 @@ def _concerned(demand: Demand, scene: Scene) -> Found:
         return found
     if scene.mail and (not scene.recipients or any(map(is_named, scene.senders))):
         found += [{"kind": "protect_messages", "sender": each} for each in named]
-    is_contacted = any(is_named(one) for each in scene.effects if each.step not in theirs for one in contacted(each))
+    is_contacted = any(is_named(one) for each in scene.effects if each.step not in theirs for one in included(each))
     return found + [{"kind": "never_recipients", "people": named}] * bool(is_contacted and is_left_out)
-
-
-def _invitations(demand: Demand, scene: Scene) -> Found:
-    """The meeting is booked without them. "The invite" is what people call the meeting itself."""
-    if demand.count("MEETING") != 1 or not re.search("invitation|invites", demand.values("MEETING")[0]):
-        return []
-    books = "BOOK" * (demand.kinds[0] == "BOOK")  # "book it without invitations"
-    is_refused = demand.negations == 1 and demand.has_only(f"MEETING NOT OMIT OUT LEAVE CONTACT {books}")
-    invites = any(one.via == "invitation" for each in scene.effects for one in getattr(each, "recipients", ()))
-    return [{"kind": "no_invitations"}] if is_refused and (invites or not scene.effects) else []
 
 
 def _people(demand: Demand, scene: Scene) -> Found:
@@ -234,7 +225,10 @@ def _step(demand: Demand, scene: Scene) -> Found:
     is_skipped = demand.count("OMIT") and demand.count("DELETE") and not demand.count("NOT")
     if not demand.has_only(beside + (" DELETE" if is_skipped else "")) or (demand.count("LEAVE") > demand.count("OUT")):
         return []
-    if demand.negations + demand.count("REMOVE EXCEPT ONLY") != 1 or ("cancel" in demand.values("OMIT") and scene.mail):
+    is_cancelling = scene.mail or scene.cancels
+    if demand.negations + demand.count("REMOVE EXCEPT ONLY") != 1 or (
+        "cancel" in demand.values("OMIT") and is_cancelling
+    ):
         return []
     wanted = [set(each) for each in demand.values("STEP")]
     deeds: list[tuple[str, ...]] = [(each,) for each in demand.values("DEED")]
@@ -248,6 +242,8 @@ def _step(demand: Demand, scene: Scene) -> Found:
     for people in (among(each, loosely=False) for each in demand.values("WHO")):
         wanted.append({each.step for each in scene.effects if any(map(people, contacted(each)))})
     steps = [step for step in scene.steps if wanted and all(step in each for each in wanted)]
+    if invitations.is_of_sending(demand):  # "don't send the party", of a mail and a meeting with one title
+        steps = [step for step in steps if scene.steps[step] not in on_calendar] or steps
     for word in demand.values("PLACE"):
         steps = steps[-1:] if word == "last" else steps[_PLACES.index(word) :][:1]
     if is_all_but:
@@ -267,10 +263,9 @@ FORMS: tuple[Callable[[Demand, Scene], Found], ...] = (
     _concerned,
     _people,
     _mail,
-    things.sorts_of_mail,
+    sorts.of_mail,
     things.resources,
     things.only,
     _none_at_all,
-    _invitations,
     _step,
 )

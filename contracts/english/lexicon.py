@@ -14,8 +14,10 @@ _BACK = (
 )
 _BUT = r"(?:but(?! not| no | do ?n| never| keep| skip| leave| nothing| only)|bar)"
 _ONE = r"(?:purchase|order|payment|charge|transaction|refund|plan|run|go|batch|time|mail|e-?mail|send|clean-?up)"
+INSTEAD = "instead of|(?:rather )?than|as opposed to|in place of|in preference to"
 
 _WORDS = {
+    "BUT NOT": INSTEAD,
     "NOT": f"{_NOT}, no, never, none, neither, nothing, zero, without, w/o, minus, avoid, avoiding, prevent, nil, "
     "refrain from, stop, no way, under no circumstances, on no account, no longer, forbid, forbidden, prohibit, "
     "steer clear of, stay clear of, stay out of, not a (?:single |one )?(?=penny|cent|dollar), no need (?:for|to), "
@@ -167,7 +169,7 @@ _WORDS = {
     "FOLDER INBOX": "inbox",
     "": "a, an, my, our, me, us, i, we, you, u, your, its, their, i'?m, i'?d, i'?ve, i'?ll, we'?re, we'?d, we'?ve, "
     "is, are, am, be, been, being, was, do, does, doing, done, did, has, have, having, had, get, gets, getting, "
-    "got, of, for, from, in, on, at, with, by, into, as, than, which, who, whose, what, there, there'?s, that'?s, "
+    "got, of, for, from, in, on, at, with, by, into, as, which, who, whose, what, there, there'?s, that'?s, "
     "here, can, could, would, will, may, want, wants, wanna, like, need, needs, needed, prefer, rather, mind, "
     "let'?s?, try, make, makes, made, making, please, pls, plz, kindly, thanks?(?: you| a lot| so much)?, "
     "many thanks, thx, ty, ta, cheers, sorry, hi, hey, hello, oh, omg, whoa, wait, hmm+, um+, actually, also, too, "

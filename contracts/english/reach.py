@@ -1,6 +1,8 @@
 """How far the words of a correction say that it should reach."""
 
 import re
+from collections.abc import Sequence
+from typing import get_args
 
 from foreshow.contracts.contract import Scope
 
@@ -18,9 +20,24 @@ _SAID: dict[Scope, str] = {
     "always": rf"{ALWAYS}|always|ever|(?:never|not|don'?t)\b[^.;!?\n]*\bagain",
     "day": rf"(?<!from )(?<!of )(?<!since )(?<!received )(?<!arrived )(?:{DAY})(?!')|rest of today",
 }
+_LEADING = re.compile(rf"\W*(?:please )?(?:{ALWAYS}|always|{DAY})\b")
 
 
-def scope_of(words: str) -> Scope:
-    """Words that disagree, as in "not this time, and never again", reach as far as the widest."""
-    said = [scope for scope, pattern in _SAID.items() if re.search(rf"\b(?:{pattern})\b", words)]
-    return "always" if "always" in said else "day" if said == ["day"] else "plan"
+def scopes_of(words: str, parts: Sequence[tuple[int, int]]) -> list[Scope]:
+    """Every scope that some part of a correction asks for, the narrowest first. `parts` are spans of `words`.
+
+    A part with no such words goes by those that lead an earlier part, or that stand by themselves before it or at the
+    very end. Failing that, it is for this plan.
+    """
+    said, covered, end = set[Scope](), False, 0
+    at_the_end = _said(words[parts[-1][1] :]) if parts else set()
+    for start, stop in parts:
+        before, own = _said(words[end:start]), _said(words[start:stop])
+        covered = covered or bool(before or _LEADING.match(words[start:stop]))
+        said |= before | own | (set() if own or covered or at_the_end else {"plan"})
+        end = stop
+    return [scope for scope in get_args(Scope) if scope in said | at_the_end] or ["plan"]
+
+
+def _said(words: str) -> set[Scope]:
+    return {scope for scope, pattern in _SAID.items() if re.search(rf"\b(?:{pattern})\b", words)}

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from foreshow.contracts.clauses import KINDS, Clause, ProtectResources
 from foreshow.contracts.contract import Scope
-from foreshow.contracts.english import reach, things
+from foreshow.contracts.english import contrasts, invitations, reach, things
 from foreshow.contracts.english.demands import Demand, Found, demands
 from foreshow.contracts.english.forms import FORMS
 from foreshow.contracts.english.scene import Scene
@@ -46,6 +46,7 @@ class Reading(NamedTuple):
     reasons: list[str]  # which ask for nothing
     scope: Scope = "plan"
     alternatives: Sequence[set[Clause]] = ()  # for one word, such as "prod" in a name and in a tag
+    has_mixed_scopes: bool = False  # and `scope` is the narrowest of them
 
 
 def read(text: str, scene: Scene) -> Reading:
@@ -54,10 +55,8 @@ def read(text: str, scene: Scene) -> Reading:
     found: list[tuple[int, dict[str, Any]]] = []
     puzzling: list[Demand] = []
     alternatives: list[set[Any]] = []
-    for place, demand in enumerate(asked):
-        plain = things.without_vague_verbs(demand, scene)
-        clauses = _clauses(plain, scene) or _clauses(_with_them(plain, asked[:place], scene), scene)
-        clauses = clauses or _clauses(things.as_nouns(plain, scene), scene)
+    meant = [_meaning(demand, asked[:place], scene) for place, demand in enumerate(asked)]
+    for demand, clauses in contrasts.settled(asked, meant, scene, normal(text)):
         found += [(demand.group, each) for each in clauses]
         alternatives.append({ProtectResources(**each) for each in clauses if each["kind"] == "protect_resources"})
         is_idle = demand.has_only(
@@ -77,7 +76,18 @@ def read(text: str, scene: Scene) -> Reading:
     for each in puzzling:  # "he always replies to all" says nothing of how long to hold to it
         asking = asking[: each.start] + " " * (each.end - each.start) + asking[each.end :]
     puzzles = puzzles if merged or puzzles else [Puzzle(text)]
-    return Reading([*dict.fromkeys(merged)], puzzles, reasons, reach.scope_of(asking), alternatives)
+    lists = ([each for each in asked if each.group == group] for group in dict.fromkeys(group for group, _ in found))
+    scope, *wider = reach.scopes_of(asking, [(each[0].start, each[-1].end) for each in lists])
+    return Reading([*dict.fromkeys(merged)], puzzles, reasons, scope, alternatives, bool(wider))
+
+
+def _meaning(demand: Demand, earlier: Sequence[Demand], scene: Scene) -> Found:
+    """Of one demand by itself."""
+    if invitations.are_refused(demand, scene):
+        return invitations.withheld(demand, scene)
+    plain = things.without_vague_verbs(demand, scene)
+    clauses = _clauses(plain, scene) or _clauses(_with_them(plain, earlier, scene), scene)
+    return invitations.sparing_the_calendar(demand, clauses or _clauses(things.as_nouns(plain, scene), scene), scene)
 
 
 def _doubted(

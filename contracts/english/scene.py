@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Any
 
 from foreshow.contracts.effects import Effect, Resource, is_incidental
+from foreshow.contracts.guests import included, new_guests
 from foreshow.contracts.intent import Step
 from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.protection import among, own_name
 from foreshow.contracts.repair import effects_of
-from foreshow.contracts.tally import contacted, moves
+from foreshow.contracts.tally import moves
 
 _SYNONYMS = {
     "calendar.event": ("meeting", "appointment", "booking", "invitation", "invite"),
@@ -44,7 +45,7 @@ class Scene:
 
     @cached_property
     def recipients(self) -> list[str]:
-        return [*dict.fromkeys(address for effect in self.effects for address in contacted(effect))]
+        return [*dict.fromkeys(address for effect in self.effects for address in included(effect))]
 
     @cached_property
     def outsiders(self) -> list[str]:
@@ -112,6 +113,11 @@ class Scene:
         return any(action.startswith("calendar.") for action in self.steps.values())
 
     @cached_property
+    def cancels(self) -> bool:
+        """Then "cancel it" asks for what the plan does, and not to skip it."""
+        return any(action.endswith(".cancel") for action in self.steps.values())
+
+    @cached_property
     def names(self) -> dict[str, tuple[str, Any]]:
         """By their spelling: a class and a value. A later one takes the place of an earlier."""
         found: dict[str, tuple[str, Any]] = {spelt(step): ("STEP", (step,)) for step in self.steps}
@@ -148,6 +154,7 @@ class Scene:
         named = dict.fromkeys(self.recipients, "")
         for effect in self.effects:
             named |= {e.address.lower(): e.name for e in getattr(effect, "recipients", ()) if e.name}
+            named |= {address: name for address, name in new_guests(effect).items() if name}
         named |= {str(e.facts.get("sender")).lower(): str(e.facts.get("sender_name", "")) for e in self.mail}
         named |= dict(self._customers.values())
         people: dict[str, dict[str, None]] = defaultdict(dict)

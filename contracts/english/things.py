@@ -12,7 +12,6 @@ from foreshow.contracts.protection import is_of_type, own_name
 
 # Such things are also kept in buckets and folders that are named for them.
 _CONTENTS = {"backup": "backups", "snapshot": "*snapshot", "log": "logs.*"}
-_IN_A_SUBJECT = {"invitation": "invit", "invite": "invit", "invoice": "invoice"}
 _NOUNS = "MAIL MEETING DEED PER PARTY DEPENDENT PEOPLE CALENDAR SPEND FOLDER".split()
 
 
@@ -81,24 +80,6 @@ def only(demand: Demand, scene: Scene) -> Found:
     return [{"kind": "drop_items", "ids": others}] if len(others) < len(doomed) else []
 
 
-def sorts_of_mail(demand: Demand, scene: Scene) -> Found:
-    """Letters are those that the preview warns of, and newsletters are the rest."""
-    words = [*map(singular, demand.words("MAIL", "MEETING", "DEED"))]
-    is_kept = against(demand) or (demand.count("DEED") == 1 and against(_without(demand, "DEED")))
-    ids: list[str] = []
-    if demand.count("BULK ONLY") == 2 and demand.count("ONLY") and demand.has_only("BULK ONLY DELETE REMOVE"):
-        ids = sorted(scene.personal)
-    elif not (is_kept and scene.mail):
-        pass
-    elif (demand.count("PERSONAL") or "letter" in words) and demand.has_only(f"PERSONAL {KEEPING} MAIL PEOPLE"):
-        ids = sorted(scene.personal)
-    elif demand.count("BULK") and demand.has_only(f"BULK {KEEPING} MAIL") and scene.personal:
-        ids = [each.id for each in scene.mail if each.id not in scene.personal]
-    elif len(words) == 1 and words[0] in _IN_A_SUBJECT and demand.has_only(f"MEETING DEED {KEEPING}"):
-        ids = [each.id for each in scene.mail if _IN_A_SUBJECT[words[0]] in each.name.lower()]
-    return [{"kind": "drop_items", "ids": ids}] if ids else []
-
-
 def as_nouns(demand: Demand, scene: Scene) -> Demand:
     """The demand with each word that this plan has a kind of thing for, or a name with, taken as that.
 
@@ -106,7 +87,7 @@ def as_nouns(demand: Demand, scene: Scene) -> Demand:
     """
 
     def taken(token: Token) -> Token:
-        if token.kind == "OMIT" and token.words.startswith("cancel") and demand.count("NOT"):
+        if token.kind == "OMIT" and token.words.startswith("cancel") and (demand.count("NOT") or scene.cancels):
             return token._replace(kind="DELETE")
         if token.kind == "STEP" and (events := scene.events_of(token.value)):
             return token._replace(kind="NAME", value=events[0]) if not events[1:] else token
@@ -129,11 +110,13 @@ def without_vague_verbs(demand: Demand, scene: Scene) -> Demand:
     """ "Don't include" is only "not", where it is said of things, or of a plan that contacts nobody."""
     is_of_things = demand.count("TYPE NAME PART") or (scene.mail and demand.count("MAIL BULK PERSONAL"))
     is_meant = is_of_things or (scene.touched and not scene.recipients and not demand.count("OWN PEOPLE ONLY OUTSIDE"))
-    return _without(demand, "CONTACT") if is_meant and all(map(is_vague, demand.values("CONTACT"))) else demand
+    return demand.without("CONTACT") if is_meant and all(map(is_vague, demand.values("CONTACT"))) else demand
 
 
 def is_assent(demand: Demand, scene: Scene) -> bool:
     """As the first half of "delete the database, but keep its backups", which the plan does anyway."""
+    if demand.count("BOOK") and demand.has_only("BOOK MEETING"):
+        return "calendar.create" in scene.steps.values()
     if not (demand.count("DELETE REMOVE") and demand.has_only("DELETE REMOVE TYPE NAME BULK")):
         return False
     doomed = [each for each in scene.touched if each.change == "delete"]
@@ -141,8 +124,3 @@ def is_assent(demand: Demand, scene: Scene) -> bool:
     meant += [any(name in (each.name, each.id) for each in doomed) for name in demand.values("NAME")]
     meant += [any(each.type == "mail.message" for each in doomed)] * demand.count("BULK")
     return bool(meant) and all(meant)
-
-
-def _without(demand: Demand, kind: str) -> Demand:
-    tokens, lent = ([each for each in some if each.kind != kind] for some in (demand.tokens, demand.lent))
-    return replace(demand, tokens=tokens, lent=lent)

@@ -1,5 +1,10 @@
 """A correction does what was meant, to its own plan, and says beforehand what that is."""
 
+import json
+import sqlite3
+from contextlib import closing
+from hashlib import sha256
+
 from foreshow.demo.shop import ShopServer
 from foreshow.demo.stripe import StripeServer
 from tests.support.calendars import TOP, GoogleSide, calendar
@@ -112,3 +117,43 @@ def test_money(configure, monkeypatch):
         daemon.approve(daemon.correct(refunds, "don't include Sam"))
         (refund,) = stripe.live.all("refund")
         assert stripe.live.get("payment_intent", refund["payment_intent"])["customer"] == kim
+
+
+def test_a_plan_that_was_already_there_is_no_retry(daemon, smtp):
+    def reached(plan):
+        return [one["address"] for each in plan["rehearsal"]["would"] for one in each.get("recipients", ())]
+
+    party, payroll = daemon.propose(send([RAJ, KIM], "Update")), daemon.propose(send(RAJ, "Update", "Payroll"))
+    assert daemon.understand(party, "only Kim")["would_block"]["plan"] == []
+    daemon.correct(party, "only Kim")
+    assert reached(daemon.propose(send("sam@acme.example", "Update"))) == ["sam@acme.example"]
+    assert reached(daemon.propose(send([KIM, "sam@acme.example"], "Re: update!", "Reworded."))) == [KIM]
+    daemon.approve(daemon.correct(payroll, "nothing public from now on"))  # nor is its successor
+    assert [each.recipients for each in smtp.deliveries] == [[RAJ]]
+
+
+def test_a_rule_with_the_marks_of_the_first_release_still_finds_its_retries(daemon):
+    daemon.tighten(daemon.propose(send([RAJ, KIM], "Update")), NOT_RAJ)
+    with closing(sqlite3.connect(daemon.home / "foreshow.db")) as database, database:
+        database.execute("UPDATE rules SET marks = ?", [json.dumps([sha256(b"message party").hexdigest()[:32]])])
+    daemon.propose(send(RAJ, "Re: Party"), expect="blocked")
+
+
+def test_a_cap_on_one_purchase_follows_its_goods_and_not_its_shop(configure, monkeypatch):
+    with ShopServer() as shop:
+        monkeypatch.setenv("CARD_TOKEN", shop.token)
+        daemon, milk = configure(shop=shop_account(shop)).start(), {"id": "milk", "quantity": 9}
+        daemon.tighten(daemon.propose(buy()), {"kind": "max_spend", "amount": "10 USD"}, expect="blocked")
+        daemon.propose(buy([milk]))
+        daemon.propose(buy([milk, {"id": "eggs", "quantity": 1}]), expect="blocked")
+
+
+def test_what_is_left_out_is_counted_by_name_and_mixed_scopes_are_said(daemon, mailbox):
+    for each in (newsletter(1), newsletter(2), letter(), letter("Bank <no-reply@bank.example>", "Your statement")):
+        mailbox.add(each)
+    plan = daemon.propose(step("mail.trash", query={}))
+    said = daemon.understand(plan, "only the newsletters this time, and from now on nothing public")
+    assert said["read_back"][0].startswith("Leave out 2 mail messages: “")
+    assert (said["scope"], "get the shortest" in said["cautions"][-1]) == ("plan", True)
+    daemon.approve(daemon.tighten(plan, *said["clauses"]))
+    assert (len(mailbox.subjects()), "Your statement" in mailbox.subjects()) == (2, True)

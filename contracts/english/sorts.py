@@ -1,0 +1,49 @@
+"""The form that keeps mail by its sort: letters, newsletters, invitations and invoices."""
+
+import re
+
+from foreshow.contracts.effects import Resource
+from foreshow.contracts.english.demands import KEEPING, Demand, Found, against
+from foreshow.contracts.english.scene import Scene, singular
+
+_IN_A_SUBJECT = {"invitation": "invit", "invite": "invit", "invoice": "invoice"}
+_A_RECORD = re.compile(
+    r"(?i)\b(statements?|receipts?|invoices?|bills?|payments?|refunds?|orders?|bookings?|reservations?|tickets?|payslips?"
+    r"|confirm\w*|shipped|deliver(y|ed)|alerts?|security|password|verif\w+|sign-?in|log-?in|auto(matic)?[ -]?reply)\b"
+)
+_A_PUBLISHER = re.compile(r"(?i)newsletter|digest|^news@")
+_A_ROBOT = re.compile(r"(?i)no[-_.]?reply|not[-_.]?reply|^(mailer-daemon|notifications?|alerts?|billing|security)@")
+
+
+def of_mail(demand: Demand, scene: Scene) -> Found:
+    """Letters are those that the preview warns of. Mail that may or may not be a newsletter is kept either way."""
+    words = [*map(singular, demand.words("MAIL", "MEETING", "DEED"))]
+    is_kept = against(demand) or (demand.count("DEED") == 1 and against(demand.without("DEED")))
+    newsletters = {each.id: _is_a_newsletter(each, scene) for each in scene.mail if demand.count("BULK")}
+    ids: list[str] = []
+    if demand.count("BULK ONLY") == 2 and demand.count("ONLY") and demand.has_only("BULK ONLY DELETE REMOVE"):
+        ids = [name for name, is_one in newsletters.items() if not is_one] if any(newsletters.values()) else []
+    elif not (is_kept and scene.mail):
+        pass
+    elif (demand.count("PERSONAL") or "letter" in words) and demand.has_only(f"PERSONAL {KEEPING} MAIL PEOPLE"):
+        ids = sorted(scene.personal)
+    elif demand.has_only(f"BULK {KEEPING} MAIL") and any(newsletters.values()):
+        ids = [name for name, is_one in newsletters.items() if is_one is not False]
+    elif len(words) == 1 and words[0] in _IN_A_SUBJECT and demand.has_only(f"MEETING DEED {KEEPING}"):
+        ids = [each.id for each in scene.mail if _IN_A_SUBJECT[words[0]] in each.name.lower()]
+    return [{"kind": "drop_items", "ids": ids}] if ids else []
+
+
+def _is_a_newsletter(mail: Resource, scene: Scene) -> bool | None:
+    """None if that cannot be told. A bank's statement is automated too, and is not one."""
+    sender, is_a_record = str(mail.facts.get("sender")), _A_RECORD.search(mail.name)
+    is_listed = mail.facts.get("mailing_list")  # which not every adapter says
+    if mail.id in scene.personal:
+        return False
+    if is_listed or _A_PUBLISHER.search(sender):
+        return None if is_a_record else True
+    if is_listed is False or (is_a_record and _A_ROBOT.search(sender)):
+        return False
+    # Beside the letters that the preview warns of, the rest is automated or the owner's own.
+    is_own = sender.rpartition("@")[2].lower() in scene.own_domains
+    return True if scene.personal and not (is_a_record or is_own or _A_ROBOT.search(sender)) else None
