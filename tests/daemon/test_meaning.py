@@ -98,6 +98,10 @@ def test_a_meeting_is_booked_without_its_invitations(configure, account, smtp, g
     meeting = calendar("create", title="Plans", start="2031-03-17T11:00", end="2031-03-17T12:00", guests=[KIM])
     daemon.approve(daemon.correct(daemon.propose(meeting, send(KIM)), "don't send the invitations"))
     assert ([each["guests"] for each in side.occurrences()], side.deliveries, len(smtp.deliveries)) == ([{}], [], 1)
+    event = side.add("Review", "2031-03-18T09:00", guests={KIM: "accepted"})
+    for change in (calendar("update", event=event, start="2031-03-18T14:00"), calendar("cancel", event=event)):
+        said = daemon.understand(daemon.propose(change, send(KIM)), "don't send the invitations")
+        assert (said["clauses"], "the calendar tells its guests" in said["not_understood"][0]) == ([], True)
 
 
 def test_money(configure, monkeypatch):
