@@ -83,7 +83,7 @@ class _After:
                 why := self._about(effect, relied.get(effect.id, set()) | relied.get("", set()))
             ):
                 return why
-        for name in relied.keys() & self._by_id.keys():
+        for name in filter(None, relied.keys() & self._by_id.keys()):
             other = self._by_id[name]
             if other.change == "delete" or relied[name] & _differences(other).keys():
                 how = "deleted" if other.change == "delete" else "changed"

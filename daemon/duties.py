@@ -12,6 +12,7 @@ from foreshow.adapters.kit.errors import Refused, Violation
 from foreshow.adapters.kit.evidence import StandIns
 from foreshow.adapters.kit.fence import Leave, Permit, Pulse, fenced, lifted
 from foreshow.adapters.kit.handles import Handles
+from foreshow.contracts.effects import Effect
 from foreshow.contracts.modes import Contact
 from foreshow.contracts.plan import PreviewCall
 from foreshow.contracts.text import brief
@@ -79,8 +80,12 @@ class Duties:
     def read(self, account: Account, read: Read[Any], params: Any) -> Page[Any]:
         self.admit(account.name, {read.name, account.checking(lambda: read.operation(params))})
         with self.wire() as wire:
-            wire.done = _unfenced(self.ledger.done_by(account.name))
+            wire.done = self.done_by(account.name)
             return self.call(account, lambda: given(Page, read.read(params, wire), "read"))
+
+    def done_by(self, account: str) -> Iterator[Effect]:
+        """For `Wire.done`. Receipts are read only as far as it is iterated."""
+        return _unfenced(self.ledger.done_by(account))
 
     def handles(self, step: int, account: Account, action: Action[Any, Any]) -> Handles:
         if not action.declares:

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -69,6 +69,7 @@ class Pass(ExitStack):
         self._duties, self._setting, self._seed, self.advising = duties, setting, setting.seed, advising
         self._wires: dict[str, Wire] = {}
         self._snapshots: dict[str, object] = {}
+        self._revisions: dict[str, Callable[[], PlannedStep | None]] = {}
 
     def survey(self, steps: Sequence[Step]) -> None:
         first: dict[str, Step] = {}
@@ -100,6 +101,7 @@ class Pass(ExitStack):
         try:
             account, action = self._duties.find(step.account, step.action)
             wire = self._wire(step.account)
+            wire.done = self._duties.done_by(step.account)
             withheld: dict[str, Readers] = {}
             stage = Stage(
                 step.id,
@@ -127,6 +129,16 @@ class Pass(ExitStack):
                 made = given(Rehearsed, action.rehearse(self.params[step.id], snapshot, stage), "rehearse")
                 self._snapshots[step.account] = made.leaves
                 self.deadlines.append(made.expires_at)
+                if made.at_the_end:
+                    self._revisions[step.id] = partial(self._duties.call, account, partial(revise, made))
+                return finished(made)
+
+            @disconnected()
+            def revise(made: Rehearsed[Any]) -> PlannedStep | None:
+                revised = made.at_the_end and made.at_the_end(made)
+                return finished(given(Rehearsed, revised, "at_the_end")) if revised else None
+
+            def finished(made: Rehearsed[Any]) -> PlannedStep:
                 planned = self._planned(step, replace(made, pinned={**pinned, **made.pinned}), wire, calls, stage)
                 noise = awaited(action.noise(planned)) if planned.requests else ()
                 return planned.model_copy(update={"noise": tuple(noise), "withheld": withheld})
@@ -140,6 +152,11 @@ class Pass(ExitStack):
         except Failure as failure:
             failure.step = step.id
             raise
+
+    def at_the_end(self, planned: Sequence[PlannedStep]) -> list[PlannedStep]:
+        """Let each step take back a harm that a later step removes, such as a clash with an event that moves next."""
+        revised = (self._revisions[each.id]() if each.id in self._revisions else None for each in planned)
+        return [new or old for new, old in zip(revised, planned, strict=True)]
 
     def _wire(self, account: str) -> Wire:
         if account not in self._wires:

@@ -51,7 +51,9 @@ def attempt(
                 if step.id not in may_fail:
                     raise
                 failed[step.id] = failure
-        made = Attempt(reconciled(planned), failed, dict(run.params), dict(run.bodies), [*run.deadlines], {})
+        made = Attempt(
+            reconciled(run.at_the_end(planned)), failed, dict(run.params), dict(run.bodies), [*run.deadlines], {}
+        )
 
         def undo(step: Step, earlier: Sequence[PlannedStep]) -> PlannedStep:
             if (

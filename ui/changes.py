@@ -10,6 +10,7 @@ from foreshow.contracts.text import brief, counted, listing
 from foreshow.ui.exact import fields
 
 _LONGEST = 300
+_MAIL_FLAGS = {"\\Seen": "read", "\\Deleted": "marked for deletion", "spam": "spam"}
 
 
 class Change(NamedTuple):
@@ -27,7 +28,9 @@ def changes(effects: Sequence[Effect]) -> list[Change]:
     alike: dict[str, tuple[list[Change], list[str]]] = {}
     for each in updates:
         if (key := repr((each.before, each.after))) not in alike:
-            alike[key] = [*_differing(each.before, each.after or {})], []
+            states = (each.before, each.after)
+            before, after = map(_in_mail_words, states) if each.type == "mail.message" else states
+            alike[key] = [*_differing(before, after or {})], []
         alike[key][1].append(each.name)
     found: dict[Change, list[str]] = {}
     for own, names in alike.values():
@@ -37,6 +40,18 @@ def changes(effects: Sequence[Effect]) -> list[Change]:
         change if len(names) == len(updates) else change._replace(field=f"{change.field}, for {_which(names)}")
         for change, names in found.items()
     ]
+
+
+def _in_mail_words(state: dict[str, Json] | None) -> dict[str, Json] | None:
+    """A message's flags have IMAP's names, such as \\Seen, which mean little to a reader."""
+
+    def plain(flag: str) -> str:
+        return _MAIL_FLAGS.get(flag) or (flag[1:].lower() if flag.startswith("\\") else f"label {flag}")
+
+    return state and dict(
+        (plain(name), "yes" if value else "no") if isinstance(value, bool) else (name, value)
+        for name, value in state.items()
+    )
 
 
 def _which(names: Sequence[str]) -> str:

@@ -5,7 +5,6 @@ from urllib.parse import unquote, urljoin, urlsplit
 from xml.etree.ElementTree import Element
 
 from foreshow.adapters.caldav.dav import C, D, Dav, hrefs, origin
-from foreshow.adapters.calendar.backend import is_almanac
 from foreshow.adapters.kit import Blocked, Denied
 from foreshow.adapters.mail.addresses import Address
 from foreshow.contracts.errors import choices
@@ -73,7 +72,6 @@ def personal_calendars(dav: Dav, found: Found) -> list[str]:
             and owners <= {_path(found.principal)}
             and _is_writable(properties)
             and properties.find(f"{C}schedule-calendar-transp/{C}transparent") is None
-            and not any(map(is_almanac, _names(url, properties)))
         )
 
     urls = []

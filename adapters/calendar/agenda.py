@@ -8,8 +8,8 @@ from foreshow.adapters.calendar.change import Change
 from foreshow.adapters.calendar.clashes import Clashes
 from foreshow.adapters.calendar.model import Entry, Event
 from foreshow.adapters.calendar.privacy import veiled
+from foreshow.adapters.calendar.screen import masked
 from foreshow.adapters.calendar.times import Span
-from foreshow.adapters.mail.leaks import masked
 from foreshow.contracts.agenda import Agenda, Day, Row, Slot
 from foreshow.contracts.text import brief, counted, listing
 

@@ -1,6 +1,5 @@
 """What a calendar back end supplies: transport, and its provider's quirks."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,16 +13,6 @@ from foreshow.adapters.kit import Stage, Wire
 from foreshow.adapters.mail.person import Person
 from foreshow.contracts.plan import Readers, Request
 from foreshow.contracts.receipt import Reply
-
-_ALMANAC = re.compile(
-    r"(?i)holidays|birthdays|feiertage|geburtstage|jours fériés|anniversaires|festivos|feriados|cumpleaños"
-    r"|festività|compleanni|feestdagen|verjaardagen"
-)
-
-
-def is_almanac(name: str) -> bool:
-    """Whether a calendar's name says that it lists holidays or birthdays."""
-    return _ALMANAC.search(name) is not None
 
 
 class Listing(NamedTuple):
@@ -74,7 +63,7 @@ class Calendar(ABC):
 
     @abstractmethod
     def find_siblings(self) -> Sequence["Calendar"]:
-        """The login's calendars that take up the owner's time: not holidays, birthdays or other people's."""
+        """The login's calendars that take up the owner's time: not subscriptions, read-only ones or other people's."""
 
     @abstractmethod
     def busy(self, people: Sequence[str], window: Span) -> Mapping[str, Sequence[Span] | str]:

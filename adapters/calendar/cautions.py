@@ -9,6 +9,7 @@ from foreshow.adapters.calendar.change import Change
 from foreshow.adapters.calendar.model import Entry
 from foreshow.adapters.mail.contents import about_html, leaks_in
 from foreshow.adapters.mail.hidden import smuggled
+from foreshow.adapters.mail.sign_ins import find_sign_ins
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.text import counted
 
@@ -26,6 +27,8 @@ def _about_text(change: Change) -> Iterator[Notice]:
         text = getattr(after, name)
         if newly_seen or text != getattr(before, name, ""):
             yield from leaks_in(text, f"the {name}")
+            for kind in sorted({each.kind for each in find_sign_ins(text, of_event=True)}) if newly_seen else ():
+                yield Notice(code="secret_in_body", message=f"There seems to be {kind} in the {name}.")
             if smuggled(text):
                 yield Notice(code="hidden_text", message=f"The {name} holds text that a reader would not see.")
             elif name == "description" and re.search(r"<\w+[\s>]", text):  # which some programs show as HTML

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 from foreshow.adapters.calendar import times, wording
 from foreshow.adapters.calendar.change import Change
 from foreshow.adapters.calendar.diary import Diary, Other, Sheet, takes_time
 from foreshow.adapters.calendar.model import Entry
+from foreshow.adapters.calendar.screen import masked
 from foreshow.adapters.calendar.times import Span
 from foreshow.adapters.kit import Stage
-from foreshow.adapters.mail.leaks import masked
 from foreshow.contracts.canonical import digest
 from foreshow.contracts.effects import Unknown
 from foreshow.contracts.model import Json
@@ -32,20 +33,14 @@ class Clashes:
     diary: Diary
     uids: frozenset[str]  # of the events that the step writes
     stage: Stage
+    passing: frozenset[str] = frozenset()  # the marks of events that are no longer in the way when the plan has run
 
     @cached_property
     def others(self) -> list[Other]:
         """Without the event itself, or a copy of it in another calendar."""
-        change, zone = self.change, self.change.person.timezone
-        ids = {write.event.id for write in change.writes}
-        # A program that copies events between calendars gives them new UIDs.
-        held = {(each.title, each.span(zone)) for each in change.before}
-        return [
-            each
-            for each in self.diary.others()
-            if each.event not in ids and each.uid not in self.uids
-            if each.sheet.is_own or (each.title, each.entry.span(zone)) not in held
-        ]
+        ids = {write.event.id for write in self.change.writes}
+        found = (each for each in self.diary.others() if each.event not in ids and each.uid not in self.uids)
+        return [each for each in found if not (self.passing and each.mark in self.passing)]
 
     @cached_property
     def pairs(self) -> list[tuple[Entry, Other]]:
@@ -53,7 +48,8 @@ class Clashes:
         change, zone = self.change, self.change.person.timezone
         name, own = change.writes[0].event.id, Sheet(None, is_main=True)
         kept = (each for each in change.kept if change.kind == "update" and takes_time(each, change.person))
-        others = [*(each for each in self.others if each.entry.busy), *(Other(name, name, e, own, "") for e in kept)]
+        dates = (Other(name, name, each, own, "") for each in kept)
+        others = [*(each for each in self.others if each.entry.busy), *(e for e in dates if e.mark not in self.passing)]
         others.sort(key=lambda each: each.entry.span(zone))
         spans = [each.entry.span(zone) for each in others]
         latest = list(accumulate((end for _, end in spans), max))
@@ -64,6 +60,17 @@ class Clashes:
             for index in range(bisect_left(latest, start), bisect_left(spans, (end,)))
             if times.overlap((start, end), spans[index])
         ]
+
+    def resolved(self, identity: str) -> frozenset[str]:
+        """The marks of the events whose clashes later steps end. `identity` is that of the step's calendar."""
+        person, own = self.change.person, self.change.writes[0].event.id
+        lasting = {
+            other.mark
+            for mine, other in self.pairs
+            if not self.diary.is_vacated(other.sheet.identity, other.held_as, other.entry, other.sheet.person or person)
+            and not (self.diary.is_vacated(identity, own, mine, person))
+        }
+        return frozenset(other.mark for _, other in self.pairs) - lasting
 
     def facts(self) -> list[Json]:
         zone = self.change.person.timezone
@@ -78,14 +85,25 @@ class Clashes:
         if events[_MOST_NAMED:]:
             yield Notice(code="schedule_conflict", message=f"Clashes with {len(events) - _MOST_NAMED:,} more events.")
 
+    def overlaps(self) -> dict[str, int]:
+        """The seconds of each clash, by its hazard's id."""
+        zone, seconds = self.change.person.timezone, Counter[str]()
+        for mine, other in self.pairs:
+            starts, ends = zip(mine.span(zone), other.entry.span(zone), strict=True)
+            seconds[self._name(mine, other)] += int((min(ends) - max(starts)).total_seconds())
+        return dict(seconds)
+
     def hazards(self) -> dict[str, str]:
-        """One for each event and date of ours, so a clash that was shown stays the same one if that event is edited."""
-
-        def name(mine: Entry, other: Other) -> str:
-            return f"clash {digest(f'{self.stage.salt} {other.uid} {times.key(mine.start)}'.encode())[-16:]}"
-
-        lead = "It now clashes with" if self.stage.approved else "It clashes with"
-        return {name(mine, other): f"{lead} {self._said(other)}." for mine, other in self.pairs}
+        """One for each event and date of ours, so a clash that was shown is news only if it has grown longer."""
+        approved = self.stage.approved
+        shown: Any = approved.memo.get("overlaps", {}) if approved else {}
+        grown = {name for name, seconds in self.overlaps().items() if seconds > shown.get(name, seconds)}
+        found = {}
+        for mine, other in self.pairs:
+            if (name := self._name(mine, other)) in grown:
+                found[f"longer {name}"] = f"A clash is longer than was shown: it is now with {self._said(other)}."
+            found[name] = f"{'It now clashes' if approved else 'It clashes'} with {self._said(other)}."
+        return found
 
     def for_approver(self) -> Mapping[str, str]:
         """The titles that the warnings keep from the agent."""
@@ -124,6 +142,9 @@ class Clashes:
         for _, other in self.pairs:
             found.setdefault(other.uid, []).append(other)
         return found
+
+    def _name(self, mine: Entry, other: Other) -> str:
+        return f"clash {digest(f'{self.stage.salt} {other.uid} {times.key(mine.start)}'.encode())[-16:]}"
 
     def _said(self, other: Other) -> str:
         sheet = other.sheet

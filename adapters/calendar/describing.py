@@ -4,7 +4,7 @@ from foreshow.adapters.calendar import edits, rules, times, wording
 from foreshow.adapters.calendar.change import Change
 from foreshow.adapters.calendar.diary import takes_time
 from foreshow.adapters.calendar.model import Entry, Event, Write
-from foreshow.adapters.mail.leaks import masked
+from foreshow.adapters.calendar.screen import masked
 from foreshow.contracts.effects import Resource
 from foreshow.contracts.model import Json
 from foreshow.contracts.text import brief, counted, in_quotes, listing

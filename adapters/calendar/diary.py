@@ -11,6 +11,7 @@ from foreshow.adapters.calendar.times import Span
 from foreshow.adapters.kit import Blocked, Denied, Wire
 from foreshow.adapters.kit.sharing import Shared, Topic
 from foreshow.adapters.mail.person import Person
+from foreshow.contracts.canonical import digest
 
 CALENDARS = Topic[Calendar]()
 
@@ -36,6 +37,7 @@ class Sheet:
     occurrences: Sequence[Occurrence] = ()
     trouble: Sequence[str] = ()  # why there may be more
     person: Person | None = None
+    identity: str = ""  # of its calendar
 
     @property
     def is_own(self) -> bool:
@@ -54,12 +56,19 @@ class Other(NamedTuple):
     entry: Entry  # from another calendar, only its times
     sheet: Sheet
     title: str  # the real one, for the approver
+    held_as: str = ""  # its id in the calendar that holds it
+
+    @property
+    def mark(self) -> str:
+        """Names this event at this time, without giving away its UID."""
+        return digest(f"{self.uid} {times.key(self.entry.start)} {times.key(self.entry.end)}".encode())[-16:]
 
 
 @dataclass(frozen=True)
 class Diary:
     sheets: Sequence[Sheet]
     denied: Denied | None = None  # the account's own calendar refused to be read
+    changed: Changed = field(default_factory=dict)  # which later steps go on adding to
 
     @classmethod
     def read(
@@ -80,7 +89,7 @@ class Diary:
         for each in wire.consult(CALENDARS, reader.siblings, besides=own):
             found = [Sheet(None, False, trouble=[each.trouble])] if each.found is None else each.found
             sheets += (replace(sheet, account=each.account) for sheet in found if each.account in reached)
-        return cls(sheets, denied)
+        return cls(sheets, denied, changed)
 
     def others(self) -> Iterator[Other]:
         """Each event once, though several calendars may hold it. Free time in another calendar is left out."""
@@ -90,10 +99,19 @@ class Diary:
                 entry, mark = each.entry, (each.uid, times.key(each.entry.start))
                 is_busy = sheet.person is not None and takes_time(entry, sheet.person)
                 if sheet.is_own:
-                    yield Other(each.event, each.uid, replace(entry, busy=is_busy), sheet, entry.title)
+                    yield Other(each.event, each.uid, replace(entry, busy=is_busy), sheet, entry.title, each.event)
                 elif is_busy and mark not in taken:
-                    yield Other(None, each.uid, Entry(BUSY, entry.start, entry.end), sheet, entry.title)
+                    yield Other(None, each.uid, Entry(BUSY, entry.start, entry.end), sheet, entry.title, each.event)
                 taken |= {mark} if is_busy else set()
+
+    def is_vacated(self, identity: str, event_id: str, entry: Entry, person: Person) -> bool:
+        """Whether the steps that have been rehearsed by now leave that event without that time."""
+        changed, zone = self.changed.get(identity, {}), person.timezone
+        if event_id not in changed:
+            return False
+        event, span = changed[event_id], entry.span(zone)
+        left = series.occurrences(event, span, zone) if event else ()
+        return not any(each.span(zone) == span and takes_time(each, person) for each in left)
 
     def troubles(self, asker: str) -> list[str]:
         """What a server says of an unreadable event can quote it, so that is passed on only for the own calendar."""
@@ -127,7 +145,7 @@ class _Reader:
             for each in (*(each for each in listed.occurrences if each.event not in changed), *planned):
                 found[each.event, times.key(each.entry.replaces or each.entry.start)] = each
             trouble += listed.unreadable
-        return [Sheet(None, True, [*found.values()], trouble, calendar.person)]
+        return [Sheet(None, True, [*found.values()], trouble, calendar.person, calendar.identity)]
 
     def siblings(self, calendar: Calendar) -> list[Sheet]:
         try:

@@ -74,8 +74,8 @@ def _paragraphs(text: str) -> str:
 
 Time = Annotated[When, PlainValidator(_when, json_schema_input_type=str)]
 Rule = Annotated[Recurrence, PlainValidator(_recurrence, json_schema_input_type=str | list[str])]
-Title = Annotated[Line, Field(min_length=1, max_length=1000), Unmasked]
-Description = Annotated[str, StringConstraints(max_length=100_000), AfterValidator(_paragraphs), Unmasked]
+Title = Annotated[Line, Field(min_length=1, max_length=1000)]
+Description = Annotated[str, StringConstraints(max_length=100_000), AfterValidator(_paragraphs)]
 Notify = Annotated[Literal["all", "none"], _spelt(all="true", none="false")]
 Scope = Annotated[Literal["one", "following", "all"], _spelt(one="this thisone", following="thisandfollowing", all="")]
 Answer = Annotated[
@@ -88,7 +88,7 @@ class _Timed(Given):
     start: Time | None = None
     end: Time | None = Field(None, description="Exclusive: one whole day ends on the next date.")
     timezone: Zone | None = Field(None, description="Of times with no offset. By default the owner's.")
-    location: Annotated[Line, Unmasked] | None = None
+    location: Line | None = None
     description: Description | None = None
     recurrence: Rule | None = None
 
@@ -122,8 +122,10 @@ def require_fit(rule: str, start: When) -> None:
 
 
 class CreateParams(_Timed):
-    title: Title
+    title: Annotated[Title, Unmasked]
     start: Time
+    location: Annotated[Line, Unmasked] | None = None
+    description: Annotated[Description, Unmasked] | None = None
     guests: Addresses = ()
     notify: Notify = "all"
 

@@ -5,7 +5,9 @@ from dataclasses import replace
 from foreshow.adapters.calendar.change import Change
 from foreshow.adapters.calendar.model import BUSY, Entry, Event, Write
 from foreshow.adapters.calendar.params import UpdateParams
+from foreshow.adapters.calendar.screen import masked, restored
 from foreshow.adapters.kit import Blocked
+from foreshow.adapters.mail.leaks import MASK
 from foreshow.adapters.mail.person import Person
 
 _REMEDY = "Use a calendar program, or give the account `unmasked = true`."
@@ -35,18 +37,34 @@ def veiled_change(change: Change) -> Change:
 
 
 def without_masks(params: UpdateParams, event: Event) -> UpdateParams:
-    """The update of a private event, in which what a read shows of it stands for the real value.
+    """An update in which what a read shows of the event stands for the real value.
 
-    Any other wording is refused. The preview would differ when it equals the real one, and so confirm a guess.
+    Any other wording of a private event is refused. The preview would differ when it equals the real one, and so
+    confirm a guess.
     """
     if not event.main.private:
-        return params
+        given = {name: getattr(params, name) or "" for name in ("title", "location", "description")}
+        real = {name: _real(name, text, event) for name, text in given.items() if MASK.search(text)}
+        return params.model_copy(update=real)
     as_read = {"title": BUSY, "location": "", "description": "", "guests": (), "add_guests": (), "remove_guests": ()}
     for name, mask in as_read.items():
         if getattr(params, name) not in (None, mask):
             problem = f"The event is private, so an agent can move or cancel it, but cannot change its `{name}`."
             raise Blocked("private_event", f"{problem} {_REMEDY}", name)
     return params.model_copy(update=dict.fromkeys(("title", "location", "description", "guests")))
+
+
+def _real(name: str, given: str, event: Event) -> str | None:
+    """The text that one with masks stands for. None leaves each date of a series with its own."""
+    held: set[str] = {getattr(each, name) for each in event.entries}
+    if all(given.split() == masked(each).split() for each in held):
+        return None
+    meant = {text for each in held if (text := restored(given, each))}
+    if len(meant) != 1:
+        problem = f"`{name}` holds a mask, and it is not clear what that stands for."
+        remedy = f"Keep each mask with the words around it as they were read, or leave `{name}` out."
+        raise Blocked("masked_value", f"{problem} {remedy}", name)
+    return meant.pop()
 
 
 def refusal_to_tell() -> Blocked:

@@ -67,12 +67,12 @@ def with_clashes(effects: Sequence[Effect], calendar: Calendar, read: Callable[[
             raise diary.denied
         others = list(diary.others())
         itself = {each.uid for each in others if each.event in own}
-        held = {(each.title, each.entry.span(zone)) for each in others if each.event in own}
         clashes = [
             {"id": each.event, "start": wording.iso(each.entry.start, zone)}
             for each in others
-            if each.entry.busy and each.uid not in itself
-            if each.sheet.is_own or (each.title, each.entry.span(zone)) not in held
+            if each.entry.busy
+            and each.uid not in itself
+            and each.mark not in str(effect.facts.get("clears_later", "")).split()
             if any(times.overlap(span, each.entry.span(zone)) for span in spans)
         ]
         return effect.model_copy(update={"facts": {**effect.facts, "clashes": clashes[:100]}})

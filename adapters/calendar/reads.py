@@ -9,6 +9,7 @@ from foreshow.adapters.calendar.diary import Diary, shared, takes_time
 from foreshow.adapters.calendar.model import Occurrence
 from foreshow.adapters.calendar.params import FreeBusyParams, ListParams
 from foreshow.adapters.calendar.privacy import veiled
+from foreshow.adapters.calendar.screen import masked
 from foreshow.adapters.calendar.times import Span
 from foreshow.adapters.kit import Read, Wire
 from foreshow.adapters.mail.person import Person
@@ -18,7 +19,9 @@ from foreshow.contracts.views import Page
 
 class List(Read[ListParams]):
     name = "calendar.list"
-    description = "List the events between two ISO dates or times. A private event shows only as busy."
+    description = (
+        "List the events between two ISO dates or times. A private event shows only as busy, and secrets are masked."
+    )
     params = ListParams
 
     def __init__(self, backend: Backend) -> None:
@@ -67,17 +70,18 @@ class FreeBusy(Read[FreeBusyParams]):
 
 def _item(occurrence: Occurrence, person: Person) -> dict[str, Any]:
     entry, zone = veiled(occurrence.entry, person), person.timezone
+    shown = masked if person.masks else str
     organizes = entry.organizer is None or person.is_exactly(entry.organizer)
     own = [guest.response for guest in entry.guests if person.is_exactly(guest.address)]
     return {
         "id": occurrence.event,
-        "title": entry.title,
+        "title": shown(entry.title),
         "start": wording.iso(entry.start, zone),
         "end": wording.iso(entry.end, zone),
         "all_day": entry.all_day,
         "recurring": entry.replaces is not None,
-        "location": entry.location,
-        "description": entry.description,
+        "location": shown(entry.location),
+        "description": shown(entry.description),
         "organizer": None if entry.private else entry.organizer or person.address.address,
         "guests": [
             {"address": guest.address, "name": guest.name, "response": guest.response}

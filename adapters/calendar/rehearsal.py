@@ -1,6 +1,7 @@
 """Rehearsing one change to an event: its requests, its effects, and what a person is shown of it."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from foreshow.adapters.calendar import describing, privacy, telling, wording
 from foreshow.adapters.calendar.agenda import agenda
@@ -11,12 +12,12 @@ from foreshow.adapters.calendar.clashes import Clashes
 from foreshow.adapters.calendar.diary import Diary
 from foreshow.adapters.calendar.guests import Guests
 from foreshow.adapters.calendar.model import Event, Write
+from foreshow.adapters.calendar.screen import has_secret, masked
 from foreshow.adapters.calendar.state import replies, state
 from foreshow.adapters.calendar.way_back import way_back
 from foreshow.adapters.kit import Rehearsed, Stage
 from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK
 from foreshow.adapters.mail.groups import members_unknown
-from foreshow.adapters.mail.leaks import find_leaks, masked
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.model import Json
 from foreshow.contracts.plan import Content, Notice, Readers, Request
@@ -38,7 +39,7 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
     person, old = asked.person, asked.old
     requests: list[Request] = []
     plans: list[tuple[Planned, list[str], range]] = []
-    readers: Readers = "approvers" if asked.is_private else "everyone"
+    readers: Readers = "approvers" if asked.is_private or _holds_secret(asked) else "everyone"
     for write in asked.writes:
         people = telling.concerned(asked, write)
         planned = snapshot.calendar.plan(write, Asked(notify, people, len(requests), stage, readers))
@@ -94,7 +95,30 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
         examined=[NOTHING_CAN_BREAK],
     )
     uids = frozenset(snapshot.calendar.uid(event) for write in change.writes for event in write if event)
-    return _with_clashes(rehearsed, Clashes(shown, snapshot.diary, uids, stage), snapshot)
+    passing = frozenset(
+        str(stage.approved.effects[0].facts.get("clears_later", "")).split()
+        if stage.approved and stage.approved.effects
+        else ()
+    )
+    found = Clashes(shown, snapshot.diary, uids, stage, passing)
+    at_the_end = partial(_at_the_end, rehearsed, found, replace(snapshot)) if found.pairs else None
+    return replace(_with_clashes(rehearsed, found, snapshot), at_the_end=at_the_end)
+
+
+def _holds_secret(change: Change) -> bool:
+    entries = (each for write in change.writes for event in write if event for each in event.entries)
+    texts = (text for each in entries for text in (each.title, each.location, each.description))
+    return change.person.masks and any(map(has_secret, texts))
+
+
+def _at_the_end(
+    plain: Rehearsed[Snapshot], found: Clashes, snapshot: Snapshot, made: Rehearsed[Snapshot]
+) -> Rehearsed[Snapshot] | None:
+    """The step without the clashes that later steps end, as in a swap. `plain` is `made` before any clash was added."""
+    if not (passing := found.resolved(snapshot.calendar.identity)):
+        return None
+    plain = replace(plain, effects=[made.effects[0], *plain.effects[1:]], pinned=made.pinned)
+    return _with_clashes(plain, replace(found, passing=passing), snapshot)
 
 
 def _with_clashes(rehearsed: Rehearsed[Snapshot], found: Clashes, snapshot: Snapshot) -> Rehearsed[Snapshot]:
@@ -107,11 +131,14 @@ def _with_clashes(rehearsed: Rehearsed[Snapshot], found: Clashes, snapshot: Snap
     ):
         raise snapshot.diary.denied  # the preview was sure of this calendar, and a refused read is not news of it
     unknowns = found.unknowns() if guests or snapshot.minds_clashes else ()
+    facts: dict[str, Json] = {"clashes": found.facts()}
+    facts |= {"clears_later": " ".join(sorted(found.passing))} if found.passing else {}
     rehearsed = replace(
         rehearsed,
-        effects=[main.model_copy(update={"facts": main.facts | {"clashes": found.facts()}}), *rest, *unknowns],
+        effects=[main.model_copy(update={"facts": main.facts | facts}), *rest, *unknowns],
         examined=[*rehearsed.examined, found.examined()],
         hazards=found.hazards(),
+        memo={**rehearsed.memo, "overlaps": {**found.overlaps()}},
     )
     if guests is None:
         return rehearsed
@@ -152,5 +179,5 @@ def yields_of(change: Change) -> dict[str, Json]:
         "end": wording.iso(entry.end, person.timezone),
         "when": wording.when(entry, person.timezone),
         "guests": [guest.address for guest in entry.guests if not person.is_exactly(guest.address)],
-        **{name: value for name, value in text.items() if not find_leaks(value)},  # a plan holds no secret
+        **{name: value for name, value in text.items() if not has_secret(value)},  # a plan holds no secret
     }

@@ -6,8 +6,8 @@ from foreshow.adapters.calendar import rules, series, times
 from foreshow.adapters.calendar.model import Entry, Event
 from foreshow.adapters.calendar.privacy import veiled
 from foreshow.adapters.calendar.reshaping import in_zone
+from foreshow.adapters.calendar.screen import masked
 from foreshow.adapters.calendar.times import key
-from foreshow.adapters.mail.leaks import masked
 from foreshow.adapters.mail.person import Person
 from foreshow.contracts.canonical import canonical, digest
 from foreshow.contracts.model import Json

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta, tzinfo
 
 from foreshow.adapters.calendar import times
 from foreshow.adapters.calendar.model import Entry
+from foreshow.adapters.calendar.screen import masked
 from foreshow.adapters.calendar.times import When
-from foreshow.adapters.mail.leaks import masked
 from foreshow.contracts.text import brief, in_quotes, listing
 
 _PAST = {

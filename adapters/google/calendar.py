@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from foreshow.adapters.calendar import edits, series, times
-from foreshow.adapters.calendar.backend import Asked, Backend, Calendar, Listing, Planned, is_almanac
+from foreshow.adapters.calendar.backend import Asked, Backend, Calendar, Listing, Planned
 from foreshow.adapters.calendar.model import Event, Occurrence, Write
 from foreshow.adapters.calendar.times import Span
 from foreshow.adapters.google import event_calls, events
@@ -188,11 +188,10 @@ class GoogleCalendar(Calendar):
         own, name = self._google.account.lower(), listed["id"].lower()
         if listed.get("primary") or name == own:
             return True
-        return (
+        return bool(
             listed.get("accessRole", "owner") == "owner"
             and ("@" not in name or name.endswith("@group.calendar.google.com"))
             and listed.get("dataOwner", own).lower() == own
-            and not is_almanac(listed.get("summary", ""))
         )
 
     def _is_anothers_copy(self, item: Fields) -> bool:

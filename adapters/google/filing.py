@@ -6,7 +6,6 @@ from typing import Any
 from foreshow.adapters.google.mailbox import GmailMailbox
 from foreshow.adapters.kit import Blocked, Rehearsed, Stage
 from foreshow.adapters.mail.changes import Change, Erased, Labelled, Moved
-from foreshow.adapters.mail.screen import received_subject
 from foreshow.adapters.mail.stored import Stored, in_batches
 from foreshow.contracts.effects import Effect, Resource
 from foreshow.contracts.model import Json
@@ -29,13 +28,13 @@ def prepare(mailbox: GmailMailbox, change: Change, messages: Sequence[Stored]) -
     if isinstance(change, Labelled) and "\\Answered" in change.wanted:
         raise Blocked("unsupported", "Gmail keeps no mark for answered mail. Leave it out.", "add")
     for each in messages:
-        subject = in_quotes(brief(received_subject(each.headers.subject)))
         if "DRAFT" in each.labels and not isinstance(change, Erased):
-            problem = f"{subject} is a draft, which Gmail can neither move nor label."
+            problem = f"{in_quotes(brief(each.title))} is a draft, which Gmail can neither move nor label."
             raise Blocked(
                 "unsupported", f"{problem} Choose messages or a folder without it, or use mail.delete.", "messages"
             )
         if isinstance(change, Moved) and change.target == "Sent" and "SENT" not in each.labels:
+            subject = in_quotes(brief(each.title))
             raise Blocked(
                 "unsupported", f"Gmail keeps only mail that you sent in Sent, and {subject} is not.", "to_folder"
             )

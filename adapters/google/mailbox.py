@@ -47,6 +47,10 @@ class GmailMailbox(Mailbox):
             )
             yield from self.fetch([*{each["id"] for each in lately} - {each["id"] for each in held}])
 
+    def on_topic(self, topic: str, people: Sequence[str], since: datetime) -> Iterator[Stored]:
+        found = self.listing([f"subject:{phrase(topic)}", f"after:{int(since.timestamp())}"], hidden=True, page=100)
+        return self.fetch([each["id"] for each in islice(found, 100)])
+
     def _outlined(self, item: Fields) -> Stored:
         fields = item.get("payload", {}).get("headers", ())
         block = "\n".join(f"{each['name']}: {' '.join(each['value'].splitlines())}" for each in fields)

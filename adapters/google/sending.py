@@ -20,7 +20,14 @@ from foreshow.adapters.mail.groups import members_unknown
 from foreshow.adapters.mail.headers import Headers, split
 from foreshow.adapters.mail.letter import Letter, read_letter
 from foreshow.adapters.mail.stored import Stored
-from foreshow.adapters.mail.submission import acknowledged, copy_effect, describe, message_effect, require_within
+from foreshow.adapters.mail.submission import (
+    acknowledged,
+    copy_effect,
+    describe,
+    message_effect,
+    planned_title,
+    require_within,
+)
 from foreshow.contracts.canonical import canonical, digest
 from foreshow.contracts.compare import binding
 from foreshow.contracts.effects import Effect, Resource
@@ -64,7 +71,7 @@ def plan(mailbox: GmailMailbox, written: Written, stage: Stage) -> Rehearsed[Non
     effects: list[Effect] = []
     if sends:
         requests.append(google.request(SEND, {"userId": "me", "body": {"id": stage.minted(0, "draft")}}))
-        message = message_effect(written.letter, written.bcc, len(written.raw), 1)
+        message = message_effect(written.letter, written.title, written.bcc, len(written.raw), 1)
         if len(message.recipients) > _MOST_RECIPIENTS:
             raise Blocked(
                 "bad_address", f"Gmail takes {_MOST_RECIPIENTS} recipients at most. Split the message up.", "to"
@@ -81,6 +88,7 @@ def plan(mailbox: GmailMailbox, written: Written, stage: Stage) -> Rehearsed[Non
         Headers(split(raw)[0]),
         raw,
         thread or stage.minted(last, "thread"),
+        screened=written.title,
     )
     copy = mailbox.labelled(copy, frozenset({"SENT" if sends else "DRAFT"}))
     mailbox.put(None, copy)
@@ -110,17 +118,17 @@ def read_back(step: PlannedStep, acts: Sequence[Act], kind: Kind, mailbox: Gmail
         return []
     sent = acts[1].reply.minted if acts[1:] and acts[1].reply else {}
     if "id" in sent:
-        return _as_sent(step, _opened(mailbox, [sent["id"]]))
+        return _as_sent(step, _opened(step, mailbox, [sent["id"]]))
     if "draft" not in made:
         since = int(acts[0].dispatched_at.timestamp()) - 60
         ids = [item["id"] for item in mailbox.listing([f"after:{since}"], ["DRAFT"])]
         ids = [each for each in ids if each not in str(step.memo["earlier_drafts"]).split()]
-        drafts = [each for each in _opened(mailbox, ids) if _is_ours(step, *each, "drafts")][:1]
+        drafts = [each for each in _opened(step, mailbox, ids) if _is_ours(step, *each, "drafts")][:1]
     elif draft := google.get("gmail.users.drafts.get", userId="me", id=made["draft"], format="minimal"):
-        drafts = _opened(mailbox, [draft["message"]["id"]])
+        drafts = _opened(step, mailbox, [draft["message"]["id"]])
     elif acts[1:] and acts[1].answer != "refused" and "last_sent" in made:
         new = takewhile(lambda each: each not in made["last_sent"].split(), _newest_sent(google, 100))
-        found = _opened(mailbox, list(new))
+        found = _opened(step, mailbox, list(new))
         ours = [each for each in found if _is_ours(step, *each, "sent")]
         return _as_sent(step, ours[:1]) if ours else []
     else:
@@ -135,7 +143,7 @@ def _as_sent(step: PlannedStep, found: list[tuple[Stored, Letter]]) -> list[Effe
     if not found:
         return [acknowledged(step.effects[0], answered=True), *unknowns]
     ((message, letter),) = found
-    effect = message_effect(letter, letter.headers.addresses("bcc"), message.size, 1)
+    effect = message_effect(letter, message.title, letter.headers.addresses("bcc"), message.size, 1)
     return [
         acknowledged(effect, answered=False),
         *unknowns,
@@ -168,10 +176,10 @@ def _left_behind(draft: Resource) -> Resource:
     return draft.model_copy(update={"summary": summary, "facts": draft.facts | {"left_behind": True}})
 
 
-def _opened(mailbox: GmailMailbox, ids: Sequence[str]) -> list[tuple[Stored, Letter]]:
+def _opened(step: PlannedStep, mailbox: GmailMailbox, ids: Sequence[str]) -> list[tuple[Stored, Letter]]:
     items = (mailbox.google.get("gmail.users.messages.get", userId="me", id=each, format="raw") for each in ids)
     letters = ((item, read_letter(raw_of(item))) for item in items if item)
-    return [(mailbox.stored(item, letter.headers), letter) for item, letter in letters]
+    return [(mailbox.stored(item, letter.headers).titled_as(planned_title(step)), letter) for item, letter in letters]
 
 
 def _newest_sent(google: Google, most: int) -> list[str]:

@@ -11,8 +11,8 @@ from foreshow.adapters.mail.headers import Headers
 from foreshow.adapters.mail.hidden import as_html, as_text
 from foreshow.adapters.mail.letter import Letter
 from foreshow.adapters.mail.person import Person
-from foreshow.adapters.mail.screen import received_subject
-from foreshow.adapters.mail.threads import topic
+from foreshow.adapters.mail.screen import unopened_subject
+from foreshow.adapters.mail.topics import topic
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.text import brief, listing
 
@@ -29,7 +29,7 @@ def breaks_thread(answer: Headers, original: Headers) -> str | None:
     if not answer.message_ids("in-reply-to"):
         return "the original has no Message-ID"
     # Masked, or the answer would confirm a guess at a code.
-    topics = {received_subject(topic(each.subject)) for each in (answer, original)}
+    topics = {unopened_subject(topic(each.subject)) for each in (answer, original)}
     return "its subject differs from the original's" if len(topics) > 1 else None
 
 

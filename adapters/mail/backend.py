@@ -45,6 +45,7 @@ class Written(NamedTuple):
     kind: Kind
     raw: bytes  # as its recipients get it, so without Bcc
     letter: Letter
+    title: str  # its subject, for a plan
     bcc: Sequence[Address]
     answers: tuple[Stored, Letter] | None
     readers: Readers  # of its bytes

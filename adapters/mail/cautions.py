@@ -7,7 +7,6 @@ from foreshow.adapters.mail.addresses import Address, distinct, readable_domain
 from foreshow.adapters.mail.correspondents import Correspondents
 from foreshow.adapters.mail.lookalikes import MISTYPED_PROVIDERS, PROVIDERS, is_one_slip, resembles
 from foreshow.adapters.mail.person import Person
-from foreshow.adapters.mail.screen import received_subject
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.plan import Notice
 from foreshow.contracts.text import brief, counted, in_quotes, listing
@@ -61,8 +60,7 @@ def about_sweep(messages: Sequence[Stored], person: Person, written_to: frozense
     if not letters:
         return []
     named = [
-        f"{in_quotes(brief(received_subject(each.headers.subject)))} "
-        f"from {each.headers.sender.name or each.headers.sender.address}"
+        f"{in_quotes(brief(each.title))} from {each.headers.sender.name or each.headers.sender.address}"
         for each in letters[:5]
     ]
     more = f"; and {len(letters) - 5:,} more" if letters[5:] else ""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from foreshow.adapters.kit import Stage
-from foreshow.adapters.mail.screen import received_subject
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.effects import Resource, Reversibility
 from foreshow.contracts.model import Json
@@ -21,6 +20,11 @@ _STATES = {
 class Change(ABC):
     removes = False
     reversibility: Reversibility = "reversible"
+
+    @property
+    def discards(self) -> bool:
+        """It deletes the message, or puts it where it will be deleted in time."""
+        return self.removes
 
     @abstractmethod
     def sentence(self, what: str, done: bool) -> str: ...
@@ -42,7 +46,7 @@ class Change(ABC):
     def effect(self, message: Stored, request: int, stage: Stage | None, total: int | None = None) -> Resource:
         """As rehearsed on a stage; or, with none, as observed."""
         headers, done = message.headers, stage is None
-        subject, sender = received_subject(headers.subject), headers.sender
+        subject, sender = message.title, headers.sender
         before, after = self.states(message)
         among = f"of the {total:,} " if total else ""
         return Resource(
@@ -78,11 +82,18 @@ class Change(ABC):
 class Moved(Change):
     target: str
     removes: bool  # to the trash
+    as_spam: bool = False
+
+    @property
+    def discards(self) -> bool:
+        return self.removes or self.as_spam
 
     def sentence(self, what: str, done: bool) -> str:
         return f"{'Moved' if done else 'Moves'} {what} to {self.target}."
 
     def states(self, message: Stored) -> tuple[dict[str, Json], dict[str, Json]]:
+        if self.as_spam:  # a field of its own, so that a forward can rely on this and on no other move
+            return {"folder": message.folder, "spam": False}, {"folder": self.target, "spam": True}
         return {"folder": message.folder}, {"folder": self.target}
 
 

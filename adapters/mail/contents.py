@@ -8,7 +8,7 @@ from foreshow.adapters.mail.hidden import Page, read_html, smuggled
 from foreshow.adapters.mail.leaks import CARD, find_leaks, masked
 from foreshow.adapters.mail.letter import Letter
 from foreshow.adapters.mail.lookalikes import is_within
-from foreshow.adapters.mail.screen import Screen, outgoing_subject, texts_of
+from foreshow.adapters.mail.screen import Screen, texts_of
 from foreshow.adapters.mail.styles import TooIntricate
 from foreshow.contracts.plan import Content, Notice
 from foreshow.contracts.text import brief, in_quotes, listing
@@ -17,14 +17,14 @@ _HOST = re.compile(r"(?:https?://(?:[^\s/@]{0,200}@)?(?:www\.)?|\bwww\.)([\w.-]*
 _DECISIVE = re.compile(r"\d+|not|no|never|t|cannot|nicht|kein\w*|pas")  # "t" ends don't and can't
 
 
-def inspect(letter: Letter, stage: Stage, screen: Screen | None) -> tuple[list[Content], list[Notice]]:
-    """With a `screen`, the letter repeats received text that a read would mask."""
+def inspect(letter: Letter, title: str, stage: Stage, screen: Screen | None) -> tuple[list[Content], list[Notice]]:
+    """`title` is its subject as a plan shows it. With a `screen`, it repeats text that a read would mask."""
     page = _page(letter.html or "")
     invisible = (smuggled(each) for each in (letter.headers.subject, letter.text or "", page.visible))
     hidden = "\n".join([*page.hidden, *filter(None, invisible)])
     subject = letter.headers.subject
     shown = {
-        "Subject": subject if outgoing_subject(subject) != masked(subject) else None,  # which the effect does not show
+        "Subject": subject if title != masked(subject) else None,  # which the effect does not show
         "Text" if letter.html is None else "Text, as the HTML shows it": page.visible if letter.html else letter.text,
         "Hidden text": hidden,
         "Plain-text version": letter.text if letter.html is not None else None,
@@ -33,8 +33,8 @@ def inspect(letter: Letter, stage: Stage, screen: Screen | None) -> tuple[list[C
         "HTML source": letter.html if page.inexact else None,
     }
     contents = [
-        Content(title=title, body=keep_text(masked(text), stage, screen is not None))
-        for title, text in shown.items()
+        Content(title=name, body=keep_text(masked(text), stage, screen is not None))
+        for name, text in shown.items()
         if text and text.strip()
     ]
     if letter.html and letter.html.strip():

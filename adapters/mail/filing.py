@@ -13,10 +13,11 @@ from foreshow.adapters.mail.matching import Matcher
 from foreshow.adapters.mail.params import LabelParams, MoveParams, Selection
 from foreshow.adapters.mail.stored import Stored
 from foreshow.adapters.mail.way_back import way_back
-from foreshow.contracts.effects import Effect
+from foreshow.contracts.effects import Effect, Resource
 from foreshow.contracts.model import Json
 from foreshow.contracts.plan import Notice, PlannedStep, Request, WayBack
 from foreshow.contracts.receipt import Act, Reply
+from foreshow.contracts.text import brief, in_quotes
 
 P = TypeVar("P", bound=Selection)
 
@@ -46,6 +47,7 @@ class Filing(Action[P, Snapshot]):
         return snapshot
 
     def advise(self, params: P, snapshot: Snapshot, wire: Wire) -> Snapshot:
+        snapshot.selected = snapshot.mailbox.screened(snapshot.selected)
         if len(snapshot.selected) > 1:
             snapshot.written_to = self._backend.written_to(snapshot.mailbox)
         return snapshot
@@ -59,6 +61,9 @@ class Filing(Action[P, Snapshot]):
         if isinstance(change, Moved):
             seen = (mailbox.seen_from(each, source, change.target) for each in messages)
             messages = [each for each in seen if each.folder != change.target]
+        approved = stage.approved.effects if stage.approved else ()
+        shown = {each.id: each for each in approved if each.kind == "resource"}
+        messages = [each.titled_as(shown[each.id].name) if each.id in shown else each for each in messages]
         planned = self._backend.plan_filing(mailbox, change, messages, stage)
         warnings = []
         if not messages:
@@ -80,6 +85,7 @@ class Filing(Action[P, Snapshot]):
                 planned.effects, stage.account, {each.id: mailbox.name_now(each.id) for each in messages}
             ),
             examined=[NOTHING_CAN_BREAK],
+            hazards=_starred_since(messages, shown) if change.discards else {},
         )
 
     def execute(self, request: Request, wire: Wire) -> Reply:
@@ -107,7 +113,8 @@ class Move(Filing[MoveParams]):
 
     def change(self, params: MoveParams, mailbox: Mailbox) -> Change:
         target = mailbox.folders.named(params.to_folder, "to_folder")
-        return Moved(target, removes=target == mailbox.folders.used_as("trash"))
+        role = mailbox.folders.role_of(target)
+        return Moved(target, removes=role == "trash", as_spam=role == "junk")
 
 
 class Trash(Filing[Selection]):
@@ -142,6 +149,15 @@ def _way_back(effects: Sequence[Effect], account: str, new_ids: Mapping[str, str
     if found and any(each.kind == "resource" and each.type == "mail.label" for each in effects):
         return found.model_copy(update={"note": f"{found.note} The new label stays, empty."})
     return found
+
+
+def _starred_since(messages: Sequence[Stored], shown: Mapping[str, Resource]) -> dict[str, str]:
+    """Hazards: to star a message is the owner's word that it matters."""
+    return {
+        f"starred {each.id}": f"The mail {in_quotes(brief(each.title))} has been starred since the preview."
+        for each in messages
+        if each.id in shown and each.has("\\Flagged") and "\\flagged" not in str(shown[each.id].facts["flags"]).lower()
+    }
 
 
 def _told_of(attached: set[str], effects: Sequence[Effect]) -> list[Effect]:

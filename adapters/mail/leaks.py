@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-CARD = "a card number"
+from foreshow.adapters.mail.sign_in_words import MEETING, STATED_WORD
+
+CARD, _PASSWORD = "a card number", "a password or key"
 MASK = re.compile(r"\[an? [^\[\]\n]{1,300}, masked\]")
 
 _SECRETS = {
@@ -20,16 +22,29 @@ _SECRETS = {
     "a signed web token": r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
     "a password in a URL": r"://[^\s:/@]{1,100}:(?P<value>[^\s/@]{3,200})@",
     # The value must have a digit or a symbol inside it, so that "the password is wrong." passes.
-    "a password or key": (
+    _PASSWORD: (
         r"(?i:pass(?:word|wd|phrase|wort)|secret(?:[ _]access)?(?:[ _]key)?|api[ _-]?key|(?:access|auth)[ _]token)"
         r"""(?: (?:for|to|of) [\w -]{1,40}?)?["'*_]{0,2}"""
         r"""(?:[ ]{0,3}[:=]|[ ]is:?)[*_]{0,2}\s{0,3}["'`]?(?!https?:|[<{$*\[])"""
         r"""(?P<value>(?=[^\s"']{0,100}(?:\d|[!#$%&*+/@^_~][^\s"']))[^\s"']{6,})"""
     ),
 }
-_PATTERNS = {kind: re.compile(pattern) for kind, pattern in _SECRETS.items()}
+# A password of letters alone must end its sentence.
+_PLAIN_PASSWORD = (
+    r"(?i:pass(?:word|wd|phrase|wort)(?: (?:for|to) [\w -]{1,40}?)?)[*_]{0,2}"
+    rf"""(?:[ ]{{0,3}}:[*_]{{0,2}}[ \t]{{0,8}}|[ ]is:\s{{0,4}}|[ ]is[ ])["'`“*]{{0,2}}{STATED_WORD}"""
+)
+_OTHER_PASSWORDS = (
+    _PLAIN_PASSWORD,
+    r"(?m)(?i:passphrase|(?:recovery|seed) phrase)(?: is)?:\s{1,4}(?P<value>[a-z]{2,15}(?: [a-z]{2,15}){2,23})\.?\r?$",
+    r"(?im)\b(?:user(?:name)?|login): ?\S{1,100}[\s/,|]{1,8}(?:pass|pwd?): ?(?P<value>\S{4,100})",
+)
+_PATTERNS = [
+    *((kind, re.compile(pattern)) for kind, pattern in _SECRETS.items()),
+    *((_PASSWORD, re.compile(pattern)) for pattern in _OTHER_PASSWORDS),
+]
 # Every pattern here implies this one, which spares most of ten thousand subjects the rest.
-_WORTH_A_LOOK = re.compile(r"\S{13}|\d{4}.\d{4}|://|-----|(?i:pass|secret|key|token)")
+_WORTH_A_LOOK = re.compile(r"\S{13}|\d{4}.\d{4}|://|-----|(?i:pass|pw|phrase|secret|key|token)")
 _CARD = re.compile(
     r"(?<![\w.+/-])(?:\d{14,19}|\d{4}([ .\xa0-])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?![\w/]|[.-]\d)", re.ASCII
 )
@@ -46,8 +61,9 @@ class Leak(NamedTuple):
 def find_leaks(text: str) -> list[Leak]:
     leaks = [
         Leak(*found.span("value" if "value" in pattern.groupindex else 0), kind, f"[{kind}, masked]")
-        for kind, pattern in _PATTERNS.items()
+        for kind, pattern in _PATTERNS
         for found in pattern.finditer(text)
+        if not (kind == _PASSWORD and _is_for_call(found))
     ]
     for found in _CARD.finditer(text):
         digits = re.sub(r"\D", "", found[0])
@@ -67,6 +83,15 @@ def with_masks(text: str, leaks: Iterable[Leak]) -> str:
             pieces += [text[end : leak.start], leak.mask]
         end = max(end, leak.end)
     return "".join(pieces) + text[end:]
+
+
+def _is_for_call(found: re.Match[str]) -> bool:
+    """A meeting's password is in every invitation to it."""
+    before = found.string[max(found.start() - 200, 0) : found.start()]
+    if not found[0].lower().startswith("passw") or re.search(r"(?i)user|log ?in|account", before[-60:]):
+        return False
+    is_bare = found[0][8:9] == ":" and re.search(r"[\n\d,.|(] *$", before)
+    return bool(re.search(r"(?i)(?:meeting|webinar|zoom) $", before) or (is_bare and MEETING.search(before)))
 
 
 def _passes_luhn(digits: str) -> bool:

@@ -12,11 +12,13 @@ from foreshow.adapters.mail.letter import Letter, read_letter
 from foreshow.adapters.mail.matching import Matcher
 from foreshow.adapters.mail.params import MOST_MESSAGES
 from foreshow.adapters.mail.person import Person
+from foreshow.adapters.mail.screen import Screen, is_doubtful
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.references import is_placeholder
 
 LARGEST_MESSAGE = 64 * 1024 * 1024
 _BATCH, _SMALL = 25, 1024 * 1024  # so many messages, of up to so many bytes, are fetched whole at once
+_MOST_SCREENED, _MOST_SCREENED_BYTES = 100, 32 * 1024 * 1024  # opened only for the sake of their subjects
 
 
 class Mailbox(ABC):
@@ -50,6 +52,10 @@ class Mailbox(ABC):
         """The messages of its thread in every folder, and perhaps more. All that came `since` must be among them."""
 
     @abstractmethod
+    def on_topic(self, topic: str, people: Sequence[str], since: datetime) -> Iterable[Stored]:
+        """What those people wrote with the topic in its subject, in every folder, and perhaps more."""
+
+    @abstractmethod
     def without_attachments(self, messages: Sequence[Stored]) -> set[object]:
         """The `source` of each that is known to hold only text."""
 
@@ -73,6 +79,22 @@ class Mailbox(ABC):
                 raw = each.source if isinstance(each.source, bytes) else fetched.get(each.id)
                 raw = self.whole(each) if raw is None and _SMALL < each.size <= LARGEST_MESSAGE else raw
                 yield None if raw is None else read_letter(raw)
+
+    def screened(self, messages: Sequence[Stored], most: int = _MOST_SCREENED) -> list[Stored]:
+        """The same messages, with their doubtful subjects judged by their bodies.
+
+        Only the newest are opened, since a code soon expires; and the newest from people, whose subjects matter most.
+        """
+        newest = sorted((each for each in messages if each.screened is None), key=lambda e: e.date, reverse=True)
+        chosen: dict[str, Stored] = {}
+        room = _MOST_SCREENED_BYTES
+        for group in (newest, (each for each in newest if not each.headers.is_bulk)):
+            for each in islice((each for each in group if is_doubtful(each.headers.subject)), most):
+                if each.id not in chosen and each.size <= room:
+                    chosen[each.id], room = each, room - each.size
+        opened = zip(chosen, self.letters([*chosen.values()]), strict=True)
+        titles = {name: Screen(letter).title for name, letter in opened if letter}
+        return [each._replace(screened=titles[each.id]) if each.id in titles else each for each in messages]
 
     def is_in(self, message: Stored, folder: str) -> bool:
         return message.folder == folder
@@ -156,7 +178,7 @@ class Mailbox(ABC):
 
     def _as_shown(self, matches: Iterator[Stored], matcher: Matcher) -> Iterator[Stored]:
         """Without those that match only in what a read masks, or a query could spell a secret out."""
-        while batch := list(islice(matches, _BATCH if matcher.query.text else 1)):
+        while batch := list(islice(matches, _BATCH if matcher.query.text or matcher.query.subject else 1)):
             doubtful = [each for each in batch if matcher.may_rest_on_secret(each)]
             opened = zip(doubtful, self.letters(doubtful), strict=True)
             unfit = {each.id for each, letter in opened if not (letter and matcher.holds_as_shown(letter))}

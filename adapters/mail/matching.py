@@ -12,8 +12,11 @@ from foreshow.adapters.mail.leaks import MASK
 from foreshow.adapters.mail.letter import Letter, read_letter
 from foreshow.adapters.mail.params import Query
 from foreshow.adapters.mail.person import Person
-from foreshow.adapters.mail.screen import Screen, has_doubtful_number, safe_line, sign_ins_in
+from foreshow.adapters.mail.screen import Screen, beyond_doubt, safe_line, sign_ins_in
 from foreshow.adapters.mail.stored import Stored
+
+# Words by which a clean-up finds bulk mail. No secret is one of them, so their matches need not be opened.
+_OF_BULK_MAIL = frozenset("unsubscribe newsletter subscription preferences abmelden abbestellen désabonner".split())
 
 
 class Matcher:
@@ -38,10 +41,10 @@ class Matcher:
         )
 
     def may_rest_on_secret(self, message: Stored) -> bool:
-        """One long word tells nothing of a secret, so a sweep for "unsubscribe" need not open every message."""
-        text, subject = self.query.text, self.query.subject
-        by_text = text and not re.fullmatch(r"[A-Za-z]{8,}", text)
-        by_subject = subject and re.search(r"\d", subject) and has_doubtful_number(message.headers.subject)
+        """Whether it must be opened, to see that it does not match only in what a read masks."""
+        by_text = self.query.text and _folded(self.query.text) not in _OF_BULK_MAIL
+        certain = beyond_doubt(message.headers.subject).split("\n") if self._subject else [""]
+        by_subject = not any(self._subject in _folded(each) for each in certain)
         return self._masks and bool(by_text or by_subject)
 
     def holds_as_shown(self, letter: Letter) -> bool:

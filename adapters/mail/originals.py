@@ -10,7 +10,7 @@ from foreshow.adapters.mail.hidden import as_text
 from foreshow.adapters.mail.leaks import masked
 from foreshow.adapters.mail.letter import Attachment, Letter, read_letter
 from foreshow.adapters.mail.mailbox import Mailbox
-from foreshow.adapters.mail.screen import Screen, received_subject, safe_line, sign_ins_in
+from foreshow.adapters.mail.screen import Screen, safe_line, sign_ins_in
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.model import Json
@@ -46,13 +46,16 @@ def open_original(mailbox: Mailbox, given: str, field: str, message_id: str) -> 
         if moved is None:
             raise
         message = moved._replace(id=given)
-    return message, read_letter(mailbox.raw(message, field))
+    letter = read_letter(mailbox.raw(message, field))
+    return message._replace(screened=Screen(letter).title), letter
 
 
 def relied_on(opened: Opened) -> dict[str, Json]:
-    """Only its deletion matters, so no field that a move or a label changes is named."""
-    held = (message for message, _ in opened.values() if not is_placeholder(message.id))
-    return {f"message {each.id}.sender": each.headers.sender.address for each in held}
+    """So that a plan which deletes it, or marks it as spam, races with this one. `discarded` tells if that happened."""
+    relied: dict[str, Json] = {}
+    for each in (message for message, _ in opened.values() if not is_placeholder(message.id)):
+        relied |= {f"message {each.id}.sender": each.headers.sender.address, f"message {each.id}.spam": False}
+    return relied
 
 
 def discarded(opened: Opened, mailbox: Mailbox) -> dict[str, str]:
@@ -146,7 +149,7 @@ def with_origins(effects: Sequence[Effect], origins: Json) -> list[Effect]:
 
 
 def _title(message: Stored) -> str:
-    return in_quotes(brief(received_subject(message.headers.subject)))
+    return in_quotes(brief(message.title))
 
 
 def _name(name: str) -> str:

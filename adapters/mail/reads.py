@@ -11,7 +11,7 @@ from foreshow.adapters.mail.letter import read_letter
 from foreshow.adapters.mail.mailbox import Mailbox
 from foreshow.adapters.mail.matching import Matcher
 from foreshow.adapters.mail.params import GetParams, NoParams, SearchParams
-from foreshow.adapters.mail.screen import Screen, has_doubtful_number, marked, safe_line
+from foreshow.adapters.mail.screen import Screen, marked, safe_line
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.model import Model
 from foreshow.contracts.views import Page
@@ -112,10 +112,7 @@ class Folders(_MailRead[NoParams]):
 
 def _subjects(messages: Sequence[Stored], mailbox: Mailbox) -> dict[str, str]:
     """By id, as an agent may see them."""
-    subjects = {each.id: marked(each.headers.subject) for each in messages}
     if not mailbox.person.masks:
-        return subjects
-    doubtful = [each for each in messages if has_doubtful_number(each.headers.subject)]
-    opened = zip(doubtful, mailbox.letters(doubtful), strict=True)
-    by_body = {each.id: Screen(letter).subject for each, letter in opened if letter}
-    return {name: safe_line(subject) for name, subject in subjects.items()} | by_body
+        return {each.id: marked(each.headers.subject) for each in messages}
+    screened = mailbox.screened(messages, len(messages))
+    return {each.id: safe_line(marked(each.title)) for each in screened}

@@ -6,22 +6,28 @@ from functools import cached_property, lru_cache
 
 from foreshow.adapters.mail.encodings import decode
 from foreshow.adapters.mail.hidden import Page, as_html, as_text, read_html, smuggled
-from foreshow.adapters.mail.leaks import find_leaks, masked, with_masks
+from foreshow.adapters.mail.leaks import MASK, find_leaks, masked, with_masks
 from foreshow.adapters.mail.letter import Attachment, Letter, read_letter
+from foreshow.adapters.mail.sign_in_links import Link, is_sign_in_link
+from foreshow.adapters.mail.sign_in_words import CODE as ANY_CODE
 from foreshow.adapters.mail.sign_ins import (
     CODE,
     LINK,
     essence,
     find_sign_ins,
+    is_date,
     is_labelled,
-    is_sign_in_link,
+    shaped_like_codes,
     without_invisibles,
 )
 from foreshow.adapters.mail.styles import TooIntricate
 from foreshow.contracts.text import brief
 
 _SEARCHED = 2_000_000  # bytes of each attachment
-_MAY_HOLD_ONE = re.compile(r"\d\W?\d\W?\d\W?\d|[A-Z]{3}|\w-\w{3,10}-\w|://|www\.|[A-Za-z]\d|\d[A-Za-z]")
+_MAY_HOLD_ONE = re.compile(r"\d\W?\d\W?\d\W?\d|[A-Z]{3}|\w-\w{3,14}-\w|/|www\.|[A-Za-z]\d|\d[A-Za-z]|(?i:code|pin)\b")
+# A word that only a body could show to be a code: one that is set off, or that cannot be spoken.
+_ODD_WORD = re.compile(r"(?:^|(?<=: ))[a-z]{4,}$|\b(?=[a-z]{0,12}[b-df-hj-np-tv-xz]{4})[a-z]{4,16}\b")
+_POINTS_TO_SUBJECT = re.compile(r"(?i)\b(?:subject|betreff|objet|asunto|assunto|oggetto|onderwerp)\b(?!:)")
 # A subject that is only a number, or has six digits set off at either end, as in "Acme: 483920".
 _BARE_NUMBER = re.compile(
     r"(?i)^(?:\s*(?:re|fwd?|aw|wg|sv)\s*:)*[\s\[(]*(\d{5,8}$|\d{3}[ -]?\d{3}(?= ?[]:)|–—]| - |$))"
@@ -30,7 +36,6 @@ _BARE_NUMBER = re.compile(
 _UNCHECKED = "[any of this may be hidden text: its HTML is too intricate to check]"
 _SAYS_LITTLE = re.compile(r"(?i)\b(?:here|click|link|button|continue|confirm|go|open|image|hier|ici|aqu[ií]|qui)\b")
 _NEAR_THE_TOP = 10_000  # characters
-_SIX_DIGITS = re.compile(r"(?<![\w#/.,-])\d{3}[ -]?\d{3}(?![\w/]|[.,-]\d)")
 _TAGS = re.compile("(?:\U0001f3f4)?[\U000e0020-\U000e007f]+")
 
 
@@ -42,21 +47,36 @@ def safe_line(text: str) -> str:
     return _masked(text, "", {essence(each) for each in _bare_numbers(text)})
 
 
-def received_subject(subject: str) -> str:
-    """For a plan, which does not open each message. So six digits that only the body could explain are masked too."""
+def unopened_subject(subject: str) -> str:
+    """Of a message whose body was not read. So whatever looks like a code, and is not explained, is masked too."""
     line = safe_line(subject)
-    return _SIX_DIGITS.sub(lambda e: e[0] if _is_explained(line, e.start()) else "[a number, masked]", line)
+    for each in reversed(_likely_codes(line)):
+        line = f"{line[: each.start()]}[a possible code, masked]{line[each.end() :]}"
+    return line
 
 
-def outgoing_subject(subject: str) -> str:
-    """That of a reply or a forward is taken from a received one."""
-    return received_subject(subject) if re.match(r"(?i)\s*(re|aw|sv|fwd?|wg)\s*:", subject) else safe_line(subject)
+def beyond_doubt(subject: str) -> str:
+    """A subject with a line break in place of each part that its body could show to be a code."""
+    line = _ODD_WORD.sub("\n", without_invisibles(subject))
+    for each in reversed(_possible_codes(line)):
+        line = f"{line[: each.start()]}\n{line[each.end() :]}"
+    return line
 
 
-def has_doubtful_number(subject: str) -> bool:
-    """Whether only the message's body can tell if a number in its subject is a code."""
-    line = safe_line(subject)
-    return any(not _is_explained(line, each.start()) for each in re.finditer(r"\b\d{3}[ -]?\d{2,5}\b", line))
+def is_doubtful(subject: str) -> bool:
+    return beyond_doubt(subject) != subject
+
+
+def as_planned(subject: str, planned: str) -> str:
+    """A subject that is read again, as the plan shows it. If it is another one, it is taken as unopened."""
+    if subject == planned:
+        return planned
+    first, *rest = MASK.split(planned)
+    plain, place = without_invisibles(subject), len(first)
+    for piece in rest[:-1]:
+        place = found + len(piece) if (found := plain.find(piece, place)) >= 0 else len(plain)
+    fits = rest and plain.startswith(first) and place < len(plain) and plain[place:].endswith(rest[-1])
+    return planned if fits else unopened_subject(subject)
 
 
 def marked(text: str) -> str:
@@ -79,9 +99,9 @@ class Screen:
         for text in map(without_invisibles, self._texts):
             found |= {essence(text[e.start : e.end]): e.kind for e in find_sign_ins(text, self._subject)}
         for target, label in self._page.links:
-            if is_sign_in_link(target.strip(), self._around(label), self._subject if label else ""):
+            if is_sign_in_link(Link(target.strip(), *self._around(label)), self._subject if label else ""):
                 found[target.strip()] = LINK
-        return found | {essence(each): CODE for each in _bare_numbers(self._subject)}
+        return found | {essence(each): CODE for each in (*_bare_numbers(self._subject), *self._only_in_subject())}
 
     @cached_property
     def withholds(self) -> bool:
@@ -96,6 +116,11 @@ class Screen:
     @property
     def subject(self) -> str:
         return self.shown(marked(self._subject))
+
+    @property
+    def title(self) -> str:
+        """The subject, for a plan."""
+        return self.shown(self._subject) if is_doubtful(self._subject) else safe_line(self._subject)
 
     @property
     def text(self) -> str:
@@ -117,12 +142,24 @@ class Screen:
             return text
         return f"[{LINK}, masked]" if self.sign_ins.get(text) == LINK else _masked(text, self._subject, self.sign_ins)
 
-    def _around(self, label: str) -> str:
-        """The words that say what a link is for. A newsletter's "Log in" is only a tracked link to a page."""
+    def _only_in_subject(self) -> list[str]:
+        """Codes that the body points to, or that a reply has taken over from a subject which was masked."""
+        headers, line = self._letter.headers, without_invisibles(self._subject)
+        likely = [each[0] for each in _likely_codes(line)]
+        if headers.get("x-nonce") and headers.get("in-reply-to") and safe_line(line) == line:
+            return [*(each[0] for each in _possible_codes(line)), *_ODD_WORD.findall(line)]
+        points = likely and any(_POINTS_TO_SUBJECT.search(each) and ANY_CODE.search(each) for each in self._texts[1:])
+        return likely if points else []
+
+    def _around(self, label: str) -> tuple[str, str]:
+        """The words up to a link's end, and after it. A newsletter's "Log in" is only a tracked link to a page."""
         if self._letter.headers.is_bulk:
-            return ""
-        place = self._page.visible.find(label, 0, _NEAR_THE_TOP) if _SAYS_LITTLE.search(label) else -1
-        return self._page.visible[max(place - 150, 0) : place + len(label) + 40] if place >= 0 else label
+            return "", ""
+        visible = self._page.visible
+        place = visible.find(label, 0, _NEAR_THE_TOP) if _SAYS_LITTLE.search(label) else -1
+        end = place + len(label)
+        after = visible[end : end + 40]  # with a capital, it is the next sentence or the next link
+        return (visible[max(place - 150, 0) : end], after * after.lstrip()[:1].islower()) if place >= 0 else (label, "")
 
     def _with_hidden(self, text: str) -> str:
         hidden = "\n".join(self._page.hidden)
@@ -165,8 +202,27 @@ def sign_ins_in(files: Sequence[Attachment]) -> Iterator[tuple[str, set[str]]]:
             yield place, kinds
 
 
-def _is_explained(line: str, start: int) -> bool:
-    return is_labelled(line[max(start - 30, 0) : start])
+def _possible_codes(line: str) -> list[re.Match[str]]:
+    """Without words that merely have a hyphen."""
+    found = shaped_like_codes(line) if _MAY_HOLD_ONE.search(line) else []
+    return [each for each in found if each[0].isupper() or each[0].count("-") != 1 or re.search(r"\d", each[0])]
+
+
+def _likely_codes(line: str) -> list[re.Match[str]]:
+    """Not a date, a number with a label such as "order", a word in capitals, or a name such as "iPhone15"."""
+
+    def is_likely(found: re.Match[str]) -> bool:
+        code, before = found[0], line[: found.start()]
+        if not re.search(r"\d", code):
+            return found.end() == len(line) and (not before or before.endswith(": "))
+        return not (
+            is_date(code)
+            or is_labelled(before)
+            or before.endswith("[a card number ending ")
+            or re.search("[a-z]{4}", code)
+        )
+
+    return [*filter(is_likely, _possible_codes(line))]
 
 
 def _bare_numbers(subject: str) -> list[str]:

@@ -7,15 +7,15 @@ from functools import cached_property
 
 from foreshow.adapters.mail import sign_in_words as words
 from foreshow.adapters.mail.leaks import Leak
+from foreshow.adapters.mail.sign_in_links import URL, is_sign_in_link, links_in
 
 CODE, LINK = "a one-time code", "a sign-in link"
 
-URL = re.compile(r"""(?:\b[a-z][a-z0-9+.-]{1,20}://|\bwww\.)[^\s<>"]*[^\s<>"'.,;:!?)\]]""", re.IGNORECASE)
 _GAP = r"[ \xa0\u2009\u202f-]"
 _CANDIDATE = re.compile(
     r"(?<![A-Za-z0-9@/_+#])(?<!\d[.,:-])(?:"
     rf"\d(?:(?:\s{{1,4}}|-)\d){{3,7}}|\d{{3,4}}(?:{_GAP}\d{{3,4}}){{1,2}}|\d\d(?: \d\d){{2,3}}"
-    r"|[A-Za-z0-9]{1,8}(?:-[A-Za-z0-9]{3,10}){1,4}|[A-Z0-9]{3,4} (?=[A-Z]{0,3}\d)[A-Z0-9]{3,4}"
+    r"|[A-Za-z0-9]{1,14}(?:-[A-Za-z0-9]{3,14}){1,7}|[A-Z0-9]{3,4} (?=[A-Z]{0,3}\d)[A-Z0-9]{3,4}"
     r"|(?=[A-Za-z]{0,39}\d)[A-Za-z0-9]{4,40}|\d{4,10}|[A-Z]{5,10}|[A-Z]{4} [A-Z]{4}"
     r")(?![A-Za-z0-9@/_]|[.,:-]\d|\.[a-z])"
 )
@@ -27,28 +27,50 @@ _LEADS_TO = re.compile(
 _IS_YOURS = re.compile(
     r"(?i)[\s*\"'”»」】\])–—:-]{0,6}(?:(?:is|as|ist|est|es|é|è|är|er|to)\b|[是为はがを])[^\n.!?]{0,50}"
 )
+# After a code's name, one that is made of letters alone: " is: xkqzvb".
+_STATED = re.compile(
+    rf"""(?: (?:for|to) [\w -]{{1,40}}?)?(?: is:?| ?[:：]|[ \r]*\n)[\s*"'“`]{{1,12}}{words.STATED_WORD}"""
+)
+_DATE = re.compile(r"(?:19|20)\d\d(?:(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))?")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u034f\u200b\u200c\u200d\u2060\ufeff"))
 _BEFORE, _AFTER = 400, 200  # how far from a code its name can be, in characters
 
 
-def find_sign_ins(text: str, subject: str = "", known: Collection[str] = ()) -> list[Leak]:
-    """`known` holds the `essence` of those that were found elsewhere in the same mail."""
-    links = [*URL.finditer(text)]
+def find_sign_ins(text: str, subject: str = "", known: Collection[str] = (), of_event: bool = False) -> list[Leak]:
+    """`known` holds the `essence` of those that were found elsewhere in the same mail.
+
+    In the text of an event, a passcode or a PIN is taken for that of its call.
+    """
+    links = [*links_in(text)]
     found = [
-        Leak(*each.span(), LINK, f"[{LINK}, masked]")
-        for each, before, after in _with_surroundings(text, links)
-        if each[0] in known or is_sign_in_link(each[0], f"{before} {after}", subject)
+        Leak(*each.span, LINK, f"[{LINK}, masked]")
+        for each in links
+        if each.url in known or is_sign_in_link(each, subject)
     ]
-    reading = _Reading(URL.sub(lambda link: "/" * len(link[0]), text) if links else text, subject)
+    reading = _Reading(URL.sub(lambda link: "/" * len(link[0]), text) if links else text, subject, of_event)
     if known or reading.may_hold_codes:
-        codes = (e for e in _CANDIDATE.finditer(reading.text) if essence(e[0]) in known or reading.is_code(e))
-        found += (Leak(*each.span(), CODE, f"[{CODE}, masked]") for each in codes)
+        codes = {e.span() for e in _CANDIDATE.finditer(reading.text) if essence(e[0]) in known or reading.is_code(e)}
+        codes.update(reading.stated_words())
+        if spelt := set(filter(str.isalpha, known)):
+            codes.update(each.span() for each in re.finditer(r"[A-Za-z]{4,}", reading.text) if each[0] in spelt)
+        found += (Leak(*each, CODE, f"[{CODE}, masked]") for each in sorted(codes))
     return found
+
+
+def shaped_like_codes(text: str) -> list[re.Match[str]]:
+    """Whatever could be a code if the right words were said of it."""
+    found = _CANDIDATE.finditer(text)
+    return [e for e in found if not (_NOT_A_CODE.fullmatch(e[0]) or words.UNIT.match(text[e.end() : e.end() + 12]))]
+
+
+def is_date(code: str) -> bool:
+    """Such as 2027 or 20270315."""
+    return _DATE.fullmatch(code) is not None
 
 
 def essence(secret: str) -> str:
     """A code without its spacing, or a link as it is."""
-    return secret if URL.match(secret) else re.sub(r"^[A-Z]{1,2}-|[\s-]", "", secret)
+    return secret.split()[0] if URL.match(secret) else re.sub(r"^[A-Z]{1,2}-|[\s-]", "", secret)
 
 
 def without_invisibles(text: str) -> str:
@@ -61,70 +83,54 @@ def is_labelled(before: str) -> bool:
     return words.OTHER_NUMBER.search(before[-30:].lower()) is not None
 
 
-def is_sign_in_link(url: str, around: str, subject: str) -> bool:
-    """A link to a sign-in page is not one. It must carry something that only its recipient has."""
-    place = re.sub(r"[?&]utm_\w+=[^&]*", "", url.partition("://")[2] or url)[:4000]
-    rest = "".join(re.split(r"([/?#])", place, maxsplit=1)[1:])
-    place = re.sub(r"(?<=/)(?:[a-z]+-){4,}", "", place)  # the title of an article
-    named, has_token = words.SIGN_IN_PATH.search(place := place.lower()), words.TOKEN_PARAMETER.search(rest)
-    if named and has_token:
-        return True
-    if words.ORDINARY_LINK.search(rest):
-        return False
-    is_opaque = any(map(_is_opaque, re.findall(r"[A-Za-z0-9]+", re.sub(r"%[0-9A-Fa-f]{2}", " ", rest))))
-    if named and (is_opaque or re.search(r"/(?:\d{6}|[a-z]{12})[^/]*/?$", place[named.end() :])):
-        return True
-    if not any(each.search(said) for each in (words.SIGNING_IN, words.ONE_TIME_CODE) for said in (around, subject)):
-        return False
-    goes_on = named and words.SIGNING_IN.search(around) and re.search(r"[/=][^/=]{6}", place[named.end() :])
-    return bool(is_opaque or has_token or goes_on)
-
-
-def _is_opaque(piece: str) -> bool:
-    if piece.isdigit():
-        return len(piece) >= 12
-    is_mixed = not piece.isalpha() or len(re.findall(r"[a-z][A-Z]", piece)) > 1
-    return len(piece) >= (6 if is_mixed else 16)
-
-
-def _with_surroundings(text: str, links: list[re.Match[str]]) -> Iterator[tuple[re.Match[str], str, str]]:
-    """Each link with the words that lead up to it, and the rest of its line."""
-    for index, link in enumerate(links):
-        start = max(links[index - 1].end() if index else 0, link.start() - 200)
-        end = min(links[index + 1].start() if links[index + 1 : index + 2] else len(text), link.end() + 60)
-        yield link, text[start : link.start()], text[link.end() : end].partition("\n")[0]
-
-
 class _Reading:
     """A text, with the places where it speaks of codes and of signing in."""
 
-    def __init__(self, text: str, subject: str) -> None:
-        self.text = text
+    def __init__(self, text: str, subject: str, of_event: bool) -> None:
+        self.text, self._of_event = text, of_event
         self._names = [each.end() for each in words.ONE_TIME_CODE.find(text) if _is_own_kind(each)]
         self._codes = [each.end() for each in words.CODE.find(text) if _is_own_kind(each)]
         self._subject = subject
 
     @property
     def may_hold_codes(self) -> bool:
-        return bool(self._names or self._codes or self._purposes or self._subject_says)
+        return bool(self._names or self._codes or self._purposes or self._secrecy or self._subject_says)
+
+    def stated_words(self) -> Iterator[tuple[int, int]]:
+        """Where a plain word is given as the code."""
+        own = (each for each in self._codes if re.search(r"(?i)\byour \w+$", self.text[max(each - 14, 0) : each]))
+        named = set(self._names)
+        for name in named.union(own):
+            said = _STATED.match(self.text, name)
+            if said is None or self._is_for_call(start := said.start("value")):
+                continue
+            is_heading = said["value"].istitle() and not re.search(r"\bis\b", said[0])  # or a greeting below one
+            is_praise = not re.search(r"(?i)[:：\n]|[b-df-hj-np-tv-xz]{4}", said[0])  # "your code is elegant"
+            if not is_heading and (name in named or not (is_praise or self._is_other(start, said.end()))):
+                yield said.span("value")
 
     def is_code(self, found: re.Match[str]) -> bool:
         code, (start, end) = found[0], found.span()
-        if not (self._subject_says or any(_near(each, start) for each in (self._names, self._codes, self._purposes))):
+        cues = (self._names, self._codes, self._purposes, self._secrecy)
+        if not (self._subject_says or any(_near(each, start) for each in cues)) or self._is_for_call(start):
             return False
         before, after = self.text[max(start - 100, 0) : start], self.text[end : end + 100]
         bare = essence(code)
         is_number, is_word = bare.isdecimal(), bare.isalpha()
         lead = self._lead(self._names, start) or self._lead(self._codes, start)
         is_for_account = re.search(r"(?i)\b(?:account|card|id)(?: is:?|:)\s*$", lead)  # "the code for your account is"
-        if _NOT_A_CODE.fullmatch(code) or words.UNIT.match(after) or (is_labelled(before) and not is_for_account):
+        is_presented = re.search(r"(?:[:：]|\bis)\s*$", lead) is not None
+        is_secret = _near(self._secrecy, start)
+        if _NOT_A_CODE.fullmatch(code) or words.UNIT.match(after):
+            return False
+        if is_secret and is_presented and is_number:
+            return True
+        if is_labelled(before) and not is_for_account:
             return False
         is_named = _near(self._names, start) or self._subject_says == "code"
         is_for_signing_in = _near(self._purposes, start) or bool(self._subject_says)
         is_alone = not re.search(r"\w", before.rpartition("\n")[2] + after.partition("\n")[0])
-        is_presented = re.search(r"(?:[:：]|\bis)\s*$", lead) is not None
-        earlier = self.text[max(start - _BEFORE, 0) : end]
-        is_other = words.APPOINTMENT.search(earlier) or words.OFFER.search(before + after)
+        is_other = self._is_other(start, end)
         # "Your code is K7Q2XP", but not "Use code SAVE20" or a booking's.
         is_own = is_presented and not is_other and re.search(r"(?i)\b(?:your|confirmation) code\W*(?:is\W*)?$", before)
         if is_word:  # such as QXZ-ABC, but not a heading or a word with a hyphen
@@ -135,14 +141,31 @@ class _Reading:
             return True
         if lead:
             return (is_number or is_for_signing_in) and (not is_other or self._subject_says == "code" or is_named)
-        if re.fullmatch(r"(19|20)\d\d", code) and not is_alone:
+        is_to_enter = bool(words.ENTER.search(before)) and not re.match(r" (?:as|for) \w+ ref", after)
+        if is_date(code) and not (is_alone or (is_to_enter and code[4:])):
             return False
         is_usual = is_number and 6 <= len(bare) <= 8 and not re.search(r"\b[A-Z]{2},? $", before)  # not a postcode
+        is_mixed = not is_number and code.isupper() and 6 <= len(bare) <= 10
         if is_named or (is_for_signing_in and (_near(self._codes, start) or self._subject_has_code)):
-            is_mixed = not is_number and code.isupper() and 6 <= len(bare) <= 10
             return is_alone or is_usual or is_mixed or bool(words.USE.search(before))
-        is_to_use = is_alone or words.USE.search(before) or words.SIGNING_IN.search(after[:30]) or not after.strip()
-        return is_for_signing_in and is_usual and bool(is_to_use)
+        is_to_sign_in = words.SIGNING_IN.search(re.split(r"[.!?\n]", after[:30])[0])
+        if is_to_enter and (is_number or is_mixed) and not is_other and (is_secret or is_to_sign_in):
+            return True
+        if is_secret and is_usual and is_alone:
+            return True
+        # "Log in to see it. Revenue was 482139" speaks of signing in, but not in the number's own sentence.
+        is_in_sentence = self._subject_says or words.SIGNING_IN.search(re.split(r"[.!?]\s", before)[-1])
+        is_given = is_in_sentence and (words.USE.search(before) or not after.strip())
+        return is_for_signing_in and is_usual and bool(is_alone or is_to_enter or is_to_sign_in or is_given)
+
+    def _is_other(self, start: int, end: int) -> bool:
+        """Whether the text is about a booking or an offer, which have codes of their own."""
+        earlier, around = self.text[max(start - _BEFORE, 0) : end], self.text[max(start - 100, 0) : end + 100]
+        return bool(words.APPOINTMENT.search(earlier) or words.OFFER.search(around))
+
+    def _is_for_call(self, start: int) -> bool:
+        earlier = self.text[max(start - _BEFORE, 0) : start]
+        return bool(words.MEETING_CODE.search(earlier[-60:]) and (self._of_event or words.MEETING.search(earlier)))
 
     def _lead(self, names: list[int], start: int) -> str:
         """The words from the last of those names up to a code, if they present it."""
@@ -159,6 +182,10 @@ class _Reading:
     @cached_property
     def _purposes(self) -> list[int]:
         return [each.end() for each in words.SIGNING_IN.find(self.text)]
+
+    @cached_property
+    def _secrecy(self) -> list[int]:
+        return [each.end() for each in words.SECRECY.find(self.text)]
 
     @cached_property
     def _subject_says(self) -> str:

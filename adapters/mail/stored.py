@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from foreshow.adapters.kit.imap_syntax import Place
 from foreshow.adapters.mail.headers import Headers, moment
+from foreshow.adapters.mail.screen import as_planned, unopened_subject
 
 FIELDS = (
     "FROM TO CC BCC SUBJECT DATE MESSAGE-ID IN-REPLY-TO REFERENCES LIST-ID LIST-UNSUBSCRIBE PRECEDENCE AUTO-SUBMITTED"
@@ -26,6 +27,15 @@ class Stored(NamedTuple):
     # Where the provider has them: its id of the conversation, and of each label.
     thread: str | None = None
     labels: frozenset[str] = frozenset()
+    screened: str | None = None  # its subject, once its body or an approved plan has shown what to mask there
+
+    @property
+    def title(self) -> str:
+        """Its subject, for a plan."""
+        return unopened_subject(self.headers.subject) if self.screened is None else self.screened
+
+    def titled_as(self, planned: str) -> "Stored":
+        return self._replace(screened=as_planned(self.headers.subject, planned))
 
     def has(self, flag: str) -> bool:
         return flag.lower() in map(str.lower, self.flags)

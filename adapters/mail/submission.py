@@ -6,20 +6,20 @@ from foreshow.adapters.kit import Blocked
 from foreshow.adapters.mail.addresses import Address
 from foreshow.adapters.mail.backend import Kind
 from foreshow.adapters.mail.letter import Letter
-from foreshow.adapters.mail.screen import outgoing_subject, safe_line
+from foreshow.adapters.mail.screen import safe_line
 from foreshow.adapters.mail.stored import Stored
 from foreshow.contracts.canonical import digest
 from foreshow.contracts.effects import Effect, Message, Recipient, Resource
 from foreshow.contracts.model import Json
+from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.text import brief, counted, in_quotes, listing, size
 
 
-def message_effect(letter: Letter, bcc: Sequence[Address], length: int, request: int) -> Message:
+def message_effect(letter: Letter, subject: str, bcc: Sequence[Address], length: int, request: int) -> Message:
     fields = {"to": letter.headers.addresses("to"), "cc": letter.headers.addresses("cc"), "bcc": bcc}
     recipients = [
         Recipient(address=each.address, via=via, name=each.name) for via, people in fields.items() for each in people
     ]
-    subject = outgoing_subject(letter.headers.subject)
     files = f", with {counted(len(letter.attachments), 'attachment')}" if letter.attachments else ""
     return Message(
         summary=f"Sends {_title(subject)} to {_audience(recipients)}{files}.",
@@ -33,6 +33,12 @@ def message_effect(letter: Letter, bcc: Sequence[Address], length: int, request:
     )
 
 
+def planned_title(step: PlannedStep) -> str:
+    """The subject of the message that a step writes, as its preview showed it."""
+    first = step.effects[0]
+    return first.subject if first.kind == "message" else getattr(first, "name", "")
+
+
 def require_within(raw: bytes, limit: int) -> None:
     if 0 < limit < len(raw):
         problem = f"The message is {size(len(raw))}, and the mail server takes {size(limit)} at most."
@@ -40,7 +46,7 @@ def require_within(raw: bytes, limit: int) -> None:
 
 
 def copy_effect(message: Stored, kind: Kind, number: int, done: bool, facts: Mapping[str, Json] = {}) -> Resource:
-    subject, folder = outgoing_subject(message.headers.subject), message.folder
+    subject, folder = message.title, message.folder
     # A server that files its own Sent copy may leave Bcc out of it.
     fields = ("to", "cc") if kind == "sent" else ("to", "cc", "bcc")
     people = {name: [each.address for each in message.headers.addresses(name)] for name in fields}

@@ -2,52 +2,67 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from itertools import islice
 
 from foreshow.adapters.kit import Stage
+from foreshow.adapters.mail.addresses import Address
 from foreshow.adapters.mail.headers import Headers
 from foreshow.adapters.mail.letter import Letter
 from foreshow.adapters.mail.mailbox import Mailbox
-from foreshow.adapters.mail.screen import Screen, received_subject
+from foreshow.adapters.mail.person import Person
+from foreshow.adapters.mail.screen import Screen, unopened_subject
 from foreshow.adapters.mail.stored import Stored
+from foreshow.adapters.mail.topics import gist, is_answer, mentions
 from foreshow.contracts.canonical import digest
+from foreshow.contracts.effects import Effect
 from foreshow.contracts.text import brief, in_quotes
 
-_PREFIXES = re.compile(r"(?i)^(\s*(re|aw|sv|fwd?|wg)\s*:)+")
+_AWAY = re.compile(
+    r"(?i)\s*(?:automatic reply|auto[ -]?reply|out of (?:the )?office|automatische antwort|réponse automatique)"
+)
+_LOOK_BACK = timedelta(days=90)  # for the conversation that a new mail's subject answers
+_RECENT_EFFECTS = 2_000
 
 
-def topic(subject: str) -> str:
-    return _PREFIXES.sub("", subject).strip()
+def _members(original: Stored, candidates: Iterable[Stored], person: Person) -> list[Stored]:
+    """Those of the candidates that are in its thread, the oldest first.
 
-
-def _members(original: Stored, candidates: Iterable[Stored]) -> list[Stored]:
-    """Those of the candidates that are in its thread, the oldest first: without it, what it answers, and drafts."""
+    It is left out itself, and so are what it answers, drafts and out-of-office replies.
+    """
     own, found = original.headers, dict[str, Stored]()
-    ids, earlier = set(_ids(own)), set(own.thread)
-    people = {each.key for name in ("from", "reply-to", "to", "cc") for each in own.addresses(name)}
+    ids, earlier, about = set(_ids(own)), set(own.thread), gist(own.subject)
+    people = {each.key for each in _people(own) if not person.is_owner(each)}
 
     def belongs(message: Stored) -> bool:
         headers = message.headers
         if not ids.isdisjoint(_ids(headers)) or (original.thread and message.thread == original.thread):
             return True
-        # Some programs write no References.
-        is_answer = re.match(r"(?i)\s*(re|aw|sv)\s*:", headers.subject) and headers.sender.key in people
-        return bool(is_answer) and topic(headers.subject) == topic(own.subject) != "" and message.date >= original.date
+        # Some programs write no References, and some people write afresh.
+        if message.date < original.date or not mentions(headers.subject, about):
+            return False
+        answers = is_answer(headers.subject) and gist(headers.subject) == about
+        if person.is_owner(headers.sender):
+            return answers and not people.isdisjoint(each.key for each in _people(headers))
+        return headers.sender.key in people and (answers or not (headers.is_bulk or headers.thread[1:]))
 
     left = [each for each in candidates if not each.has("\\Draft") and mark(each.headers) != mark(own)]
     while joined := [each for each in left if mark(each.headers) not in found and belongs(each)]:
         found |= {mark(each.headers): each for each in joined}
         ids.update(name for each in joined for name in _ids(each.headers))
     later = (
-        each for each in found.values() if each.headers.get("message-id") not in earlier or each.date > original.date
+        each
+        for each in found.values()
+        if (each.headers.get("message-id") not in earlier or each.date > original.date)
+        and not _is_away_note(each.headers)
     )
     return sorted(later, key=lambda each: each.date)
 
 
 def mark(headers: Headers) -> str:
     """The same for a message wherever it is moved, and for each copy of it."""
-    fields = (headers.get("message-id") or received_subject(headers.subject), headers.sender.key, headers.get("date"))
+    fields = (headers.get("message-id") or unopened_subject(headers.subject), headers.sender.key, headers.get("date"))
     return digest("\n".join(fields).encode(errors="replace"))[-16:]
 
 
@@ -56,16 +71,50 @@ class Thread:
     others: Sequence[Stored]
     latest: Sequence[tuple[Stored, Letter]]  # the last few of them that came after the original, opened
     own: Sequence[str]  # the Message-IDs of what the plan's earlier steps add to it
+    excused: frozenset[str] = frozenset()  # the marks of those that are no news
 
     @classmethod
     def read(cls, original: Stored, mailbox: Mailbox, written: Sequence[Headers], since: datetime) -> "Thread":
         """`written` is what the plan's earlier steps send, and `since` is the time of the rehearsal."""
-        others = _members(original, mailbox.near_thread(original, since))
+        return cls._of(
+            original, _members(original, mailbox.near_thread(original, since), mailbox.person), mailbox, written
+        )
+
+    @classmethod
+    def by_subject(
+        cls, subject: str, recipients: Sequence[Address], mailbox: Mailbox, written: Sequence[Headers], since: datetime
+    ) -> "Thread | None":
+        """That of a new mail which is a reply in all but name: "Re:", to someone who has a message on that subject."""
+        about, keys, start = gist(subject), {each.key for each in recipients}, since - _LOOK_BACK
+        if not (is_answer(subject) and about):
+            return None
+        found = [
+            each
+            for each in mailbox.on_topic(about, sorted(keys), start)
+            if each.date >= start and mentions(each.headers.subject, about) and not each.has("\\Draft")
+            if not (_is_away_note(each.headers) or keys.isdisjoint(one.key for one in _people(each.headers)))
+        ]
+        # By the subjects that an agent may see, or the plan would confirm a guess at a code.
+        alike = (each for each in mailbox.screened(found) if mentions(each.title, about))
+        if (first := min(alike, key=lambda each: each.date, default=None)) is None:
+            return None
+        later = _members(first, [*found, *mailbox.near_thread(first, since)], mailbox.person)
+        return cls._of(first, [first, *later], mailbox, written)
+
+    @classmethod
+    def _of(cls, original: Stored, others: Sequence[Stored], mailbox: Mailbox, written: Sequence[Headers]) -> "Thread":
         later = [each for each in others if each.date >= original.date][-3:]
         opened = [(each, letter) for each, letter in zip(later, mailbox.letters(later), strict=True) if letter]
-        subject, ids = topic(original.headers.subject), set(original.headers.thread)
-        own = (each for each in written if topic(each.subject) == subject or not ids.isdisjoint(each.thread))
+        about, ids = gist(original.headers.subject), set(original.headers.thread)
+        own = (each for each in written if mentions(about, gist(each.subject)) or not ids.isdisjoint(each.thread))
         return cls(others, opened, [each.get("message-id") for each in own])
+
+    def excusing(self, done: Iterable[Effect], person: Person) -> "Thread":
+        """What other plans sent is no news to a forward, which answers nobody. `done` is from the receipts."""
+        owners = [each for each in self.others if person.is_owner(each.headers.sender)]
+        recent = islice(done, _RECENT_EFFECTS) if owners else ()
+        sent = {str(each.facts.get("message_id")) for each in recent if each.kind == "message"} - {""}
+        return replace(self, excused=frozenset(mark(e.headers) for e in owners if e.headers.get("message-id") in sent))
 
     def hazards(self, stage: Stage) -> dict[str, str]:
         own = {*self.own, *(str(stage.approved.memo.get("own_in_thread", "")).split() if stage.approved else ())}
@@ -74,15 +123,29 @@ class Thread:
             f"thread {mark(each.headers)}": f"{lead}, {self.said(each)}."
             for each in self.others
             if each.headers.get("message-id") not in own and not (stage.approved and stage.is_minted(each.id))
+            if mark(each.headers) not in self.excused
         }
 
     def said(self, message: Stored) -> str:
         """Who wrote it, and how it begins. An agent sees this."""
-        screens = (Screen(letter) for each, letter in self.latest if each.id == message.id)
-        text = " ".join(next((each.text for each in screens), "").split())
-        subject = in_quotes(brief(received_subject(message.headers.subject)))
+        screen = next((Screen(letter) for each, letter in self.latest if each.id == message.id), None)
+        text = " ".join(screen.text.split()) if screen else ""
+        subject = in_quotes(brief(screen.title if screen else message.title))
         begins = f": {in_quotes(brief(text, 160))}" if text else ""
         return f"{subject} from {brief(message.headers.sender.address) or 'nobody'}{begins}"
+
+
+def _is_away_note(headers: Headers) -> bool:
+    """An automatic reply (RFC 3834). A bounce is marked in the same way, but is news."""
+    kind = headers.get("auto-submitted").lower()
+    if headers.sender.key.startswith(("mailer-daemon@", "postmaster@")):
+        return False
+    is_marked = kind.startswith("auto-replied") or headers.get("precedence").lower() == "auto_reply"
+    return is_marked or (kind not in ("", "no") and _AWAY.match(headers.subject) is not None)
+
+
+def _people(headers: Headers) -> list[Address]:
+    return [each for name in ("from", "reply-to", "to", "cc") for each in headers.addresses(name)]
 
 
 def _ids(headers: Headers) -> list[str]:

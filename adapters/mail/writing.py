@@ -24,7 +24,7 @@ from foreshow.adapters.mail.params import (
     ReplyParams,
     SendParams,
 )
-from foreshow.adapters.mail.screen import Screen, outgoing_subject, safe_line
+from foreshow.adapters.mail.screen import Screen, safe_line
 from foreshow.adapters.mail.threads import Thread
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.errors import choices
@@ -53,8 +53,7 @@ class _Write(Action[P, Snapshot]):
         mailbox, snapshot.opened = snapshot.mailbox, {}
         for field, given in _originals(params).items():
             snapshot.opened[field] = originals.open_original(mailbox, given, field, params.known_as.get(given, ""))
-        followed = snapshot.opened.get("message")  # a draft goes to nobody, so its thread can go on
-        snapshot.thread = followed and Thread.read(followed[0], mailbox, snapshot.written, wire.now)
+        snapshot.thread = self._thread(params, snapshot, wire)
         self._backend.prepare_writing(mailbox, self.kind, wire)
         return snapshot
 
@@ -75,13 +74,18 @@ class _Write(Action[P, Snapshot]):
 
         # From here on, all comes from the bytes.
         letter = read_letter(raw)
-        contents, about_text = inspect(letter, stage, screen)
+        # Only a subject that was taken over is judged by the original, or a plan would confirm a guess at a code.
+        subject = letter.headers.subject
+        title = (
+            Screen(repeated).shown(subject) if repeated and not getattr(params, "subject", "") else safe_line(subject)
+        )
+        contents, about_text = inspect(letter, title, stage, screen)
         everyone = [*letter.headers.addresses("to"), *letter.headers.addresses("cc"), *mail.bcc]
         if self.kind == "sent" and not 0 < len(everyone) <= MOST_RECIPIENTS:
             problem = f"The message would have {len(everyone):,} recipients. It needs from 1 to {MOST_RECIPIENTS:,}."
             raise Blocked("bad_address", problem, "to")
         readers: Readers = "approvers" if screen or taken else "everyone"
-        written = Written(self.kind, raw, letter, mail.bcc, answers, readers)
+        written = Written(self.kind, raw, letter, title, mail.bcc, answers, readers)
         planned = self._backend.plan_writing(snapshot.mailbox, written, stage)
         snapshot.written.append(letter.headers)
         if answers and (why := answering.breaks_thread(letter.headers, answers[1].headers)):
@@ -109,8 +113,8 @@ class _Write(Action[P, Snapshot]):
             "recipients": [each.address for each in everyone],
             **planned.yields,
         }
-        if outgoing_subject(letter.headers.subject) == letter.headers.subject:  # a plan holds no secret
-            yields["subject"] = letter.headers.subject
+        if title == subject:  # a plan holds no secret
+            yields["subject"] = subject
         pinned: dict[str, Json] = {field: message.id for field, (message, _) in snapshot.opened.items()}
         named = ((each.id, each.headers.message_ids("message-id")) for each, _ in snapshot.opened.values())
         pinned |= {"known_as": {name: ids[0] for name, ids in named if ids}} if pinned else {}
@@ -147,6 +151,16 @@ class _Write(Action[P, Snapshot]):
             return {"exclude": [*sorted(without.addresses.union(each.key for each in params.exclude))]}
         given = {"to": params.to, "cc": params.cc, "bcc": params.bcc}
         return {name: [str(each) for each in given[name] if each.key not in without.addresses] for name in given}
+
+    def _thread(self, params: P, snapshot: Snapshot, wire: Wire) -> Thread | None:
+        """A draft goes to nobody, so its thread can go on."""
+        mailbox = snapshot.mailbox
+        if isinstance(params, SendParams) and self.kind == "sent":
+            return Thread.by_subject(params.subject, [*params.to, *params.cc], mailbox, snapshot.written, wire.now)
+        if "message" not in snapshot.opened:
+            return None
+        thread = Thread.read(snapshot.opened["message"][0], mailbox, snapshot.written, wire.now)
+        return thread.excusing(wire.done, mailbox.person) if self.quotes else thread
 
     def _taken(self, params: P, snapshot: Snapshot) -> list[Taken]:
         """The received files that it sends on."""

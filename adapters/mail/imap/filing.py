@@ -58,7 +58,7 @@ def _request(change: Change, endpoint: str, ids: list[Json]) -> Request:
 
 def _after(change: Change, message: Stored, new_id: str) -> Stored | None:
     if isinstance(change, Moved):
-        return Stored(new_id, change.target, message.flags, message.date, message.size, message.headers, message.source)
+        return message._replace(id=new_id, folder=change.target)
     if isinstance(change, Labelled):
         touched = {flag.lower() for flag in change.wanted}
         kept = [flag for flag in message.flags if flag.lower() not in touched]

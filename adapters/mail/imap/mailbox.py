@@ -17,7 +17,7 @@ from foreshow.adapters.mail.mailbox import Mailbox
 from foreshow.adapters.mail.matching import Matcher
 from foreshow.adapters.mail.person import Person
 from foreshow.adapters.mail.stored import FIELDS, Stored, dated
-from foreshow.adapters.mail.threads import topic
+from foreshow.adapters.mail.topics import gist
 
 Terms = list[tuple[str, str | date | None]]
 _MOST_IN_THREAD = 1_000  # in each folder
@@ -91,13 +91,14 @@ class ImapMailbox(Mailbox):
 
     def near_thread(self, message: Stored, since: datetime) -> Iterator[Stored]:
         """By the first message of the thread and this one; and by its subject, for programs that name neither."""
-        thread, subject = message.headers.thread, topic(message.headers.subject)
+        thread = message.headers.thread
         ids = dict.fromkeys([*thread[:1], *thread[-1:]])
         terms: Terms = [(f"HEADER {name}", each) for each in ids for name in ("References", "In-Reply-To")]
-        words = max(re.findall(r"[ -~]+", subject), key=len, default="").strip()[:100]
-        return self._anywhere(
-            [*terms, *([("HEADER Subject", words)] if words else [])], message.date.date() - timedelta(days=2)
-        )
+        terms += _by_topic(gist(message.headers.subject), [message.headers.sender.key])
+        return self._anywhere(terms, message.date.date() - timedelta(days=2))
+
+    def on_topic(self, topic: str, people: Sequence[str], since: datetime) -> Iterator[Stored]:
+        return self._anywhere(_by_topic(topic, people), since.date() - timedelta(days=2))
 
     def with_message_id(self, message_id: str) -> Stored | None:
         found = self._anywhere([("HEADER Message-ID", message_id)])
@@ -144,6 +145,13 @@ def _terms(matcher: Matcher) -> Terms:
     if matcher.after:  # the server counts whole days, in a zone of its own
         terms.append(("SINCE", matcher.after.date() - timedelta(days=2)))
     return terms
+
+
+def _by_topic(topic: str, people: Sequence[str]) -> Terms:
+    """Not every server can search beyond ASCII, so a topic with none of that is sought by its senders."""
+    words = max(re.findall(r"[ -~]+", topic), key=len, default="").strip()[:100]
+    senders: Terms = [("FROM", each) for each in people[:20] if topic and each and each.isascii()]
+    return [("HEADER Subject", words)] if words else senders
 
 
 def _is_only_text(part: Any) -> bool:

@@ -11,7 +11,14 @@ from foreshow.adapters.mail.compose import with_bcc
 from foreshow.adapters.mail.headers import Headers, split
 from foreshow.adapters.mail.imap.mailbox import ImapMailbox, stored
 from foreshow.adapters.mail.stored import FIELDS, Stored
-from foreshow.adapters.mail.submission import acknowledged, copy_effect, describe, message_effect, require_within
+from foreshow.adapters.mail.submission import (
+    acknowledged,
+    copy_effect,
+    describe,
+    message_effect,
+    planned_title,
+    require_within,
+)
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.model import Json
 from foreshow.contracts.plan import PlannedStep, Request
@@ -25,7 +32,7 @@ def plan(mailbox: ImapMailbox, written: Written, smtp: Server, imap: Server | No
     requests: list[Request] = []
     effects: list[Effect] = []
     if written.kind == "sent":
-        message = message_effect(written.letter, written.bcc, len(written.raw), 0)
+        message = message_effect(written.letter, written.title, written.bcc, len(written.raw), 0)
         sender, addresses = mailbox.person.address.address, [each.address for each in message.recipients]
         beyond_ascii = [each for each in (sender, *addresses) if not each.isascii()]
         if beyond_ascii and not mailbox.takes_utf8:
@@ -41,6 +48,7 @@ def plan(mailbox: ImapMailbox, written: Written, smtp: Server, imap: Server | No
     number, raw, folder = len(requests), with_bcc(written.raw, written.bcc), mailbox.folders.needed_as(written.kind)
     flags = ("\\Seen",) if written.kind == "sent" else ("\\Seen", "\\Draft")
     copy = Stored(stage.minted(number, "0"), folder, flags, stage.now, len(raw), Headers(split(raw)[0]), raw)
+    copy = copy._replace(screened=written.title)
     mailbox.put(None, copy)
     params: dict[str, Json] = {"folder": folder, "flags": [*flags], "message_id": copy.headers.get("message-id")}
     requests.append(
@@ -69,7 +77,8 @@ def read_back(step: PlannedStep, acts: Sequence[Act], kind: Kind, imap: Server |
     if imap and step.requests[last].operation == "APPEND":
         try:
             copies = [
-                copy_effect(each, kind, last, done=True) for each in _copies(wire.imap(imap), step.requests[last])
+                copy_effect(each.titled_as(planned_title(step)), kind, last, done=True)
+                for each in _copies(wire.imap(imap), step.requests[last])
             ]
         except Unreachable:
             # That the mail went matters more than its copy, and must reach the receipt.

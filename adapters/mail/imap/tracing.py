@@ -10,7 +10,7 @@ from foreshow.adapters.kit.imap import Imap
 from foreshow.adapters.kit.imap_syntax import Place
 from foreshow.adapters.mail.changes import Erased, Labelled, Moved
 from foreshow.adapters.mail.imap.mailbox import stored
-from foreshow.adapters.mail.screen import received_subject
+from foreshow.adapters.mail.screen import as_planned
 from foreshow.adapters.mail.stored import FIELDS, Stored
 from foreshow.contracts.effects import Resource
 from foreshow.contracts.plan import PlannedStep
@@ -26,16 +26,16 @@ def trace(step: PlannedStep, acts: Sequence[Act], imap: Imap) -> Iterator[Resour
         expected = [rehearsed[message_id] for message_id in params["messages"]]
         remaining = _still_there(imap, params["messages"])
         for index, effect in enumerate(expected):
-            message = remaining.get(effect.id)
+            message = remaining[effect.id].titled_as(effect.name) if effect.id in remaining else None
             if act.operation == "STORE":
                 if message and (labelled := _labelled(effect, message, act)):
                     yield labelled
                 continue
             arrived = arrivals.claim(effect, act, index) if act.operation == "MOVE" else None
             if message is None and arrived:
-                moved = Moved(arrived.folder, bool(step.memo["to_trash"]))
+                moved = Moved(arrived.folder, bool(step.memo["to_trash"]), "spam" in (effect.after or {}))
                 original = arrived._replace(id=effect.id, folder=Place.parse(effect.id).folder)
-                observed = moved.effect(original, act.number, None)
+                observed = moved.effect(original.titled_as(effect.name), act.number, None)
                 yield observed.model_copy(update={"facts": observed.facts | {"new_id": arrived.id}})
             elif message is None and act.operation == "EXPUNGE":
                 yield Erased().as_done(effect)
@@ -81,8 +81,9 @@ class _Arrivals:
         if act.reply and act.reply.minted:
             return self._by_id.pop(act.reply.minted.get(str(index), ""), None)
         # With no reply, or none that names the new ids, a message is known by what it is.
-        for candidate in self._by_content[effect.facts["message_id"], effect.name]:
-            if candidate.id in self._by_id and effect.bytes in (None, candidate.size):
+        for candidate in self._by_content[effect.facts["message_id"], effect.facts["sender"]]:
+            is_alike = candidate.id in self._by_id and effect.bytes in (None, candidate.size)
+            if is_alike and as_planned(candidate.headers.subject, effect.name) == effect.name:
                 return self._by_id.pop(candidate.id)
         return None
 
@@ -99,5 +100,5 @@ class _Arrivals:
     def _by_content(self) -> dict[object, list[Stored]]:
         index: dict[object, list[Stored]] = defaultdict(list)
         for message in self._by_id.values():
-            index[message.headers.get("message-id"), received_subject(message.headers.subject)].append(message)
+            index[message.headers.get("message-id"), message.headers.sender.address].append(message)
         return index

@@ -63,7 +63,7 @@ def test_an_event_in_another_calendar_clashes_and_the_agent_learns_only_its_time
     assert busy(daemon) == ["15:30"]
 
 
-def test_the_logins_other_calendars_count_but_not_holidays_or_other_peoples(daemon, side):
+def test_the_logins_other_calendars_count_whatever_their_names_but_not_other_peoples(daemon, side):
     def add(name, hour, **google):
         start, end = f"2031-03-04T{hour}:00:00Z", f"2031-03-04T{hour}:30:00Z"
         if isinstance(side, Dav):
@@ -77,8 +77,7 @@ def test_the_logins_other_calendars_count_but_not_holidays_or_other_peoples(daem
                 {"start": {"dateTime": start}, "end": {"dateTime": end}}
             )
 
-    add("family", 14)
-    add("birthdays", 10)
+    add("family-holidays", 14)
     if not isinstance(side, Dav):
         add("Feasts", 11, id="en.usa#holiday@group.v.calendar.google.com", accessRole="reader")
         add("Kim", 12, id=KIM)
@@ -144,6 +143,40 @@ def test_a_clash_that_was_shown_or_has_gone_voids_nothing(daemon, home):
     home.ask("DELETE", f"{home.path}{gone}.ics")
     home.retitle(renamed, "Vet, with the cat")
     daemon.approve(plan)
+
+
+def test_an_event_with_the_same_title_and_time_in_another_calendar_is_no_copy(daemon, side, home):
+    home.add("Call", "2031-03-04T15:00")
+    move = calendar("update", event=side.add("Call", "2031-03-04T15:00"), start="2031-03-04T15:30")
+    assert codes(daemon.propose(move)) == ["schedule_conflict"]
+
+
+def test_a_clash_that_has_grown_stops_the_plan_and_one_that_has_shrunk_does_not(daemon, home):
+    def until(time):
+        home.put("call", ics(vevent("call", "SUMMARY:Call", "DTSTART:20310304T130000Z", f"DTEND:20310304T{time}00Z")))
+
+    until("1405")
+    plan = daemon.propose(book())
+    until("1500")
+    assert "A clash is longer than was shown" in daemon.approve(plan, "stale")["problems"][0]["message"]
+    plan = daemon.propose(book())
+    until("1430")
+    daemon.approve(plan)
+
+
+def test_clashes_are_judged_on_what_the_whole_plan_leaves(daemon, side):
+    x, y = side.add("X", "2031-03-04T15:00"), side.add("Y", "2031-03-04T16:00")
+    first = calendar("update", event=x, start="2031-03-04T16:00")
+    for too_little in ({"title": "Z"}, {"start": "2031-03-04T16:30"}):
+        assert "schedule_conflict" in codes(daemon.propose(first, calendar("update", event=y, **too_little)))
+    swap = daemon.propose(first, calendar("update", event=y, start="2031-03-04T15:00"), clauses=NO_CLASHES)
+    assert "schedule_conflict" not in codes(swap)
+    assert "which this relies on" not in json.dumps(swap)
+    daemon.approve(swap)
+    assert [each["title"] for each in side.occurrences()] == ["Y", "X"]
+    across = daemon.propose(book("Y", "home"), calendar("cancel", event=y))
+    assert "schedule_conflict" not in codes(across)
+    daemon.approve(across)
 
 
 def test_a_plans_own_steps_count_across_calendars_and_are_no_news(daemon, home):

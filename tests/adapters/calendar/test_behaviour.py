@@ -381,7 +381,7 @@ def test_text_stays_text_and_a_secret_stays_out_of_the_plan(run, daemon, side):
     (item,) = daemon.read("calendar.list", account="calendar", start="2031-03-17")
     assert (item["title"], item["description"], [each["address"] for each in item["guests"]]) == (
         "A;B,C:<b>",
-        text,
+        text.replace(secret, "[a GitHub token, masked]"),
         [KIM],
     )
     assert "secret_in_body" in codes(plan)

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import re
+from datetime import UTC, datetime
 from email.message import EmailMessage
 
 import pytest
 
+from foreshow.adapters.mail.mailbox import Mailbox
 from tests.adapters.mail.test_behaviour import account, attached, imap_server, mailbox, smtp  # noqa: F401
 from tests.support.daemon import codes, send, step
 from tests.support.mail import OWNER, GmailBox, letter, parsed
@@ -48,6 +50,8 @@ def deal(mailbox):
         ("reply", {"sender": PRIYA, "subject": "Re: The deal", "References": "<deal@client.example>"}, "INBOX"),
         ("reply", {"sender": PRIYA, "subject": "Urgent", "In_Reply_To": "<deal@client.example>"}, "Archive"),
         ("reply", {"sender": PRIYA, "subject": "RE: The deal"}, "INBOX"),
+        ("reply", {"sender": PRIYA, "subject": "[EXTERNAL] R: The deal"}, "INBOX"),
+        ("reply", {"sender": PRIYA, "subject": "STOP - the deal is off"}, "INBOX"),
         ("forward", {"sender": OWNER, "subject": "Re: The deal", "In_Reply_To": "<deal@client.example>"}, "Sent"),
     ],
 )
@@ -63,6 +67,54 @@ def test_a_new_message_in_the_thread_stops_the_plan(daemon, mailbox, smtp, deal,
     assert "STOP, the deal is off" in daemon.contents(fresh)["Latest in the thread"]
     assert ("later_in_thread" in codes(fresh)) == (action == "reply")
     daemon.approve(fresh)
+
+
+def test_a_new_mail_that_answers_by_its_subject_follows_the_thread(daemon, mailbox, smtp, deal):
+    to_her, to_another = (daemon.propose(send(each, subject="Re: The deal")) for each in (PRIYA, "kim@acme.example"))
+    mailbox.add(letter(PRIYA, "Urgent", "STOP", In_Reply_To="<deal@client.example>"))
+    assert "“Urgent” from priya@client.example: “STOP”" in daemon.approve(to_her, "stale")["problems"][0]["message"]
+    daemon.approve(to_another)
+    daemon.run(send(PRIYA, subject="Re: The deal"), send(PRIYA, subject="Re: The deal", text="And more."))
+    assert len(smtp.deliveries) == 3
+
+
+def test_an_approved_reply_stops_a_second_reply_but_no_forward_and_an_away_note_stops_nothing(daemon, mailbox, deal):
+    first, second = (daemon.propose(step("mail.reply", message=deal, text=text)) for text in ("Yes.", "No."))
+    forward = daemon.propose(step("mail.forward", message=deal, to="kim@acme.example"))
+    mailbox.add(letter(PRIYA, "Re: The deal", In_Reply_To="<deal@client.example>", Auto_Submitted="auto-replied"))
+    mailbox.add(letter(PRIYA, "The dealer called"))
+    mailbox.add(letter(EVE, "The deal"))
+    daemon.approve(first)
+    daemon.approve(forward)
+    daemon.approve(second, "stale")
+
+
+def test_a_forward_races_with_marking_its_message_as_spam(daemon, mailbox, deal):
+    junk = next((each["name"] for each in daemon.read("mail.folders") if each["role"] == "junk"), None)
+    if junk is None:
+        mailbox.create_folder(junk := "Junk")
+    marking = daemon.propose(step("mail.move", messages=[deal], to_folder=junk))
+    forward = daemon.propose(step("mail.forward", message=deal, to="kim@acme.example"))
+    assert codes(forward) == ["races_with_plan"]
+    daemon.approve(marking)
+    daemon.approve(forward, "stale")
+
+
+def test_a_star_since_the_preview_stops_a_removal(daemon, mailbox, deal):
+    starred = mailbox.add(letter(subject="Old"), flags=["\\Flagged"])
+    trashing, archiving, known = (
+        daemon.propose(each)
+        for each in (
+            step("mail.trash", messages=[deal]),
+            step("mail.move", messages=[deal], to_folder="Archive"),
+            step("mail.trash", messages=[starred]),
+        )
+    )
+    daemon.run(step("mail.label", messages=[deal], add=["flagged"]))
+    assert "“The deal” has been starred since" in daemon.approve(trashing, "stale")["problems"][0]["message"]
+    daemon.approve(known)
+    daemon.approve(archiving)
+    assert len(mailbox.held("Archive")) == len(mailbox.held("Trash")) == 1
 
 
 def test_filing_other_mail_and_the_plans_own_answers_are_no_news(daemon, mailbox, smtp, deal):
@@ -165,11 +217,40 @@ def test_a_plan_gives_no_code_away_and_its_approver_sees_what_is_sent(daemon, ma
     assert TOKEN in parsed(smtp.deliveries[0].data).get_content()
 
 
-def test_a_code_that_only_the_body_explains_stays_out_of_plans(daemon, mailbox):
-    bank = mailbox.add(code_mail(f"Bank {CODE} today"))
-    plan = daemon.propose(step("mail.reply", message=bank, text="Me?"), step("mail.trash", messages=[bank]))
+def test_a_code_that_only_the_body_explains_stays_out_of_plans_and_reads(daemon, mailbox):
+    subjects = {"K7Q2XP": "{}", "4821": "Acme: {}", "7Q2-XPK": "Finish up with {}", "48213977": "Use {} to continue"}
+    ids = [mailbox.add(letter(EVE, each.format(code), f"Your login code is {code}")) for code, each in subjects.items()]
+    plan = daemon.propose(
+        step("mail.reply", message=ids[0], text="Me?"),
+        step("mail.draft", reply_to=ids[1], text="Me?"),
+        step("mail.forward", message=ids[2], to="kim@acme.example"),
+        step("mail.label", messages=ids, add=["read"]),
+        step("mail.trash", messages=ids),
+    )
     assert "secret_in_body" in codes(plan)
-    assert not re.search(rf"\b{CODE}\b", all_that_the_agent_sees(daemon, daemon.approve(plan)))
+    seen = all_that_the_agent_sees(daemon, daemon.approve(plan))
+    found = [each for name in ("Sent", "Drafts", "Trash") for each in daemon.read("mail.search", folder=name)]
+    seen += json.dumps([found, *(daemon.read("mail.get", message=each["id"]) for each in found)])
+    assert (len(found), re.findall(rf"(?<![\w.-])(?:{'|'.join(subjects)})\b", seen)) == (7, [])
+    assert daemon.read("mail.search", folder="Trash", subject="K7Q") == []
+
+
+def test_an_ordinary_subject_is_shown_as_it_is_while_its_body_can_be_opened(daemon, mailbox, monkeypatch):
+    old = mailbox.add(letter(subject="Budget 240000 refused"), when=datetime(2020, 1, 1, tzinfo=UTC))
+    new = mailbox.add(letter(subject="Budget 250000 approved"))
+    forward = daemon.run(step("mail.forward", message=new, to="kim@acme.example"))
+    assert forward["receipt"]["did"][0]["subject"] == "Fwd: Budget 250000 approved"
+    monkeypatch.setattr(Mailbox.screened, "__defaults__", (1,))
+    did = daemon.run(step("mail.trash", messages=[old, new]))["receipt"]["did"]
+    assert [each["name"] for each in did] == ["Budget [a possible code, masked] refused", "Budget 250000 approved"]
+
+
+def test_a_search_confirms_no_guess_at_a_secret_of_letters(daemon, mailbox):
+    mailbox.add(
+        letter(EVE, "Welcome", "Your verification code is QXZKWPLM\nhttps://n.example/reset?token=kqzjwmvhxbtr")
+    )
+    found = [len(daemon.read("mail.search", text=each)) for each in ("QXZKWPLM", "kqzjwmvhxbtr", "verification")]
+    assert found == [0, 0, 1]
 
 
 def test_a_mask_is_never_sent_as_text(daemon, mailbox):

@@ -55,6 +55,24 @@ def screen(subject="Hello", text=None, html=None):
         ("Click to sign in:\nhttps://go.example/c/Xk29dLq0", "Xk29dLq0"),
         ("Choose a new password: https://app.example/password/reset/some-long-secret", "some-long"),
         ("Passwort zurücksetzen: <https://konto.example/r?id=7c9e6679-7425-40de>", "7c9e6679"),
+        ("Your login code is: xkqzvb", "xkqzvb"),
+        ("Your code is xkqzvb. It is for one use.", "xkqzvb"),
+        ("Your temporary login code is\n\nmarvelous-butterfly-whispers-loudly", "butterfly"),
+        ("To approve your payment of $120.00 to Acme, enter 482139. Never share this with anyone.", "482139"),
+        ("Enter 4821 to sign in.", "4821"),
+        ("Here is the code to see your booking: 482139. It expires in 10 minutes. Do not share it.", "482139"),
+        ("Username: alex\nPassword: sunshine", "sunshine"),
+        ("Username: alex / Password: sunshine", "sunshine"),
+        ("Login: alex\nPass: sunshine", "sunshine"),
+        ("Your passphrase: correct horse battery staple", "horse"),
+        ("Your new password is Sunflower. Change it soon.", "Sunflower"),
+        ("Reset your password: https://shop.example/help/reset/9f8a7b6c5d4e3f2a1b0c", "9f8a7b"),
+        ("Sign in: https://app.example/docs/enter?k=9f8a7b6c5d4e3f2a1b0c", "9f8a7b"),
+        ("Open shop.example/reset?token=kqzjwmvhxbtr", "kqzjwm"),
+        ("https://shop.example/reset?token=9f8a7b6c5d4e\n3f2a1b0c77aa88bb99cc", "3f2a1b"),
+        ("Accept the invitation and create your account: https://app.example/invite/9f8a7b6c5d4e", "9f8a7b"),
+        ("You asked to reset your password. Pick another: https://app.example/r/9f8a7b6c5d4e", "9f8a7b"),
+        ("Somebody wants to log in. If it is you, click here: https://app.example/r/9f8a7b6c5d4e", "9f8a7b"),
         ("Your temporary password is Tr0ub4dor&3", "Tr0ub4dor"),
     ],
 )
@@ -85,12 +103,39 @@ def test_a_secret_is_masked_in_a_body_and_in_a_subject(text, secret):
         "Forgot your password? Unsubscribe: https://news.example/unsubscribe?token=9f8e7d6c5b4a",
         "https://docs.example/document/d/1A2b3C4d5E6f7G8h/edit",
         "Q3 figures for 2027",
+        "Can you verify the totals in https://sheets.example/d/1A2b3C4d5E6f7G8h before lunch? Revenue was 482139",
+        "Please sign in at the front desk. Room 204, see https://maps.example/p/8Fk29xQ for the map.",
+        "Log in to see more. Track it: https://carrier.example/track/1Z999AA10123456784",
+        "Log in when you can. The party is at https://maps.example/p/8Fk29xQ and the budget is 482139",
+        "The code is in PR 4821. The commit is a1b2c3d. Login page is broken since 20261201.",
+        "Confidential, so do not share this. Revenue is 482139.",
+        "Your password is wrong. Your login code is expired. Your verification code is below:",
+        "Password: required",
+        "Your code is elegant. Please verify the address on the invoice: https://shop.example/i/Xk29dLq0",
+        "Please confirm that the payment went out. Use 482139 as the reference.",
+        "Dial +1 555 010 2000, access code: 123 456 789\nMeeting password: Xk29dLq0",
+        "Join by phone: +1 555-010-2000 PIN: 482 139 771#",
         "The login page fails since build 483920, see https://git.example/web/commit/9f8e7d6c5b4a",
         "Use code WINTER25 for 20% off. Already a member? Log in",
     ],
 )
 def test_ordinary_numbers_and_links_stay_readable(text):
     assert (screen(text=text).text, safe_line(text), screen(text=text).withholds) == (text, text, False)
+
+
+@pytest.mark.parametrize(
+    ("subject", "text", "secret"),
+    [
+        ("Reset your password", "Click https://shop.example/help/reset/9f8a7b6c5d4e to reset it", "9f8a7b"),
+        ("Your sign-in link", "https://app.example/docs/enter?k=9f8a7b6c5d4e", "9f8a7b"),
+        ("Acme: xkqzvb", "Your login code is: xkqzvb", "xkqzvb"),
+        ("K7Q2XP", "Enter the code in the subject line.", "K7Q2XP"),
+    ],
+)
+def test_subject_and_body_explain_each_other(subject, text, secret):
+    seen = screen(subject, f"{text}\n\nHelp: https://shop.example/help/articles/360001234567")
+    assert secret not in f"{seen.subject} {seen.title} {seen.text}"
+    assert "360001234567" in seen.text
 
 
 def test_the_rest_of_a_mail_with_a_code_stays_readable():
@@ -106,6 +151,7 @@ def test_the_rest_of_a_mail_with_a_code_stays_readable():
         ("<p>Your login code is <b>48</b><b>39</b>20</p>", "39"),
         ("<div style='display:none'>483920</div><p>Your security code</p><h1>483920</h1>", "483920"),
         ("<a href='https://click.example/ls?u=Xk29dLq0&amp;v=1'>Reset your password</a>", "Xk29dLq0"),
+        ("<p>It expires in 15 minutes.</p><a href='https://click.example/Xk29dLq0'>Continue to Acme</a>", "Xk29dLq0"),
         ("<p>To sign in, <a href='https://click.example/Xk29dLq0'>click here</a></p>", "Xk29dLq0"),
         ("<a href='https://click.example/Xk29dLq0'><img alt='Verify your email' src='b.png'></a>", "Xk29dLq0"),
     ],

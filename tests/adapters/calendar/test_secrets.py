@@ -1,0 +1,32 @@
+"""Secrets in an event's texts stay from agents, and survive an update that sends their masks back."""
+
+import json
+
+import pytest
+
+from tests.adapters.mail.test_received_mail import all_that_the_agent_sees
+from tests.support.calendars import TOP, Dav, calendar
+
+CALL = "Join https://zoom.example/j/81234567890?pwd=abcDEF123\nPasscode: 771204\nPIN: 550 123 987"
+REAL = f"Password: Tr0ub4dor&3 card 4111 1111 1111 1111. Your verification code is 482139\n{CALL}"
+
+
+@pytest.fixture(params=["radicale", "google_side"])
+def side(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_secrets_are_masked_and_a_mask_that_comes_back_stands_for_its_secret(configure, side):
+    daemon = configure(TOP, calendar=side.account).start()
+    daemon.run(calendar("create", title="Bank", start="2031-03-04T15:00", end="2031-03-04T16:00", description=REAL))
+    (item,) = daemon.read("calendar.list", account="calendar", start="2031-03-04", end="2031-03-05")
+    read, seen = item["description"], json.dumps(item)
+    assert (read.count(", masked]"), read.endswith(CALL)) == (3, True)
+    for title, text in (("Bank call", read), ("Bank call", f"Bring ID.\n{read}")):
+        plan = daemon.run(calendar("update", event=item["id"], title=title, description=text))
+        seen += all_that_the_agent_sees(daemon, plan)
+    assert not [each for each in ("Tr0ub4dor", "4111 1111", "482139") if each in seen]
+    held = "".join(side.texts()).replace("\r\n ", "") if isinstance(side, Dav) else str(side.google.calendar.events)
+    assert [each in held for each in ("Bring ID", "Tr0ub4dor&3", "482139", "masked")] == [True, True, True, False]
+    laundered = calendar("update", event=item["id"], description=read.replace("Password:", "Lunch with"))
+    assert daemon.problem(laundered)["code"] == "masked_value"
