@@ -113,7 +113,7 @@ def _weight(group: Group) -> tuple[int, int]:
 def touches(effects: Sequence[Effect]) -> str:
     """What a plan touches, in totals."""
     things, sums = Counter[str](), Counter[str]()
-    for thing in distinct(each for each in effects if each.kind == "resource"):
+    for thing in distinct(each for each in effects if each.kind == "resource" and "unchanged" not in each.facts):
         things[thing.type] += thing.count
     for each in effects:
         if each.kind == "money" and each.when == "now":

@@ -50,6 +50,8 @@ def targets(effects: Mapping[int, Any]) -> list[Target]:
             if places := facts.get("places"):
                 names = "\n".join(("", *map(str, places if isinstance(places, list) else [places]), "")).lower()
                 found.append(Target(index, change == "delete", each.type, names, facts))
+            if facts.get("ends_backups"):  # such as a bucket's old versions
+                found.append(Target(index, True, "backup", f"\n{each.id}\n".lower(), facts))
             if isinstance(outer := facts.get("within"), dict):
                 names = f"\n{outer.get('name', '')}\n".lower()
                 found.append(Target(index, change == "delete", outer.get("type", ""), names, outer))

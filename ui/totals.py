@@ -143,7 +143,7 @@ def _breakages(effects: Sequence[Effect]) -> dict[str, str]:
 def _changes(effects: Sequence[Effect]) -> dict[str, str]:
     changed: dict[str, list[Resource]] = {}
     for each in effects:
-        if each.kind == "resource" and each.change != "delete":
+        if each.kind == "resource" and each.change != "delete" and "unchanged" not in each.facts:
             changed.setdefault(each.change, []).append(each)
     return {change: names for change, held in changed.items() if (names := _named(held))}
 

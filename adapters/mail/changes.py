@@ -74,6 +74,7 @@ class Change(ABC):
                 "folder": message.folder,
                 "flags": [*message.flags],
                 "message_id": headers.get("message-id"),
+                "mailing_list": bool(headers.get("list-id") or headers.get("list-unsubscribe")),
             },
         )
 

@@ -43,3 +43,10 @@ def test_a_ban_on_an_operation_covers_that_read(daemon):
     asked = {"sqs": "ListQueues", "sns": "ListTopics"}.items()
     answers = [daemon.ask("aws.read", account=DELETE["account"], service=name, operation=each) for name, each in asked]
     assert [each.status for each in answers] == [403, 200]
+
+
+def test_keeping_the_backups_keeps_a_buckets_versions(ops, daemon, live):
+    live.bucket(versioned=True, a=b"old")
+    suspend = call("s3:PutBucketVersioning", Bucket="data", VersioningConfiguration={"Status": "Suspended"})
+    ops.approve(daemon.correct(ops.preview(suspend, call("sqs:CreateQueue", QueueName="jobs")), "keep the backups"))
+    assert live.s3.get_bucket_versioning(Bucket="data")["Status"] == "Enabled"
