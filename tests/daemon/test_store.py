@@ -15,7 +15,7 @@ from sqlalchemy import insert, select
 from foreshow.contracts.errors import Refusal
 from foreshow.daemon import config
 from foreshow.daemon.home import Home
-from foreshow.daemon.store import tables
+from foreshow.daemon.store import plans, tables
 from foreshow.daemon.store.sql import run
 from tests.support import ROOT, eventually
 from tests.support.command import cli
@@ -178,7 +178,7 @@ def test_retention_drops_bodies_and_leaves_receipts(configure, account, mailbox,
 
 def test_a_looping_agent_is_slowed_and_no_other(configure, account, smtp):
     daemon = configure("proposals_per_hour = 3", mail=account).start()
-    plans = [daemon.propose(send(subject=str(number))) for number in range(3)]
+    first, *_ = [daemon.propose(send(subject=str(number))) for number in range(3)]
     refused = daemon.offer(send())
     assert (refused.status, refused.json["code"], 0 < int(refused.headers["Retry-After"]) <= 1200) == (
         429,
@@ -186,7 +186,7 @@ def test_a_looping_agent_is_slowed_and_no_other(configure, account, smtp):
         True,
     )
     daemon.propose(send(), token=daemon.token("another", "agent"))
-    daemon.approve(plans[0])
+    daemon.approve(first)
     assert [daemon.offer(send()).status for _ in range(2)] == [201, 429]
     daemon.skew = timedelta(minutes=21)
     assert ([daemon.offer(send()).status for _ in range(2)], len(daemon.plans())) == ([201, 429], 6)
@@ -234,3 +234,26 @@ def test_a_home_of_each_release_opens_whole(stored, tmp_path, store):
         assert cli("verify", *checked, stdin=pinned).returncode == 0
     finally:
         daemon.stop()
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+@pytest.mark.parametrize("moved", [False, True])
+def test_what_a_release_stored_in_clear_is_encrypted_and_reads_the_same(tmp_path, store, moved, request):
+    shutil.copytree(ROOT / "tests/stored/0001", home := tmp_path / "home")
+    with closing(sqlite3.connect(home / "foreshow.db")) as database:
+        database.executescript((home / "foreshow.sql").read_text())
+        bodies = database.execute("SELECT plan_id, digest, data FROM bodies").fetchall()
+        intents = database.execute("SELECT plan_id, document FROM intents").fetchall()
+    was, daemon = json.loads((home / "expected.json").read_text()), Daemon(home)
+    daemon.skew = datetime.fromisoformat(was["at"]) - datetime.now(UTC)
+    if moved:
+        url = request.getfixturevalue("postgres").new_database()
+        assert cli("move-to-postgres", url, "--home", home).returncode == 0
+    try:
+        read = daemon.start().inner.desk.database.read
+        assert bodies and [(*key, read(plans.body, *key)) for *key, _ in bodies] == bodies
+        assert [(plan_id, read(plans.intent, plan_id)) for plan_id, _ in intents] == intents
+    finally:
+        daemon.stop()
+    stored = rows(home)
+    assert {row[-1] for row in (*stored["bodies"], *stored["intents"])}.isdisjoint(row[-1] for row in bodies + intents)
