@@ -121,7 +121,8 @@ class TestRaces:
             )
         assert (codes(daemon.get(apart)), relay.writes) == ([], [])
         daemon.approve(first)
-        assert codes(daemon.get(second)) == []
+        (warning,) = daemon.get(second)["rehearsal"]["warnings"]
+        assert warning["message"].startswith("Another plan has run since this preview, so ")
         daemon.approve(second, "stale")
 
     def test_either_order_counts_and_neighbours_do_not(self, daemon, live):
