@@ -85,8 +85,11 @@ class Binding:
 
     def reproved(self, plan: Plan) -> tuple[Proof, ...]:
         """By the rules of this moment, and with what other plans have taken from the caps since its rehearsal."""
-        terms = self.terms(plan.steps, {each.rule for each in plan.proofs})
-        return prove(terms, effects_of(plan.steps), self.situation.of(plan.steps))
+        return self.proved(self.terms(plan.steps, {each.rule for each in plan.proofs}), plan.steps)
+
+    def proved(self, terms: Sequence[Term], steps: Sequence[PlannedStep]) -> tuple[Proof, ...]:
+        """Prove the terms on the steps' effects, and on their record of what was examined."""
+        return prove(terms, effects_of(steps), self.situation.of(steps))
 
 
 def _predates(proposed_at: datetime, rule: Rule) -> bool:

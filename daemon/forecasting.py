@@ -10,7 +10,7 @@ from foreshow.contracts import futures, references
 from foreshow.contracts.groups import grouped
 from foreshow.contracts.intent import Intent, Step
 from foreshow.contracts.plan import Plan, PlannedStep
-from foreshow.contracts.proving import prove, wanted
+from foreshow.contracts.proving import wanted
 from foreshow.contracts.repair import Cut, effects_of
 from foreshow.contracts.views import Waiting
 from foreshow.daemon import undoing
@@ -42,7 +42,7 @@ def forecast(desk: Desk, record: Record, intent: Intent, shown: Plan | None, sup
     steps, ids = shown.steps if shown else (), {each.rule.id for each in supposed}
     before, held = effects_of(steps), {(e.clause, e.account) for e in shown.proofs} if shown else set()
     terms = [each for each in bound.terms(steps) if each.rule in ids and (each.clause, each.account) not in held]
-    biting = [each for each in prove(terms, before, bound.situation) if not (each.passed and shown)]
+    biting = [each for each in bound.proved(terms, steps) if not (each.passed and shown)]
     if not biting:
         return Forecast(still=_few(group.sentence for group in grouped(before)))
     past = Past((), *undoing.results(desk.ledger, record.undoes)) if record.undoes else Past(steps)

@@ -13,9 +13,8 @@ from foreshow.contracts.canonical import canonical
 from foreshow.contracts.contract import Repair, Term
 from foreshow.contracts.intent import Step
 from foreshow.contracts.plan import Notice, Plan, PlannedStep
-from foreshow.contracts.proving import prove
 from foreshow.contracts.receipt import StepResult
-from foreshow.contracts.repair import Cut, effects_of
+from foreshow.contracts.repair import Cut
 from foreshow.contracts.repeats import marked
 from foreshow.daemon import asserting, binding
 from foreshow.daemon.clock import Clock
@@ -179,7 +178,7 @@ class Repairing:
             rehearsed_at=self._setting.now,
             expires_at=min(filter(None, ends)).astimezone(UTC),
             steps=tuple(steps),
-            proofs=prove(terms, effects_of(steps), self.bound.situation.of(steps)) if terms else (),
+            proofs=self.bound.proved(terms, steps),
             assertions=asserting.checked(self.duties, self.bound.intent.assertions),
             way_back=made.way_back,
             repair=repaired,

@@ -150,3 +150,10 @@ def test_mail_that_is_trashed_and_then_deleted_counts_once_and_the_rest_can_come
     assert "1 mail message destroyed · 2 mail messages removed · No undo for part of it" in shown(daemon, plan)[1]
     daemon.approve(daemon.undo(daemon.approve(plan)))
     assert sorted(mailbox.subjects()) == ["b", "c"]
+
+
+def test_a_correction_is_not_called_idle_where_the_search_was_partial(gate, shelf):
+    shelf.examined = PARTLY
+    understood = gate.understand(gate.propose(put()), "don't break anything")
+    assert ([each["kind"] for each in understood["clauses"]], understood["idle"]) == (["nothing_breaks"], [])
+    assert "Not searched: scripts" in understood["cautions"][0]

@@ -402,3 +402,10 @@ def test_done_says_when_guests_were_not_told_and_an_undo_leads_with_what_is_back
     undone = run(undoing=cancelled)
     lead = next(line for line in daemon.cli("show", undone["id"]).stdout.splitlines() if line.startswith("  * "))
     assert next(each["summary"] for each in undone["receipt"]["did"] if each["kind"] == "resource") in lead
+
+
+def test_someone_who_cannot_approve_a_booking_is_told_who_can(daemon):
+    daemon.set_policy('[[require]]\nname = "Kim decides"\napprovers = ["kim"]')
+    plan = daemon.propose(calendar("create", **LUNCH))
+    page = daemon.call("GET", f"/plans/{plan['id']}", daemon.approver).body.decode()
+    assert "Kim decides" in page.partition('class="decide bar"')[2]
