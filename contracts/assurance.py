@@ -57,7 +57,7 @@ def assurances(steps: Sequence[PlannedStep]) -> Iterator[Assurance]:
 
 
 def out_of_date(assured: Assurance) -> Assurance:
-    """For a preview that the world is known to have moved on from."""
+    """Withdraw a reassurance, for a preview whose search is known to be out of date."""
     if not assured.holds or not assured.searched:
         return assured
     return assured.model_copy(update={"holds": False, "says": "Not known now: things have changed since this preview."})

@@ -57,10 +57,6 @@ def in_words(path: str) -> str:
     return " of ".join(each if each is words[-1] or each[-1].isdigit() else f"the {each}" for each in reversed(words))
 
 
-def differences(expected: object, found: object, path: str = "") -> list[Mismatch]:
-    return [*_differences(expected, found, path)]
-
-
 def learned(expected: Sequence[Effect], found: Sequence[Effect]) -> dict[str, str]:
     """The ids that placeholders stood for, from a read-back."""
     pairs = ((expected[index], partner) for index, partner in inexact(expected, found)[0])
@@ -147,21 +143,21 @@ def _apart(expected: Effect, found: Effect, path: str) -> Iterator[Mismatch]:
     wanted, got = binding(expected), binding(found)
     if "bytes" in wanted and wanted["bytes"] is None:  # no size was promised
         got["bytes"] = None
-    return _differences(wanted, got, path)
+    return differences(wanted, got, path)
 
 
-def _differences(expected: object, found: object, path: str) -> Iterator[Mismatch]:
+def differences(expected: object, found: object, path: str) -> Iterator[Mismatch]:
     if isinstance(expected, str) and isinstance(found, str) and is_placeholder(expected):
         return  # the provider assigns it: recorded, not compared
     below = f"{path}." if path else ""
     if isinstance(expected, dict) and isinstance(found, dict):
         for key in {**expected, **found}:
-            yield from _differences(expected.get(key), found.get(key), below + key)
+            yield from differences(expected.get(key), found.get(key), below + key)
     elif _same_members(expected, found):
         return
     elif isinstance(expected, list | tuple) and isinstance(found, list | tuple) and len(expected) == len(found):
         for index, (one, other) in enumerate(zip(expected, found, strict=True)):
-            yield from _differences(one, other, f"{below}{index}")
+            yield from differences(one, other, f"{below}{index}")
     elif expected != found or type(expected) is not type(found):
         yield Mismatch(field=path, expected=_shown(expected), found=_shown(found))
 

@@ -1,4 +1,4 @@
-"""Holding a step that was rehearsed again against the approved one (guarantee 4).
+"""Comparing a step that was rehearsed again with the approved one (guarantee 4).
 
 Worse than shown stops a plan. Better than shown does not, as long as the requests are the same.
 """
@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from foreshow.contracts import assurance, compare
 from foreshow.contracts.compare import Mismatch
-from foreshow.contracts.effects import Breakage, Effect, Resource, is_aside
+from foreshow.contracts.effects import GRAVITY, Breakage, Effect, Resource, is_aside
 from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.references import readable
 from foreshow.contracts.text import listing
 
-_GRAVITY = ("reversible", "compensable", "irreversible")
 _MOST = 3
 
 
@@ -46,8 +45,8 @@ def drift(approved: PlannedStep, fresh: PlannedStep) -> Drift | None:
     if news := [said for name, said in fresh.hazards.items() if name not in approved.hazards]:
         return Drift("hazards", listing(news, _MOST, " "))
     facts, effects = [*_changed_facts(approved, fresh)], compare.mismatches(approved.effects, fresh.effects)
-    sent = compare.differences(approved.model_dump(include={"requests"}), fresh.model_dump(include={"requests"}))
-    if not facts and (unread := _newly_unread(approved, fresh)):
+    sent = [*compare.differences(approved.model_dump(include={"requests"}), fresh.model_dump(include={"requests"}), "")]
+    if not facts and (unread := _newly_unread(approved, fresh, effects)):
         return Drift("effects", unread, is_unread=True)
     if changed := [*(each for each, _ in facts), *sent, *effects]:
         # A request is hard to read, and changes with the fact or the effect that says it better.
@@ -116,8 +115,8 @@ def _changed_effects(
             yield str(each)
 
 
-def _newly_unread(approved: PlannedStep, fresh: PlannedStep) -> str:
-    unforeseen = compare.inexact(approved.effects, fresh.effects)[1]
+def _newly_unread(approved: PlannedStep, fresh: PlannedStep, found: Sequence[Mismatch]) -> str:
+    unforeseen = compare.inexact(approved.effects, fresh.effects)[1] if found else []
     unknown = [each for each in unforeseen if each.kind == "unknown"]
     if unknown and all(each.kind == "unknown" or each.kind == "money" for each in unforeseen):
         return (
@@ -144,7 +143,7 @@ def _is_side_harm(effect: Effect, index: int) -> bool:
 def _is_milder(was: Effect, now: Effect) -> bool:
     old, new = compare.binding(was), compare.binding(now)
     lower = {
-        "reversibility": _GRAVITY.index(now.reversibility) < _GRAVITY.index(was.reversibility),
+        "reversibility": GRAVITY.index(now.reversibility) < GRAVITY.index(was.reversibility),
         "public": bool(old.get("public")) and not new.get("public"),
     }
     differing = [name for name in old | new if old.get(name) != new.get(name)]

@@ -1,7 +1,7 @@
 """Effects: the one closed vocabulary for what a step would do, or did."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
@@ -9,6 +9,7 @@ from foreshow.contracts.model import Integer, Json, Model
 
 Kind = Literal["message", "resource", "money", "access", "breakage", "unknown"]
 Reversibility = Literal["reversible", "compensable", "irreversible"]
+GRAVITY: tuple[Reversibility, ...] = get_args(Reversibility)  # the mildest first
 
 # request: derived from the exact request.  observed: read from the provider.
 # inferred: follows from what was read.  acknowledged: the provider only said so.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from foreshow.contracts import futures, guests, tally
 from foreshow.contracts.clauses import Cap
 from foreshow.contracts.contract import Dropped, Repair, Term
-from foreshow.contracts.effects import Effect, is_estimate
+from foreshow.contracts.effects import GRAVITY, Effect, is_estimate
 from foreshow.contracts.groups import grouped, headline
 from foreshow.contracts.plan import PlannedStep
 from foreshow.contracts.proving import Finding, Situation, findings
@@ -16,7 +16,6 @@ from foreshow.contracts.saying import says
 from foreshow.contracts.text import listing
 
 DEPENDS = "It depends on what was dropped."
-_GRAVITY = ("reversible", "compensable", "irreversible")
 
 
 @dataclass(frozen=True)
@@ -58,9 +57,9 @@ def _cuts(term: Term, found: Finding, effects: Sequence[Effect]) -> Iterator[Cut
     for index in found.deciding:
         by_step[effects[index].step].append(effects[index])
     for step, breaking in by_step.items():
-        doubts = [each.summary for each in breaking if each.kind == "unknown"] or [
-            *filter(None, [found.gaps.get(step)])
-        ]
+        doubts = [each.summary for each in breaking if each.kind == "unknown"]
+        if step in found.gaps:
+            doubts.append(found.gaps[step])
         because = (
             "It was to be left out."
             if term.clause.kind.startswith("drop_")
@@ -120,12 +119,12 @@ def _new_items(old: PlannedStep, new: PlannedStep) -> dict[str, Effect]:
 def _is_graver(before: PlannedStep, after: PlannedStep) -> bool:
     old, new = before.effects, after.effects
     was, now = tally.Tally.of(before, _firm(old)), tally.Tally.of(after, _firm(new))
-    gravity = {each.id: _GRAVITY.index(each.reversibility) for each in old if each.kind == "resource"}
+    gravity = {each.id: GRAVITY.index(each.reversibility) for each in old if each.kind == "resource"}
     return (
         not set(now.people) <= set(was.people)
         or any(sums["plan"] > was.money.get(currency, {}).get("plan", 0) for currency, sums in now.money.items())
         or not _harms(new) <= _harms(old)
-        or any(each.kind == "resource" and _GRAVITY.index(each.reversibility) > gravity.get(each.id, 2) for each in new)
+        or any(each.kind == "resource" and GRAVITY.index(each.reversibility) > gravity.get(each.id, 2) for each in new)
     )
 
 

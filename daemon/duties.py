@@ -52,9 +52,8 @@ class Duties:
     # What the log's entries are about: a plan's id or a read's name, and the digest of what was asked.
     name: str
     subject: str
-    admit: Callable[
-        [str, Set[str]], None
-    ]  # given an account and a read, it raises a `Refusal` unless the agent may make it
+    # Given an account and the names of a read, it raises a `Refusal` unless the agent may make that read.
+    admit: Callable[[str, Set[str]], None]
 
     def wire(self) -> Wire:
         return Wire(self.stand_ins, self._company)

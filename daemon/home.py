@@ -43,7 +43,7 @@ class Home:
 
     @property
     def used_key_mark(self) -> Path:
-        """It says that the key has signed a log in PostgreSQL."""
+        """An empty file, which is there once the key has signed a log in PostgreSQL."""
         return self.path / "signing-key.used"
 
     def new_key(self, file: Path) -> None:

@@ -71,7 +71,7 @@ class Ledger:
         return cls(database, signing.key_of(home, database), clock)
 
     def unlock(self) -> None:
-        """For a daemon, which unlike a command reads and stores what plans say."""
+        """Load the data key, without which intents and bodies cannot be read or stored. Only a daemon needs it."""
         self.database.cipher = self.database.write(cipher.unlock, self.key)
         self.database.scrub()
 

@@ -115,6 +115,8 @@ def _held_against(approved: PlannedStep, fresh: PlannedStep) -> Rechecked:
     verdict = (each for each in approved.examined if each.about == "way_back")
     carried = {"effects": tuple(as_checked(fresh.effects, approved)), "examined": (*fresh.examined, *verdict)}
     fresh = fresh.model_copy(update=carried)
+    if drift(approved, fresh) is None:
+        return Rechecked(fresh, approved, [])
     expected, notes = eased(approved, fresh)
     if changed := drift(expected, fresh):
         raise (Unread if changed.is_unread else Mismatched)("drift", changed.news, changed.field, approved.id)

@@ -1,4 +1,4 @@
-"""What an agent sees of a plan that it proposed during a halt. A preview tells what a read would, so it waits."""
+"""What an agent sees of a plan that it proposed during a halt. The preview is hidden, as reads are."""
 
 from foreshow.contracts.effects import Unknown
 from foreshow.contracts.plan import Notice

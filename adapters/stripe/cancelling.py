@@ -12,7 +12,7 @@ from foreshow.adapters.stripe.objects import Payer, Price
 from foreshow.adapters.stripe.params import CancelParams
 from foreshow.adapters.stripe.scale import said
 from foreshow.adapters.stripe.shadow import Shadow
-from foreshow.adapters.stripe.step import EXAMINED, Snapshot, StripeAction, key, rehearsed
+from foreshow.adapters.stripe.step import Snapshot, StripeAction, key, rehearsed
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.plan import Notice, PlannedStep, WayBack
 from foreshow.contracts.receipt import Act
@@ -98,7 +98,6 @@ class Cancel(StripeAction[CancelParams, Seen]):
                 if now
                 else f"Until {day}, it can be resumed in Stripe's Dashboard.",
             ),
-            examined=EXAMINED,
         )
 
     def verify(self, step: PlannedStep, acts: Sequence[Act], stripe: Stripe) -> list[Effect]:

@@ -13,7 +13,7 @@ from foreshow.adapters.stripe.objects import Price, id_of
 from foreshow.adapters.stripe.params import ChangeParams
 from foreshow.adapters.stripe.scale import said
 from foreshow.adapters.stripe.shadow import Shadow
-from foreshow.adapters.stripe.step import EXAMINED, Snapshot, StripeAction, followed, key, rehearsed
+from foreshow.adapters.stripe.step import Snapshot, StripeAction, followed, key, rehearsed
 from foreshow.adapters.stripe.subscribing import counted_for
 from foreshow.adapters.stripe.timeline import Timeline
 from foreshow.contracts.effects import Effect
@@ -142,7 +142,6 @@ class Change(StripeAction[ChangeParams, Seen]):
             yields={"id": name, "subscription": name},
             memo={"price": new.id, "earlier_invoice": id_of(subscription.get("latest_invoice"))},
             way_back=WayBack(steps=(undoing,), note="Changing it back is prorated as this is, and refunds nothing."),
-            examined=EXAMINED,
         )
 
     def verify(self, step: PlannedStep, acts: Sequence[Act], stripe: Stripe) -> list[Effect]:

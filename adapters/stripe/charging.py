@@ -13,7 +13,6 @@ from foreshow.adapters.stripe.refunding import Payment
 from foreshow.adapters.stripe.scale import from_stripe, said
 from foreshow.adapters.stripe.shadow import Shadow, off_session
 from foreshow.adapters.stripe.step import (
-    EXAMINED,
     Snapshot,
     StripeAction,
     emailed,
@@ -109,7 +108,6 @@ class Charge(StripeAction[ChargeParams, Seen]):
             way_back=WayBack(
                 steps=(refund,), note="A refund makes up for it, and needs its own approval. Stripe keeps its fee."
             ),
-            examined=EXAMINED,
         )
 
     def verify(self, step: PlannedStep, acts: Sequence[Act], stripe: Stripe) -> list[Effect]:

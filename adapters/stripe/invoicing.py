@@ -13,7 +13,6 @@ from foreshow.adapters.stripe.params import InvoiceParams, raw_amount
 from foreshow.adapters.stripe.scale import said
 from foreshow.adapters.stripe.shadow import Shadow
 from foreshow.adapters.stripe.step import (
-    EXAMINED,
     Snapshot,
     StripeAction,
     emailed,
@@ -116,7 +115,6 @@ class SendInvoice(StripeAction[InvoiceParams, Seen]):
             yields={"id": name, "invoice": name},
             memo={"invoice": params.invoice, "customer": payer.id},
             way_back=WayBack(steps=(), note="The email stays sent. The invoice can be voided in Stripe's Dashboard."),
-            examined=EXAMINED,
         )
 
     def verify(self, step: PlannedStep, acts: Sequence[Act], stripe: Stripe) -> list[Effect]:

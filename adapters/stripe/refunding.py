@@ -11,7 +11,6 @@ from foreshow.adapters.stripe.params import RefundParams, raw_amount
 from foreshow.adapters.stripe.scale import from_stripe, said
 from foreshow.adapters.stripe.shadow import Shadow
 from foreshow.adapters.stripe.step import (
-    EXAMINED,
     Snapshot,
     StripeAction,
     emailed,
@@ -97,7 +96,6 @@ class Refund(StripeAction[RefundParams, Payment]):
             way_back=WayBack(
                 steps=(), note="A refund cannot be taken back. Only a new charge would recover the money."
             ),
-            examined=EXAMINED,
         )
 
     def noise(self, step: PlannedStep) -> Sequence[Noise]:

@@ -23,8 +23,6 @@ Seen = TypeVar("Seen")
 
 TAG = "foreshow_step"  # the metadata by which something is found again after a lost reply
 
-EXAMINED = (Examined(about="breakage"),)  # a payment or a bill stops nothing else from working
-
 
 @dataclass
 class Snapshot:
@@ -85,7 +83,9 @@ class StripeAction(Action[P, Snapshot], Generic[P, Seen]):
             "Stripe account": str(stripe.contact.account),
             "Stripe says": "live mode" if stripe.livemode else "test mode",
         }
-        return replace(planned, leaves=snapshot, warnings=[*planned.warnings, *snapshot.notices], where=where)
+        examined = [Examined(about="breakage")]  # a payment or a bill stops nothing else from working
+        warnings = [*planned.warnings, *snapshot.notices]
+        return replace(planned, leaves=snapshot, warnings=warnings, where=where, examined=examined)
 
     def execute(self, request: Request, wire: Wire) -> Reply:
         answer, minted = self._account.open(wire).send(request), {}

@@ -13,17 +13,7 @@ from foreshow.adapters.stripe.objects import Price
 from foreshow.adapters.stripe.params import SubscribeParams
 from foreshow.adapters.stripe.scale import said
 from foreshow.adapters.stripe.shadow import Shadow
-from foreshow.adapters.stripe.step import (
-    EXAMINED,
-    Snapshot,
-    StripeAction,
-    followed,
-    is_ours,
-    key,
-    made_id,
-    rehearsed,
-    tag,
-)
+from foreshow.adapters.stripe.step import Snapshot, StripeAction, followed, is_ours, key, made_id, rehearsed, tag
 from foreshow.adapters.stripe.timeline import Timeline
 from foreshow.contracts.effects import Effect
 from foreshow.contracts.plan import Notice, PlannedStep, Undoing, WayBack
@@ -125,7 +115,6 @@ class Subscribe(StripeAction[SubscribeParams, Seen]):
             way_back=WayBack(
                 steps=(cancel,), note="Cancelling stops later invoices. What has been paid needs a refund of its own."
             ),
-            examined=EXAMINED,
         )
 
     def verify(self, step: PlannedStep, acts: Sequence[Act], stripe: Stripe) -> list[Effect]:

@@ -62,7 +62,7 @@ def _state(case: Case) -> Check:
             name="state", passed=False, because=" ".join(f"The agent asserts {e.says}, but {e.found}." for e in wrong)
         )
     asserted = "".join(f" As the agent asserts, {each.says}." for each in case.plan.assertions)
-    unknown = sum(each.kind == "unknown" and not is_aside(each) for each in case.effects)
+    unknown = any(each.kind == "unknown" and not is_aside(each) for each in case.effects)
     read = "What could be read" if unknown else "What it relies on was read, and"
     return Check(name="state", passed=True, because=f"{read} is read again before it runs.{asserted}")
 

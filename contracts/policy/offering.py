@@ -21,7 +21,7 @@ _MOST = 200  # names in one plan
 
 
 def shape_of(steps: Sequence[PlannedStep]) -> Shape | None:
-    """None if no envelope could be held to just this: it is harmful, too varied, or has a name with a wildcard."""
+    """Describe a plan for an offer. Gives None if it is harmful, has too many names, or has a name with a `*`."""
     effects = envelopes.weighty(steps)
     sorts, resources = {*map(sort_of, effects)}, [each for each in effects if each.kind == "resource"]
     is_aimed = any(each.change != "create" or _holder(each) for each in resources)
