@@ -17,7 +17,7 @@ from foreshow.contracts.policy import file as policy_file
 from foreshow.receipts import checkpoint
 from foreshow.receipts.errors import Unsound
 from foreshow.ui.page import frames
-from tests.english.corpus import SCENES
+from tests.contracts.english.corpus import SCENES
 
 _KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))
 _HTML = """<style>.a{color:#fff;font:0/0 x}@media print{p{display:none}}</style><ol><li class=a>One<img alt=x></ol>

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from foreshow.contracts.corrections.sentences import says
 from foreshow.contracts.english import Scene, read
-from tests.english.corpus import SCENES, labelled, verdict
+from tests.contracts.english.corpus import SCENES, labelled, verdict
 from tests.support.effects import money, resource, stored
 
 # The two that the docs report. Tuning on them would spoil the set as a measure.

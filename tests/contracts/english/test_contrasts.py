@@ -3,7 +3,7 @@
 import pytest
 
 from foreshow.contracts.english import Scene, read
-from tests.english.corpus import SCENES
+from tests.contracts.english.corpus import SCENES
 from tests.support.effects import message, resource, stored
 
 RAJ, KIM = "raj@acme.example", "kim@acme.example"
