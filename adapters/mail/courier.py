@@ -65,7 +65,9 @@ def shared_invitations(backend: Backend[Any]) -> Shared[Invitations]:
                 message: Stored | None = mailbox.look_up([name], "message")[0]
             except Blocked:  # it has been moved, or is in another account
                 trail = backend.trail
-                message = mailbox.with_message_id(known_as) if known_as else trail.follow(name, mailbox, (), "message")
+                message = (
+                    mailbox.with_message_id(known_as) if known_as else trail.follow(name, mailbox, wire, "message")
+                )
             is_discarded = message and mailbox.folders.role_of(message.folder) in ("trash", "junk")
             if message is None or (known_as and is_discarded):  # since the preview
                 return []

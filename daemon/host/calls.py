@@ -4,7 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from foreshow.adapters.kit import Action, Blocked, Owner, Page, Read, Unreachable, Wire
 from foreshow.adapters.kit.errors import Refused, Violation
@@ -15,9 +15,10 @@ from foreshow.adapters.kit.wire.handles import Handles
 from foreshow.contracts.base.text import brief
 from foreshow.contracts.plan.effects import Effect
 from foreshow.contracts.plan.modes import Contact
-from foreshow.contracts.plan.plan import PreviewCall
+from foreshow.contracts.plan.plan import PlannedStep, PreviewCall
 from foreshow.daemon.host.accounts import Account, Accounts
 from foreshow.daemon.host.other_accounts import Consulting
+from foreshow.daemon.host.predecessors import predecessors
 from foreshow.daemon.settings import logs
 from foreshow.daemon.store import handles, standing
 from foreshow.daemon.store.signed_log import Ledger
@@ -116,6 +117,10 @@ class Duties:
         """Give what `Wire.done` holds. Receipts are read only as far as it is iterated."""
         return _unfenced(self.ledger.done_by(account))
 
+    def predecessors(self, account: str) -> Iterable[tuple[PlannedStep, str]]:
+        """Give what `Wire.predecessors` holds. Plans are read only as far as it is iterated."""
+        return _Repeatable(lambda: _unfenced(predecessors(self.ledger, self.name, account)))
+
     def handles(self, step: int, account: Account, action: Action[Any, Any]) -> Handles:
         if not action.declares:
             return Handles()
@@ -203,6 +208,14 @@ def given(kind: type[T], result: object, duty: str) -> T:
     if not isinstance(result := awaited(result), kind):
         raise TypeError(f"`{duty}` should give a {kind.__name__}, and gave {type(result).__name__}")
     return result
+
+
+@dataclass(frozen=True)
+class _Repeatable(Generic[T]):
+    start: Callable[[], Iterator[T]]
+
+    def __iter__(self) -> Iterator[T]:
+        return self.start()
 
 
 def _unfenced(items: Iterator[T]) -> Iterator[T]:

@@ -104,6 +104,7 @@ class Pass(ExitStack):
             account, action = self._duties.find(step.account, step.action)
             wire = self._wire(step.account)
             wire.done = self._duties.done_by(step.account)
+            wire.predecessors = self._duties.predecessors(step.account) if self.advising else ()
             withheld: dict[str, Readers] = {}
             stage = Stage(
                 step.id,

@@ -46,6 +46,9 @@ class Wire:
         # In `read_back`, the `Stage.salt` that the step had in `rehearse`, so that a salted digest can be made again.
         self.salt = ""
         self.done: Iterable[Effect] = ()  # what receipts show that the account did, the newest first
+        # In a preview, the account's steps in the plans that this one succeeds or replaces, the latest plan first. Each
+        # comes with the `Stage.salt` that it had.
+        self.predecessors: Iterable[tuple[PlannedStep, str]] = ()
         self.barred: frozenset[str] = frozenset()  # in a read, the account's reads that the agent may not make
         self.waiting: Sequence[Effect] = ()  # in a read, what the agent's unfinished plans would do to what it covers
         self._stand_ins, self._company = stand_ins, company or Company()

@@ -77,7 +77,7 @@ class Writing(Action[P, Snapshot]):
 
     def open_original(self, path: str, given: str, known_as: Mapping[str, str], snapshot: Snapshot, wire: Wire) -> None:
         """Open the received message that the parameter at `path` names, wherever it is now."""
-        follow = partial(self._backend.trail.follow, given, snapshot.mailbox, wire.done, path)
+        follow = partial(self._backend.trail.follow, given, snapshot.mailbox, wire, path)
         snapshot.opened[path] = originals.open_original(snapshot.mailbox, given, path, known_as.get(given, ""), follow)
 
     def observe(self, params: P, earlier: Snapshot | None, wire: Wire) -> Snapshot:

@@ -1,10 +1,10 @@
 """Finding a message by an id that it no longer has. Over IMAP, every move gives it a new one."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from foreshow.adapters.kit import Effect, canonical, digest
+from foreshow.adapters.kit import Effect, Wire, canonical, digest
 from foreshow.adapters.mail.mailbox.snapshot import Mailbox
 from foreshow.adapters.mail.mailbox.stored import Stored
 from foreshow.adapters.mail.message.letter import Letter, read_letter
@@ -36,15 +36,25 @@ class Trail:
                 if len(self._seen) > _REMEMBERED:
                     del self._seen[next(iter(self._seen))]
 
-    def follow(self, name: str, mailbox: Mailbox, done: Iterable[Effect], field: str) -> Stored | None:
-        """Find the message that had this id, unless it is in the trash or spam. `done` is from the receipts."""
-        found = self._as_noted(name, mailbox, field) or _as_moved(name, mailbox, done, field)
+    def follow(self, name: str, mailbox: Mailbox, wire: Wire, field: str) -> Stored | None:
+        """Find the message that had this id, unless it is in the trash or spam."""
+        found = self._as_opened(name, mailbox, wire, field) or _as_moved(name, mailbox, wire.done, field)
         return None if found is None or mailbox.is_discarded(found) else found
 
-    def _as_noted(self, name: str, mailbox: Mailbox, field: str) -> Stored | None:
-        message_id, expected = self._seen.get(name, ("", ""))
+    def _as_opened(self, name: str, mailbox: Mailbox, wire: Wire, field: str) -> Stored | None:
+        """Find it by what an earlier preview saw of it. After a restart, only the earlier plans know that."""
+        noted = self._seen.get(name)
+        message_id, expected, salt = (*noted, "") if noted else next(_as_pinned(name, wire), ("", "", ""))
         found = mailbox.with_message_id(message_id) if message_id else None
-        return found if found and fingerprint(read_letter(mailbox.raw(found, field))) == expected else None
+        return found if found and fingerprint(read_letter(mailbox.raw(found, field)), salt) == expected else None
+
+
+def _as_pinned(name: str, wire: Wire) -> Iterator[tuple[str, str, str]]:
+    """Yield the Message-ID and the fingerprint that each earlier plan has for this id, with the fingerprint's salt."""
+    for step, salt in wire.predecessors:
+        known = step.pinned.get("known_as")
+        if isinstance(known, dict) and name in known:
+            yield str(known[name]), str(step.relies.get(f"message {name}.content")), salt
 
 
 def _as_moved(name: str, mailbox: Mailbox, done: Iterable[Effect], field: str) -> Stored | None:

@@ -54,6 +54,40 @@ def test_an_expired_reply_finds_what_a_plan_has_moved_after_a_restart(daemon, ma
     assert smtp.deliveries[0].recipients == [PRIYA]
 
 
+@pytest.mark.parametrize("imap_server", ["pymap", "dovecot"])
+@pytest.mark.parametrize("way", ["expiry", "correction", "revision"])
+def test_a_successor_finds_what_the_owner_has_moved_after_a_restart(daemon, mailbox, smtp, deal, way):
+    copied = ["kim@acme.example", "sam@acme.example"]
+    reply = step("mail.reply", message=deal, text="Yes.", cc=copied)
+    plan = daemon.propose(step("mail.draft", to=PRIYA, text="First"), reply)
+    move(mailbox, deal, "Archive")
+    # The second successor's own predecessor knows the message only by its new id.
+    for person in copied:
+        daemon.stop()
+        daemon.skew += timedelta(days=30 if way == "expiry" else 0)
+        daemon.start()
+        if way == "expiry":
+            plan = again(daemon, plan)
+        elif way == "revision":
+            plan = daemon.propose(reply, replaces=plan["id"])
+        else:
+            plan = daemon.tighten(plan, {"kind": "never_recipients", "people": [person]})
+    daemon.approve(plan)
+    (sent,) = smtp.deliveries
+    assert parsed(sent.data)["In-Reply-To"] == "<deal@client.example>"
+    assert sent.recipients == [PRIYA, *([] if way == "correction" else copied)]
+
+
+@pytest.mark.parametrize("imap_server", ["pymap"])
+def test_a_successor_takes_no_look_alike_after_a_restart(daemon, mailbox, deal):
+    plan = daemon.propose(step("mail.reply", message=deal, text="Yes."))
+    daemon.stop()
+    mailbox.remove(deal)
+    mailbox.add(letter(PRIYA, "The deal", "Shall we cancel?", Message_ID="<deal@client.example>"), "Archive")
+    daemon.skew = timedelta(days=30)
+    assert again(daemon.start(), plan, "blocked")["problems"][0]["code"] == "no_such_message"
+
+
 @pytest.mark.parametrize("fate", ["deleted", "replaced", "trashed"])
 def test_a_reply_follows_neither_a_look_alike_nor_discarded_mail(daemon, mailbox, smtp, deal, fate):
     plan = daemon.propose(step("mail.reply", message=deal, text="Yes."))
