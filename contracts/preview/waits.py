@@ -37,6 +37,11 @@ def time_passed(not_before: datetime, zone: tzinfo) -> Notice:
     return Notice(code="time_passed", message=message)
 
 
+def guarded_then(guard: str, conflict: str, not_before: datetime, zone: tzinfo) -> Notice:
+    message = f"On {when(not_before, zone)}, it will be blocked unless an exception covers it. {conflict}"
+    return Notice(code="guarded_then", message=message, about=(guard,))
+
+
 def after_plan(plan_id: str, headline: str) -> Notice:
     message = f"It runs only once {_named(plan_id, headline)} has completed, and never if that one does not."
     return Notice(code="after_plan", message=message, about=(plan_id,))

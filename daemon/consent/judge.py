@@ -14,7 +14,7 @@ from foreshow.contracts.plan.verdict import Race, TrackRecord, Verdict
 from foreshow.contracts.policy import envelopes, judgement, offers, quorum
 from foreshow.contracts.policy.judgement import Judgement
 from foreshow.contracts.policy.model import Envelope, Exemption
-from foreshow.contracts.preview import cautions, surprises, waits
+from foreshow.contracts.preview import cautions, surprises
 from foreshow.contracts.preview.repeats import repeated
 from foreshow.contracts.preview.tally import WINDOWS, Shape, Use, tallies
 from foreshow.daemon.consent import bound_clauses, breaker, rivals, schedule
@@ -126,8 +126,7 @@ class Judge:
             return
         if self.record.restored:
             yield breaker.RESTORED
-        if (timing := self._live.plan.timing) and timing.not_before and timing.not_before <= self._now:
-            yield waits.time_passed(timing.not_before, self._zone)
+        yield from schedule.warnings(self._live.plan, self.standing, self._now, self._zone)
         for cap in bound_clauses.spent_caps(
             self._connection, self.standing, self.record, self._live.plan, self._now, self._zone
         ):
@@ -176,7 +175,6 @@ class Judge:
         proofs = bound.reproved(plan := self._live.plan)
         if problems := (*schedule.obstacles(connection, plan), *bound_clauses.problems(proofs), *verdict.forbidden):
             self.record = transitions.move(connection, record, "blocked", now, problems=problems) or record
-            uses.give_back(connection, record.id)
             return
         reasons = self.reasons_to_wait()
         # Only a person's approval clears the doubt over a plan from a backup.

@@ -5,10 +5,12 @@ from datetime import datetime, tzinfo
 
 from foreshow.contracts.plan.plan import UNFINISHED, Notice, Plan
 from foreshow.contracts.plan.receipt import Approval
+from foreshow.contracts.policy import guards
 from foreshow.contracts.preview import waits
 from foreshow.daemon.store import awaits, plans
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection, marks
+from foreshow.daemon.store.standing import Standing
 
 
 def link(connection: Connection, plan: Plan) -> None:
@@ -32,6 +34,20 @@ def reasons_to_wait(connection: Connection, plan: Plan, now: datetime, zone: tzi
     for each in _earlier(connection, plan):
         if each.status in UNFINISHED:
             yield waits.after_plan(each.id, each.headline)
+
+
+def warnings(plan: Plan, standing: Standing, now: datetime, zone: tzinfo) -> Iterator[Notice]:
+    """Warn if the plan's time has passed, or falls within a guard that is not yet in force."""
+    if not (then := plan.timing and plan.timing.not_before):
+        return
+    if then <= now:
+        yield waits.time_passed(then, zone)
+        return
+    acting = [each for each in plan.steps if each.requests or each.hand_off]
+    for guard in (*standing.policy.guard, *standing.guards):
+        is_coming = guards.holds(guard, then, zone) and not guards.holds(guard, now, zone)
+        if is_coming and (conflict := guards.conflict(guard, acting, standing.policy.hops)):
+            yield waits.guarded_then(guard.name, conflict, then, zone)
 
 
 def last_start(connection: Connection, plan: Plan, approvals: Sequence[Approval]) -> datetime:

@@ -12,7 +12,7 @@ from foreshow.contracts.base.errors import Refusal, choices
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.plan.passkeys import Signed
 from foreshow.daemon.settings.clock import Clock, utc_now
-from foreshow.daemon.store import journal, plans, standing, transitions, uses
+from foreshow.daemon.store import journal, plans, standing, transitions
 from foreshow.daemon.store.database import Database
 from foreshow.daemon.store.sql import Connection, instant, marks, micros
 
@@ -166,7 +166,6 @@ def forget(connection: Connection, ids: Collection[str], names: Collection[str],
         is_theirs = any(each.approver in names for each in plans.approvals(connection, held.id))
         if is_theirs and not held.restored and journal.is_empty(connection, held.id):
             transitions.move(connection, held, "awaiting_approval", now, problems=())
-            uses.give_back(connection, held.id)
     waiting = "SELECT id FROM plans WHERE status = 'awaiting_approval'"
     connection.run(f"DELETE FROM approvals WHERE approver IN ({marks(len(names))}) AND plan_id IN ({waiting})", *names)
     standing.revise(connection)

@@ -12,7 +12,7 @@ from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import UNFINISHED, Notice, Status
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.rehearsal.rehearser import Rehearsal
-from foreshow.daemon.store import history, journal, plans, repeats, secrets, transitions, uses
+from foreshow.daemon.store import history, journal, plans, repeats, secrets, transitions
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection
@@ -162,7 +162,6 @@ def end(connection: Connection, caller: Caller, plan_id: str, status: Status, re
     record = _waiting(connection, caller, plan_id, now, "rehearsing", "awaiting_approval", "held")
     if record.status != "held" or journal.is_empty(connection, plan_id):
         transitions.move(connection, record, status, now, reason=reason or None, problems=())
-        uses.give_back(connection, plan_id)
     elif status == "rejected":
         ended = {"reason": reason or f"Ended by {caller.name}.", "resume_at": None, "problems": ()}
         transitions.move(connection, record, "executing", now, **ended)
@@ -173,12 +172,7 @@ def end(connection: Connection, caller: Caller, plan_id: str, status: Status, re
 
 def fail(connection: Connection, record: Record, status: Status, problems: Sequence[Notice], now: datetime) -> bool:
     """End a plan that has sent nothing, and record why. Gives false if something else changed it first."""
-    if not transitions.move(connection, record, status, now, problems=(*problems,)):
-        return False
-    uses.give_back(connection, record.id)
-    if record.status == "rehearsing":
-        secrets.add(connection, record.id, [secrets.UNKNOWN])
-    return True
+    return transitions.move(connection, record, status, now, problems=(*problems,)) is not None
 
 
 def ask_again(connection: Connection, ledger: Ledger, record: Record) -> Record | None:

@@ -194,9 +194,8 @@ class Lifecycle:
         self.changes.announce(record.id)
 
     def _headline(self, plan: Plan, effects: Sequence[Effect]) -> str:
-        return (
-            f"On {when(plan.runs_at, self.host.accounts.owner.timezone)}: " if plan.is_scheduled else ""
-        ) + headline(effects)
+        zone = self.host.accounts.owner.timezone
+        return f"On {when(plan.runs_at, zone)}: {headline(effects)}" if plan.is_scheduled else headline(effects)
 
     # Decide
 
@@ -218,10 +217,8 @@ class Lifecycle:
                 approver=caller.name, digest=shown, at=self._clock(), authenticated_by=caller.by, passkey=caller.signed
             )
             waiting = commands.approvable(connection, caller, plan_id, shown, approval.at)
-            if (after := self.judges.of(connection, waiting, live).approve(intent, approval)).status in (
-                "executing",
-                "held",
-            ):
+            after = self.judges.of(connection, waiting, live).approve(intent, approval)
+            if after.status in ("executing", "held"):
                 self.rate_limit.give_back(connection, after.agent)
             return after
 

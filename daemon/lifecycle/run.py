@@ -148,7 +148,6 @@ class Run:
         else:
             status: Status = "blocked" if verdict.forbidden else "awaiting_approval"
             transitions.move(connection, self._record, status, self._clock(), problems=verdict.forbidden)
-            uses.give_back(connection, self._plan.id)
         return is_allowed
 
     def sign(self, steps: Sequence[StepResult], settles: Settlement | None = None, read: Sequence[int] = ()) -> bool:

@@ -8,7 +8,7 @@ from foreshow.contracts.base.text import brief
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import Notice, Status
 from foreshow.contracts.plan.timing import HORIZON
-from foreshow.daemon.store import awaits, journal, plans, secrets, transitions, uses
+from foreshow.daemon.store import awaits, journal, plans, transitions
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection
 
@@ -59,7 +59,10 @@ def swap(connection: Connection, revision: Record, now: datetime) -> Record:
         lineages.add(old.lineage)
         plan_id = old.replaces
     for old in olds:
-        _supersede(connection, old, revision, now)
+        if old.status in _REPLACEABLE:
+            transitions.move(connection, old, "superseded", now, superseded_by=revision.id, problems=())
+        else:
+            plans.change(connection, old, superseded_by=revision.id)
     if not olds:
         return revision
     is_restored = any(each.restored for each in (revision, *olds))
@@ -74,16 +77,6 @@ def _too_late(connection: Connection, old: Record) -> str | None:
     if may_have_run or old.receipt_id or not journal.is_empty(connection, old.id):
         return f"{old.id} has started. See what it did, and then propose what is left without `replaces`."
     return None
-
-
-def _supersede(connection: Connection, old: Record, revision: Record, now: datetime) -> None:
-    if old.status not in _REPLACEABLE:
-        plans.change(connection, old, superseded_by=revision.id)
-        return
-    transitions.move(connection, old, "superseded", now, superseded_by=revision.id, problems=())
-    uses.give_back(connection, old.id)
-    if old.status == "rehearsing":
-        secrets.add(connection, old.id, [secrets.UNKNOWN])
 
 
 def _require_times(intent: Intent, now: datetime) -> None:

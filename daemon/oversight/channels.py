@@ -22,7 +22,7 @@ from foreshow.daemon.settings.listen import is_loopback
 _TIMEOUT = 15
 _INERT = str.maketrans("<>[]`", "‹›()'")
 
-Topic = Literal["plan.waiting", "plan.unknown", "incident.opened", "test"]
+Topic = Literal["plan.waiting", "plan.blocked", "plan.unknown", "incident.opened", "test"]
 
 
 class Undelivered(Exception):

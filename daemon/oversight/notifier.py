@@ -20,10 +20,15 @@ _LULL, _LONGEST_GATHERING = timedelta(seconds=1.5), timedelta(seconds=10)
 _FIRST_GAP, _LONGEST_GAP = timedelta(seconds=5), timedelta(minutes=15)
 _TITLES: dict[Topic, tuple[str, str]] = {
     "plan.waiting": ("plan is waiting for you", "plans are waiting for you"),
+    "plan.blocked": ("plan that was cleared to run is blocked", "plans that were cleared to run are blocked"),
     "plan.unknown": ("outcome is unknown: please check", "outcomes are unknown: please check"),
     "incident.opened": ("result differed from its preview", "results differed from their previews"),
 }
-_STATUSES: dict[Topic, str] = {"plan.waiting": "awaiting_approval", "plan.unknown": "unknown"}
+_UNTOLD: dict[Topic, str] = {
+    "plan.waiting": "status = 'awaiting_approval' AND told != status",
+    "plan.blocked": "status = 'blocked' AND told = 'cleared'",
+    "plan.unknown": "status = 'unknown' AND told != status",
+}
 
 _log = logging.getLogger("foreshow")
 
@@ -89,15 +94,14 @@ class Notifier:
                 Item(id=each.id, summary=inert(f"{each.of}: {each.detail}"), url=f"{self._url}/incidents#{each.id}")
                 for each in map(Incident.model_validate_json, texts)
             ]
-        query = """SELECT id, agent, headline, warning_codes FROM plans
-            WHERE status = ? AND told != status ORDER BY number"""
+        query = f"SELECT id, agent, headline, warning_codes FROM plans WHERE {_UNTOLD[topic]} ORDER BY number"
         return [
             Item(
                 id=plan_id,
                 summary=inert(f"{agent}: {headline}") + _warned(json.loads(codes) if topic == "plan.waiting" else ()),
                 url=f"{self._url}/plans/{plan_id}",
             )
-            for plan_id, agent, headline, codes in connection.rows(query, _STATUSES[topic])
+            for plan_id, agent, headline, codes in connection.rows(query)
         ]
 
     def _take(self, connection: Connection, topic: Topic) -> Sequence[Item]:
@@ -106,7 +110,7 @@ class Notifier:
         if topic == "incident.opened":
             connection.run("UPDATE incidents SET is_told = ? WHERE is_open = ?", True, True)
         else:
-            connection.run("UPDATE plans SET told = status WHERE status = ? AND told != status", _STATUSES[topic])
+            connection.run(f"UPDATE plans SET told = status WHERE {_UNTOLD[topic]}")
         return items
 
 

@@ -135,8 +135,7 @@ def overdue(connection: Connection, now: datetime) -> list[Record]:
 def due(connection: Connection, now: datetime) -> list[Record]:
     """Give the held plans whose time has come, and whose earlier plans have all completed."""
     is_free = "NOT EXISTS (SELECT 1 FROM awaits WHERE plan_id = plans.id)"
-    found = where(connection, f"status = 'held' AND due_at <= ? AND {is_free} ORDER BY due_at, number", micros(now))
-    return [each for each in found if not is_being_revised(connection, each.id)]
+    return where(connection, f"status = 'held' AND due_at <= ? AND {is_free} ORDER BY due_at, number", micros(now))
 
 
 def is_being_revised(connection: Connection, plan_id: str) -> bool:

@@ -1,5 +1,6 @@
 """One plan's pages, and deciding on it."""
 
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -30,13 +31,17 @@ async def _about(visit: Visit) -> dict[str, Any]:
     """Build the template values that all views of a plan share."""
     queries = visit.daemon.views
     plan: PlanView = await on_thread(queries.plan, visit.caller, visit.request.match_info["id"])
+
+    def read_of(plan_id: str, digest: str) -> str:
+        return queries.body(visit.caller, plan_id, digest).decode(errors="replace")
+
     return {
         "visit": visit,
         "plan": plan,
         "flagged": review.flagged(plan.rehearsal),
         "planned": {step.id: step for step in plan.rehearsal.planned} if plan.rehearsal else {},
-        "read": lambda digest: queries.body(visit.caller, plan.id, digest).decode(errors="replace"),
-        "read_of": lambda plan_id, digest: queries.body(visit.caller, plan_id, digest).decode(errors="replace"),
+        "read": partial(read_of, plan.id),
+        "read_of": read_of,
     }
 
 

@@ -79,6 +79,7 @@ _WARNINGS = {
     "restored": "May have run already",
     "incident_open": "Near an incident",
     "time_passed": "Missed its time",
+    "guarded_then": "Guarded at that time",
     "cap_used_up": "Cap used up",
     "missed_last_time": "Differed last time",
     "nobody_told": "Guests are not told",

@@ -289,6 +289,16 @@ def test_a_scheduled_reply_is_rechecked_at_its_time_and_asks_again_if_the_thread
     assert {"later_in_thread", "time_passed"} <= {*codes(again)} and smtp.deliveries == []
 
 
+def test_the_preview_warns_of_a_freeze_that_holds_at_the_plans_time(daemon):
+    freeze = f'name = "holiday"\nstate = "freeze"\nfrom = {later(days=2)}\nuntil = {later(days=4)}'
+    daemon.set_policy("[[guard]]", freeze)
+    before, within, after = (daemon.propose(send(subject=f"Day {n}"), not_before=later(days=n)) for n in (1, 3, 5))
+    assert ["guarded_then" in codes(each) for each in (before, within, after)] == [False, True, False]
+    hold(daemon, within)
+    daemon.skew = timedelta(days=3)
+    assert problems(daemon.becomes(within, "blocked")) == ["guarded"]
+
+
 def test_a_new_rule_or_policy_stops_a_scheduled_plan(daemon, smtp):
     ruled, banned = (
         hold(daemon, daemon.propose(send(to), not_before=later(hours=1)))

@@ -57,6 +57,16 @@ def test_an_unknown_outcome_and_an_incident(daemon, receiver, smtp, mailbox, rel
     assert (links["plan.unknown"], "/incidents#inc_" in links["incident.opened"]) == (unknown["review_url"], True)
 
 
+def test_a_scheduled_plan_that_is_blocked_at_its_time_is_told_and_one_that_never_waited_is_not(daemon, receiver):
+    scheduled = daemon.propose(send(), not_before=(datetime.now(UTC) + timedelta(hours=1)).isoformat())
+    daemon.begin(scheduled)
+    daemon.set_policy('[[forbid]]\nname = "no mail"\neffects = ["message"]')
+    daemon.propose(send(subject="Blocked from the start"), expect="blocked")
+    daemon.skew = timedelta(hours=1)
+    (told,) = eventually(lambda: [each for each in receiver.at("/hook") if each["type"] == "plan.blocked"])
+    assert [each["id"] for each in told["items"]] == [scheduled["id"]]
+
+
 def test_an_agent_that_answers_each_notification_with_a_plan_is_told_of_ever_more_rarely():
     pace, start = _Pace(), datetime.now(UTC)
     sent = [second for second in range(7200) if pace.is_due(1, start + timedelta(seconds=second))]
