@@ -110,8 +110,10 @@ class Collection(Calendar):
             sent = text
             if before and asked.date and (rewritten := self._event(Stored(url, text), None)):
                 sent = merging.difference(rewritten, asked.date)
-                text = merging.merged(before, sent, asked.date)
+                outranks = organizes and self._found.schedules
+                text = merging.merged(before, sent, asked.date, outranks)
                 merge = {"date": asked.date, "guests": self._found.schedules}
+                merge |= {"outranks": True} if outranks else {}
                 if not is_placeholder(before.version or ""):
                     merge["unchanged"] = self.version_of_date(before, asked.date, asked.stage.salt)
                     del headers["If-Match"]

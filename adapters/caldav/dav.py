@@ -99,7 +99,7 @@ def path_of(url: str) -> str:
 def xml(url: str, answer: Answer) -> Element:
     try:
         if b"<!DOCTYPE" not in answer.body[:2000]:  # so that no entity is expanded
-            return fromstring(re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", answer.body))
+            return fromstring(re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]", b" ", answer.body))
     except ParseError:
         pass
     raise Denied(f"{origin(url)} gave an answer that is not WebDAV's XML.")

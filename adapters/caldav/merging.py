@@ -39,7 +39,7 @@ class Merging(DavChannel):
         etag, expected = call.headers.get("If-Match") or answer.headers.get("ETag"), asked.get("unchanged")
         if not (held and etag) or expected not in (None, version(held, asked["date"], self._salt, asked["guests"])):
             raise Blocked("changed_since", "The event has just changed, so it was not overwritten. Look at it again.")
-        whole = merged(held, body.decode(), asked["date"])
+        whole = merged(held, body.decode(), asked["date"], asked.get("outranks", False))
         return call._replace(headers={**call.headers, "If-Match": etag}, body=whole.encode())
 
     def _parsed(self, stored: Stored) -> Event | None:
@@ -70,8 +70,11 @@ def difference(after: Event, date: str) -> str:
     return str(calendar)
 
 
-def merged(event: Event, body: str, date: str) -> str:
-    """Put a body from `difference` into an event's text."""
+def merged(event: Event, body: str, date: str, outranks: bool) -> str:
+    """Put a body from `difference` into an event's text.
+
+    `outranks` raises a changed date's SEQUENCE above that of the series, which the server may have sent out meanwhile.
+    """
     calendar, (*zones, changed) = Part.parse(event.source.text), Part.parse(body).parts
     replaced = [each.source for each in event.only(date).exceptions]
     known = {each.text("TZID") for each in calendar.parts if each.name == "VTIMEZONE"}
@@ -80,6 +83,9 @@ def merged(event: Event, body: str, date: str) -> str:
     calendar.put("METHOD", [])
     if changed.first("RECURRENCE-ID"):
         calendar.parts.append(changed)
+        latest = max(map(parsing.sequence, [event.main.source, *replaced]))
+        if outranks and parsing.sequence(changed) <= latest:
+            changed.put("SEQUENCE", [Line("SEQUENCE", "", str(latest + 1))])
     if changed.first("EXDATE") or event.only(date).skipped:
         main = next(each for each in calendar.parts if each == event.main.source)
         main.put("EXDATE", [*_skips(event, lambda each: each != date), *changed.all("EXDATE")])

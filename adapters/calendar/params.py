@@ -18,10 +18,13 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from foreshow.adapters.calendar.ical import rrules, times
+from foreshow.adapters.calendar.ical.lines import UNSTORABLE
 from foreshow.adapters.calendar.ical.lines import Line as ContentLine
 from foreshow.adapters.calendar.ical.times import Span, When
 from foreshow.adapters.kit import Given, Zone, known_zone
-from foreshow.adapters.mail.params import Addresses, Line, Term, Unmasked
+from foreshow.adapters.mail import params as mail
+from foreshow.adapters.mail.message.addresses import Address
+from foreshow.adapters.mail.params import Unmasked
 
 LONGEST_WINDOW = timedelta(days=5 * 366)
 _EMPTY: dict[str, object] = {"location": "", "description": "", "guests": [], "recurrence": [], "reminders": []}
@@ -76,12 +79,24 @@ def _spelt(**spellings: str) -> BeforeValidator:
 
 
 def _paragraphs(text: str) -> str:
-    text = re.sub(r"\r\n?", "\n", text).strip()
-    if re.search(r"[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff]", text):
-        raise ValueError("holds a control character. Remove it")
+    return _storable(re.sub(r"\r\n?|[\x85\u2028\u2029]", "\n", text).strip())
+
+
+def _storable(text: str) -> str:
+    if found := UNSTORABLE.search(text):
+        raise ValueError(f"holds the control character U+{ord(found[0]):04X}. Remove it")
     return text
 
 
+def _storable_people(people: tuple[Address, ...]) -> tuple[Address, ...]:
+    for each in people:
+        _storable(each.name + each.address)
+    return people
+
+
+Line = Annotated[mail.Line, AfterValidator(_storable)]
+Term = Annotated[mail.Term, AfterValidator(_storable)]
+Addresses = Annotated[mail.Addresses, AfterValidator(_storable_people)]
 Time = Annotated[When, PlainValidator(_when, json_schema_input_type=str)]
 Rule = Annotated[Recurrence, PlainValidator(_recurrence, json_schema_input_type=str | list[str])]
 Hours = Annotated[tuple[timedelta, timedelta], PlainValidator(_hours, json_schema_input_type=str)]

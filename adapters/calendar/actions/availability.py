@@ -70,7 +70,7 @@ class FreeSlots(Read[SlotsParams]):
         unknown = [address for address, each in busy.items() if each.unknown]
         free = [address for address in busy if address not in unknown]
         taken = [span for each in busy.values() for span in each.spans]
-        taken += [span for each in waiting.events(wire.waiting) for span in waiting.booked(each, zone)]
+        taken += [span for each in waiting.events(wire.waiting) for span in waiting.booked(each, window, zone)]
         soon = wire.now + (datetime.min.replace(tzinfo=UTC) - wire.now) % _QUARTER
         found = gaps(params, (max(window[0], soon), window[1]), taken, params.timezone or zone) if free else ()
         slots = [*islice(found, params.limit + 1)]

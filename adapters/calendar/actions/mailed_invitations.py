@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from foreshow.adapters.calendar import wording
 from foreshow.adapters.calendar.backend import Calendar
-from foreshow.adapters.calendar.edit.reshape import in_zone
+from foreshow.adapters.calendar.edit.reshape import has_dates, in_zone
 from foreshow.adapters.calendar.edit.target import Aim, aim
 from foreshow.adapters.calendar.ical import parsing, rrules, series
 from foreshow.adapters.calendar.ical.lines import Part
@@ -49,6 +49,10 @@ def find(params: RespondParams, zone: ZoneInfo, wire: Wire) -> Mailed:
     if calendar.text("METHOD").strip().upper() != "REQUEST" or not event.main.organizer or event.main.cancelled:
         problem = "That message asks for no answer: it is a cancellation, a reply, or an event with no organizer."
         raise Blocked("not_a_guest", f"{problem} To book its time, use calendar.create.", "message")
+    if not has_dates(event):
+        raise Blocked(
+            "not_a_guest", "That invitation skips all of its own dates, so there is nothing to answer.", "message"
+        )
     return Mailed(event, file.known_as)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from foreshow.adapters.calendar import wording
+from foreshow.adapters.calendar.actions import revisions
 from foreshow.adapters.calendar.actions.mailed_invitations import Mailed
 from foreshow.adapters.calendar.actions.mailing import Mail, Mailer
 from foreshow.adapters.calendar.actions.way_back import way_back
@@ -102,6 +103,11 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
     # compares what the event means, and the requests stand as they were approved.
     follows = bool(stage.approved.memo.get("follows")) if stage.approved else bool(old and old.id in snapshot.changed)
     relies = _relied_on(change, follows, snapshot, stage)
+    revised: dict[str, Json] = {}
+    if old and date and is_imip and change.kind != "respond":
+        now = revisions.revision(old, date, snapshot.calendar)
+        revised["revision"] = stage.approved.memo.get("revision", now) if stage.approved else now
+        relies["event.has_newer_sequence"] = revisions.is_overtaken(revised["revision"], now)
     if old and date and not follows:
         snapshot.first_read[old.id] = old
     snapshot.changed |= {write.event.id: write.after for write in change.writes}
@@ -114,7 +120,7 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
         [*_contents(shown, stage), *disclosure.contents(stage), *(each.content for own in mails for each in own)],
         relies=relies,
         yields=yields_of(shown),
-        memo={"writes": memo, "follows": follows, "calendar": snapshot.calendar.place, "mails": any(mails)},
+        memo={"writes": memo, "follows": follows, "calendar": snapshot.calendar.place, "mails": any(mails), **revised},
         way_back=back,
         private=_for_approver(change),
         examined=[NOTHING_CAN_BREAK],

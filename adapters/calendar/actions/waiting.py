@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime, tzinfo
 from typing import Any
 
-from foreshow.adapters.calendar.ical import times
-from foreshow.adapters.calendar.ical.times import Span
+from foreshow.adapters.calendar.ical import series, times
+from foreshow.adapters.calendar.ical.model import Entry, Event, Unreadable
+from foreshow.adapters.calendar.ical.times import Span, When
 from foreshow.adapters.calendar.preview.descriptions import MOST_DATES
-from foreshow.adapters.kit import Effect, Resource
+from foreshow.adapters.kit import Effect, Resource, known_zone
 
 _OF_TIME = ("start", "end", "recurrence", "cancelled")
 
@@ -16,17 +17,37 @@ def events(effects: Iterable[Effect]) -> Iterator[Resource]:
     return (each for each in effects if each.kind == "resource" and each.type == "calendar.event")
 
 
-def booked(effect: Resource, zone: tzinfo) -> list[Span]:
-    """Return the times that an effect newly takes up."""
+def booked(effect: Resource, window: Span, zone: tzinfo) -> list[Span]:
+    """Return the times that an effect newly takes up. A series is followed as far as the window reaches."""
     taken: Any = effect.facts.get("times") if effect.facts.get("busy") else None
-    return [(_moment(start, zone), _moment(end, zone)) for start, end in taken or ()]
+    spans = [(_moment(start, zone), _moment(end, zone)) for start, end in taken or ()]
+    return [*spans, *(_further(effect, window, zone) or ())]
 
 
 def books_more(effect: Resource, window: Span, zone: tzinfo) -> bool:
-    """Whether an effect may take up time in the window beyond the dates that it lists."""
-    spans = booked(effect, zone)
-    beyond = max(window[0], *(end for _, end in spans)) if spans else window[1]
-    return beyond < window[1] and touches(effect, (beyond, window[1]), zone)
+    """Whether an effect may take up more time in the window than `booked` can tell."""
+    return _further(effect, window, zone) is None
+
+
+def _further(effect: Resource, window: Span, zone: tzinfo) -> list[Span] | None:
+    """Expand the dates of a series that its effect does not list. Returns None if they cannot be worked out."""
+    pattern: Any = effect.facts.get("further_dates")
+    if not pattern or (listed := _moment(pattern["after"], zone)) >= window[1]:
+        return []
+    own = known_zone(pattern["timezone"]) if pattern["timezone"] else zone
+    if own is None:  # the event defines its zone itself
+        return None
+
+    def when(text: str) -> When:
+        return datetime.fromisoformat(text).astimezone(own) if "T" in text else date.fromisoformat(text)
+
+    main = Entry("", when(pattern["start"]), when(pattern["end"]))
+    added, skipped = (tuple(map(when, pattern[name])) for name in ("added", "skipped"))
+    try:
+        found = series.occurrences(Event("", main, tuple(pattern["recurrence"]), added, skipped), window, zone)
+    except Unreadable:
+        return None
+    return [each.span(zone) for each in found if each.span(zone)[0] > listed]
 
 
 def touches(effect: Resource, window: Span, zone: tzinfo) -> bool:

@@ -13,6 +13,8 @@ from foreshow.adapters.calendar.ical.model import Unreadable
 from foreshow.adapters.calendar.ical.times import When
 from foreshow.adapters.kit import brief
 
+# iCalendar forbids these, or XML does, in which a CalDAV server lists its events.
+UNSTORABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufffe\uffff]")
 _LINE = re.compile(r'([^;:]+)((?:;(?:"[^"]*"|[^":])*+)?):(.*)', re.DOTALL)
 _PARAMETER = re.compile(r';([^=;]*)=((?:"[^"]*"|[^";])*+)')
 _TIME = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)(?:T(\d\d):?(\d\d):?(\d\d)?(Z)?)?", re.ASCII | re.IGNORECASE)
@@ -70,7 +72,8 @@ class Part:
     @classmethod
     def parse(cls, text: str) -> "Part":
         stack = [cls("")]
-        for row in re.split(r"\r*\n", re.sub(r"\r*\n[ \t]", "", text.lstrip("\ufeff"))):
+        unfolded = re.sub(r"\r*\n", "\n", re.sub(r"\r*\n[ \t]", "", text.lstrip("\ufeff")))
+        for row in UNSTORABLE.sub(" ", unfolded).replace("\r", " ").split("\n"):
             line = Line.parse(row) if row.strip() else None
             if line and line.name == "BEGIN" and len(stack) < 20:
                 stack[-1].parts.append(cls(line.value.strip().upper()))

@@ -4,7 +4,7 @@ from foreshow.adapters.calendar import wording
 from foreshow.adapters.calendar.diary import takes_time
 from foreshow.adapters.calendar.edit import edits
 from foreshow.adapters.calendar.edit.change import Change
-from foreshow.adapters.calendar.ical import rrules, times
+from foreshow.adapters.calendar.ical import rrules, series, times
 from foreshow.adapters.calendar.ical.model import Entry, Event, Write
 from foreshow.adapters.calendar.preview import options
 from foreshow.adapters.calendar.screen import masked
@@ -46,6 +46,8 @@ def resource(change: Change, write: Write, request: int, tells_someone: bool, ca
             "scope": change.aim.scope,
             "expanded_until": wording.iso(change.horizon, zone) if change.horizon else None,
         }
+    if write.after and not is_head and (further := _further_dates(change, write.after)):
+        facts["further_dates"] = further
     affected = change.lost if removes else change.dates_of(write.after) if is_head else change.touched
     verb = "Cancels" if removes else "Changes" if write.before else "Books"
     is_exact = not (tells_someone or removes or change.writes[1:] or change.kind == "respond")
@@ -74,10 +76,29 @@ def _times(change: Change) -> list[Json]:
     found: dict[object, Json] = {}
     for place, each in enumerate(taken):
         start, end = (times.local(when, zone) for when in (each.start, each.end))
+        is_listed = place < MOST_DATES or (change.new and each in change.new.exceptions)
         found.setdefault(
-            place if place < MOST_DATES else f"{start:%a %H:%M} {end:%a %H:%M}", [start.isoformat(), end.isoformat()]
+            place if is_listed else f"{start:%a %H:%M} {end:%a %H:%M}", [start.isoformat(), end.isoformat()]
         )
     return [*found.values()]
+
+
+def _further_dates(change: Change, event: Event) -> dict[str, Json] | None:
+    """Return the pattern of a series that takes up more times than `_times` lists."""
+    taken, main = change.touched if change.kind == "respond" else change.taken, event.main
+    is_cut_short = series.is_endless(event) or len(taken) > MOST_DATES
+    if not (taken and is_cut_short and change.aim.scope != "one" and takes_time(main, change.person)):
+        return None
+    apart = (*event.skipped, *(each.replaces for each in event.exceptions if each.replaces))
+    return {
+        "after": wording.iso(taken[:MOST_DATES][-1].start, change.person.timezone),
+        "start": main.start.isoformat(),
+        "end": main.end.isoformat(),
+        "timezone": None if main.all_day else str(times.zone_of(main.start)),
+        "recurrence": [*event.rules],
+        "added": [each.isoformat() for each in event.extra],
+        "skipped": [each.isoformat() for each in apart],
+    }
 
 
 def repetition(change: Change, event: Event) -> str:

@@ -91,3 +91,13 @@ def test_waiting_undos_of_two_skips_each_mail_their_own_date(daemon, change, mai
     for each in undos:
         daemon.approve(each)
     assert mails(KIM) == [("CANCEL", {11: 1}), ("CANCEL", {18: 2}), ("REQUEST", {11: 3}), ("REQUEST", {18: 3})]
+
+
+@pytest.mark.parametrize("meanwhile", [("update", "all", None), ("cancel", "one", 25)])
+def test_a_waiting_mail_does_not_go_once_guests_hold_a_higher_sequence(daemon, radicale, change, mails, meanwhile):
+    (event, *_) = daemon.read("calendar.list", account="calendar", start="2031-03-04")
+    waiting = daemon.propose(calendar("update", event=event["id"], scope="one", occurrence="2031-03-25", title="Late"))
+    daemon.approve(daemon.undo(change(*meanwhile, **({"location": "Hall"} if "all" in meanwhile else {}))))
+    assert max(number for _, dates in mails(KIM) for number in dates.values()) == 2
+    daemon.approve(waiting, "stale")
+    assert mails(KIM) == []

@@ -249,6 +249,7 @@ def test_what_is_no_invitation_to_this_event_is_refused(daemon, side, mailbox):
     assert code(letter()) == code(invitation(), "other") == "no_such_event"
     assert code(letter(files=[("invite.ics", b"BEGIN:VCALENDAR\r\nBEGIN:VEV")])) == "no_such_event"
     assert code(invitation(method="CANCEL")) == "not_a_guest"
+    assert code(invitation("RRULE:FREQ=DAILY;COUNT=1", "EXDATE:20310304T140000Z")) == "not_a_guest"
     daemon.run(calendar("respond", event=UID, response="tentative", message=mailbox.add(invitation())))
     assert code(invitation(start="20310305T140000Z")) == "unsupported"
     daemon.set_policy('[[forbid]]\nname = "Closed"\nagents = ["assistant"]\naccounts = ["mail"]')

@@ -177,4 +177,18 @@ def test_free_slots_avoid_a_booking_that_waits_on_another_account(configure, rad
         plan["id"],
         False,
     )
-    assert "not avoided" in page(daemon, "free_slots", start="2033-03-01", end="2033-03-02")["note"]
+    summer = page(daemon, "free_slots", start="2033-07-05", end="2033-07-07")
+    assert ([each["start"][5:16] for each in summer["items"]], "note" in summer) == (
+        ["07-05T12:00", "07-06T09:00"],
+        False,
+    )
+
+
+def test_free_slots_follow_a_long_waiting_series_to_its_end(configure, radicale):
+    daemon = configure(TOP, calendar=radicale.account).start()
+    rule = ["FREQ=DAILY;UNTIL=20330106T235959Z", "EXDATE;TZID=Europe/Berlin:20330105T090000"]
+    daemon.propose(
+        calendar("create", title="Rounds", start="2031-03-04T09:00", end="2031-03-04T10:00", recurrence=rule)
+    )
+    found = page(daemon, "free_slots", start="2033-01-04", end="2033-01-08")["items"]
+    assert [each["start"][8:13] for each in found] == ["04T10", "05T09", "06T10", "07T09"]

@@ -1,5 +1,6 @@
 """Waiting edits to different dates of one series leave each other alone."""
 
+import icalendar
 import pytest
 
 from foreshow.adapters.caldav.account import Account
@@ -115,3 +116,13 @@ def test_an_undo_takes_its_date_from_a_line_that_holds_several(daemon, side, eve
     side.put(event, side.texts()[0].replace(":20310311T090000", ":20310318T090000,20310311T090000"))
     daemon.approve(undo)
     assert starts(side) == [DATES[0], DATES[1], DATES[3]]
+
+
+@pytest.mark.parametrize("side", ["xandikos"], indirect=True)
+def test_a_waiting_edit_outranks_the_series_that_the_server_has_sent_since(daemon, side, event):
+    waiting = daemon.propose(one("update", event, "25", start="2031-03-25T11:00"))
+    for day in ("11", "18"):
+        daemon.run(one("cancel", event, day))
+    daemon.approve(waiting)
+    parts = icalendar.Calendar.from_ical(side.texts()[0]).walk("VEVENT")
+    assert {"RECURRENCE-ID" in each: each["SEQUENCE"] for each in parts} == {False: 2, True: 3}
