@@ -17,8 +17,8 @@ _COSTS = {
     1: "getProfile labels.get labels.list settings.sendAs.list settings.filters.list settings.forwardingAddresses.list"
     " settings.getVacation",
     2: "history.list",
-    5: "messages.list drafts.list labels.create labels.delete settings.filters.create settings.filters.delete"
-    " settings.updateVacation",
+    5: "messages.list drafts.list labels.create labels.delete labels.patch settings.filters.create"
+    " settings.filters.delete settings.updateVacation",
     10: "drafts.create drafts.delete",
     20: "messages.get drafts.get",
     40: "threads.get",

@@ -7,10 +7,12 @@ from typing import Any
 from foreshow.adapters.kit import Action, Adapter, Owner, Read, Shared, Wire, hookimpl
 from foreshow.adapters.mail.actions.attachment import ReadAttachment
 from foreshow.adapters.mail.actions.contacts import Contacts
+from foreshow.adapters.mail.actions.delete_folder import DeleteFolder
 from foreshow.adapters.mail.actions.file import Delete, Label, Move, Trash
 from foreshow.adapters.mail.actions.file_back import LabelBack, MoveBack
 from foreshow.adapters.mail.actions.folders import CreateFolder, RemoveFolder
 from foreshow.adapters.mail.actions.reads import Conversation, Folders, Get, Search
+from foreshow.adapters.mail.actions.rename_folder import RenameFolder
 from foreshow.adapters.mail.actions.send import Draft, Forward, ReplyTo, Send
 from foreshow.adapters.mail.actions.send_draft import SendDraft
 from foreshow.adapters.mail.actions.unsubscribe import Unsubscribe
@@ -22,7 +24,7 @@ from foreshow.adapters.mail.people.correspondents import ADDRESS_BOOKS, Correspo
 
 _NAMES = (
     "send reply forward draft move label trash delete move_back label_back create_filter delete_filter "
-    "message filter send_draft folder create_folder remove_folder unsubscribe "
+    "message filter send_draft folder create_folder rename_folder delete_folder remove_folder unsubscribe "
     "automatic_reply set_out_of_office end_out_of_office restore_out_of_office "
     "search thread get attachment folders filters"
 )
@@ -48,6 +50,8 @@ def mail_offers(backend: Backend[Any]) -> list[Action[Any, Any] | Read[Any] | Sh
         MoveBack,
         LabelBack,
         CreateFolder,
+        RenameFolder,
+        DeleteFolder,
         RemoveFolder,
     )
     return [

@@ -1,7 +1,7 @@
 """What a mail back end supplies: transport, and its provider's quirks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, Literal, NamedTuple, TypeVar
@@ -125,6 +125,14 @@ class Backend(ABC, Generic[M]):
 
     @abstractmethod
     def plan_folder(self, mailbox: M, name: str, creates: bool, stage: Stage) -> Request: ...
+
+    @abstractmethod
+    def prepare_renaming(self, mailbox: M, new_name: str) -> None:
+        """Raise `Blocked` if no folder can be given this name."""
+
+    @abstractmethod
+    def plan_renaming(self, mailbox: M, names: Mapping[str, str]) -> list[Request]:
+        """`names` has the new name of a folder, and then of those inside it. Give one request, or one for each."""
 
     def folder_id(self, mailbox: M, name: str) -> str:
         return name

@@ -29,6 +29,7 @@ MOST_ATTACHMENTS = 100
 MOST_MESSAGES = 50_000
 LONGEST_TEXT = 5_000_000
 LONGEST_SNIPPET = 200
+MOST_READ_AT_ONCE = 20
 
 _FLAGS = {"read": "\\Seen", "seen": "\\Seen", "flagged": "\\Flagged", "starred": "\\Flagged", "answered": "\\Answered"}
 UNREAD = "unread"
@@ -83,6 +84,13 @@ def _offset(given: object) -> str:
     return text
 
 
+def _few_ids(value: object) -> object:
+    ids = _as_list(value)
+    if isinstance(ids, list) and not 0 < len(ids) <= MOST_READ_AT_ONCE:
+        raise ValueError(f"has {len(ids):,} ids. Give from 1 to {MOST_READ_AT_ONCE} at a time")
+    return ids
+
+
 def _base64(value: object) -> bytes:
     if isinstance(value, str):
         text = "".join(value.split()).replace("-", "+").replace("_", "/")
@@ -103,6 +111,11 @@ def _moment(value: object) -> date | datetime:
             text = value.strip().upper()
             return date.fromisoformat(text) if len(text) == 10 else datetime.fromisoformat(text)
     raise ValueError("should be a date or a time in ISO 8601, such as 2026-03-31 or 2026-03-31T09:00")
+
+
+def means_flag(label: str) -> bool:
+    """Whether `add` and `remove` take this for a flag, and not for a label of that name."""
+    return label.lower() in (*_FLAGS, UNREAD) or label.startswith("\\")
 
 
 def _label(text: str, info: ValidationInfo) -> str:
@@ -131,6 +144,7 @@ Subject = Annotated[Line, Unmasked]
 Part = Annotated[Line, BeforeValidator(lambda part: str(part) if type(part) is int else part)]
 Person = Annotated[Term, AfterValidator(_one_person)]
 MessageId = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000), AfterValidator(_message_id)]
+Offset = Annotated[str, BeforeValidator(_offset)]
 Moment = Annotated[date | datetime, PlainValidator(_moment, json_schema_input_type=str)]
 Labels = Annotated[tuple[Annotated[Term, AfterValidator(_label)], ...], BeforeValidator(_as_list), Field(max_length=20)]
 
@@ -249,12 +263,23 @@ class OfMessage(Given):
     """What every read of one message takes."""
 
     message: MessageId = Field(validation_alias=AliasChoices("message", "id"))
-    cursor: Annotated[str, BeforeValidator(_offset)] = Field("", validation_alias=AliasChoices("cursor", "next"))
+    cursor: Offset = Field("", validation_alias=AliasChoices("cursor", "next"))
 
 
-class GetParams(OfMessage):
+class GetParams(Given):
+    message: Annotated[
+        tuple[MessageId, ...],
+        BeforeValidator(_few_ids, json_schema_input_type=list[str] | str),
+    ] = Field(validation_alias=AliasChoices("message", "messages", "id", "ids"))
+    cursor: Offset = Field("", validation_alias=AliasChoices("cursor", "next"))
     html: bool = Field(True, description="Also give the HTML, which has the links.")
     limit: Annotated[int, Field(ge=100)] | None = Field(None, description="Characters of each version.")
+
+    @model_validator(mode="after")
+    def _pages_one(self) -> Self:
+        if self.cursor and self.message[1:]:
+            raise ValueError("has a `cursor` and several messages. Read the rest of one message at a time")
+        return self
 
 
 class AttachmentParams(OfMessage):
@@ -270,8 +295,15 @@ class NoParams(Given):
     pass
 
 
+FolderName = Annotated[Line, Field(min_length=1, max_length=225), Unmasked]
+
+
 class FolderParams(Given):
-    name: Annotated[Line, Field(min_length=1, max_length=225), Unmasked]
+    name: FolderName
+
+
+class RenameParams(FolderParams):
+    new_name: FolderName
 
 
 class Selection(Given):

@@ -218,12 +218,22 @@ class Gmail:
         return self._label(label) | {"messagesTotal": sum(label in mail.labels for mail in self.messages.values())}
 
     def on_labels_create(self, call: Seen) -> Json:
+        return {**call.body, **self._label(self.add_label(self._free_name(call)))}
+
+    def on_labels_patch(self, call: Seen) -> Json:
+        label = _known(call.params["id"], self.labels)
+        self.labels[label] = self._free_name(call)
+        return self._label(label)
+
+    def _free_name(self, call: Seen) -> str:
         name = call.body.get("name", "").strip()
         if not name or name.upper() in SYSTEM:
             raise ApiError(400, "invalidArgument", "The label name is empty or reserved.")
-        if name.casefold() in map(str.casefold, self.labels.values()):
+        if name.casefold() in (
+            each.casefold() for label, each in self.labels.items() if label != call.params.get("id")
+        ):
             raise ApiError(409, "aborted", "A label has this name already.")
-        return {**call.body, **self._label(self.add_label(name))}
+        return str(name)
 
     def on_labels_delete(self, call: Seen) -> None:
         del self.labels[_known(call.params["id"], self.labels)]

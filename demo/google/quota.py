@@ -16,6 +16,7 @@ _PRICES = {
     "history.list": 2,
     "labels.create": 5,
     "labels.delete": 5,
+    "labels.patch": 5,
     "messages.batchDelete": 50,
     "messages.batchModify": 50,
     "messages.get": 20,

@@ -32,6 +32,8 @@ def of_mail(message: str, newsletter: str, draft: str, delete: Callable[[str], o
         Example("mail.send_draft", {"message": draft}, partial(delete, draft)),
         Example("mail.unsubscribe", {"message": newsletter}, partial(delete, newsletter)),
         Example("mail.create_folder", {"name": "Travel"}, then=[filing]),
+        Example("mail.rename_folder", {"name": "Receipts", "new_name": "Bills"}),
+        Example("mail.delete_folder", {"name": "Receipts"}),
         move,
         Example("mail.label", {"messages": [message], "add": ["read"]}, remove, then=[move]),
         Example("mail.trash", {"messages": [message]}, remove),

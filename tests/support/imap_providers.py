@@ -107,6 +107,15 @@ class Session(socketserver.StreamRequestHandler):
     def delete(self, name):
         del self.server.gmail.labels[self.server.folders()[self.named(name)][0]]
 
+    def rename(self, name, to):
+        old, new, labels = self.named(name), imap_utf7.decode(text(to).encode()), self.server.gmail.labels
+        labels |= {
+            key: new + each.removeprefix(old) for key, each in labels.items() if f"{each}/".startswith(f"{old}/")
+        }
+
+    def lsub(self, *_):
+        """No subscription is ever left under an old name."""
+
     def status(self, name, asked):
         folder = self.named(name)
         known = {b"MESSAGES": len(self.server.held(folder)), b"UIDVALIDITY": sum(folder.encode())}

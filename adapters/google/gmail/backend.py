@@ -1,7 +1,8 @@
 """The Gmail back end."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from foreshow.adapters.google.account import Account
 from foreshow.adapters.google.gmail import directory, drafts, label_changes
@@ -88,8 +89,8 @@ class Gmail(Backend[GmailMailbox]):
 
     def prepare_folder(self, mailbox: GmailMailbox, name: str, creates: bool) -> None:
         mailbox.google.require(label_changes.NEW_LABEL if creates else label_changes.DROP_LABEL)
-        if creates and (name.casefold() in RESERVED | {"starred", "unread"} or mailbox.labels.id_of(name)):
-            raise Blocked("unsupported", f"Gmail keeps the name {name!r} for itself. Choose another.", "name")
+        if creates:
+            _require_free(mailbox, name, "name")
 
     def plan_folder(self, mailbox: GmailMailbox, name: str, creates: bool, stage: Stage) -> Request:
         if creates:
@@ -97,6 +98,17 @@ class Gmail(Backend[GmailMailbox]):
         mailbox.labels.remove(label := self.folder_id(mailbox, name))
         mailbox.folders = mailbox.labels.folders()
         return mailbox.google.request(label_changes.DROP_LABEL, {"userId": "me", "id": label})
+
+    def prepare_renaming(self, mailbox: GmailMailbox, new_name: str) -> None:
+        mailbox.google.require(label_changes.RENAME_LABEL)
+        _require_free(mailbox, new_name, "new_name")
+
+    def plan_renaming(self, mailbox: GmailMailbox, names: Mapping[str, str]) -> list[Request]:
+        """A label is nested only by its name, so each one inside it has a request of its own."""
+        ids = {self.folder_id(mailbox, old): new for old, new in names.items()}
+        mailbox.rename(names)
+        request = partial(mailbox.google.request, label_changes.RENAME_LABEL)
+        return [request({"userId": "me", "id": label, "body": {"name": new}}) for label, new in ids.items()]
 
     def folder_id(self, mailbox: GmailMailbox, name: str) -> str:
         return mailbox.labels.id_of(name) or name
@@ -113,3 +125,9 @@ class Gmail(Backend[GmailMailbox]):
         mailbox = self.open(wire)
         wire.require_as_approved(step)
         return mailbox
+
+
+def _require_free(mailbox: GmailMailbox, name: str, field: str) -> None:
+    is_gmails = mailbox.labels.id_of(name) and not mailbox.is_label(name)
+    if is_gmails or name.casefold() in RESERVED | {"starred", "unread"}:
+        raise Blocked("unsupported", f"Gmail keeps the name {name!r} for itself. Choose another.", field)

@@ -10,6 +10,7 @@ from foreshow.adapters.mail.mailbox.stored import Stored, in_batches
 
 MODIFY, DELETE = "gmail.users.messages.batchModify", "gmail.users.messages.batchDelete"
 NEW_LABEL, DROP_LABEL = "gmail.users.labels.create", "gmail.users.labels.delete"
+RENAME_LABEL = "gmail.users.labels.patch"
 DISCARD = "gmail.users.drafts.delete"  # which the usual grant allows, so that a draft can be undone
 _BATCH = 1000
 

@@ -2,7 +2,7 @@
 
 import base64
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import dropwhile, islice
 
@@ -146,6 +146,17 @@ class GmailMailbox(Mailbox):
         if found and "messagesTotal" in found:
             self.totals[folder] = found["messagesTotal"]
         return self.totals.get(folder)
+
+    def is_label(self, folder: str) -> bool:
+        return self.labels.is_own(folder)
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        super().rename(names)
+        self.labels.names |= {
+            each: names[name] for each in self.labels.own if (name := self.labels.names[each]) in names
+        }
+        self.folders = self.labels.folders()
+        self.revise(lambda each: self.labels.put_on(each, each.labels))
 
     def is_in(self, message: Stored, folder: str) -> bool:
         return self.labels.holds(folder, message.labels)

@@ -46,8 +46,10 @@ class Filing(Action[P, Snapshot]):
     def select(self, params: P, mailbox: Mailbox, wire: Wire) -> list[Stored]:
         if params.query is None:
             return mailbox.look_up(params.messages, "messages")
-        folder = mailbox.folders.named(params.query.folder, "query.folder")
-        return mailbox.matching(folder, Matcher(params.query, mailbox.person, wire))
+        matcher = Matcher(params.query, mailbox.person, wire)
+        if mailbox.folders.means_all(params.query.folder):
+            return mailbox.matching_everywhere(matcher)
+        return mailbox.matching(mailbox.folders.named(params.query.folder, "query.folder"), matcher)
 
     def observe(self, params: P, earlier: Snapshot | None, wire: Wire) -> Snapshot:
         snapshot = self._backend.snapshot(wire)
@@ -68,7 +70,8 @@ class Filing(Action[P, Snapshot]):
         mailbox, messages = snapshot.mailbox, snapshot.selected
         change = self.change(params, mailbox)
         source = params.query.folder if params.query else getattr(params, "from_folder", None)
-        source = mailbox.folders.named(source, "from_folder") if source else ""
+        is_all = bool(params.query and mailbox.folders.means_all(params.query.folder))
+        source = mailbox.folders.named(source, "from_folder") if source and not is_all else ""
         source = str(stage.approved.memo["source"]) if stage.approved else source
         if not isinstance(change, Labelled) and not self.only_to_undo:
             target = change.target if isinstance(change, Moved) else ""
@@ -79,7 +82,7 @@ class Filing(Action[P, Snapshot]):
         shown = {each.id: each for each in approved if each.kind == "resource"}
         messages = [each.titled_as(shown[each.id].name) if each.id in shown else each for each in messages]
         planned = self._backend.plan_filing(mailbox, change, messages, stage)
-        warnings, unsearched = [], mailbox.unsearched if params.query else ""
+        warnings, unsearched = [], mailbox.not_searched if is_all else mailbox.unsearched if params.query else ""
         if not messages:
             why = "They are there already." if snapshot.selected else f"No message matches. {unsearched}".strip()
             warnings = [Notice(code="nothing_matched", message=f"This step changes nothing. {why}")]
@@ -113,7 +116,7 @@ class Filing(Action[P, Snapshot]):
         listed: Any = step.pinned["messages"]
         kept: list[Json] = [each for each in listed if each not in without.items]
         # In Gmail, a query's folder says which label a move takes off.
-        source = {"from_folder": step.memo["source"]} if isinstance(params, MoveParams) and params.query else {}
+        source = {"from_folder": step.memo["source"] or None} if isinstance(params, MoveParams) and params.query else {}
         return {"messages": kept, "query": None, **source} if kept else None
 
     def way_back(self, step: PlannedStep, observed: Sequence[Effect], is_done: bool) -> WayBack | None:

@@ -24,7 +24,20 @@ from foreshow.adapters.kit import (
 )
 from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Backend, Snapshot
 from foreshow.adapters.mail.mailbox.query import Matcher
+from foreshow.adapters.mail.mailbox.snapshot import Mailbox
 from foreshow.adapters.mail.params import FolderParams, Query
+
+RULES_NOT_SEARCHED = Examined(about="breakage", not_searched=("rules that file mail into it",))
+
+
+def owners_folder(mailbox: Mailbox, given: str, verb: str) -> str:
+    """Return the folder of this name, unless the mailbox needs it or one inside it."""
+    folders = mailbox.folders
+    name = folders.named(given, "name")
+    if special := next(filter(folders.is_special, [name, *folders.inside(name)]), None):
+        problem = f"{in_quotes(special)} is one of the mailbox's special folders, on which mail programs rely."
+        raise Blocked("unsupported", f"{problem} Only a folder that the owner made can be {verb}.", "name")
+    return name
 
 
 class _Folder(Action[FolderParams, Snapshot]):
@@ -116,5 +129,5 @@ class RemoveFolder(_Folder):
             [effect],
             snapshot,
             way_back=WayBack(steps=(undoing,), note="The folder can be made again."),
-            examined=[Examined(about="breakage", not_searched=("rules that file mail into it",))],
+            examined=[RULES_NOT_SEARCHED],
         )

@@ -67,11 +67,11 @@ def to_attachment(message: Stored, effects: Sequence[Effect]) -> Iterator[Effect
 
 
 def to_folders(effects: Sequence[Effect]) -> Iterator[Effect]:
-    """Yield the effects that make a folder, or change how many messages one holds."""
+    """Yield the effects that make, rename or delete a folder, or change how many messages one holds."""
     for each in effects:
         if each.kind == "resource" and each.type in ("mail.folder", "mail.label", "mail.message", "mail.draft"):
             is_label = "folders" in each.facts and any(key[0] != "\\" for key in each.after or ())
-            if each.change != "update" or "folder" in (each.after or ()) or is_label:
+            if each.change != "update" or "folder" in (each.after or ()) or is_label or each.type == "mail.folder":
                 yield each
 
 

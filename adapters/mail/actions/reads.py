@@ -12,13 +12,13 @@ from foreshow.adapters.mail.actions.pending import MailPage
 from foreshow.adapters.mail.backend import Backend
 from foreshow.adapters.mail.mailbox.conversations import conversation
 from foreshow.adapters.mail.mailbox.query import Matcher
-from foreshow.adapters.mail.mailbox.snapshot import Mailbox
+from foreshow.adapters.mail.mailbox.snapshot import LARGEST_MESSAGE, Mailbox
 from foreshow.adapters.mail.mailbox.stored import Stored
 from foreshow.adapters.mail.mailbox.threads import mark
 from foreshow.adapters.mail.message.addresses import Address
 from foreshow.adapters.mail.message.excerpts import excerpt, readable
 from foreshow.adapters.mail.message.headers import Headers
-from foreshow.adapters.mail.message.letter import read_letter
+from foreshow.adapters.mail.message.letter import Letter, read_letter
 from foreshow.adapters.mail.params import LONGEST_SNIPPET, GetParams, NoParams, OfMessage, SearchParams
 from foreshow.adapters.mail.redaction.attached import shown_name
 from foreshow.adapters.mail.redaction.screen import Screen, has_doubtful_names, marked, safe_line, unopened_name
@@ -119,16 +119,49 @@ class Conversation(_MailRead[OfMessage]):
 
 class Get(_MailRead[GetParams]):
     name = "mail.get"
-    description = (
-        "Get one message's text and attachments by its id. It stays unread. Sign-in codes and links are masked."
-    )
+    description = "Get the text and attachments of up to 20 messages by id. They stay unread. Secrets are masked."
     params = GetParams
     tool_defaults = {"html": False, "limit": 10_000}
 
     def read(self, params: GetParams, wire: Wire) -> Page[Any]:
         mailbox = self._backend.open(wire)
-        (message,) = mailbox.look_up([params.message], "message")
-        letter = read_letter(mailbox.raw(message, "message"))
+        start = int(params.cursor or 0)
+        if len(ids := [*dict.fromkeys(params.message)]) > 1:
+            return self._several(ids, mailbox, params, wire.deadline)
+        (message,) = mailbox.look_up(ids, "message")
+        item, longest = self._opened(message, read_letter(mailbox.raw(message, "message")), mailbox, params)
+        end, changing = start + (params.limit or longest), partial(pending.to_messages, [message])
+        more = f"This is {end - start:,} of {longest:,} characters. Pass `next` as `cursor` for the rest."
+        return MailPage.of([item], changing, str(end), more) if end < longest else MailPage.of([item], changing)
+
+    def _several(self, ids: Sequence[str], mailbox: Mailbox, params: GetParams, deadline: float | None) -> Page[Any]:
+        """Return the messages that can be read, in the order given. The note names every other, and any that is cut."""
+        found = mailbox.present(ids, "message")
+        messages = [*{each.id: each for each in found.values()}.values()] or mailbox.look_up(ids, "message")
+        fitting, room = [], LARGEST_MESSAGE
+        for each in messages:
+            if each.size <= room:
+                fitting.append(each)
+                room -= each.size
+        items, cut = dict[str, dict[str, Any]](), []
+        for message, letter in zip(fitting, mailbox.letters(fitting), strict=True):
+            if letter:
+                items[message.id], longest = self._opened(message, letter, mailbox, params)
+                cut += [message.id] if longest > (params.limit or longest) else []
+            if deadline is not None and time.monotonic() > deadline:
+                break
+        notes = {
+            "Not in the mailbox (a search gives the current ids)": [each for each in ids if each not in found],
+            "Not read, for lack of time or room (get each alone)": [e.id for e in messages if e.id not in items],
+            f"Cut short (get each alone, with `cursor` {params.limit}, for the rest)": cut,
+        }
+        note = " ".join(f"{what}: {', '.join(which)}." for what, which in notes.items() if which)
+        return MailPage.of(items.values(), partial(pending.to_messages, messages), note=note)
+
+    def _opened(
+        self, message: Stored, letter: Letter, mailbox: Mailbox, params: GetParams
+    ) -> tuple[dict[str, Any], int]:
+        """Return a message's item, and the full length of its longest version."""
         screen = Screen(letter, mailbox.person.masks)
         versions = {
             "text": screen.text if params.html else readable(screen.text, screen.html),
@@ -152,9 +185,7 @@ class Get(_MailRead[GetParams]):
                 for each in letter.attachments
             ],
         }
-        more = f"This is {end - start:,} of {longest:,} characters. Pass `next` as `cursor` for the rest."
-        changing = partial(pending.to_messages, [message])
-        return MailPage.of([item], changing, str(end), more) if end < longest else MailPage.of([item], changing)
+        return item, longest
 
 
 class Folders(_MailRead[NoParams]):

@@ -1,6 +1,6 @@
 """A mail account: its settings, and its two servers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Annotated, Self
 
@@ -143,6 +143,12 @@ class Account(Backend[ImapMailbox]):
 
     def plan_folder(self, mailbox: ImapMailbox, name: str, creates: bool, stage: Stage) -> Request:
         return folder_changes.plan(mailbox, name, creates, self._imap_server.url)
+
+    def prepare_renaming(self, mailbox: ImapMailbox, new_name: str) -> None:
+        folder_changes.require_possible(mailbox, new_name, "new_name")
+
+    def plan_renaming(self, mailbox: ImapMailbox, names: Mapping[str, str]) -> list[Request]:
+        return [folder_changes.plan_renaming(mailbox, names, self._imap_server.url)]
 
     def execute(self, request: Request, wire: Wire) -> Reply:
         if request.operation == "SEND":

@@ -36,6 +36,7 @@ class Imap(Channel):
 
     APPEND {folder, flags} with a body   mints "0", the new message's id
     CREATE {folder}, DELETE {folder}     a folder is deleted only if it is empty
+    RENAME {folder, to}
     MOVE {messages, to}                  mints each message's new id, under its index
     STORE {messages, add, remove}
     EXPUNGE {messages}                   removes these alone, whatever else is marked as deleted
@@ -265,6 +266,9 @@ class Imap(Channel):
         if operation in ("CREATE", "DELETE"):
             self._change_folder(operation, params["folder"])
             return {}
+        if operation == "RENAME":
+            self._rename(params["folder"], params["to"])
+            return {}
         places = [] if "folder" in params else [Place.parse(message) for message in params["messages"]]
         uids = syntax.uid_set(self._select_for_writing(params, places))
         if operation == "MOVE":
@@ -292,6 +296,19 @@ class Imap(Channel):
         # Some mail programs show only subscribed folders. The folder stands whether or not this works.
         with suppress(imaplib.IMAP4.error):
             self._imap.subscribe(name) if operation == "CREATE" else self._imap.unsubscribe(name)
+
+    def _rename(self, folder: str, to: str) -> None:
+        subscribed: list[Folder] = []
+        with suppress(imaplib.IMAP4.error):
+            status, listed = self._imap.lsub()
+            subscribed += syntax.read_folders(listed if status == "OK" else [])
+        self._taken(self._imap.rename(syntax.folder_name(folder), syntax.folder_name(to)))
+        # A server may leave the subscriptions under the old names, and then some mail programs would hide the folders.
+        with suppress(imaplib.IMAP4.error):
+            for each in subscribed:
+                if each.name == folder or (each.delimiter and each.name.startswith(folder + each.delimiter)):
+                    self._imap.subscribe(syntax.folder_name(to + each.name.removeprefix(folder)))
+                    self._imap.unsubscribe(syntax.folder_name(each.name))
 
     def _select_for_writing(self, params: dict[str, Any], places: list[Place]) -> list[int]:
         folder = places[0].folder if places else params["folder"]

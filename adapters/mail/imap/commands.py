@@ -6,6 +6,7 @@ from foreshow.adapters.kit import Blocked, Effect, Json, Notice, Rehearsed, Requ
 from foreshow.adapters.mail.imap.mailbox import ImapMailbox
 from foreshow.adapters.mail.imap.syntax import is_flag
 from foreshow.adapters.mail.mailbox.changes import Change, Erased, Labelled, Moved
+from foreshow.adapters.mail.mailbox.snapshot import renamed_too_soon
 from foreshow.adapters.mail.mailbox.stored import Stored, in_batches
 from foreshow.adapters.mail.message.headers import Headers
 
@@ -19,6 +20,8 @@ def prepare(mailbox: ImapMailbox, change: Change, messages: Sequence[Stored]) ->
         problem = "The IMAP server lacks UIDPLUS, so removing these could take other messages along."
         raise Blocked("unsupported", f"{problem} Use a mail program.")
     provider, sources = mailbox.provider, {each.folder for each in messages}
+    if vacated := sources.difference(mailbox.folders.names):
+        raise renamed_too_soon(min(vacated))
     if (
         isinstance(change, Erased)
         and provider.erases_in

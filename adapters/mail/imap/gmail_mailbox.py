@@ -34,6 +34,7 @@ class GmailImapMailbox(ImapMailbox):
         self.labels.names |= {each: each for each in ("\\Answered", "\\Deleted")}
         for name in {*plain.names} - {*system.values(), everything}:
             self.labels.add(OWN + name, name)
+        self.dropped: set[str] = set()  # the labels that an earlier step deletes, as the server calls them
         super().__init__(person, imap, self.labels.folders(self.chosen))
         self.homes = [everything, *(system[each] for each in sorted(BINS) if each in system)]
 
@@ -46,6 +47,18 @@ class GmailImapMailbox(ImapMailbox):
             self.labels.add(OWN + name, name)
             self.folders = self.labels.folders(self.chosen)
         return OWN + name
+
+    def is_label(self, folder: str) -> bool:
+        return self.labels.is_own(folder)
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        super().rename(names)
+        for old, new in names.items():
+            self.labels.remove(OWN + old)
+            self.labels.add(OWN + new, new)
+        self.folders = self.labels.folders(self.chosen)
+        ids = {OWN + old: OWN + new for old, new in names.items()}
+        self.revise(lambda each: self.labels.put_on(each, {ids.get(label, label) for label in each.labels}))
 
     def home_of(self, message: Stored) -> str:
         """Return which of All Mail, the trash and spam holds the message."""
@@ -66,11 +79,13 @@ class GmailImapMailbox(ImapMailbox):
     def at(self, folder: str, uids: Iterable[int]) -> Iterator[Stored]:
         held = list(super().at(self.on_server(folder), uids))
         marks = self.imap.gmail_labels(self.place_of(each).uid for each in held)
+        now_called = {old: new for new, old in self.renamed.items()}
         for message in (each for each in held if self.place_of(each).uid in marks):
             name, names = marks[self.place_of(message).uid]
             # Gmail leaves out the label of the folder that is open.
             labels = {SYSTEM[each] for each in names if each in SYSTEM}
-            labels |= {self.own_label(each) for each in names if not each.startswith("\\")}
+            own = (each for each in names if not each.startswith("\\") and each not in self.dropped)
+            labels |= {self.own_label(now_called.get(each, each)) for each in own}
             labels |= {*filter(None, [self.labels.id_of(message.folder)])} | self._of_flags(message)
             yield self.labels.put_on(message._replace(id=name), labels)
 

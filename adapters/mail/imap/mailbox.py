@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from itertools import takewhile
 from typing import Any
@@ -59,9 +59,17 @@ class ImapMailbox(Mailbox):
         return self._imap
 
     def examine(self, folder: str) -> Examined:
-        self.examined[folder] = self.imap.examine_none() if folder in self.planned else self.imap.examine(folder)
+        held_as = self.renamed.get(folder, folder)
+        self.examined[folder] = self.imap.examine_none() if folder in self.planned else self.imap.examine(held_as)
         self.totals[folder] = self.examined[folder].messages
         return self.examined[folder]
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        super().rename(names)
+        self.folders = self.folders.renaming(names)
+        self.planned = {names.get(each, each) for each in self.planned}
+        self.views = [names.get(each, each) for each in self.views]
+        self.examined = {name: state for name, state in self.examined.items() if name not in {*names, *names.values()}}
 
     def reopen(self, folder: str) -> int:
         """Go back to a folder if another has been opened since. Return its UIDVALIDITY."""

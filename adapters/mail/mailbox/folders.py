@@ -7,6 +7,8 @@ from typing import NamedTuple
 from foreshow.adapters.kit import Blocked, choices
 from foreshow.adapters.mail.mailbox.folder_names import USUAL_NAMES, Role
 
+_SPECIAL = {f"\\{each}" for each in (*USUAL_NAMES, "flagged", "important")}  # RFC 6154 and RFC 8457
+
 
 class Folder(NamedTuple):
     name: str
@@ -39,6 +41,14 @@ class Folders:
 
     def without(self, name: str) -> "Folders":
         return Folders([each for each in self._listed if each.name != name], self._chosen)
+
+    def renaming(self, names: Mapping[str, str]) -> "Folders":
+        return Folders([each._replace(name=names.get(each.name, each.name)) for each in self._listed], self._chosen)
+
+    def is_special(self, name: str) -> bool:
+        """Whether the server or mail programs give the folder a use of its own."""
+        is_flagged = any(each.name == name and each.flags & _SPECIAL for each in self._listed)
+        return name == "INBOX" or is_flagged or self.role_of(name) is not None
 
     def used_as(self, role: Role) -> str | None:
         return self.by_role[role]

@@ -33,8 +33,11 @@ class Labels:
         del self.names[label]
         self.own.remove(label)
 
+    def is_own(self, name: str) -> bool:
+        return self.id_of(name) in self.own
+
     def folders(self, chosen: Mapping[Role, str] = {}) -> Folders:
-        roles = {name: PLACES.get(label, "") for label, name in self.system.items()}
+        roles = {name: PLACES.get(label, "important") for label, name in self.system.items()}
         own = {self.names[each]: "" for each in sorted(self.own)}
         roles |= {self.archive: "archive"} | {self.everything: "all"} | own
         return Folders([Folder(name, frozenset({f"\\{role}"}), "/") for name, role in roles.items()], chosen)

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 
-from foreshow.adapters.kit import Blocked, is_placeholder, listing
+from foreshow.adapters.kit import Blocked, in_quotes, is_placeholder, listing
 from foreshow.adapters.mail.mailbox.conversations import is_answered
 from foreshow.adapters.mail.mailbox.folders import Folders
 from foreshow.adapters.mail.mailbox.query import Matcher
@@ -31,6 +31,7 @@ class Mailbox(ABC):
         self.unsearched = ""  # what the latest search may have missed
         self.at_once = 50  # how many messages `search` should fetch next, where each one has a price
         self.passed_over: list[str] = []  # by the step of an undo that is in hand
+        self.renamed: dict[str, str] = {}  # what the server still calls each folder that an earlier step renames
         self._changed: dict[str, Stored] = {}  # by id, as earlier steps leave them
         self._left: dict[str, str | None] = {}  # an id that is gone, and what the message is called now
         self._growth: Counter[str] = Counter()
@@ -91,6 +92,10 @@ class Mailbox(ABC):
         """Return the folders that between them hold each message once, but for the trash and junk."""
         return [self.folders.needed_as("all")]
 
+    def opened(self, folders: Iterable[str]) -> Iterator[str]:
+        """Yield those of the folders that can be read. Override it where one can be listed but closed."""
+        return iter(folders)
+
     def search_across(self, folders: Sequence[str], matcher: Matcher, after: str | None) -> Iterator[Stored]:
         """Search as `search` does. Override it where `everywhere` can give several folders."""
         (folder,) = folders
@@ -138,6 +143,10 @@ class Mailbox(ABC):
 
     def is_in(self, message: Stored, folder: str) -> bool:
         return message.folder == folder
+
+    def is_label(self, folder: str) -> bool:
+        """Whether it is a label of the owner's, which can go without its mail."""
+        return False
 
     def is_discarded(self, message: Stored) -> bool:
         """Whether it is in the trash or junk, or is marked as deleted, which is how some mail programs delete."""
@@ -192,10 +201,9 @@ class Mailbox(ABC):
         return self._as_shown(self._narrowed(filter(matcher.accepts, there), matcher), matcher)
 
     def matching(self, folder: str, matcher: Matcher) -> list[Stored]:
-        found = list(islice(self.newest_first(folder, matcher), MOST_MESSAGES + 1))
-        if len(found) > MOST_MESSAGES:
-            problem = f"The query matches over {MOST_MESSAGES:,} messages. Narrow it, with `before` for one."
-            raise Blocked("too_large", problem, "query")
+        if folder in self.renamed:
+            raise renamed_too_soon(folder)
+        found = _within_limit(self.newest_first(folder, matcher))
         listed = {message.id for message in found} if self._changed else set()
         arrivals = [
             message
@@ -203,6 +211,15 @@ class Mailbox(ABC):
             if message.id not in listed and self.is_in(message, folder) and matcher.accepts(message)
         ]
         return [*self._as_shown(self._narrowed(iter(self._with_text(arrivals, matcher)), matcher), matcher), *found]
+
+    def matching_everywhere(self, matcher: Matcher) -> list[Stored]:
+        """Return the matches in the folders that a search of "all" covers, the newest first."""
+        found, notes = list[Stored](), []
+        for folder in self.opened(self.everywhere()):
+            found = _within_limit([*found, *self.matching(folder, matcher)])
+            notes.append(self.unsearched)
+        self.unsearched = " ".join(filter(None, dict.fromkeys(notes)))
+        return sorted(found, key=lambda each: each.date, reverse=True)
 
     def raw(self, message: Stored, field: str) -> bytes:
         if isinstance(message.source, bytes):
@@ -229,6 +246,17 @@ class Mailbox(ABC):
         if after:
             self._changed[after.id] = after
             self._growth[after.folder] += 1
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Note the new name of each of these folders. Override it to change `folders`, and call this."""
+        for old, new in names.items():
+            if (on_server := self.renamed.pop(old, old)) != new:
+                self.renamed[new] = on_server
+            self._growth[new] = self._growth.pop(old, 0)
+
+    def revise(self, revised: Callable[[Stored], Stored]) -> None:
+        """Change each of the messages that earlier steps have changed."""
+        self._changed = {name: revised(each) for name, each in self._changed.items()}
 
     def _narrowed(self, matches: Iterator[Stored], matcher: Matcher) -> Iterator[Stored]:
         """Apply the conditions for which the server must be asked again."""
@@ -273,3 +301,15 @@ class Mailbox(ABC):
             for each in arrivals
             if (matcher.finds_text_in(each.source) if isinstance(each.source, bytes) else each.id in hits)
         ]
+
+
+def renamed_too_soon(folder: str) -> Blocked:
+    problem = f"An earlier step renames the folder {in_quotes(folder)}, so its mail cannot be previewed after that."
+    return Blocked("unsupported", f"{problem} Put this step before the renaming.")
+
+
+def _within_limit(matches: Iterable[Stored]) -> list[Stored]:
+    if len(found := [*islice(matches, MOST_MESSAGES + 1)]) > MOST_MESSAGES:
+        problem = f"The query matches over {MOST_MESSAGES:,} messages. Narrow it, with `before` for one."
+        raise Blocked("too_large", problem, "query")
+    return found

@@ -88,7 +88,11 @@ def test_a_draft_is_sent_and_a_label_is_made_and_removed(start):
     assert "Offer" not in [each["Subject"] for each in world.mail("alex", "DRAFT")]
     made = daemon.run(step("mail.create_folder", name="Offers"))
     assert "Offers" in [each["name"] for each in world.gmail("labels")["labels"]]
-    daemon.approve(daemon.undo(made))
+    renamed = daemon.run(step("mail.rename_folder", name="Offers", new_name="Bids"))
+    deleted = daemon.run(step("mail.delete_folder", name="Bids"))
+    assert {"Offers", "Bids"}.isdisjoint(each["name"] for each in world.gmail("labels")["labels"])
+    for each in (deleted, renamed, made):
+        daemon.approve(daemon.undo(each))
     assert "Offers" not in [each["name"] for each in world.gmail("labels")["labels"]]
 
 
