@@ -31,13 +31,13 @@ def stand_in() -> Iterator[StandIn]:
         imap.append("Drafts", "(\\Draft)", '"05-Jan-2026 11:00:00 +0000"', DRAFT)
 
         def state() -> State:
-            """Read the mailbox. Each message is keyed by its first id, since a move changes the id."""
+            """Read the mailbox. Each message and folder is keyed by its first id, since moving it changes the id."""
             held: dict[str, Any] = {}
             listed: Any = imap.list()[1]
             for folder in (each.decode().split()[-1].strip('"') for each in listed):
-                held[folder] = "a folder"
                 imap.select(folder, readonly=True)
                 validity: Any = imap.response("UIDVALIDITY")[1][-1]
+                held[first_ids.setdefault(validity, folder)] = f"the folder {folder}"
                 for head, data in filter(
                     lambda each: isinstance(each, tuple), imap.uid("FETCH", "1:*", "(UID FLAGS BODY.PEEK[])")[1]
                 ):
