@@ -167,6 +167,9 @@ class Collection(Calendar):
             part.put("ATTENDEE", [line.having("SCHEDULE-STATUS", None) for line in part.all("ATTENDEE")])
         return self.from_snapshot({"url": event.source.url, "text": str(calendar)})
 
+    def unheard(self, entry: Entry) -> set[str]:
+        return scheduling.unheard(self._found, entry)
+
     def delivery(self, event: Event) -> Mapping[str, bool]:
         return scheduling.delivery(event)
 

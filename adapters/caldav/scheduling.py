@@ -11,7 +11,7 @@ from foreshow.adapters.calendar.backend import Asked
 from foreshow.adapters.calendar.edit import edits
 from foreshow.adapters.calendar.ical import parsing, times
 from foreshow.adapters.calendar.ical.lines import Line, Part, read_time, written
-from foreshow.adapters.calendar.ical.model import Event, Unreadable, Write
+from foreshow.adapters.calendar.ical.model import Entry, Event, Unreadable, Write
 from foreshow.adapters.calendar.ical.times import Span
 from foreshow.adapters.kit import Denied
 from foreshow.adapters.mail.people.person import Person
@@ -61,6 +61,15 @@ def delivery(event: Event) -> dict[str, bool]:
     lines = (line for entry in event.entries for name in ("ATTENDEE", "ORGANIZER") for line in entry.source.all(name))
     statuses = ((parsing.address_of(line).lower(), line.parameter("SCHEDULE-STATUS")) for line in lines)
     return {address: status[0] in "12" for address, status in statuses if status}
+
+
+def unheard(found: Found, entry: Entry) -> set[str]:
+    """Return the guests who answer by mail, if at all. The status 1.1 is that of an invitation that went by mail."""
+    return {
+        parsing.address_of(line).lower()
+        for line in entry.source.all("ATTENDEE")
+        if not found.schedules or is_left_to_clients(line) or line.parameter("SCHEDULE-STATUS").startswith("1.1")
+    }
 
 
 def busy(dav: Dav, found: Found, person: Person, people: Sequence[str], window: Span) -> dict[str, list[Span] | str]:

@@ -2,13 +2,13 @@
 
 import re
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from foreshow.adapters.calendar.edit.reshape import in_zone
-from foreshow.adapters.calendar.ical import parsing, rrules, times
+from foreshow.adapters.calendar.ical import parsing, rrules, series, times
 from foreshow.adapters.calendar.ical.lines import Line, Part, written
 from foreshow.adapters.calendar.ical.model import Entry, Event, Guest
 from foreshow.adapters.calendar.ical.times import When, key
@@ -104,7 +104,7 @@ class Writer:
             part.lines = [line for line in part.lines if line.name not in _OF_A_SERIES]
         self._put_guests(part, entry)
         _put_options(part, old or Entry("", entry.start, entry.end), entry)
-        if part.lines != untouched:
+        if part.lines != untouched and not (before and self.organizer and _only_answers(entry, before)):
             self._mark_as_changed(part, is_new=before is None)
         if self.organizer and before and _outlasts_series(entry, before, event):
             cancelled_at = parsing.sequence(before.main.source) + 1
@@ -152,6 +152,17 @@ class Writer:
             part.put("SEQUENCE", [Line("SEQUENCE", "", str(parsing.sequence(part) + (not is_new)))])
             if part.first("LAST-MODIFIED"):
                 part.put("LAST-MODIFIED", [Line("LAST-MODIFIED", "", written(self.now))])
+
+
+def _only_answers(entry: Entry, before: Event) -> bool:
+    """Whether an entry changes only in its guests' answers, which make no new revision (RFC 5546, section 2.1.4)."""
+    if entry.replaces is None:
+        was = before.main
+    else:
+        own = before.only(key(entry.replaces)).exceptions
+        was = own[0] if own else series.at(before, in_zone(entry.replaces, before.main))
+    unanswered = [replace(e, guests=tuple(g._replace(response="pending") for g in e.guests)) for e in (was, entry)]
+    return was != entry and unanswered[0] == unanswered[1]
 
 
 def _outlasts_series(entry: Entry, before: Event, after: Event) -> bool:

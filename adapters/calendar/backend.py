@@ -114,6 +114,10 @@ class Calendar(ABC):
     def revived(self, event: Event, new_id: str) -> Event:
         """Return a cancelled event as it has to be written to bring it back."""
 
+    def unheard(self, entry: Entry) -> set[str]:
+        """Return the guests of the owner's meeting, in lower case, whose answers may never reach this calendar."""
+        return set()
+
     def uid(self, event: Event) -> str:
         return event.id
 

@@ -14,10 +14,13 @@ from foreshow.adapters.mail.message.letter import read_letter
 
 # Given a message, and a function that stores a body with the plan, it returns the request that sends the message.
 Submit = Callable[[bytes, Callable[[str], str]], Request]
+# Given a message, and the plan's name for its body, it returns the request that files a copy in its `folder`.
+File = Callable[[bytes, str], Request]
 
 
 class CalendarFile(NamedTuple):
     text: str
+    sender: str  # of its message, in lower case
     known_as: str  # the Message-ID of its message, unless that is in the trash or spam
 
 
@@ -37,6 +40,14 @@ class Courier(ABC):
 
     @abstractmethod
     def send(self, request: Request, wire: Wire) -> Reply: ...
+
+    def filing(self, wire: Wire) -> File | None:
+        """Return what plans a copy in Sent, unless the provider files its own or the account has no such folder."""
+        return None
+
+    def is_filed(self, request: Request, wire: Wire) -> bool:
+        """Read a copy back."""
+        return False
 
     def shared(self) -> "Shared[tuple[Courier, Mapping[str, Address]]]":
         return Shared(COURIERS, lambda wire: (self, self.senders(wire)))
@@ -78,7 +89,8 @@ def shared_invitations(backend: Backend[Any]) -> Shared[Invitations]:
             found = (
                 e for e in letter.attachments if e.media_type == "text/calendar" or e.name.lower().endswith(".ics")
             )
-            return [CalendarFile(decode(each.data, each.parameters.get("charset", "utf-8")), own_id) for each in found]
+            texts = (decode(each.data, each.parameters.get("charset", "utf-8")) for each in found)
+            return [CalendarFile(each, letter.headers.sender.key, own_id) for each in texts]
 
         return files if mailbox else None
 

@@ -1,4 +1,4 @@
-"""Finding the invitation in a mail, for an answer to it."""
+"""Finding the invitation in a mail, for an answer to it, or a guest's reply."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,7 +10,7 @@ from foreshow.adapters.calendar.backend import Calendar
 from foreshow.adapters.calendar.edit.reshape import has_dates, in_zone
 from foreshow.adapters.calendar.edit.target import Aim, aim
 from foreshow.adapters.calendar.ical import parsing, rrules, series
-from foreshow.adapters.calendar.ical.lines import Part
+from foreshow.adapters.calendar.ical.lines import Line, Part
 from foreshow.adapters.calendar.ical.model import Entry, Event, Unreadable
 from foreshow.adapters.calendar.ical.times import key
 from foreshow.adapters.calendar.params import RespondParams
@@ -19,11 +19,14 @@ from foreshow.adapters.kit import Blocked, Unreachable, Wire, brief
 from foreshow.adapters.mail.courier import INVITATIONS
 
 _LARGEST = 1_000_000  # characters
+UNDATED = "X-FORESHOW-UNDATED"  # marks a reply that was given a start only so that it can be parsed
 
 
 class Mailed(NamedTuple):
     event: Event
     known_as: str  # the mail's Message-ID, if a recheck may find it by that
+    is_reply: bool  # a guest's answer, and not an invitation
+    sender: str
 
 
 def find(params: RespondParams, zone: ZoneInfo, wire: Wire) -> Mailed:
@@ -42,18 +45,23 @@ def find(params: RespondParams, zone: ZoneInfo, wire: Wire) -> Mailed:
             raise Unreachable(f"The invitation could not be looked for in {troubles[0]}")
         problem = f"No mailbox has a message {brief(message)} with a readable invitation to {brief(uid, 300)}."
         raise Blocked("no_such_event", f"{problem} mail.attachment gives an invitation's `uid`.", "message")
+    is_reply = calendar.text("METHOD").strip().upper() == "REPLY"
     for part in (each for each in calendar.parts if each.name == "VEVENT"):
+        if is_reply and not (part.first("DTSTART") or part.first("RECURRENCE-ID")):
+            part.lines += [Line("DTSTART", "", "19700101"), Line(UNDATED, "", "TRUE")]
         part.parts = []  # an alarm could make the calendar send mail
     event = parsing.parse(parsing.Stored("", str(calendar)), None, zone)
     assert event
+    if is_reply:
+        return Mailed(event, file.known_as, True, file.sender)
     if calendar.text("METHOD").strip().upper() != "REQUEST" or not event.main.organizer or event.main.cancelled:
-        problem = "That message asks for no answer: it is a cancellation, a reply, or an event with no organizer."
+        problem = "That message asks for no answer: it is a cancellation, or an event with no organizer."
         raise Blocked("not_a_guest", f"{problem} To book its time, use calendar.create.", "message")
     if not has_dates(event):
         raise Blocked(
             "not_a_guest", "That invitation skips all of its own dates, so there is nothing to answer.", "message"
         )
-    return Mailed(event, file.known_as)
+    return Mailed(event, file.known_as, False, file.sender)
 
 
 def aim_of(params: RespondParams, invitation: Event, held: Event, calendar: Calendar) -> Aim:
@@ -82,7 +90,7 @@ def _differences(invitation: Event, held: Event, calendar: Calendar) -> Iterator
     if _off(invitation) - _off(held):
         yield "The calendar still has a date that the message leaves out."
     for entry in (each for each in invitation.entries if not each.cancelled):
-        own = _counterpart(entry, held)
+        own = counterpart(entry, held)
         if own is None:
             if invitation.partial:  # a guest may have removed a date from their own copy of a series
                 yield "The calendar has this series, but not the date that the message invites to."
@@ -94,7 +102,8 @@ def _differences(invitation: Event, held: Event, calendar: Calendar) -> Iterator
             yield "The calendar has another location or organizer for this event than the message says."
 
 
-def _counterpart(entry: Entry, held: Event) -> Entry | None:
+def counterpart(entry: Entry, held: Event) -> Entry | None:
+    """Return the part of the calendar's event that a mailed part stands for."""
     if entry.replaces is None:
         return held.main
     slot = in_zone(entry.replaces, held.main)

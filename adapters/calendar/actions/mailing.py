@@ -29,12 +29,14 @@ from foreshow.adapters.kit import (
     digest,
     listing,
 )
-from foreshow.adapters.mail.courier import Submit
+from foreshow.adapters.mail.courier import File, Submit
 from foreshow.adapters.mail.message.addresses import Address, typed
 from foreshow.adapters.mail.message.compose import Outgoing, compose
 from foreshow.adapters.mail.message.letter import read_letter
+from foreshow.adapters.mail.people.person import Person
 
 _SUBJECTS = {"invitation": "Invitation", "accepted": "Accepted", "declined": "Declined", "tentative": "Maybe"}
+_FILING = " A copy goes in "
 _ENDING = ("cancellation", "removal")
 
 
@@ -42,12 +44,14 @@ class Mail(NamedTuple):
     request: Request
     effect: Message
     content: Content
+    copy: Request | None  # which files it in Sent
 
 
 @dataclass(frozen=True)
 class Mailer:
     outbox: Outbox
     submit: Submit
+    file: File | None
     is_imip: bool  # else the provider tells people of the change, and the mail is only the note
 
     @classmethod
@@ -64,7 +68,7 @@ class Mailer:
         if change.is_private or not (people and (is_imip or has_note)):
             return None
         if outbox := Outbox.find(change.person, wire):
-            return cls(outbox, outbox.connect(wire), is_imip)
+            return cls(outbox, outbox.connect(wire), outbox.filing(wire), is_imip)
         if has_note:
             problem = f"The note has to go by mail, and no mail account can send from {change.person.address.address}."
             raise Blocked("unsupported", f"{problem} Connect one, or leave `note` out.", "note")
@@ -142,14 +146,28 @@ class Mailer:
             facts={"event": write.event.id, "certain": True, "sender": sender, "through": self.outbox.account},
         )
         text = f"Subject: {letter.headers.subject}\n\n{letter.text}"
-        return Mail(self.submit(raw, keep), effect, Content(title=f"Mail to {whom}", body=stage.keep(text.encode())))
+        content = Content(title=f"Mail to {whom}", body=stage.keep(text.encode()))
+        request = self.submit(raw, keep)
+        if copy := self.file(raw, request.body) if self.file and request.body else None:
+            summary, facts = f"{effect.summary}{_FILING}{copy.params['folder']}.", {"copy_in": copy.params["folder"]}
+            effect = effect.model_copy(update={"summary": summary, "facts": effect.facts | facts})
+        return Mail(request, effect, content, copy)
 
 
-def sent(step: PlannedStep, acts: Sequence[Act]) -> Iterator[Effect]:
-    """Yield the effects of the mails that the server accepted. Nothing can be read that would show more."""
+def sent(step: PlannedStep, acts: Sequence[Act], person: Person, wire: Wire) -> Iterator[Effect]:
+    """Yield the effects of the mails that the server accepted, and say whether the copy of each is in Sent."""
     accepted = {each.number for each in acts if each.answer == "accepted"}
-    for effect in (each for each in step.effects if "through" in each.facts and each.request in accepted):
-        said = {"summary": wording.past(effect.summary), "group": wording.past(effect.group or "")}
+    mails = [each for each in step.effects if "through" in each.facts and each.request in accepted]
+    outbox = Outbox.find(person, wire) if any("copy_in" in each.facts for each in mails) else None
+    copies = {each.body: each for each in step.requests if each.operation == "APPEND"}
+    for effect in mails:
+        summary, facts = wording.past(effect.summary), effect.facts
+        if copy := copies.get(step.requests[effect.request or 0].body):
+            is_filed = outbox and outbox.is_filed(copy, wire)
+            lead, _, folder = summary.rpartition(_FILING)
+            summary = f"{lead} {'A copy is' if is_filed else 'No copy was found'} in {folder}"
+            facts = facts if is_filed else facts | {"copy_in": None}
+        said = {"summary": summary, "group": wording.past(effect.group or ""), "facts": facts}
         yield effect.model_copy(update=said | {"basis": "acknowledged"})
 
 

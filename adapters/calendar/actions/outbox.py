@@ -1,11 +1,11 @@
 """The mail account that sends a calendar's mail."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from foreshow.adapters.kit import Blocked, Refused, Reply, Request, Unreachable, Wire
-from foreshow.adapters.mail.courier import COURIERS, Courier, Submit
+from foreshow.adapters.mail.courier import COURIERS, Courier, File, Submit
 from foreshow.adapters.mail.message.addresses import Address
 from foreshow.adapters.mail.people.person import Person
 
@@ -28,6 +28,16 @@ class Outbox:
     def connect(self, wire: Wire) -> Submit:
         with self._keeping_secrets():
             return self._courier.connect(wire)
+
+    def filing(self, wire: Wire) -> File | None:
+        with self._keeping_secrets():
+            return self._courier.filing(wire)
+
+    def is_filed(self, request: Request, wire: Wire) -> bool:
+        """Read a copy back. If the mailbox cannot be read, that must not keep the rest from the receipt."""
+        with suppress(Blocked, Unreachable):
+            return self._courier.is_filed(request, wire)
+        return False
 
     def send(self, request: Request, wire: Wire) -> Reply:
         with self._keeping_secrets():

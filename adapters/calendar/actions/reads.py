@@ -1,7 +1,7 @@
 """calendar.list and calendar.search. They always show the real calendar."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
@@ -23,6 +23,10 @@ from foreshow.adapters.mail.people.person import Person
 T = TypeVar("T")
 
 _MOST_GUESTS = 3  # in an item of a search
+_UNHEARD = (
+    "A guest whose `response` is unknown may have answered by mail, which this calendar does not see. Look with "
+    "mail.search and mail.attachment. calendar.respond records a reply from its `message`."
+)
 
 
 class List(Read[ListParams]):
@@ -41,7 +45,9 @@ class List(Read[ListParams]):
         placed = [(f"{times.key(each.entry.span(zone)[0])} {each.event}"[:400], each) for each in listed.occurrences]
         found, more = _page(placed, params)
         unreadable = [] if params.cursor else [{"id": None, "unreadable": why} for why in listed.unreadable]
-        return Page(items=(*(_item(each, calendar.person) for each in found), *unreadable), next=more)
+        items = [_item(each, calendar.person, calendar.unheard(each.entry)) for each in found]
+        is_unsure = any(guest["response"] == "unknown" for each in items for guest in each["guests"])
+        return Page(items=(*items, *unreadable), next=more, note=_UNHEARD if is_unsure else "")
 
     def changed_by(self, params: ListParams, page: Page[Any], effects: Sequence[Effect]) -> Iterable[Effect]:
         zone = self._backend.timezone
@@ -144,7 +150,7 @@ def _folded(text: str) -> str:
     return "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
 
 
-def _item(occurrence: Occurrence, person: Person) -> dict[str, Any]:
+def _item(occurrence: Occurrence, person: Person, unheard: Collection[str] = ()) -> dict[str, Any]:
     entry, zone = veiled(occurrence.entry, person), person.timezone
     shown = masked if person.masks else str
     organizes = entry.organizer is None or person.is_exactly(entry.organizer)
@@ -161,6 +167,7 @@ def _item(occurrence: Occurrence, person: Person) -> dict[str, Any]:
         "organizer": None if entry.private else entry.organizer or person.address.address,
         "guests": [
             {"address": guest.address, "name": guest.name, "response": guest.response}
+            | ({"response": "unknown"} if organizes and guest.response == "pending" and guest.key in unheard else {})
             | ({} if guest.role == "required" else {guest.role: True})
             for guest in entry.guests
             if not person.is_exactly(guest.address)

@@ -70,6 +70,8 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
     for write in shown.writes:
         mails.append(mailer.mails(shown, write, len(requests), stage, options.keep) if mailer else [])
         requests += (each.request for each in mails[-1])
+    # The copies follow every mail, so that a full mailbox keeps no guest from being told.
+    requests += (each.copy for own in mails for each in own if each.copy)
     is_imip = bool(mailer and mailer.is_imip)
     tells = is_imip or any(planned.told or planned.perhaps or planned.rewritten for planned, *_ in plans)
     back = way_back(change, snapshot.calendar, stage, notify, tells, is_imip)

@@ -107,7 +107,10 @@ def _laid_over(current: Event, was: Event, keeps_exceptions: bool, options: Sequ
     def merged(entry: Entry, now: Entry | None) -> Entry:
         present = {guest.key: guest for guest in (now or current.main).guests}
         guests = tuple(
-            each._replace(response=same.response, role=each.role if "optional_guests" in options else same.role)
+            each._replace(
+                response=each.response if "replies" in options else same.response,
+                role=each.role if "optional_guests" in options else same.role,
+            )
             for each in entry.guests
             for same in [present.get(each.key, each)]
         )

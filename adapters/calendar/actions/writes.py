@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from foreshow.adapters.calendar.actions import mailed_invitations, mailing, read_back
+from foreshow.adapters.calendar.actions import mailed_invitations, mailed_replies, mailing, read_back
 from foreshow.adapters.calendar.actions.mailing import Mailer
 from foreshow.adapters.calendar.actions.outbox import Outbox
 from foreshow.adapters.calendar.actions.rehearsal import Snapshot, rehearsal, yields_of
@@ -64,7 +64,7 @@ _DESCRIPTIONS = {
     "create": "Book an event and invite guests. Times are ISO 8601; dates make it all-day. `recurrence` is an RRULE.",
     "update": "Move or change an event, and tell its guests. Give only what changes.",
     "cancel": "Cancel an event for everyone. To decline someone else's, respond to it instead.",
-    "respond": "Answer an invitation.",
+    "respond": "Answer an invitation, or record a guest's reply from its `message`.",
 }
 
 
@@ -150,7 +150,7 @@ class Edit(Action[Params, Snapshot]):
         if calendar.place != step.memo["calendar"]:
             raise Blocked("wrong_account", "The account now leads to another calendar.")
         found = list(read_back.observed(step, acts, calendar, wire.salt))
-        found = read_back.with_mail(found, [*mailing.sent(step, acts)], step)
+        found = read_back.with_mail(found, [*mailing.sent(step, acts, calendar.person, wire)], step)
         if "clashes" in wire.wanted:
             own = shared(self._backend)
             found = read_back.with_clashes(found, calendar, lambda span: Diary.read(calendar, own, wire, [span], {}))
@@ -196,6 +196,8 @@ class Edit(Action[Params, Snapshot]):
             writes, options = edits.create(params, person, new_id), edits.options_set(params, None)
             return Change("create", aimed, writes, person, now, options, params.zone_given)
         if isinstance(params, RespondParams) and snapshot.mailed:
+            if snapshot.mailed.is_reply:
+                return mailed_replies.recording(snapshot.mailed, event, params, snapshot.calendar, now)
             if event is None:
                 return _adding(snapshot.mailed.event, params, snapshot.calendar, now)
             aimed = mailed_invitations.aim_of(params, snapshot.mailed.event, event, snapshot.calendar)

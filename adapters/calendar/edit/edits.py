@@ -51,7 +51,7 @@ def update(event: Event, aim: Aim, params: UpdateParams, person: Person, new_id:
                 raise Blocked("unsupported", f'{problem} Use the scope "all" or "following".', name)
         start, end = _new_times(named, params, person)
         changed = _guests_changed(replace(_reworded(named, params), start=start, end=end), params, person)
-        return [Write(event, _with_exception(event, changed) if changed != named else event)]
+        return [Write(event, with_exception(event, changed) if changed != named else event)]
     head, tail = split(event, aim, new_id)
     _require_guests(tail.entries, params, person)
     changed_tail = _update_all(tail, aim.occurrence, params, person)
@@ -104,7 +104,7 @@ def respond(event: Event, aim: Aim, response: Response, person: Person, note: st
             "not_a_guest", f"{problem} If it went to another of your addresses, add that to `aliases`.", "event"
         )
     if one:
-        return [Write(event, _with_exception(event, answered(one)) if answered(one) != one else event)]
+        return [Write(event, with_exception(event, answered(one)) if answered(one) != one else event)]
     return [Write(event, event.with_entries(answered))]
 
 
@@ -147,7 +147,7 @@ def _is_at(entry: Entry, slot: When) -> bool:
     return entry.replaces is not None and key(entry.replaces) == key(slot)
 
 
-def _with_exception(event: Event, entry: Entry) -> Event:
+def with_exception(event: Event, entry: Entry) -> Event:
     assert entry.replaces
     if entry.onwards:
         require_plain(event)

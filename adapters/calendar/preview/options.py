@@ -38,6 +38,9 @@ def differences(change: Change, before: Entry | None, after: Entry) -> Iterator[
         yield "private" if after.confidential else "no longer private"
     if "video" in changed:
         yield "with a new video link" if after.call else "without its video link"
+    if "replies" in changed:
+        for each in (each for each in after.guests if each not in old.guests):
+            yield f"records the answer of {each.address} as {each.response}"
     roles = {guest.key: guest.role for guest in old.guests}
     for role, words in (("optional", "optional"), ("room", "as the room"), ("required", "no longer optional")):
         people = [each.address for each in after.guests if each.role == role != roles.get(each.key, "required")]

@@ -76,7 +76,7 @@ class Account(Backend[ImapMailbox]):
         self._sending = delivery.Sending(self._smtp, self._imap)
         self._folders = settings.folders
         self._address_book = AddressBook(self._person)
-        self.courier = SmtpCourier(self._smtp, self._person)
+        self.courier = SmtpCourier(self._sending, self._person, self.open)
         self._directory = Directory()
 
     def message_id(self, text: str) -> str:

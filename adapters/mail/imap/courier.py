@@ -1,17 +1,20 @@
-"""Sending a calendar's mail over SMTP. As with a calendar server's own mail, no copy is filed."""
+"""Sending a calendar's mail over SMTP, and filing its copy in Sent."""
 
 from collections.abc import Callable, Mapping
 
-from foreshow.adapters.kit import Blocked, Reply, Request, Server, Wire
-from foreshow.adapters.mail.courier import Courier, Submit, envelope
+from foreshow.adapters.kit import Blocked, Json, Reply, Request, Wire
+from foreshow.adapters.mail.courier import Courier, File, Submit, envelope
+from foreshow.adapters.mail.imap.delivery import Sending, has_copy
+from foreshow.adapters.mail.imap.mailbox import ImapMailbox
 from foreshow.adapters.mail.imap.smtp import Smtp
 from foreshow.adapters.mail.message.addresses import Address
+from foreshow.adapters.mail.message.headers import Headers, split
 from foreshow.adapters.mail.people.person import Person
 
 
 class SmtpCourier(Courier):
-    def __init__(self, server: Server, person: Person) -> None:
-        self._server, self._person = server, person
+    def __init__(self, sending: Sending, person: Person, open: Callable[[Wire], ImapMailbox]) -> None:
+        self._sending, self._server, self._person, self._open = sending, sending.smtp, person, open
 
     def senders(self, wire: Wire) -> Mapping[str, Address]:
         return self._person.senders
@@ -30,4 +33,21 @@ class SmtpCourier(Courier):
         return submit
 
     def send(self, request: Request, wire: Wire) -> Reply:
+        if request.operation == "APPEND":
+            return self._sending.append(request, self._open(wire))
         return wire.open(Smtp, self._server).send(request)
+
+    def filing(self, wire: Wire) -> File | None:
+        imap, mailbox = self._sending.imap, self._open(wire)
+        if not (imap and (folder := mailbox.folders.used_as("sent"))):
+            return None
+
+        def file(raw: bytes, body: str) -> Request:
+            message_id = Headers(split(raw)[0]).get("message-id")
+            params: dict[str, Json] = {"folder": folder, "flags": ["\\Seen"], "message_id": message_id}
+            return Request(endpoint=imap.url, operation="APPEND", params=params, body=body)
+
+        return file
+
+    def is_filed(self, request: Request, wire: Wire) -> bool:
+        return has_copy(self._open(wire), request)

@@ -194,6 +194,10 @@ def _marked(step: PlannedStep, open: Callable[[], ImapMailbox]) -> Iterator[Effe
                 yield answered_effect(found._replace(id=effect.id).titled_as(effect.name), effect.request, done=True)
 
 
+def has_copy(mailbox: ImapMailbox, request: Request) -> bool:
+    return bool(_copies(mailbox, request)[0])
+
+
 def _copies(mailbox: ImapMailbox, request: Request) -> tuple[list[Stored], list[Stored]]:
     """Return the messages in the request's folder that have its Message-ID, and all that were read to find them."""
     folder, message_id, imap = str(request.params["folder"]), str(request.params["message_id"]), mailbox.imap

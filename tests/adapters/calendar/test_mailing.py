@@ -8,6 +8,7 @@ import icalendar
 import pytest
 
 from foreshow.adapters.kit import Unreachable
+from foreshow.adapters.mail.imap.delivery import Sending
 from foreshow.adapters.mail.imap.smtp import Smtp
 from tests.support.calendars import KIM, SAM, TOP, Dav, calendar, ics, resources, told, vevent
 from tests.support.daemon import codes, send
@@ -62,7 +63,7 @@ def invitation(*more, method="REQUEST", start="20310304T140000Z"):
 
 def test_guests_are_mailed_each_change_and_each_undo(daemon, side, smtp):
     plan = daemon.propose(book(reminders=[5], description="Bring, the; figures"))
-    summary = f"Sends an invitation to “Café plans” by mail from {OWNER} to {KIM}."
+    summary = f"Sends an invitation to “Café plans” by mail from {OWNER} to {KIM}. A copy goes in Sent."
     assert (plan["rehearsal"]["would"][1]["summary"], codes(plan), smtp.deliveries) == (summary, [], [])
     assert "When: Tue 4 Mar 2031, 15:00–16:00 CET" in daemon.contents(plan)[f"Mail to {KIM}"]
     done, event = daemon.approve(plan), resources(plan)[0]["id"]
@@ -288,3 +289,31 @@ def test_an_invitation_to_one_moved_date_is_answered_for_that_date(daemon, side,
     )
     ((_, method, (sent,)),) = received(smtp.deliveries)
     assert (method, sent["RECURRENCE-ID"].dt.day, sent.attendees[0].params["PARTSTAT"]) == ("REPLY", 3, "ACCEPTED")
+
+
+def test_each_mail_is_filed_in_sent_after_all_have_gone(daemon, side, smtp):
+    event = side.add("Review", SLOT["start"], guests={KIM: "accepted"})
+    done = daemon.run(calendar("update", event=event, guests=[SAM]))
+    operations = [each["operation"] for each in done["rehearsal"]["planned"][0]["requests"]]
+    assert operations == ["PUT", "SEND", "SEND", "APPEND", "APPEND"]
+    copies = [(e["summary"].partition(". ")[2], e["facts"]["copy_in"]) for e in done["receipt"]["did"][1:]]
+    subjects = [parsed(each)["Subject"] for each in smtp.deliveries]
+    assert copies == [("A copy is in Sent.", "Sent")] * 2
+    assert sorted(each["subject"] for each in daemon.read("mail.search", folder="sent")) == sorted(subjects)
+    smtp.refuse = {SAM}
+    daemon.run(calendar("cancel", event=event), expect="diverged")
+    assert len(daemon.read("mail.search", folder="sent")) == 2
+
+
+def test_a_copy_that_is_refused_keeps_no_guest_from_being_told(daemon, side, smtp, monkeypatch):
+    def append(*_):
+        raise Unreachable("The mailbox is down.")
+
+    monkeypatch.setattr(Sending, "append", append)
+    event = side.add("Review", SLOT["start"], guests={KIM: "accepted"})
+    daemon.begin(plan := daemon.propose(calendar("update", event=event, guests=[SAM])))
+    did = daemon.get(plan, wait=20)["receipt"]["did"]
+    assert [(e["summary"].partition(". ")[2], e["facts"]["copy_in"]) for e in did[1:]] == [
+        ("No copy was found in Sent.", None)
+    ] * 2
+    assert (len(smtp.deliveries), "not_told" in did[0]["facts"]) == (2, False)
