@@ -83,11 +83,13 @@ def plan(
     requests: list[Request] = []
     effects: list[Effect] = []
     is_trashed = isinstance(change, Moved) and change.removes
+    labelled = mailbox.labelled if is_trashed else {}
     for number, batch in enumerate(in_batches(messages, min(_BATCH, mailbox.imap.most))):
         requests.append(_request(change, endpoint, [each.id for each in batch]))
         for index, message in enumerate(batch):
-            lost = mailbox.labelled.get(message.headers.get("message-id"), []) if is_trashed else []
-            effects.append(with_lost_labels(change.effect(message, number, stage, totals[message.folder]), [*lost]))
+            effect = change.effect(message, number, stage, totals[message.folder])
+            lost = labelled and labelled.get(message.headers.get("message-id"))
+            effects.append(with_lost_labels(effect, [*lost]) if lost else effect)
             mailbox.put(message, _after(change, message, stage.minted(number, str(index))))
     memo: dict[str, Json] = {}
     if isinstance(change, Moved):

@@ -12,7 +12,7 @@ from foreshow.adapters.mail.imap.mailbox import ImapMailbox
 from foreshow.adapters.mail.mailbox.stored import dated
 from foreshow.adapters.mail.message.addresses import Address
 from foreshow.adapters.mail.message.headers import Headers, moment
-from foreshow.adapters.mail.people.contacts import FIELDS, Sighting, Tie, people_in
+from foreshow.adapters.mail.people.contacts import FIELDS, Sighting, Tie, likeness, people_in
 
 _AT_ONCE = 2_000  # messages of one folder that are read between two looks at the clock
 
@@ -75,11 +75,14 @@ class Directory:
         index, person = self._indexes[folder], mailbox.person
         holds_drafts = mailbox.folders.role_of(folder) == "all"  # as Gmail's does, which need not flag them
         mailbox.reopen(folder)
+        alike: dict[object, list[dict[int, float]]] = {}  # the times of the people of messages with the same addresses
         for fetched in mailbox.imap.headers(index.unread[-_AT_ONCE:], mailbox.fields(FIELDS)):
             headers = Headers(fetched.data)
             if "\\Draft" not in fetched.flags and not (holds_drafts and person.is_owner(headers.sender)):
                 when = max(dated(headers, moment(fetched.arrived)).timestamp(), 0)
-                for key in people_in(headers, is_sent, person):
-                    index.people[key][fetched.uid] = when
+                if (shown := alike.get(key := likeness(headers, is_sent))) is None:
+                    shown = alike[key] = [index.people[each] for each in people_in(headers, is_sent, person)]
+                for times in shown:
+                    times[fetched.uid] = when
         del index.unread[-_AT_ONCE:]
         return deadline is None or time.monotonic() < deadline or not any(e.unread for e in self._indexes.values())

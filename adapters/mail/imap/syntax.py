@@ -15,6 +15,11 @@ _UID_FIRST = re.compile(rb"\* (\d+) UIDFETCH ")  # RFC 9586
 _SIZE = re.compile(rb"RFC822\.SIZE (\d+)")
 _ARRIVED = re.compile(rb'INTERNALDATE "([^"]+)"')
 _LITERAL = re.compile(rb"\{(\d{1,9})\}\r\n")
+# Most servers answer in the order in which they were asked, and one pattern reads that in half the time of five.
+_USUAL = re.compile(
+    rb'\* \d+ FETCH \(UID (\d+) FLAGS \(([^)]*)\) INTERNALDATE "([^"]+)" RFC822\.SIZE (\d+) BODY\[[^]]*\](?:<0>)? '
+    rb"\{(\d{1,9})\}\r\n"
+)
 _ATOM = re.compile(r"\\?[!#$&'+-\[^-z|}~]+")
 
 
@@ -100,7 +105,15 @@ def read_fetched(
     """
     messages = []
     while not (text := read_line()).startswith(tag):
-        data, line = b"", text
+        if usual := _USUAL.fullmatch(text):
+            data, line = read(int(usual[5])), read_line()
+            if line == b")\r\n":
+                names = tuple(usual[2].decode(errors="replace").split())
+                messages.append(Fetched(int(usual[1]), names, usual[3].decode(), int(usual[4]), data))
+                continue
+            text += line
+        else:
+            data, line = b"", text
         while line.endswith(b"}\r\n") and (literal := _LITERAL.search(line)):
             data = read(int(literal[1]))
             text += (line := read_line())

@@ -100,7 +100,7 @@ def moment(text: str) -> datetime | None:
     try:
         if (usual := _USUAL_DATE.match(text)) and usual[2] in _MONTHS:  # four times as fast
             day, month, year, time, zone = usual.groups()
-            return datetime.fromisoformat(f"{year}-{_MONTHS[month]}-{day:0>2}T{time}{zone}").astimezone(UTC)
+            return datetime.fromisoformat(f"{year}-{_MONTHS[month]}-{day.zfill(2)}T{time}{zone}").astimezone(UTC)
         parts = parsedate_tz(re.sub(r" ?: ?", ":", " ".join(re.sub(r"\([^()]*\)", "", text).split())))
         return datetime.fromtimestamp(mktime_tz(parts), UTC) if parts else None
     except (ValueError, OverflowError, OSError, IndexError):

@@ -69,6 +69,13 @@ def people_in(headers: Headers, is_sent: bool, person: Person) -> Iterator[tuple
     return ((each, tie) for each, tie in found.items() if "@" in each.address and not person.is_owner(each))
 
 
+def likeness(headers: Headers, is_sent: bool) -> object:
+    """Return a value that two messages of one folder share only if `people_in` gives the same for both."""
+    get = headers.get
+    origin = is_sent and (get("auto-submitted"), get("return-path"))
+    return get("from"), get("to"), get("cc"), get("bcc"), headers.is_bulk, origin
+
+
 def likeliest_first(sought: Sought, sightings: Iterable[Sighting]) -> list[Contact]:
     """Merge the sightings of each address that matches under any of its names.
 

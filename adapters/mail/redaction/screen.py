@@ -34,6 +34,8 @@ _BARE_NUMBER = re.compile(
     r"(?i)^(?:\s*(?:re|fwd?|aw|wg|sv)\s*:)*[\s\[(]*(\d{5,8}$|\d{3}[ -]?\d{3}(?= ?[]:)|–—]| - |$))"
     r"|(?:[:|–—(\[]| -) ?(\d{3}[ -]?\d{3})[])]?$"
 )
+_NUMBER = re.compile(r"(?<!\w)[0-9]+(?!\w)")  # and not the 2 of "2FA"
+_SHORTEST_CARD = 14  # digits
 _DIGIT = re.compile(r"\d")
 _FIVE_DIGITS = re.compile(r"\d{3}[ -]?\d\d")  # which every bare number has
 _UNCHECKED = "[any of this may be hidden text: its HTML is too intricate to check]"
@@ -64,6 +66,16 @@ def unopened_subject(subject: str) -> str:
 
     Whatever looks like a code, and is not explained, is masked too.
     """
+    # Bulk mail repeats a subject with other numbers. A number's value can excuse it, as a year's does, but only a card
+    # number's can accuse it. So if nothing is masked with digits that excuse nothing, nothing is masked with these.
+    sevens = _NUMBER.sub(lambda found: "7" * len(found[0]), subject)
+    if subject.isascii() and sevens.count("7") < _SHORTEST_CARD and _as_unopened(sevens) == sevens:
+        return subject
+    return _as_unopened(subject)
+
+
+@lru_cache(maxsize=1024)
+def _as_unopened(subject: str) -> str:
     line = safe_line(subject)
     for each in reversed(_likely_codes(line)):
         line = f"{line[: each.start()]}[a possible code, masked]{line[each.end() :]}"

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from foreshow.adapters.mail.redaction import sign_in_words as words
 from foreshow.adapters.mail.redaction.leaks import Leak
@@ -31,8 +31,10 @@ _IS_YOURS = re.compile(
 _STATED = re.compile(
     rf"""(?: (?:for|to) [\w -]{{1,40}}?)?(?: is:?| ?[:：]|[ \r]*\n)[\s*"'“`]{{1,12}}{words.STATED_WORD}"""
 )
+_YOUR_CODE = re.compile(r"(?i)\b(?:your|confirmation) code\W*(?:is\W*)?$")
 _DATE = re.compile(r"(?:19|20)\d\d(?:(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))?")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u034f\u200b\u200c\u200d\u2060\ufeff"))
+_ZEROS = str.maketrans("123456789", "0" * 9)
 _BEFORE, _AFTER = 400, 200  # how far from a code its name can be, in characters
 
 
@@ -54,8 +56,8 @@ def find_sign_ins(text: str, subject: str = "", known: Collection[str] = (), of_
     if known or reading.may_hold_codes:
         codes = {e.span() for e in _CANDIDATE.finditer(reading.text) if essence(e[0]) in known or reading.is_code(e)}
         codes.update(reading.stated_words())
-        if spelt := set(filter(str.isalpha, known)):
-            codes.update(each.span() for each in re.finditer(r"[A-Za-z]{4,}", reading.text) if each[0] in spelt)
+        if known:
+            codes.update(each.span() for each in re.finditer(r"[A-Za-z]{4,}", reading.text) if each[0] in known)
         found += (Leak(*each, CODE, f"[{CODE}, masked]") for each in sorted(codes))
     return found
 
@@ -79,6 +81,8 @@ def is_date(code: str) -> bool:
 
 def essence(secret: str) -> str:
     """Normalise a secret for comparison: a code loses its spacing, and a link stays as it is."""
+    if secret.isalnum():
+        return secret
     return secret.split()[0] if URL.match(secret) else re.sub(r"^[A-Z]{1,2}-|[\s-]", "", secret)
 
 
@@ -92,7 +96,20 @@ def without_invisibles(text: str) -> str:
 
 def is_labelled(before: str) -> bool:
     """Whether those words present the number after them as something else, such as an order's."""
-    return words.OTHER_NUMBER.search(before[-30:].lower()) is not None
+    return _ends_with(words.OTHER_NUMBER, before[-30:].lower())
+
+
+def _ends_with(pattern: re.Pattern[str], text: str) -> bool:
+    """Search for a pattern that ends in `$` and treats all digits alike.
+
+    Such a pattern is slow, and in a long list of codes the text before each differs only in its digits.
+    """
+    return _is_found(pattern, text.translate(_ZEROS))
+
+
+@lru_cache(maxsize=4096)
+def _is_found(pattern: re.Pattern[str], text: str) -> bool:
+    return pattern.search(text) is not None
 
 
 class _Reading:
@@ -102,7 +119,7 @@ class _Reading:
         self.text, self._of_event = text, of_event
         self._names = [each.end() for each in words.ONE_TIME_CODE.find(text) if _is_own_kind(each)]
         self._codes = [each.end() for each in words.CODE.find(text) if _is_own_kind(each)]
-        self._subject = subject
+        self._subject, self._spans = subject, dict[str, list[tuple[int, int]]]()
 
     @property
     def may_hold_codes(self) -> bool:
@@ -144,7 +161,7 @@ class _Reading:
         is_alone = not re.search(r"\w", before.rpartition("\n")[2] + after.partition("\n")[0])
         is_other = self._is_other(start, end)
         # "Your code is K7Q2XP", but not "Use code SAVE20" or a booking's.
-        is_own = is_presented and not is_other and re.search(r"(?i)\b(?:your|confirmation) code\W*(?:is\W*)?$", before)
+        is_own = is_presented and not is_other and _ends_with(_YOUR_CODE, before)
         if is_word:  # such as QXZ-ABC, but not a heading or a word with a hyphen
             is_shaped = code.isupper() or code.count("-") > 1
             is_set_off = is_presented or (is_alone and "-" in code) or self._is_yours(end)
@@ -153,13 +170,13 @@ class _Reading:
             return True
         if lead:
             return (is_number or is_for_signing_in) and (not is_other or self.subject_says == "code" or is_named)
-        is_to_enter = bool(words.ENTER.search(before)) and not re.match(r" (?:as|for) \w+ ref", after)
+        is_to_enter = _ends_with(words.ENTER, before) and not re.match(r" (?:as|for) \w+ ref", after)
         if is_date(code) and not (is_alone or (is_to_enter and code[4:])):
             return False
         is_usual = is_number and 6 <= len(bare) <= 8 and not re.search(r"\b[A-Z]{2},? $", before)  # not a postcode
         is_mixed = not is_number and code.isupper() and 6 <= len(bare) <= 10
         if is_named or (is_for_signing_in and (_near(self._codes, start) or self.subject_has_code)):
-            return is_alone or is_usual or is_mixed or bool(words.USE.search(before))
+            return is_alone or is_usual or is_mixed or _ends_with(words.USE, before)
         is_to_sign_in = words.SIGNING_IN.search(re.split(r"[.!?\n]", after[:30])[0])
         if is_to_enter and (is_number or is_mixed) and not is_other and (is_secret or is_to_sign_in):
             return True
@@ -167,17 +184,24 @@ class _Reading:
             return True
         # "Log in to see it. Revenue was 482139" speaks of signing in, but not in the number's own sentence.
         is_in_sentence = self.subject_says or words.SIGNING_IN.search(re.split(r"[.!?]\s", before)[-1])
-        is_given = is_in_sentence and (words.USE.search(before) or not after.strip())
+        is_given = is_in_sentence and (_ends_with(words.USE, before) or not after.strip())
         return is_for_signing_in and is_usual and bool(is_alone or is_to_enter or is_to_sign_in or is_given)
 
     def _is_other(self, start: int, end: int) -> bool:
         """Whether the text is about a booking or an offer, which have codes of their own."""
-        earlier, around = self.text[max(start - _BEFORE, 0) : end], self.text[max(start - 100, 0) : end + 100]
-        return bool(words.APPOINTMENT.search(earlier) or words.OFFER.search(around))
+        is_booking = self._says(words.APPOINTMENT, start - _BEFORE, end)
+        return is_booking or self._says(words.OFFER, start - 100, end + 100)
+
+    def _says(self, pattern: re.Pattern[str], start: int, end: int) -> bool:
+        """Whether a pattern is found in that part of the text. The text is searched once, however often it is asked."""
+        if (spans := self._spans.get(pattern.pattern)) is None:
+            spans = self._spans[pattern.pattern] = [each.span() for each in pattern.finditer(self.text)]
+        index = bisect_left(spans, (start, 0))
+        return index < len(spans) and spans[index][1] <= end
 
     def _is_for_call(self, start: int) -> bool:
-        earlier = self.text[max(start - _BEFORE, 0) : start]
-        return bool(words.MEETING_CODE.search(earlier[-60:]) and (self._of_event or words.MEETING.search(earlier)))
+        is_named = _ends_with(words.MEETING_CODE, self.text[max(start - 60, 0) : start])
+        return is_named and (self._of_event or self._says(words.MEETING, start - _BEFORE, start))
 
     def _lead(self, names: list[int], start: int) -> str:
         """Return the words from the last of those names up to a code, if they introduce it."""
@@ -219,6 +243,6 @@ def _near(places: list[int], start: int) -> bool:
 def _is_own_kind(name: re.Match[str]) -> bool:
     text, (start, end) = name.string, name.span()
     return not (
-        words.OTHER_KIND_BEFORE.search(text[max(start - 20, 0) : start])
+        _ends_with(words.OTHER_KIND_BEFORE, text[max(start - 20, 0) : start])
         or words.OTHER_KIND_AFTER.match(text[end : end + 20])
     )

@@ -193,3 +193,22 @@ def test_the_quick_looks_skip_nothing_that_would_be_masked(subject, monkeypatch)
     for module, name in ((leaks, "_WORTH_A_LOOK"), (screening, "_FIVE_DIGITS"), (sign_in_words, "_ANY_STEM")):
         monkeypatch.setattr(module, name, re.compile(""))
     assert quickly == (safe_line.__wrapped__(subject), leaks.find_leaks(subject))
+
+
+@pytest.mark.parametrize(
+    "subject",
+    ["Issue {}: news", "Acme: {}", "Order {} shipped", "{} is your code", "2FA {}", "Card %{}", "Plans for {}", "{}"],
+)
+def test_a_subject_is_masked_the_same_whichever_numbers_came_before(subject):
+    for number in ("7777", "2027", "4821", "20270315", "48213976", "7777 7777 7777 7777", "4111 1111 1111 1111"):
+        line = subject.format(number)
+        assert screening.unopened_subject(line) == screening._as_unopened(line)
+
+
+def test_the_known_codes_are_looked_up_and_never_gone_through_for_each_text():
+    class Known(dict):
+        def __iter__(self):
+            raise AssertionError("A mail with many codes and many links would take quadratic time.")
+
+    (found,) = screening.find_sign_ins("Again, xkqzvb will do.", "", Known(xkqzvb="a one-time code"))
+    assert (found.start, found.end) == (7, 13)
