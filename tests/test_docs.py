@@ -9,7 +9,7 @@ from typer.main import get_command
 
 from foreshow import client, conformance
 from foreshow.adapters import kit
-from foreshow.adapters.aws import account, manual, params
+from foreshow.adapters.aws import account, params
 from foreshow.adapters.caldav.account import Settings as CalDavSettings
 from foreshow.adapters.google.account import Settings as GoogleSettings
 from foreshow.adapters.mail.imap.account import Settings
@@ -30,7 +30,7 @@ from foreshow.daemon.oversight.language_model import ModelSettings
 from foreshow.daemon.settings.listen import Reach
 from foreshow.ui.cli import app
 from foreshow.ui.mcp.catalogue import ABOUT_PLANS
-from tests.support import ROOT, reference
+from tests.support import ROOT, aws_operations, reference
 
 
 def undocumented(page, names):
@@ -112,7 +112,7 @@ def test_the_example_configs_for_money_offer_what_their_pages_list(configure, mo
 
 
 def test_the_table_of_aws_operations_is_up_to_date():
-    assert (ROOT / "docs" / "aws-operations.md").read_text() == manual.page()
+    assert (ROOT / "docs" / "aws-operations.md").read_text() == aws_operations.page()
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md"])

@@ -1,4 +1,4 @@
-"""Least-privilege IAM policies, from what the rules read and call."""
+"""Least-privilege IAM policies, from what the previewers read and call."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -36,19 +36,27 @@ def for_previews() -> dict[str, Any]:
 def for_executing(only: Sequence[str]) -> dict[str, Any]:
     """Return the IAM policy that approved calls need.
 
-    `only` holds services, or operations such as `s3:DeleteBucket`. Raises ValueError for one that has no rule.
+    `only` holds services, or operations such as `s3:DeleteBucket`. Raises ValueError for one that has no previewer.
     """
-    rules = [] if only else list(services.RULES.values())
+    previewers = [] if only else list(services.PREVIEWERS.values())
     for given in only:
         service, _, operation = given.partition(":")
         service = catalogue.service_named(service)
         name = f"{service}:{operation and catalogue.operation_named(service, operation)}"
-        chosen = [rule for rule in services.RULES.values() if name in (rule.name, rule.name.partition(":")[0] + ":")]
+        chosen = [
+            previewer
+            for previewer in services.PREVIEWERS.values()
+            if name in (previewer.name, previewer.name.partition(":")[0] + ":")
+        ]
         if not chosen:
-            raise ValueError(f"Foreshow has no rule for {given}. {choices(given, services.RULES)}")
-        rules += chosen
-    actions = {action for rule in rules for action in (catalogue.iam_action(*rule.name.split(":")), *rule.also)}
-    return _policy(_statement("ForeshowExecute", actions), *_for_keys({rule.name for rule in rules}))
+            raise ValueError(f"Foreshow cannot preview {given}. {choices(given, services.PREVIEWERS)}")
+        previewers += chosen
+    actions = {
+        action
+        for previewer in previewers
+        for action in (catalogue.iam_action(*previewer.name.split(":")), *previewer.also)
+    }
+    return _policy(_statement("ForeshowExecute", actions), *_for_keys({previewer.name for previewer in previewers}))
 
 
 def _for_keys(chosen: set[str]) -> Iterator[dict[str, Any]]:

@@ -3,14 +3,14 @@
 from contextlib import suppress
 
 from foreshow.adapters.aws.channel import catalogue
-from foreshow.adapters.aws.model.registry import RULES
+from foreshow.adapters.aws.model.registry import PREVIEWERS
 from foreshow.adapters.aws.model.resource import KINDS
 
 _CONTENTS = ("dynamodb.item", "logs.events", "sqs.message")
 
 
 def words(typed: str) -> list[str]:
-    found = ["aws.call", "aws.restore", *RULES, *KINDS, *_CONTENTS]
+    found = ["aws.call", "aws.restore", *PREVIEWERS, *KINDS, *_CONTENTS]
     with suppress(ValueError):
         service = catalogue.service_named(typed.partition(":")[0])
         found += [f"{service}:{name}" for name in catalogue.model(service).operation_names]

@@ -1,48 +1,38 @@
-"""A Google calendar. Each `on_` method answers the API method of that name."""
+"""Google Calendar's API. Each `on_` method answers the API method of that name."""
 
-import json
 import random
 import re
 import secrets
 import string
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from copy import deepcopy
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from email import policy
 from email.message import EmailMessage
 from email.utils import formatdate
-from itertools import count, islice, takewhile
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from foreshow.demo.google.discovery import ApiError, Json, Seen, Violation, page
-from foreshow.demo.google.recurrence import find_instance, instance, instance_id, moment, span, starts
+from foreshow.demo.google.event_checks import check_times, check_values, window_of
+from foreshow.demo.google.event_store import EventStore, guests_of, is_live, slot_of, time_text
+from foreshow.demo.google.recurrence import find_instance, instance_id, span
 from foreshow.demo.mail_servers import Delivery
 
-EARLIEST, LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 MAX_PAGE = 2500
-MAX_INSTANCES = 730  # of an endless series, when no timeMax bounds it
 READ_ONLY = {"kind", "etag", "created", "updated", "creator", "organizer", "htmlLink", "hangoutLink", "locked"}
 READ_ONLY |= {"id", "iCalUID", "recurringEventId", "originalStartTime", "attendeesOmitted", "privateCopy"}
 UNSUPPORTED = {"q", "syncToken", "updatedMin", "privateExtendedProperty", "sharedExtendedProperty", "maxAttendees"}
 ROLES = ("freeBusyReader", "reader", "writerWithoutPrivateAccess", "writer", "owner")
 TEXTS = ("summary", "location", "description")
 ANSWERS = {"accepted": "Accepted", "declined": "Declined", "tentative": "Tentatively Accepted"}
-# The discovery document gives these only in prose.
-CHOICES = {
-    "status": ("confirmed", "tentative", "cancelled"),
-    "transparency": ("opaque", "transparent"),
-    "visibility": ("default", "public", "private", "confidential"),
-    "responseStatus": ("needsAction", *ANSWERS),
-}
 
 
-class Calendar:
+class Calendar(EventStore):
     def __init__(self, address: str, timezone: str, lock: threading.RLock, send: Callable[[Delivery], object]) -> None:
-        self._address, self._zone, self._lock, self._send = address.lower(), ZoneInfo(timezone), lock, send
-        self._serial = count(3_500_000_000_000_000)
-        self.events: dict[str, Json] = {}
+        super().__init__(address, timezone, lock)
+        self._send = send
         self.busy: dict[str, list[tuple[datetime, datetime]]] = {}
         self.page_size = MAX_PAGE
         self.others: dict[str, tuple[Json, Calendar]] = {}  # the account's further calendars: list entry and events
@@ -55,26 +45,6 @@ class Calendar:
 
     def named_by(self, call: Seen) -> "Calendar":
         return self.others.get(call.params.get("calendarId", ""), ({}, self))[1]
-
-    def add(self, event: Json) -> str:
-        with self._lock:
-            key, master = event.get("id") or secrets.token_hex(13), self.events.get(event.get("recurringEventId", ""))
-            if "recurringEventId" in event and "id" not in event:
-                key = instance_id(event["recurringEventId"], event["originalStartTime"])
-            defaults = {"kind": "calendar#event", "id": key, "status": "confirmed", "sequence": 0, "created": _now()}
-            defaults |= {"eventType": "default", "iCalUID": master["iCalUID"] if master else f"{key}@google.com"}
-            organizer = event.get("organizer") or (master["organizer"] if master else {"email": self._address})
-            self._store(defaults | {"organizer": organizer, "creator": organizer} | event)
-            return key
-
-    def edit(self, id: str, **fields: Any) -> None:
-        """Set whole fields, or clear them with None. The only side effect is a new etag."""
-        with self._lock:
-            self._store({name: value for name, value in (self._find(id) | fields).items() if value is not None})
-
-    def instances(self, time_min: datetime, time_max: datetime) -> list[Json]:
-        with self._lock:
-            return [self._shown(event) for event in self._singles(time_min, time_max) if _live(event)]
 
     def serve(self, handler: Callable[[Seen], Json | None], call: Seen) -> Json | None:
         if call.params.get("calendarId", "primary").lower() not in ("primary", self._address):
@@ -96,9 +66,9 @@ class Calendar:
         return {"kind": "calendar#calendarList", "items": items, **more}
 
     def on_events_list(self, call: Seen) -> Json:
-        window, deleted = _window(call.params), call.params.get("showDeleted") == "true"
+        window, deleted = window_of(call.params), call.params.get("showDeleted") == "true"
         if call.params.get("singleEvents") == "true":
-            events = [event for event in self._singles(*window) if deleted or _live(event)]
+            events = [event for event in self._singles(*window) if deleted or is_live(event)]
         elif call.params.get("orderBy") == "startTime":
             raise Violation("orderBy=startTime needs singleEvents")
         else:
@@ -106,9 +76,9 @@ class Calendar:
             for event in self.events.values():
                 if not next(self._expand(event, *window), None):
                     continue
-                if deleted or _live(event):
+                if deleted or is_live(event):
                     events.append(event)
-                elif (master := self.events.get(event.get("recurringEventId", ""))) and _live(master):
+                elif (master := self.events.get(event.get("recurringEventId", ""))) and is_live(master):
                     promised = ("kind", "etag", "id", "status", "recurringEventId", "originalStartTime")
                     events.append({name: event[name] for name in promised})
         uid, types = call.params.get("iCalUID"), call.params.get("eventTypes")
@@ -124,11 +94,11 @@ class Calendar:
 
     def on_events_instances(self, call: Seen) -> Json:
         key, deleted = self._find(call.params["eventId"])["id"], call.params.get("showDeleted") == "true"
-        events = [e for e in self._singles(*_window(call.params)) if e.get("recurringEventId") == key]
+        events = [e for e in self._singles(*window_of(call.params)) if e.get("recurringEventId") == key]
         if original := call.params.get("originalStart"):
             wanted = instance_id(key, {"dateTime" if "T" in original else "date": original})
             events = [event for event in events if event["id"] == wanted]
-        return self._page([event for event in events if deleted or _live(event)], call)
+        return self._page([event for event in events if deleted or is_live(event)], call)
 
     def on_events_get(self, call: Seen) -> Json:
         return self._shown(self._find(call.params["eventId"]), call.params.get("timeZone"))
@@ -139,41 +109,41 @@ class Calendar:
             raise ApiError(400, "invalid", "An id is 5 to 1024 of the characters a-v and 0-9.")
         if event.get("id") in self.events:
             raise ApiError(409, "duplicate", "An event has, or had, this id.")
-        _check_values(event)
-        self._check_times(event)
+        check_values(event)
+        check_times(event, self._zone)
         event = self.events[self.add(event)]
-        self._notify(call, "Invitation", event, _guests(event))
+        self._notify(call, "Invitation", event, guests_of(event))
         return self._shown(event)
 
     def on_events_import(self, call: Seen) -> Json:
         if "iCalUID" not in call.body:
             raise ApiError(400, "required", "An event to import needs its iCalUID.")
         event = _writable(call) | {name: call.body[name] for name in ("iCalUID", "organizer") if name in call.body}
-        _check_values(event)
-        self._check_times(event)
+        check_values(event)
+        check_times(event, self._zone)
         held = [key for key, each in self.events.items() if each["iCalUID"] == event["iCalUID"]]
         return self._shown(self.events[self.add(event | {"id": held[0]} if held else event)])
 
     def on_events_patch(self, call: Seen) -> Json:
         old, changes = self._current(call), _writable(call)
         if call.body.get("attendeesOmitted") and "attendees" in changes:  # then only one's own response counts
-            own = _guests(changes).get(self._address, {})
-            changes["attendees"] = [g | own if to == self._address else g for to, g in _guests(old).items()]
+            own = guests_of(changes).get(self._address, {})
+            changes["attendees"] = [g | own if to == self._address else g for to, g in guests_of(old).items()]
         new = _merged(old, changes)
-        _check_values(new)
+        check_values(new)
         if any(old.get(name) != new.get(name) for name in ("start", "end", "recurrence")):
-            self._check_times(new)
+            check_times(new, self._zone)
         if not self._organizes(old):
             return self._answer(call, old, new)
         moved, ruled = span(old, self._zone) != span(new, self._zone), old.get("recurrence") != new.get("recurrence")
         texts = [name for name in TEXTS if old.get(name, "") != new.get(name, "")]
         new["sequence"] = max(new.get("sequence", 0), old.get("sequence", 0) + (moved or ruled))
-        before, after = (_guests(event) if _live(event) else {} for event in (old, new))
+        before, after = (guests_of(event) if is_live(event) else {} for event in (old, new))
         for exception in self._exceptions(old):
-            if moved or not find_instance(new, _slot(exception), self._zone):
+            if moved or not find_instance(new, slot_of(exception), self._zone):
                 del self.events[exception["id"]]
-            elif not _live(new) and _live(exception):
-                before = before | _guests(exception)
+            elif not is_live(new) and is_live(exception):
+                before = before | guests_of(exception)
                 self.edit(exception["id"], status="cancelled")
             elif passed := {name: new.get(name) for name in texts if exception.get(name) == old.get(name)}:
                 self.edit(exception["id"], **passed)
@@ -185,12 +155,12 @@ class Calendar:
         return self._shown(new)
 
     def on_events_delete(self, call: Seen) -> None:
-        if not _live(self._find(call.params["eventId"])):
+        if not is_live(self._find(call.params["eventId"])):
             raise ApiError(410, "deleted", "The event is cancelled already.")
         event = self._current(call)
         guests: Json = {}
-        for entry in filter(_live, [event, *self._exceptions(event)]):
-            guests |= _guests(entry)
+        for entry in filter(is_live, [event, *self._exceptions(event)]):
+            guests |= guests_of(entry)
             self.edit(entry["id"], status="cancelled")
         if self._organizes(event):
             self._notify(call, "Canceled event", event, guests)
@@ -198,7 +168,7 @@ class Calendar:
             self._notify(call, "Declined", event, [event["organizer"]["email"]])
 
     def on_freebusy_query(self, call: Seen) -> Json:
-        (low, high), items = _window(call.body), call.body.get("items", [])
+        (low, high), items = window_of(call.body), call.body.get("items", [])
         if len(items) > 50:
             raise Violation("body.items takes at most 50 calendars")
         if high - low > timedelta(days=90):
@@ -207,7 +177,7 @@ class Calendar:
             span(event, self._zone)
             for event in self.instances(low, high)
             if event.get("transparency") != "transparent"
-            and _guests(event).get(self._address, {}).get("responseStatus") != "declined"
+            and guests_of(event).get(self._address, {}).get("responseStatus") != "declined"
         ]
         known = {who.lower(): spans for who, spans in self.busy.items()} | {"primary": own, self._address: own}
         zone, calendars = ZoneInfo(call.body.get("timeZone", "UTC")), {}
@@ -218,38 +188,26 @@ class Calendar:
                     busy[-1][1] = max(busy[-1][1], end)
                 elif start < end:
                     busy.append([start, end])
-            calendars[who] = {"busy": [{"start": _text(start, zone), "end": _text(end, zone)} for start, end in busy]}
+            calendars[who] = {
+                "busy": [{"start": time_text(start, zone), "end": time_text(end, zone)} for start, end in busy]
+            }
             if who.lower() not in known:
                 calendars[who]["errors"] = [{"domain": "global", "reason": "notFound"}]
-        window = {"timeMin": _text(low, zone), "timeMax": _text(high, zone)}
+        window = {"timeMin": time_text(low, zone), "timeMax": time_text(high, zone)}
         return {"kind": "calendar#freeBusy", "calendars": calendars, **window}
 
     def _answer(self, call: Seen, old: Json, new: Json) -> Json:
         def shared(event: Json) -> Json:
-            guests = _guests(self._shown(event))
+            guests = guests_of(self._shown(event))
             return self._shown(event) | {"attendees": {to: to == self._address or g for to, g in guests.items()}}
 
         if shared(old) != shared(new):
             raise ApiError(403, "forbiddenForNonOrganizer", "A guest may change only their own response.")
         new = self._store(new)
-        before, after = (_guests(event).get(self._address, {}).get("responseStatus") for event in (old, new))
+        before, after = (guests_of(event).get(self._address, {}).get("responseStatus") for event in (old, new))
         if after != before and after in ANSWERS:
             self._notify(call, ANSWERS[after], new, [new["organizer"]["email"]])
         return self._shown(new)
-
-    def _store(self, event: Json) -> Json:
-        # Unlike deepcopy, this separates an object that the caller used twice, say as organizer and as guest.
-        event = dict(json.loads(json.dumps(event)), etag=f'"{next(self._serial)}"', updated=_now())
-        for guest in event.get("attendees", []):
-            guest.setdefault("responseStatus", "needsAction")
-        self.events[event["id"]] = event
-        return event
-
-    def _find(self, key: str) -> Json:
-        master = self.events.get(key.rpartition("_")[0], {})
-        if event := self.events.get(key) or find_instance(master, key, self._zone):
-            return event
-        raise ApiError(404, "notFound", "There is no such event.")
 
     def _current(self, call: Seen) -> Json:
         event = self._find(call.params["eventId"])
@@ -260,30 +218,6 @@ class Calendar:
     def _organizes(self, event: Json) -> bool:
         return bool(event["organizer"].get("email", "").lower() == self._address)
 
-    def _exceptions(self, master: Json) -> list[Json]:
-        return [event for event in self.events.values() if event.get("recurringEventId") == master["id"]]
-
-    def _expand(self, event: Json, low: datetime, high: datetime) -> Iterator[Json]:
-        candidates: Iterable[Json] = [event]
-        if event.get("recurrence"):
-            first, end = span(event, self._zone)
-            reach = end - first + timedelta(days=1)  # whole days differ in length
-            near = (s for s in takewhile(lambda s: s < high, starts(event, self._zone)) if s + reach > low)
-            candidates = (
-                instance(event, s, self._zone) for s in islice(near, MAX_INSTANCES if high == LATEST else None)
-            )
-        return (e for e in candidates if (times := span(e, self._zone))[0] < high and times[1] > low)
-
-    def _singles(self, low: datetime, high: datetime) -> list[Json]:
-        taken = {_slot(event) for event in self.events.values() if "recurringEventId" in event}
-        singles = [
-            single
-            for event in self.events.values()
-            for single in self._expand(event, low, high)
-            if single is event or single["id"] not in taken
-        ]
-        return sorted(singles, key=lambda event: span(event, self._zone))
-
     def _page(self, events: list[Json], call: Seen) -> Json:
         size = min(int(call.params.get("maxResults", 250)), self.page_size)
         # Google may answer with an empty page that is not the last.
@@ -293,41 +227,6 @@ class Calendar:
         about = {"kind": "calendar#events", "accessRole": "owner", "summary": self._address, "timeZone": self._zone.key}
         return {"items": [self._shown(event, call.params.get("timeZone")) for event in items], **about, **more}
 
-    def _shown(self, event: Json, zone: str | None = None) -> Json:
-        event = deepcopy({name: value for name, value in event.items() if value != []})
-        for name in ("start", "end", "originalStartTime"):
-            if "dateTime" in event.get(name, {}):
-                event[name]["dateTime"] = _text(moment(event[name], self._zone), ZoneInfo(zone or self._zone.key))
-        organizer = event.get("organizer", {})
-        for person in (organizer, event.get("creator", {}), *event.get("attendees", [])):
-            person.pop("self", None)
-            if person.get("email", "").lower() == self._address:
-                person["self"] = True
-        for address, guest in _guests(event).items():
-            guest.pop("organizer", None)
-            if address == organizer.get("email", "").lower():
-                guest["organizer"] = True
-        return event
-
-    def _check_times(self, event: Json) -> None:
-        times = [event.get("start", {}), event.get("end", {})]
-        if [sorted(time.keys() - {"timeZone"}) for time in times] not in ([["date"]] * 2, [["dateTime"]] * 2):
-            raise ApiError(400, "invalid", "Start and end both take a date, or both a dateTime.")
-        if event.get("recurrence") and any("dateTime" in time and "timeZone" not in time for time in times):
-            raise ApiError(400, "required", "A recurring event needs a time zone for its start and its end.")
-        if event.get("recurrence") and "recurringEventId" in event:
-            raise ApiError(400, "invalid", "An instance cannot recur.")
-        try:
-            for time in times:
-                ZoneInfo(time.get("timeZone", "UTC"))
-            start, end = span(event, self._zone)
-            if event.get("recurrence"):
-                starts(event, self._zone)
-        except (KeyError, ValueError, TypeError, OSError) as error:
-            raise ApiError(400, "invalid", f"A time, time zone or recurrence rule is not valid: {error}") from None
-        if end <= start:
-            raise ApiError(400, "timeRangeEmpty", "The event must end after it starts.")
-
     def _notify(self, call: Seen, kind: str, event: Json, recipients: Iterable[str]) -> None:
         mode, domain = call.params["sendUpdates"], "@" + self._address.partition("@")[2]
         for recipient in recipients:
@@ -336,7 +235,7 @@ class Calendar:
             mail = EmailMessage(policy.SMTPUTF8)
             mail["From"], mail["To"], mail["Date"] = self._address, recipient, formatdate()
             mail["Subject"] = f"{kind}: {' '.join(event.get('summary', '(No title)').split())}"
-            mail.set_content(f"When: {_text(span(event, self._zone)[0], self._zone)}\n")
+            mail.set_content(f"When: {time_text(span(event, self._zone)[0], self._zone)}\n")
             self._send(Delivery(self._address, [recipient], mail.as_bytes()))
 
 
@@ -368,42 +267,3 @@ def _merged(old: Any, change: Any) -> Any:
         return change
     kept = {name: deepcopy(value) for name, value in (old or {}).items() if name not in change}
     return kept | {name: _merged((old or {}).get(name), value) for name, value in change.items() if value is not None}
-
-
-def _check_values(event: Json) -> None:
-    for part in (event, *event.get("attendees", [])):
-        for name in part.keys() & CHOICES:
-            if part[name] not in CHOICES[name]:
-                raise Violation(f"{name} must be one of {CHOICES[name]}, not {part[name]!r}")
-        if part is not event and not re.fullmatch(r"[^\s@]+@[^\s@]+", part.get("email", "")):
-            raise ApiError(400, "invalid", "Every attendee needs a valid address.")
-
-
-def _window(given: Json) -> tuple[datetime, datetime]:
-    low = datetime.fromisoformat(given["timeMin"]) if "timeMin" in given else EARLIEST
-    high = datetime.fromisoformat(given["timeMax"]) if "timeMax" in given else LATEST
-    if not (low.tzinfo and high.tzinfo):
-        raise Violation("timeMin and timeMax need an offset")
-    if high <= low:
-        raise ApiError(400, "timeRangeEmpty", "timeMax must be after timeMin.")
-    return low, high
-
-
-def _guests(event: Json) -> dict[str, Json]:
-    return {guest.get("email", "").lower(): guest for guest in event.get("attendees") or []}
-
-
-def _slot(exception: Json) -> str:
-    return instance_id(exception["recurringEventId"], exception["originalStartTime"])
-
-
-def _live(event: Json) -> bool:
-    return event.get("status") != "cancelled"
-
-
-def _text(time: datetime, zone: ZoneInfo) -> str:
-    return time.astimezone(zone).isoformat(timespec="seconds").replace("+00:00", "Z")
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -57,7 +57,7 @@ class Snapshot:
 class Calling(Action[Call, Snapshot]):
     """The `aws.call` action.
 
-    A rule finds out what it needs to read as it runs. So it runs once in `observe`, which caches its reads, and again
+    A previewer finds out what to read as it runs. So it runs once in `observe`, which caches its reads, and again
     in `rehearse`, on that cache alone.
     """
 
@@ -90,7 +90,7 @@ class Calling(Action[Call, Snapshot]):
         if not (snapshot.seen and snapshot.seen.modelled):
             return snapshot
         parents_first(snapshot.seen)
-        topics = {*snapshot.services, params.service} & {name.partition(":")[0] for name in services.RULES}
+        topics = {*snapshot.services, params.service} & {name.partition(":")[0] for name in services.PREVIEWERS}
         return replace(
             snapshot,
             is_advised=True,
@@ -148,7 +148,7 @@ class Calling(Action[Call, Snapshot]):
             now = time.monotonic()
             what = f"{request.operation} {fields['region']} {fields['params']['QueueUrl'].rpartition('/')[2]}"
             self._sent = {key: then for key, then in self._sent.copy().items() if now - then < 60} | {what: now}
-        return reply_of(answer, services.RULES.get(request.operation))
+        return reply_of(answer, services.PREVIEWERS.get(request.operation))
 
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
         world = self._first(wire).world
@@ -191,7 +191,7 @@ class Calling(Action[Call, Snapshot]):
         settings = self._settings
         if name in settings.allow_unmodelled or (name in stage.allowed and settings.approvers_may_allow):
             return
-        problem = f"Foreshow cannot preview {name}{' with these parameters' if name in services.RULES else ''}."
+        problem = f"Foreshow cannot preview {name}{' with these parameters' if name in services.PREVIEWERS else ''}."
         if not settings.approvers_may_allow:
             raise Blocked("not_allowed", f"{problem} Only an operator can allow it, with `allow_unmodelled`.", name)
         remedy = (

@@ -1,4 +1,4 @@
-"""Masked values that come back in a call. A rule may put the real value in a mask's place; any other is refused."""
+"""Masked values that come back in a call. A previewer may put the real value in a mask's place. Others are refused."""
 
 import base64
 import json

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from foreshow.adapters.aws.model.fields import Fields
-from foreshow.adapters.aws.model.registry import Rule
+from foreshow.adapters.aws.model.registry import Previewer
 from foreshow.adapters.kit import Reply, brief
 
 _SAFE_TO_REPEAT = frozenset("Key VersionId Id TargetId ResourceId Code ErrorCode Error arn reason errorCode".split())
 
 
-def reply_of(answer: Fields, rule: Rule | None) -> Reply:
-    mints = rule.mints if rule else ()
+def reply_of(answer: Fields, previewer: Previewer | None) -> Reply:
+    mints = previewer.mints if previewer else ()
     return Reply(
         text=f"HTTP {answer['ResponseMetadata']['HTTPStatusCode']}",
         request_id=answer["ResponseMetadata"].get("RequestId"),

@@ -1,1 +1,1 @@
-"""What the services' rules are written in: resources, changes and steps."""
+"""What the services' previewers are written in: resources, changes and steps."""

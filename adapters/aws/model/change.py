@@ -27,8 +27,8 @@ class Change:
     evidence: Literal["reading", "reply"] = "reading"
     breaks: Literal["nothing", "maybe", "surely"] = "nothing"
     priced: bool = True
-    hits: list[tuple[Thing, str, Harm]] = field(default_factory=list)  # dependents that the rule found itself
-    harmless: set[str] = field(default_factory=set)  # settings whose change the rule itself found to harm nothing
+    hits: list[tuple[Thing, str, Harm]] = field(default_factory=list)  # dependents that the previewer found itself
+    harmless: set[str] = field(default_factory=set)  # settings whose change the previewer itself found to harm nothing
     # What is billed besides the resource's own price, in dollars a month. None if it is unpriced.
     surcharges: dict[str, Decimal | None] = field(default_factory=dict)
 
@@ -132,7 +132,7 @@ class Change:
 
 def facts_of(thing: Thing) -> Fields:
     facts = given({"region": thing.region, "arn": thing.arn, "tags": thing["Tags"]}, "region arn tags")
-    if thing.kind.label == "s3.object":  # a rule that has read the bucket puts its facts here
+    if thing.kind.label == "s3.object":  # a previewer that has read the bucket puts its facts here
         facts["within"] = {"type": "s3.bucket", "name": thing.id.partition("/")[0], "tags_unread": True}
     if held := thing.info.get("CodeSha256") or thing.info.get("VersionIdsToStages"):
         facts["revision"] = held if isinstance(held, str) else " ".join(sorted(held))

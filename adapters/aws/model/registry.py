@@ -1,4 +1,4 @@
-"""Where the modules of `services` register their rules, their reads and the links between resources."""
+"""Where the modules of `services` register their previewers, their reads and the links between resources."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -16,7 +16,9 @@ Finder = Callable[[World, Thing], Iterable[Thing]]
 
 
 @dataclass(frozen=True)
-class Rule:
+class Previewer:
+    """The hand-written function that works out what one operation would do."""
+
     name: str
     apply: Apply  # its docstring is its row in the docs
     plain: tuple[str, ...]  # parameters that have no consequence beyond what the request shows
@@ -47,7 +49,7 @@ class Link:
         return world.regions() if self.is_global(target) else [target.region]
 
 
-RULES: dict[str, Rule] = {}
+PREVIEWERS: dict[str, Previewer] = {}
 LINKS: dict[str, list[Link]] = {}
 
 
@@ -57,13 +59,15 @@ class Service:
         self._name = name
         READS.update(f"{name}:{read}" for read in reads.split())
 
-    def rule(
+    def previews(
         self, operations: str, plain: str = "", mints: str | Callable[[Fields], dict[str, str]] = "", also: str = ""
     ) -> Callable[[Apply], Apply]:
+        """Register the decorated function as the previewer of these operations."""
+
         def register(apply: Apply) -> Apply:
             for name in (f"{self._name}:{operation}" for operation in operations.split()):
                 minted = tuple(mints.split()) if isinstance(mints, str) else mints
-                RULES[name] = Rule(name, apply, tuple(plain.split()), minted, tuple(also.split()))
+                PREVIEWERS[name] = Previewer(name, apply, tuple(plain.split()), minted, tuple(also.split()))
             return apply
 
         return register

@@ -5,23 +5,16 @@ A read has three results: there, absent, and unknown. The last is recorded as a 
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal
 
-from foreshow.adapters.aws.channel import AwsError, catalogue
+from foreshow.adapters.aws.channel import AwsError
 from foreshow.adapters.aws.model.fields import ApiCall, Fields, unborn
-from foreshow.adapters.aws.model.source import READS, Source
-
-A = TypeVar("A")
-B = TypeVar("B")
-
-ABSENT = re.compile(r"NotFound|NoSuch|NonExistent|DoesNotExist|Id\.Malformed|ID\.Malformed|Invalid\w+\.Unavailable")
-# CloudFormation and ECS have no code of their own for it.
-_ABSENT_IN_WORDS = re.compile(r"ValidationError: Stack .* does not exist|ClientException: Unable to describe task def")
+from foreshow.adapters.aws.model.reader import Reader
 
 Part = Callable[["World", "Thing"], Any]
 
@@ -170,28 +163,16 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class World:
+class World(Reader):
     """An account as read once for a plan, with the changes of its earlier steps laid over it."""
 
-    source: Source
-    region: str
     changes: dict[str, dict[tuple[str, str], Thing | None]] = field(default_factory=dict)
-    gaps: dict[str, str] = field(default_factory=dict)  # what is not known, and why
 
     def fork(self, region: str) -> "World":
         return World(self.source, region, {label: dict(things) for label, things in self.changes.items()})
 
     def within(self, region: str) -> "World":
         return self if region in ("", self.region) else replace(self, region=region)
-
-    def regions(self) -> list[str]:
-        """Return the regions in which to look for the users of a global resource, beginning with this one."""
-        others = self.source.other_regions
-        return list(dict.fromkeys((self.region, *(self._enabled_regions() if others is None else others))))
-
-    def arn(self, service: str, resource: str) -> str:
-        region = "" if service == "iam" else self.region
-        return f"arn:{catalogue.regions()[self.region]}:{service}:{region}:{self.source.account}:{resource}"
 
     def put(self, key: tuple[str, str, str], thing: Thing | None) -> None:
         """Record a resource's new state, or None if it is deleted.
@@ -265,94 +246,6 @@ class World:
         found = own.find(kind, keep, **narrowing)
         self.gaps.update(own.gaps)
         return found, None if own.gaps else len(found)
-
-    def each(self, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
-        return self.source.each(read, items)
-
-    def details(self, what: str, read: Callable[[A], B], items: Iterable[A]) -> list[B]:
-        """Read each item concurrently. One that cannot be read is left out, and recorded as a gap."""
-
-        def one(item: A) -> list[B]:
-            try:
-                return [read(item)]
-            except AwsError as error:
-                self.gaps[what] = str(error)
-                return []
-
-        return [result for results in self.each(one, items) for result in results]
-
-    def capped(self, what: str, items: Iterable[A]) -> list[A]:
-        """Return the first items, up to the account's `scan_limit`. If there are more, record a gap."""
-        kept: list[A] = []
-        for item in items:
-            if len(kept) == self.source.limit:
-                self.gaps[what] = f"Only the first {len(kept):,} were looked at. `scan_limit` sets how many."
-                break
-            kept.append(item)
-        return kept
-
-    def call(self, name: str, /, **params: Any) -> Fields:
-        """Make one read, which is cached. The result is empty if AWS says that there is no such thing."""
-        key = (name, self._home(name), json.dumps(params, sort_keys=True))
-        return self.source.once(key, lambda: self._fetch(name, params))
-
-    def listed(self, name: str, key: str, /, **params: Any) -> list[Any]:
-        def items() -> Iterator[Any]:
-            for page in self.pages(name, params, remember=True):
-                yield from page.get(key) or ()
-
-        return self.capped(f"all that {name} lists", items())
-
-    def scan(self, what: str, name: str, key: str, /, **params: Any) -> list[Any]:
-        """List items like `listed`, but record a failure as a gap."""
-        try:
-            return self.listed(name, key, **params)
-        except AwsError as error:
-            self.gaps[what] = str(error)
-            return []
-
-    def pages(self, name: str, params: Fields, remember: bool = False) -> Iterator[Fields]:
-        service, operation = name.split(":")
-        seen: list[Fields] = []
-        cursor: Fields | None = {}
-        while cursor is not None:
-            if cursor in seen:
-                raise AwsError(name, "BadAnswer", "its pages go round in a circle")
-            seen.append(cursor)
-            page = self.call(name, **params | cursor) if remember else self._fetch(name, params | cursor)
-            yield page
-            cursor = catalogue.next_page(service, operation, page)
-
-    def _enabled_regions(self) -> list[str]:
-        try:
-            listed = self.call("ec2:DescribeRegions").get("Regions", ())
-        except AwsError as error:
-            self.gaps["users in other regions"] = str(error)
-            return []
-        if not listed:
-            self.gaps["users in other regions"] = "ec2:DescribeRegions listed none."
-        names = {each["RegionName"] for each in listed if each.get("OptInStatus") != "not-opted-in"}
-        known = {name for name in names if catalogue.regions().get(name) == catalogue.regions()[self.region]}
-        if strange := sorted(names - catalogue.regions().keys()):
-            self.gaps[f"users in {', '.join(strange)}"] = "botocore does not know those regions. Upgrade it."
-        return sorted(known)
-
-    def _home(self, name: str) -> str:
-        return "" if name.startswith(("iam:", "route53:")) else self.region
-
-    def _fetch(self, name: str, params: Fields) -> Fields:
-        assert name in READS, f"{name} is not among its service's `reads`"
-        if unborn(repr(params)):
-            return {}
-        service, operation = name.split(":")
-        try:
-            return self.source.read(service, operation, self.region, params)
-        except AwsError as error:
-            if error.is_transient:
-                self.source.setbacks.append(error)
-            elif ABSENT.search(error.code) or _ABSENT_IN_WORDS.search(f"{error.code}: {error.message}"):
-                return {}
-            raise
 
     def _bare(self, kind: type[Kind], name: str) -> Thing | None:
         changed, region = self.changed(kind), "" if kind.everywhere else self.region

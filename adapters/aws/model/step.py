@@ -1,4 +1,4 @@
-"""What a rule works with: one call's parameters and the world, and the means to say what the call would do."""
+"""What a previewer works with: one call's parameters and the world, and the means to say what the call would do."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -52,7 +52,7 @@ class Step:
         self.unseen = set(params)
         self._name, self._params, self._ids = name, params, ids
 
-    # The call's parameters. One that no rule looks at becomes an `unknown` effect.
+    # The call's parameters. One that no previewer looks at becomes an `unknown` effect.
 
     def __getitem__(self, name: str) -> Any:
         self.unseen.discard(name)
@@ -249,7 +249,7 @@ class Step:
         self.changes.append(Change(thing, thing, [effect.model_copy(update={"facts": _IDLE})], {}, "reply"))
 
     def minted(self, path: str) -> str:
-        """Return a placeholder for a value of the reply that AWS chooses. Its path must be among the rule's `mints`."""
+        """Return a placeholder for a value of the reply that AWS chooses. The previewer's `mints` must list it."""
         return self.give(path, self._ids.mint(path.replace(".", "_")))
 
     def give(self, path: str, value: str) -> str:

@@ -1,4 +1,4 @@
-"""One call's consequences: its rule, then what breaks, what it costs, and what could not be found out."""
+"""One call's consequences: its previewer, then what breaks, what it costs, and what could not be found out."""
 
 from dataclasses import dataclass
 
@@ -38,16 +38,16 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
     world = earlier.fork(call.region or earlier.region)
     before = World(earlier.source, world.region, earlier.changes)
     step = Step(call.name, call.params, world, caller, ids, call.expects if isinstance(call, Restoration) else {})
-    rule = services.RULES.get(call.name)
+    previewer = services.PREVIEWERS.get(call.name)
     try:
-        if rule:
-            rule.apply(step)
+        if previewer:
+            previewer.apply(step)
     except Blocked as refusal:
         if world.gaps or refusal.code == "unreadable":
             world.source.require_steady()
         raise
-    if not rule or not step.changes:
-        unknown = _unknown(f"what {call.name} does", "Foreshow has no rule for this call.", _ANYTHING)
+    if not previewer or not step.changes:
+        unknown = _unknown(f"what {call.name} does", "Foreshow cannot preview this call.", _ANYTHING)
         return Preview(step, before, [unknown])
     busy = {change.thing.key for change in step.changes if not change.is_idle}
     step.changes = [change for change in step.changes if not (change.is_idle and change.thing.key in busy)]
@@ -67,8 +67,8 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
         for about, why in sorted((before.gaps | walk.gaps | step.blind_spots).items())
         if about not in world.gaps
     ]
-    if unseen := sorted(step.unseen - {*rule.plain, *tokens(call), "ExpectedBucketOwner"}):
-        because = "They are sent as given, but no rule looks at them."
+    if unseen := sorted(step.unseen - {*previewer.plain, *tokens(call), "ExpectedBucketOwner"}):
+        because = "They are sent as given, but the preview does not look at them."
         unknowns.append(_unknown(f"what these parameters do: {', '.join(unseen)}", because, _ANYTHING[1:]))
     hidden = (each.about for each in unknowns if each.about not in walk.gaps and each.about not in step.blind_spots)
     record = scope.examined(step.changes, walk.searches, [*hidden, *walk.unsearched, *step.unsearched])

@@ -1,4 +1,4 @@
-"""The parameters of an update that its rule does not read. They are changes too, and the way back must cover them."""
+"""An update's parameters that its previewer does not read. They are changes too, which the way back must cover."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -16,7 +16,7 @@ _UNLISTED = ("whatever else uses it",)
 # For each type, the users that no link finds. It is empty only where AWS itself tracks every use.
 UNSEEN_USERS: dict[str, tuple[str, ...]] = {
     "autoscaling.group": ("ECS capacity providers", "CodeDeploy groups", _CLIENTS),
-    "cloudformation.resource": ("users of resources that Foreshow has no rules for",),
+    "cloudformation.resource": ("users of resources that Foreshow cannot preview",),
     "cloudformation.stack": ("scripts that read the stack's outputs",),
     "dynamodb.backup": (),
     "dynamodb.table": ("AppSync APIs", "Step Functions", _CODE, _ELSEWHERE),

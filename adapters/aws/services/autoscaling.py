@@ -8,7 +8,8 @@ from foreshow.adapters.aws.model.registry import Service, link
 from foreshow.adapters.aws.model.resource import Kind, Thing, World, given, present
 from foreshow.adapters.aws.model.step import Step, changed
 from foreshow.adapters.aws.services.ec2.instances import launch_template, terminate
-from foreshow.adapters.aws.services.ec2.kinds import Instance, Subnet
+from foreshow.adapters.aws.services.ec2.kinds.instances import Instance
+from foreshow.adapters.aws.services.ec2.kinds.network import Subnet
 from foreshow.adapters.aws.services.elbv2.kinds import TargetGroup
 from foreshow.adapters.kit import counted, listing
 
@@ -122,7 +123,7 @@ link(Fleet, "is served through", "elbv2.target_group", by="TargetGroupARNs", har
 link(TargetGroup, "is filled by", "autoscaling.group", find=_target_groups)
 
 
-@scaling.rule("DeleteAutoScalingGroup")
+@scaling.previews("DeleteAutoScalingGroup")
 def delete_group(step: Step) -> None:
     """Refused while it has instances or is protected. With ForceDelete it terminates them and its warm pool, and their
     volumes go too."""
@@ -146,8 +147,8 @@ def delete_group(step: Step) -> None:
     )
 
 
-@scaling.rule("SetDesiredCapacity", plain="HonorCooldown")
-@scaling.rule("UpdateAutoScalingGroup", plain="DefaultCooldown HealthCheckGracePeriod", also=_TO_LAUNCH)
+@scaling.previews("SetDesiredCapacity", plain="HonorCooldown")
+@scaling.previews("UpdateAutoScalingGroup", plain="DefaultCooldown HealthCheckGracePeriod", also=_TO_LAUNCH)
 def resize(step: Step) -> None:
     """Shows the cost, and how many instances are terminated. The size has to stay between its limits."""
     thing = step.need(Fleet, step["AutoScalingGroupName"])
@@ -182,7 +183,7 @@ def resize(step: Step) -> None:
     step.twin_errs = True  # its groups are empty, and it would launch each instance
 
 
-@scaling.rule("TerminateInstanceInAutoScalingGroup")
+@scaling.previews("TerminateInstanceInAutoScalingGroup")
 def terminate_member(step: Step) -> None:
     """Ignores termination protection. The group replaces the instance, unless its size is lowered too. That
     can leave its zones uneven, and so cost another instance."""
@@ -212,7 +213,7 @@ def _is_unbalanced(group: Thing, without: str) -> bool:
     return max(counts, default=0) - min(counts, default=0) > 1
 
 
-@scaling.rule(
+@scaling.previews(
     "CreateAutoScalingGroup",
     plain=f"LaunchConfigurationName AvailabilityZones {_UPKEEP}",
     also=_TO_LAUNCH,

@@ -1,4 +1,4 @@
-"""Deleting a stack, worked out from its template and the rules for each of its resources."""
+"""Deleting a stack, worked out from its template and the previewers for each of its resources."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, runtime_checkable
@@ -11,9 +11,13 @@ from foreshow.adapters.aws.model.fields import Fields, tags_of
 from foreshow.adapters.aws.model.registry import Service, link, users
 from foreshow.adapters.aws.model.resource import KINDS, Kind, Thing, World
 from foreshow.adapters.aws.model.step import Step
-from foreshow.adapters.aws.services.ec2 import kinds as ec2
 from foreshow.adapters.aws.services.ec2.groups import groups_in
 from foreshow.adapters.aws.services.ec2.instances import terminate
+from foreshow.adapters.aws.services.ec2.kinds.base import where
+from foreshow.adapters.aws.services.ec2.kinds.groups import Group
+from foreshow.adapters.aws.services.ec2.kinds.instances import Instance
+from foreshow.adapters.aws.services.ec2.kinds.network import Interface, Subnet, Vpc
+from foreshow.adapters.aws.services.ec2.kinds.storage import Volume
 from foreshow.adapters.aws.services.ec2.storage import discard
 from foreshow.adapters.aws.services.rds import kinds as rds
 from foreshow.adapters.aws.services.rds.deletion import remove
@@ -102,14 +106,14 @@ class Stack(Kind):
 
 
 class Member(Kind):
-    """A resource of a type that has no rules here."""
+    """A resource of a type that has no previewers here."""
 
     label, noun, billed = "cloudformation.resource", "resource", "by time"
 
 
 @runtime_checkable
 class _Destroys(Protocol):
-    """A `Kind` whose deletion has rules of its own, which hold whether it goes by its own call or with its stack."""
+    """A `Kind` whose deletion has checks of its own, which hold whether it goes by its own call or with its stack."""
 
     def destroy(self, step: Step, thing: Thing) -> None: ...
 
@@ -117,25 +121,25 @@ class _Destroys(Protocol):
 def _destroy_unused(step: Step, thing: Thing) -> None:
     """Delete a resource, or refuse if something uses it.
 
-    Network interfaces do not count, since most belong to a member of the stack that has no rules here.
+    Network interfaces do not count, since most belong to a member of the stack that has no previewers here.
     """
     world = step.world
-    using = [each for each in users(world, thing) if each.kind is not ec2.Interface]
-    if thing.kind is ec2.Vpc:
-        using += world.find(ec2.Subnet, lambda each: each["VpcId"] == thing.id, **ec2.where(vpc_id=thing.id))
+    using = [each for each in users(world, thing) if each.kind is not Interface]
+    if thing.kind is Vpc:
+        using += world.find(Subnet, lambda each: each["VpcId"] == thing.id, **where(vpc_id=thing.id))
         using += [each for each in groups_in(world, thing.id) if each.name != "default"]
     step.refuse_while(thing, "is used by", using, "Remove those first.")
     step.delete(thing)
 
 
 _DESTROYED_BY: dict[type[Kind], Callable[[Step, Thing], object]] = {
-    ec2.Instance: lambda step, thing: terminate(step, step.need(ec2.Instance, thing.id, "DisableApiTermination")),
-    ec2.Volume: discard,
-    **dict.fromkeys((ec2.Group, ec2.Subnet, ec2.Vpc, rds.SubnetGroup), _destroy_unused),
+    Instance: lambda step, thing: terminate(step, step.need(Instance, thing.id, "DisableApiTermination")),
+    Volume: discard,
+    **dict.fromkeys((Group, Subnet, Vpc, rds.SubnetGroup), _destroy_unused),
     rds.Database: lambda step, thing: remove(step, thing, final=None, keep_automated=False),
     rds.Cluster: lambda step, thing: remove(step, thing, final=None, keep_automated=False),
 }
-_LAST = [kind.in_stack for kind in (ec2.Volume, Zone, rds.Cluster, rds.SubnetGroup, ec2.Group, ec2.Subnet, ec2.Vpc)]
+_LAST = [kind.in_stack for kind in (Volume, Zone, rds.Cluster, rds.SubnetGroup, Group, Subnet, Vpc)]
 
 
 def _order(member: Fields) -> tuple[int, str]:
@@ -150,7 +154,7 @@ def _remove(step: Step, member: Fields, policy: str) -> None:
         change = step.delete(Thing(Member, name, step.world.region, {"Type": kind_name}), f" ({kind_name})")
         change.evidence, change.priced = "reply", False
         step.world.gaps[f"what goes with {member['LogicalResourceId']} ({kind_name})"] = (
-            "Foreshow has no rules for that type."
+            "Foreshow cannot preview that type."
         )
     elif thing := step.maybe(kind, name):
         _DESTROYED_BY.get(kind, kind.destroy if isinstance(kind, _Destroys) else Step.delete)(step, thing)
@@ -204,7 +208,7 @@ def _require_unused(step: Step, thing: Thing) -> None:
 link(Stack, "is deployed as", "iam.role", by="RoleARN", harm="part")
 
 
-@stacks.rule("DeleteStack", plain="RoleARN", also="iam:PassRole")
+@stacks.previews("DeleteStack", plain="RoleARN", also="iam:PassRole")
 def delete_stack(step: Step) -> None:
     """Deletes each resource by its DeletionPolicy, and warns of one whose contents, protection or users will make that
     fail. Refused if it is protected, or its exports are in use."""
@@ -235,7 +239,7 @@ def delete_stack(step: Step) -> None:
     return None
 
 
-@stacks.rule("UpdateTerminationProtection")
+@stacks.previews("UpdateTerminationProtection")
 def set_protection(step: Step) -> None:
     """Refused for a nested stack."""
     thing, step.twin_errs = step.need(Stack, step["StackName"]), True

@@ -150,7 +150,7 @@ def backups(step: Step, table: str) -> tuple[list[Thing], int | None]:
 link(Table, "is encrypted with", "kms.key", by=lambda each: [(each["SSEDescription"] or {}).get("KMSMasterKeyArn")])
 
 
-@dynamodb.rule("DeleteTable")
+@dynamodb.previews("DeleteTable")
 def delete_table(step: Step) -> None:
     """Shows its items, the backups left and its stream's consumers. Refused if it is protected or busy."""
     thing = step.need(Table, step["TableName"], "PointInTimeRecovery")
@@ -168,7 +168,7 @@ def delete_table(step: Step) -> None:
         step.undo_by_recreating(thing, "It comes back empty.")
 
 
-@dynamodb.rule("CreateTable", plain="StreamSpecification SSESpecification TableClass", also="dynamodb:TagResource")
+@dynamodb.previews("CreateTable", plain="StreamSpecification SSESpecification TableClass", also="dynamodb:TagResource")
 def create_table(step: Step) -> None:
     """Shows the cost of provisioned capacity. Refused for a taken name."""
     name = step.give("TableDescription.TableName", step["TableName"])
@@ -189,7 +189,7 @@ def create_table(step: Step) -> None:
     step.undo("DeleteTable", TableName=name)
 
 
-@dynamodb.rule("UpdateTable")
+@dynamodb.previews("UpdateTable")
 def update_table(step: Step) -> None:
     """Capacity, billing mode and deletion protection. Refused if it is busy, or the capacity stays the same."""
     thing, after = (
@@ -219,7 +219,7 @@ def update_table(step: Step) -> None:
         step.warn("protection_removed", f"Deletion protection no longer guards {thing}.", thing)
 
 
-@dynamodb.rule("UpdateContinuousBackups")
+@dynamodb.previews("UpdateContinuousBackups")
 def set_recovery(step: Step) -> None:
     """Turning it off discards every point to recover to, and a shorter period the older ones. A period that is left
     out becomes 35 days."""
@@ -246,7 +246,7 @@ def set_recovery(step: Step) -> None:
     step.twin_errs = "RecoveryPeriodInDays" in after
 
 
-@dynamodb.rule("CreateBackup", mints="BackupDetails.BackupArn")
+@dynamodb.previews("CreateBackup", mints="BackupDetails.BackupArn")
 def create_backup(step: Step) -> None:
     """Counts as a backup for later steps."""
     table = step.need(Table, step["TableName"])
@@ -257,7 +257,7 @@ def create_backup(step: Step) -> None:
     )
 
 
-@dynamodb.rule("DeleteBackup")
+@dynamodb.previews("DeleteBackup")
 def delete_backup(step: Step) -> None:
     """Shows the backups left. Refused for one that AWS or AWS Backup made."""
     thing, step.twin_errs = step.need(Backup, step["BackupArn"]), True  # the copy has none
@@ -272,7 +272,7 @@ def delete_backup(step: Step) -> None:
         step.warn("last_backup", f"This deletes the last backup of {thing['TableName']}.", thing)
 
 
-@dynamodb.rule(
+@dynamodb.previews(
     "RestoreTableFromBackup",
     also="dynamodb:PutItem dynamodb:UpdateItem dynamodb:DeleteItem dynamodb:GetItem dynamodb:Query dynamodb:Scan "
     "dynamodb:BatchWriteItem",

@@ -10,7 +10,8 @@ from foreshow.adapters.aws.model.registry import Service, link
 from foreshow.adapters.aws.model.resource import Kind, Thing, World, given, present
 from foreshow.adapters.aws.model.step import Step, changed
 from foreshow.adapters.aws.services.ec2.groups import expose, groups_in
-from foreshow.adapters.aws.services.ec2.kinds import Group, Subnet
+from foreshow.adapters.aws.services.ec2.kinds.groups import Group
+from foreshow.adapters.aws.services.ec2.kinds.network import Subnet
 from foreshow.adapters.aws.services.elbv2.kinds import TargetGroup
 from foreshow.adapters.aws.services.lambda_.kinds import NAMED_IN_SETTINGS
 from foreshow.adapters.kit import counted
@@ -158,7 +159,7 @@ def _service(step: Step) -> Thing:
     return thing
 
 
-@ecs.rule("DeleteCluster")
+@ecs.previews("DeleteCluster")
 def delete_cluster(step: Step) -> None:
     """Refused while it has services, tasks or container instances."""
     thing, world = step.need(Cluster, step["cluster"]), step.world
@@ -179,7 +180,7 @@ def delete_cluster(step: Step) -> None:
     step.undo_by_recreating(thing)
 
 
-@ecs.rule(
+@ecs.previews(
     "CreateCluster",
     plain="settings configuration capacityProviders defaultCapacityProviderStrategy",
     also="ecs:TagResource",
@@ -194,7 +195,7 @@ def create_cluster(step: Step) -> None:
     return step.undo("DeleteCluster", cluster=name)
 
 
-@ecs.rule("DeleteService")
+@ecs.previews("DeleteService")
 def delete_service(step: Step) -> None:
     """Shows the target groups that empty. Refused while it wants tasks, unless it is forced or a daemon."""
     thing = _service(step)
@@ -206,7 +207,7 @@ def delete_service(step: Step) -> None:
     step.undo_by_recreating(thing)
 
 
-@ecs.rule("UpdateService", also="iam:PassRole")
+@ecs.previews("UpdateService", also="iam:PassRole")
 def update_service(step: Step) -> None:
     """Its number of tasks and their definition. With none, it is down, and what it serves breaks."""
     thing, after = _service(step), step.given("desiredCount")
@@ -238,7 +239,7 @@ def _replace_tasks(step: Step, change: Change) -> None:
         change.interrupts("its settings let every task stop before a new one runs", is_sure=False)
 
 
-@ecs.rule(
+@ecs.previews(
     "CreateService",
     plain="launchType capacityProviderStrategy deploymentConfiguration platformVersion healthCheckGracePeriodSeconds "
     "propagateTags enableECSManagedTags",

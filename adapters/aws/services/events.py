@@ -161,7 +161,7 @@ def _rule(step: Step, field: str = "Name") -> Thing:
     return thing
 
 
-@events.rule("DeleteRule")
+@events.previews("DeleteRule")
 def delete_rule(step: Step) -> None:
     """Refused while it has targets, or if a service manages it and it is not forced. A repeat succeeds."""
     step.unseen.discard("Force")
@@ -178,7 +178,7 @@ def delete_rule(step: Step) -> None:
     return step.undo_by_recreating(thing)
 
 
-@events.rule("DisableRule EnableRule")
+@events.previews("DisableRule EnableRule")
 def switch(step: Step) -> None:
     """Shows the targets that stop getting events."""
     thing, verb = _rule(step), step.operation.removesuffix("Rule")
@@ -195,7 +195,7 @@ def switch(step: Step) -> None:
         step.undo("EnableRule" if verb == "Disable" else "DisableRule", **_naming(thing.id))
 
 
-@events.rule("PutRule", plain="Tags", also="events:TagResource iam:PassRole")
+@events.previews("PutRule", plain="Tags", also="events:TagResource iam:PassRole")
 def put_rule(step: Step) -> None:
     """Replaces a rule of the same name: what is left out is cleared. It needs a schedule or a pattern."""
     name = _id(step["EventBusName"], step["Name"])
@@ -231,7 +231,7 @@ def put_rule(step: Step) -> None:
         step.twin_errs = "/" in name  # the copy has only the default bus
 
 
-@events.rule("PutTargets RemoveTargets", also="iam:PassRole")
+@events.previews("PutTargets RemoveTargets", also="iam:PassRole")
 def set_targets(step: Step) -> None:
     """Shows the targets that stop getting events, and the settings that a replaced one loses. A rule has at most five.
     Failed entries in the reply count."""

@@ -122,7 +122,7 @@ def _key(step: Step, *parts: str) -> Thing:
     return thing
 
 
-@kms.rule("ScheduleKeyDeletion")
+@kms.previews("ScheduleKeyDeletion")
 def schedule_deletion(step: Step) -> None:
     """The key stops working at once, so all that it encrypts breaks. The wait is 7 to 30 days."""
     thing, days = _key(step), step["PendingWindowInDays"] or 30
@@ -135,7 +135,7 @@ def schedule_deletion(step: Step) -> None:
     step.way_back_note = f"This works for {days} days. After that nothing can decrypt its data."
 
 
-@kms.rule("CancelKeyDeletion")
+@kms.previews("CancelKeyDeletion")
 def cancel_deletion(step: Step) -> None:
     """Leaves the key disabled. Refused unless its deletion is pending."""
     thing = _key(step)
@@ -144,7 +144,7 @@ def cancel_deletion(step: Step) -> None:
     step.undo("ScheduleKeyDeletion", KeyId=thing.id)
 
 
-@kms.rule("DisableKey EnableKey")
+@kms.previews("DisableKey EnableKey")
 def switch(step: Step) -> None:
     """Shows what a disabled key breaks. Refused while its deletion is pending."""
     thing, verb = _key(step), step.operation.removesuffix("Key")
@@ -156,7 +156,7 @@ def switch(step: Step) -> None:
     step.undo("EnableKey" if verb == "Disable" else "DisableKey", KeyId=thing.id)
 
 
-@kms.rule(
+@kms.previews(
     "CreateKey",
     plain="Description KeyUsage KeySpec MultiRegion Origin",
     mints="KeyMetadata.KeyId KeyMetadata.Arn",
@@ -182,7 +182,7 @@ def create_key(step: Step) -> None:
     step.undo("ScheduleKeyDeletion", KeyId=made.thing.id, PendingWindowInDays=7)
 
 
-@kms.rule("CreateGrant", plain="Constraints GrantTokens Name RetiringPrincipal", mints="GrantId")
+@kms.previews("CreateGrant", plain="Constraints GrantTokens Name RetiringPrincipal", mints="GrantId")
 def create_grant(step: Step) -> None:
     """Shows who can then use the key. Only AWS's reply is evidence of it."""
     thing, grantee = _key(step), step["GranteePrincipal"] or ""
@@ -195,7 +195,7 @@ def create_grant(step: Step) -> None:
         step.undo("RevokeGrant", KeyId=thing.id, GrantId=step.minted("GrantId"))
 
 
-@kms.rule("RevokeGrant")
+@kms.previews("RevokeGrant")
 def revoke_grant(step: Step) -> None:
     """Shows what the key encrypts, since a service often reaches it through a grant."""
     thing, step.twin_errs = _key(step), True  # its keys have no grants
@@ -204,7 +204,7 @@ def revoke_grant(step: Step) -> None:
     step.way_back_note = "Whoever held the grant has to ask for a new one."
 
 
-@kms.rule("PutKeyPolicy")
+@kms.previews("PutKeyPolicy")
 def put_policy(step: Step) -> None:
     """Shows who gains and loses the key. A policy that locks the caller out is refused, unless that is bypassed."""
     thing = _key(step, "Policy")

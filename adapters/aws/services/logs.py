@@ -74,7 +74,7 @@ class Filter(Kind):
 link(LogGroup, "is encrypted with", "kms.key", by="kmsKeyId")
 
 
-@logs.rule("DeleteLogGroup")
+@logs.previews("DeleteLogGroup")
 def delete_group(step: Step) -> None:
     """Shows the stored bytes, its filters, and the services that log to it. Refused if it is protected."""
     thing = step.need(LogGroup, step["logGroupName"])
@@ -82,7 +82,7 @@ def delete_group(step: Step) -> None:
     step.undo_by_recreating(thing, "It comes back empty, and with no filters.")
 
 
-@logs.rule("CreateLogGroup", plain="logGroupClass", also="logs:TagResource")
+@logs.previews("CreateLogGroup", plain="logGroupClass", also="logs:TagResource")
 def create_group(step: Step) -> None:
     """Refused for a taken name."""
     name = step["logGroupName"]
@@ -94,7 +94,7 @@ def create_group(step: Step) -> None:
     step.undo("DeleteLogGroup", logGroupName=name)
 
 
-@logs.rule("PutRetentionPolicy DeleteRetentionPolicy")
+@logs.previews("PutRetentionPolicy DeleteRetentionPolicy")
 def set_retention(step: Step) -> None:
     """A shorter retention deletes the older events. Only certain numbers of days are allowed."""
     thing, days = step.need(LogGroup, step["logGroupName"]), step["retentionInDays"]

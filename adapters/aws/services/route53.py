@@ -143,7 +143,7 @@ link(
 )
 
 
-@route53.rule("DeleteHostedZone")
+@route53.previews("DeleteHostedZone")
 def delete_zone(step: Step) -> None:
     """Refused while it has records besides its own NS and SOA, or is signed."""
     thing = step.need(Zone, step["Id"])
@@ -153,7 +153,7 @@ def delete_zone(step: Step) -> None:
     )
 
 
-@route53.rule(
+@route53.previews(
     "CreateHostedZone",
     plain="CallerReference HostedZoneConfig VPC",
     mints=lambda reply: {"HostedZone_Id": reply["HostedZone"]["Id"].rpartition("/")[2]},
@@ -166,7 +166,7 @@ def create_zone(step: Step) -> None:
     step.undo("DeleteHostedZone", Id=made.thing.id)
 
 
-@route53.rule("ChangeResourceRecordSets")
+@route53.previews("ChangeResourceRecordSets")
 def change_records(step: Step) -> None:
     """All or nothing. A deletion must match exactly, a creation must be new, and a CNAME stands alone."""
     zone = step.need(Zone, step["HostedZoneId"])

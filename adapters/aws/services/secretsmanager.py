@@ -92,7 +92,7 @@ def _live(step: Step, *parts: str) -> Thing:
     return thing
 
 
-@secrets.rule("DeleteSecret")
+@secrets.previews("DeleteSecret")
 def delete_secret(step: Step) -> None:
     """It cannot be read from then on, and can be restored for 7 to 30 days unless it is forced or is a replica.
     Refused with replicas."""
@@ -113,7 +113,7 @@ def delete_secret(step: Step) -> None:
     return None if force else step.undo("RestoreSecret", SecretId=thing.id)
 
 
-@secrets.rule("RestoreSecret")
+@secrets.previews("RestoreSecret")
 def restore_secret(step: Step) -> None:
     """Cancels a pending deletion."""
     thing = step.need(Secret, step["SecretId"])
@@ -121,7 +121,7 @@ def restore_secret(step: Step) -> None:
     step.undo("DeleteSecret", SecretId=thing.id)
 
 
-@secrets.rule(
+@secrets.previews(
     "CreateSecret",
     plain="Description SecretString SecretBinary",
     mints="ARN VersionId",
@@ -140,7 +140,7 @@ def create_secret(step: Step) -> None:
     step.undo("DeleteSecret", SecretId=name, ForceDeleteWithoutRecovery=True)
 
 
-@secrets.rule("PutSecretValue", plain="SecretString SecretBinary", mints="VersionId")
+@secrets.previews("PutSecretValue", plain="SecretString SecretBinary", mints="VersionId")
 def put_value(step: Step) -> None:
     """Shows what reads it. The old value stays as the previous version. Refused if its key is not enabled."""
     thing = _live(step)
@@ -149,7 +149,7 @@ def put_value(step: Step) -> None:
     _make_current(step, thing, step.minted("VersionId"), f"Overwrites the value of {thing}.")
 
 
-@secrets.rule("UpdateSecretVersionStage")
+@secrets.previews("UpdateSecretVersionStage")
 def choose_version(step: Step) -> None:
     """Makes another version the current one, and shows what reads it. Other labels have no preview."""
     version = step["MoveToVersionId"]
@@ -170,7 +170,7 @@ def _make_current(step: Step, thing: Thing, version: str, summary: str) -> None:
         step.way_back_note = "The old value stays as the version AWSPREVIOUS, until the next change."
 
 
-@secrets.rule("PutResourcePolicy DeleteResourcePolicy")
+@secrets.previews("PutResourcePolicy DeleteResourcePolicy")
 def set_policy(step: Step) -> None:
     """Shows who can read it. A public policy is refused with BlockPublicPolicy."""
     thing, text = _live(step, "Policy"), step["ResourcePolicy"]

@@ -137,7 +137,7 @@ link(
 )
 
 
-@sns.rule("DeleteTopic")
+@sns.previews("DeleteTopic")
 def delete_topic(step: Step) -> None:
     """Deletes its subscriptions too, and shows who stops receiving. A repeat succeeds."""
     thing = step.maybe(Topic, _arn(step, "TopicArn", 6))
@@ -150,7 +150,7 @@ def delete_topic(step: Step) -> None:
     return None
 
 
-@sns.rule("CreateTopic", also="sns:TagResource")
+@sns.previews("CreateTopic", also="sns:TagResource")
 def create_topic(step: Step) -> None:
     """Shows who its policy lets in. One that exists is left as it is."""
     arn, asked = step.give("TopicArn", step.world.arn("sns", step["Name"])), step["Attributes"] or {}
@@ -172,7 +172,7 @@ def create_topic(step: Step) -> None:
     return step.undo("DeleteTopic", TopicArn=arn)
 
 
-@sns.rule("SetTopicAttributes", also="iam:PassRole")
+@sns.previews("SetTopicAttributes", also="iam:PassRole")
 def set_attribute(step: Step) -> None:
     """Its policy, display name and key. Shows who gains access, and a key that cannot be used."""
     thing, name, value = (
@@ -190,7 +190,7 @@ def set_attribute(step: Step) -> None:
     step.undo(step.operation, TopicArn=thing.id, AttributeName=name, AttributeValue=thing[name] or "")
 
 
-@sns.rule("AddPermission RemovePermission")
+@sns.previews("AddPermission RemovePermission")
 def set_permission(step: Step) -> None:
     """Shows the accounts that gain or lose the topic. Refused for a label that is taken, or is not there."""
     thing = step.need(Topic, _arn(step, "TopicArn", 6))
@@ -201,7 +201,7 @@ def set_permission(step: Step) -> None:
         step.undo("SetTopicAttributes", TopicArn=thing.id, AttributeName="Policy", AttributeValue=thing["Policy"])
 
 
-@sns.rule("Subscribe", plain="Attributes ReturnSubscriptionArn", mints="SubscriptionArn", also="iam:PassRole")
+@sns.previews("Subscribe", plain="Attributes ReturnSubscriptionArn", mints="SubscriptionArn", also="iam:PassRole")
 def subscribe(step: Step) -> None:
     """Shows who gets the topic's messages. An address or a webhook is first sent a request to confirm."""
     topic, protocol, endpoint = step.need(Topic, _arn(step, "TopicArn", 6)), step["Protocol"], step["Endpoint"] or ""
@@ -232,7 +232,7 @@ def subscribe(step: Step) -> None:
     return change.opens(f"Lets {shown} receive every message of {topic}.", shown, other_account=not inside)
 
 
-@sns.rule("Unsubscribe")
+@sns.previews("Unsubscribe")
 def unsubscribe(step: Step) -> None:
     """Shows who stops receiving."""
     thing = step.need(Subscription, _arn(step, "SubscriptionArn", 7))

@@ -134,7 +134,7 @@ def _queue(step: Step) -> Thing:
     return step.need(Queue, url)
 
 
-@sqs.rule("DeleteQueue")
+@sqs.previews("DeleteQueue")
 def delete_queue(step: Step) -> None:
     """Shows its messages, its consumers, and the queues, topics and rules that send to it."""
     thing = _queue(step)
@@ -142,7 +142,7 @@ def delete_queue(step: Step) -> None:
     step.undo_by_recreating(thing, "It comes back empty, and only after 60 seconds.")
 
 
-@sqs.rule("PurgeQueue")
+@sqs.previews("PurgeQueue")
 def purge_queue(step: Step) -> None:
     """Deletes everything in it by then. Refused within 60 seconds of another purge."""
     thing = _queue(step)
@@ -156,7 +156,7 @@ def purge_queue(step: Step) -> None:
 _EMPTIED = {"Purged": True} | {f"ApproximateNumberOfMessages{kind}": 0 for kind in ("", "NotVisible", "Delayed")}
 
 
-@sqs.rule("CreateQueue", mints="QueueUrl", also="sqs:TagQueue")
+@sqs.previews("CreateQueue", mints="QueueUrl", also="sqs:TagQueue")
 def create_queue(step: Step) -> None:
     """Refused within 60 seconds of deleting one of that name, or if one exists with other attributes."""
     name, world = step["QueueName"], step.world
@@ -189,7 +189,7 @@ def create_queue(step: Step) -> None:
     step.undo("DeleteQueue", QueueUrl=url)
 
 
-@sqs.rule("SetQueueAttributes")
+@sqs.previews("SetQueueAttributes")
 def set_attributes(step: Step) -> None:
     """Shows who gains access by its policy. A shorter retention deletes the older messages. Also shows timings
     that contradict each other or a function's timeout, and a key that cannot be used. SQS's own encryption
@@ -253,7 +253,7 @@ def _timing(thing: Thing) -> _Timing:
     return _Timing(*(int(thing[name] or seconds) for name, seconds in usual.items()))
 
 
-@sqs.rule("AddPermission RemovePermission")
+@sqs.previews("AddPermission RemovePermission")
 def set_permission(step: Step) -> None:
     """Shows the accounts that gain or lose the queue. Refused for a label that is taken, or is not there."""
     thing, url = _queue(step), step["QueueUrl"]

@@ -1,4 +1,4 @@
-"""Tagging, which each service spells its own way. EC2 and S3 have theirs with their other rules."""
+"""Tagging, which each service spells its own way. EC2 and S3 have theirs with their other previewers."""
 
 from typing import Any, NamedTuple
 
@@ -63,7 +63,7 @@ def retag(step: Step, thing: Thing, after: dict[str, str]) -> tuple[dict[str, st
 
 
 def _register(spelling: _Spelling) -> None:
-    @Service(spelling.service, "").rule(f"{spelling.add} {spelling.remove}")
+    @Service(spelling.service, "").previews(f"{spelling.add} {spelling.remove}")
     def set_tags(step: Step) -> None:
         """Shows each value that is replaced or removed."""
         name = step[spelling.target]

@@ -1,4 +1,4 @@
-"""Trying a call on a copy of what it touches, in moto. The rules are the judge; this is a second opinion.
+"""Trying a call on a copy of what it touches, in moto. The previewers decide; this is a second opinion.
 
 The copy chooses ids of its own. They are swapped for the real ones on the way in and out, so none leaves it.
 """
@@ -11,7 +11,8 @@ from typing import Any
 from foreshow.adapters.aws import read_back
 from foreshow.adapters.aws.channel import AwsError, values
 from foreshow.adapters.aws.model.fields import Fields, unborn
-from foreshow.adapters.aws.model.resource import ABSENT, KINDS, Thing, World
+from foreshow.adapters.aws.model.reader import ABSENT
+from foreshow.adapters.aws.model.resource import KINDS, Thing, World
 from foreshow.adapters.aws.model.source import Source
 from foreshow.adapters.aws.params import Call
 from foreshow.adapters.aws.preview.consequences import Preview
@@ -46,7 +47,7 @@ class Twin:
         self._ids: dict[str, str] = {}
 
     def try_out(self, call: Call, exact: Fields, sealed: bytes, seen: Preview, is_allowed: bool) -> list[Notice]:
-        """Run the call on the copy, and return a warning if it ends differently from the rules.
+        """Run the call on the copy, and return a warning if it ends differently from its preview.
 
         Raises `Blocked` if the copy refuses the call itself, unless an operator has allowed the operation.
         """
@@ -57,8 +58,8 @@ class Twin:
             for thing in parents_first(seen):
                 self._build(thing, step.world.region)
         except AwsError as error:
-            return _doubt(f"The copy could not be built, so only the rules checked this call. {error}")
-        # Later changes follow from the first, by rules that moto often lacks.
+            return _doubt(f"The copy could not be built, so this call has no second check. {error}")
+        # Later changes follow from the first, in ways that moto often does not model.
         (check,) = read_back.checks(step.changes[:1])
         copied = not check["before"] or self._shows(seen, check | {"expected": check["before"]})
         try:
@@ -69,7 +70,7 @@ class Twin:
                 return []
             is_lacking = error.code == "NotSupported" or ABSENT.search(error.code) or len(step.read) > _MOST
             if is_lacking or faults.is_known(call.name, said):
-                return _doubt(f"The copy could not run this call, so only the rules checked it ({brief(said, 200)}).")
+                return _doubt(f"The copy could not run this call, so it has no second check ({brief(said, 200)}).")
             failed = f"{call.name} failed on the copy ({brief(said, 400).rstrip('.')})."
             if is_allowed:
                 return [Notice(code="will_fail", message=f"{failed} AWS may refuse it too.")]

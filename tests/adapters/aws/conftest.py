@@ -39,7 +39,7 @@ def account(relay, monkeypatch):
         monkeypatch.setenv(name, os.devnull)
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "not-a-real-key")
-    assert services.RULES
+    assert services.PREVIEWERS
     for kind in resource.KINDS.values():  # an emulator shows a change at once
         monkeypatch.setattr(kind, "lag", timedelta(seconds=0.3))
     monkeypatch.setattr(quotas, "Pacer", lambda *quota: Time().pacer(*quota))

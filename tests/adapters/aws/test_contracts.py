@@ -1,4 +1,4 @@
-"""Clauses on AWS calls, and what an undo of them refuses. Each rule's own way back is undone in test_rules.py."""
+"""Clauses on AWS calls, and what an undo of them refuses. Each operation's way back is undone in test_previewers.py."""
 
 import json
 

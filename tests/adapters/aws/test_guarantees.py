@@ -281,7 +281,7 @@ def test_a_call_that_fails_on_the_twin_blocks(ops):
     )
 
 
-def test_a_parameter_that_no_rule_reads_is_unknown(ops, live):
+def test_a_parameter_that_no_previewer_reads_is_unknown(ops, live):
     live.table()
     stream = {"StreamEnabled": True, "StreamViewType": "KEYS_ONLY"}
     plan = ops.preview(

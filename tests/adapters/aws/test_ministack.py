@@ -61,7 +61,7 @@ def test_objects_and_their_bucket(ops, live):
     assert live.s3.list_buckets()["Buckets"] == []
 
 
-def test_where_moto_is_wrong_the_rule_matches_this_server(ops, live):
+def test_where_moto_is_wrong_the_preview_matches_this_server(ops, live):
     live.bucket(versioned=True, a=b"abc")
     live.s3.put_bucket_versioning(Bucket="data", VersioningConfiguration={"Status": "Suspended"})
     ops.run(call("s3:DeleteObject", Bucket="data", Key="a"))

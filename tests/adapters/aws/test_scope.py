@@ -31,7 +31,7 @@ def far_function(live, **more):
 
 
 def test_every_type_says_which_users_are_not_searched():
-    assert services.RULES and set(scope.UNSEEN_USERS) == set(resource.KINDS)
+    assert services.PREVIEWERS and set(scope.UNSEEN_USERS) == set(resource.KINDS)
 
 
 def test_global_resources_are_searched_in_every_enabled_region(by_default, live, relay):
@@ -72,7 +72,7 @@ def test_a_record_is_complete_only_where_aws_tracks_every_use(ops, live):
     assert "read the objects" in looked(plan, 4)[1]
 
 
-def test_a_call_with_no_rule_has_examined_nothing(configure, account):
+def test_a_call_with_no_previewer_has_examined_nothing(configure, account):
     daemon = configure(prod=account | {"allow_unmodelled": ["ec2:CreateKeyPair"]}).start()
     assert records(daemon.propose(call("ec2:CreateKeyPair", KeyName="deploy"))) == []
 

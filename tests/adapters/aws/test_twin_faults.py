@@ -62,7 +62,7 @@ def test_valid_calls_are_not_blocked(daemon, live):
     assert len({each["step"] for each in effects(plan)}) == len(steps)
 
 
-def test_an_operator_can_overrule_the_twin_but_not_a_rule(configure, account, live):
+def test_an_operator_can_overrule_the_twin_but_not_a_previewer(configure, account, live):
     daemon = configure(prod=account | {"allow_unmodelled": ["iam:CreatePolicy", "s3:DeleteBucket"]}).start()
     until = policy(Condition={"DateLessThan": {"aws:EpochTime": 1_900_000_000}})
     plan = daemon.propose(call("iam:CreatePolicy", PolicyName="a", PolicyDocument=until))

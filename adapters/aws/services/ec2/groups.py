@@ -9,7 +9,9 @@ from foreshow.adapters.aws.model.fields import Fields, unborn
 from foreshow.adapters.aws.model.registry import Service, link, users
 from foreshow.adapters.aws.model.resource import KINDS, Thing, World, given
 from foreshow.adapters.aws.model.step import Step
-from foreshow.adapters.aws.services.ec2.kinds import ALL_OUT, Group, Interface, Vpc, tags_for, where
+from foreshow.adapters.aws.services.ec2.kinds.base import tags_for, where
+from foreshow.adapters.aws.services.ec2.kinds.groups import ALL_OUT, Group
+from foreshow.adapters.aws.services.ec2.kinds.network import Interface, Vpc
 from foreshow.adapters.kit import counted, listing
 
 ec2 = Service(
@@ -47,7 +49,7 @@ link(Interface, "is a member of", "ec2.security_group", find=lambda world, group
 link(Interface, "is in", "ec2.subnet", find=lambda world, subnet: interfaces(world, subnet_id=subnet.id))
 
 
-@ec2.rule("CreateSecurityGroup", plain="Description", mints="GroupId", also="ec2:CreateTags")
+@ec2.previews("CreateSecurityGroup", plain="Description", mints="GroupId", also="ec2:CreateTags")
 def create_group(step: Step) -> None:
     """Refused for a name that its VPC has already."""
     vpc, name = step.need(Vpc, step["VpcId"]) if step["VpcId"] else _default_vpc(step), step["GroupName"]
@@ -64,7 +66,7 @@ def create_group(step: Step) -> None:
     step.undo("DeleteSecurityGroup", GroupId=made.thing.id)
 
 
-@ec2.rule("DeleteSecurityGroup")
+@ec2.previews("DeleteSecurityGroup")
 def delete_group(step: Step) -> None:
     """Refused for a default group, one that has members, or one that another group's rule names."""
     thing = _group(step)
@@ -79,7 +81,7 @@ def delete_group(step: Step) -> None:
     step.undo_by_recreating(thing)
 
 
-@ec2.rule(
+@ec2.previews(
     "AuthorizeSecurityGroupIngress AuthorizeSecurityGroupEgress", plain="TagSpecifications", also="ec2:CreateTags"
 )
 def authorize(step: Step) -> None:
@@ -122,7 +124,7 @@ def _require_linked(step: Step, thing: Thing, peer: Thing) -> None:
         step.refuse(f"{peer} is in another VPC than {thing}, and the two are not linked. Use an address range.", peer)
 
 
-@ec2.rule("RevokeSecurityGroupIngress RevokeSecurityGroupEgress")
+@ec2.previews("RevokeSecurityGroupIngress RevokeSecurityGroupEgress")
 def revoke(step: Step) -> None:
     """Shows the members that lose the traffic. A rule that is not there is refused, except in the default VPC."""
     thing, side = _group(step), "Ingress" if step.operation.endswith("Ingress") else "Egress"
@@ -142,7 +144,7 @@ def revoke(step: Step) -> None:
         step.undo(f"AuthorizeSecurityGroup{side}", GroupId=thing.id, IpPermissions=listed)
 
 
-@ec2.rule("ModifySecurityGroupRules")
+@ec2.previews("ModifySecurityGroupRules")
 def modify_rules(step: Step) -> None:
     """Shows the ports that close and those that open."""
     thing, step.twin_errs = _group(step), True  # its rules have other ids

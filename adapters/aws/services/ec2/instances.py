@@ -13,17 +13,11 @@ from foreshow.adapters.aws.model.registry import Service
 from foreshow.adapters.aws.model.resource import KINDS, Thing, present
 from foreshow.adapters.aws.model.step import Step, changed
 from foreshow.adapters.aws.services.ec2.groups import expose, require_in_vpc
-from foreshow.adapters.aws.services.ec2.kinds import (
-    Address,
-    Group,
-    Image,
-    Instance,
-    Subnet,
-    Volume,
-    Vpc,
-    tags_for,
-    where,
-)
+from foreshow.adapters.aws.services.ec2.kinds.base import tags_for, where
+from foreshow.adapters.aws.services.ec2.kinds.groups import Group
+from foreshow.adapters.aws.services.ec2.kinds.instances import Instance
+from foreshow.adapters.aws.services.ec2.kinds.network import Address, Subnet, Vpc
+from foreshow.adapters.aws.services.ec2.kinds.storage import Image, Volume
 from foreshow.adapters.aws.services.ec2.storage import lose_volume
 from foreshow.adapters.kit import listing
 
@@ -32,7 +26,7 @@ ec2 = Service("ec2", "DescribeLaunchTemplateVersions")
 _LOCAL_DISKS = re.compile(r"(i\d|i[ms]\d|d\d|h1|x1|[a-z]+\d[a-z]*d)")
 
 
-@ec2.rule(
+@ec2.previews(
     "RunInstances",
     plain="KeyName UserData Monitoring Placement MetadataOptions EbsOptimized PrivateIpAddress CreditSpecification "
     "InstanceInitiatedShutdownBehavior PrivateDnsNameOptions MaintenanceOptions HibernationOptions",
@@ -136,7 +130,7 @@ def _cost_of_disks(image: Thing | None, asked: list[Fields]) -> Decimal | None:
     return None if None in costs else sum(filter(None, costs), Decimal(0))
 
 
-@ec2.rule("TerminateInstances", plain="Force SkipOsShutdown")
+@ec2.previews("TerminateInstances", plain="Force SkipOsShutdown")
 def terminate_instances(step: Step) -> None:
     """Deletes the volumes that are set to go with it. Refused if any is protected or unknown. A repeat succeeds."""
     step.may_half_fail = True
@@ -177,7 +171,7 @@ def terminate(step: Step, thing: Thing, by_its_group: bool = False) -> None:
     _warn_of_losses(step, thing, by_its_group)
 
 
-@ec2.rule("StopInstances", plain="Force SkipOsShutdown")
+@ec2.previews("StopInstances", plain="Force SkipOsShutdown")
 def stop_instances(step: Step) -> None:
     """Refused with stop protection, or for an instance-store root. Local disks and the public address are lost, and a
     scaling group terminates its member. Forcing it, or skipping the shutdown, puts its file systems at risk."""
@@ -237,7 +231,7 @@ def _lose_to_group(step: Step, change: Change, group: str) -> None:
     step.way_back_note = "Its group terminates it. To stop a member, first put it in standby."
 
 
-@ec2.rule("StartInstances")
+@ec2.previews("StartInstances")
 def start_instances(step: Step) -> None:
     """Shows the cost. Refused while it is stopping."""
     for thing in _named(step):
@@ -247,7 +241,7 @@ def start_instances(step: Step) -> None:
             step.undo("StopInstances", InstanceIds=[thing.id])
 
 
-@ec2.rule("RebootInstances")
+@ec2.previews("RebootInstances")
 def reboot_instances(step: Step) -> None:
     """Shows what may be interrupted. Only AWS's reply is evidence of it."""
     for thing in _named(step):
@@ -257,7 +251,7 @@ def reboot_instances(step: Step) -> None:
     step.way_back_note = "It comes back up by itself."
 
 
-@ec2.rule("ModifyInstanceAttribute")
+@ec2.previews("ModifyInstanceAttribute")
 def modify_instance(step: Step) -> None:
     """Type, groups, protections, and which volumes go with it. One at a time; the type only while it is stopped.
     A mapping that leaves DeleteOnTermination out turns it on."""

@@ -8,17 +8,10 @@ from foreshow.adapters.aws.model.registry import Service, users
 from foreshow.adapters.aws.model.resource import Thing, World, given, present
 from foreshow.adapters.aws.model.step import Step, changed
 from foreshow.adapters.aws.services.ec2.groups import expose, groups_in, interfaces
-from foreshow.adapters.aws.services.ec2.kinds import (
-    Address,
-    Gateway,
-    Group,
-    Instance,
-    Interface,
-    Subnet,
-    Vpc,
-    tags_for,
-    where,
-)
+from foreshow.adapters.aws.services.ec2.kinds.base import tags_for, where
+from foreshow.adapters.aws.services.ec2.kinds.groups import Group
+from foreshow.adapters.aws.services.ec2.kinds.instances import Instance
+from foreshow.adapters.aws.services.ec2.kinds.network import Address, Gateway, Interface, Subnet, Vpc
 
 ec2 = Service(
     "ec2", "DescribeRouteTables DescribeNetworkAcls DescribeVpcEndpoints DescribeNatGateways DescribeVpnGateways"
@@ -43,7 +36,9 @@ _HELD_BY_VPC = (
 )
 
 
-@ec2.rule("CreateVpc", plain="InstanceTenancy AmazonProvidedIpv6CidrBlock", mints="Vpc.VpcId", also="ec2:CreateTags")
+@ec2.previews(
+    "CreateVpc", plain="InstanceTenancy AmazonProvidedIpv6CidrBlock", mints="Vpc.VpcId", also="ec2:CreateTags"
+)
 def create_vpc(step: Step) -> None:
     """Refused for a range outside /16 to /28."""
     state = {"CidrBlock": str(_range(step)), "Tags": tags_for(step, "vpc")}
@@ -53,7 +48,7 @@ def create_vpc(step: Step) -> None:
     step.undo("DeleteVpc", VpcId=made.thing.id)
 
 
-@ec2.rule("DeleteVpc")
+@ec2.previews("DeleteVpc")
 def delete_vpc(step: Step) -> None:
     """Refused while it has subnets, gateways, endpoints, or groups, route tables or ACLs other than its defaults."""
     thing, world = step.need(Vpc, step["VpcId"]), step.world
@@ -73,7 +68,7 @@ def delete_vpc(step: Step) -> None:
     step.undo_by_recreating(thing, "The rules of its default group, route table and network ACL are not restored.")
 
 
-@ec2.rule("CreateSubnet", mints="Subnet.SubnetId", also="ec2:CreateTags")
+@ec2.previews("CreateSubnet", mints="Subnet.SubnetId", also="ec2:CreateTags")
 def create_subnet(step: Step) -> None:
     """Refused for a range outside its VPC's, or one that overlaps another subnet."""
     vpc, wanted = step.need(Vpc, step["VpcId"]), _range(step)
@@ -93,7 +88,7 @@ def create_subnet(step: Step) -> None:
     )
 
 
-@ec2.rule("DeleteSubnet")
+@ec2.previews("DeleteSubnet")
 def delete_subnet(step: Step) -> None:
     """Refused while an instance, a load balancer, a NAT gateway or any network interface is in it."""
     thing = step.need(Subnet, step["SubnetId"])
@@ -113,7 +108,7 @@ def delete_subnet(step: Step) -> None:
     step.undo_by_recreating(thing, "Its route table and network ACL have to be associated again.")
 
 
-@ec2.rule("ModifySubnetAttribute")
+@ec2.previews("ModifySubnetAttribute")
 def modify_subnet(step: Step) -> None:
     """Whether instances that are launched in it get a public address."""
     thing = step.need(Subnet, step["SubnetId"])
@@ -125,7 +120,7 @@ def modify_subnet(step: Step) -> None:
         step.undo(step.operation, SubnetId=thing.id, MapPublicIpOnLaunch={"Value": bool(thing["MapPublicIpOnLaunch"])})
 
 
-@ec2.rule("CreateInternetGateway", mints="InternetGateway.InternetGatewayId", also="ec2:CreateTags")
+@ec2.previews("CreateInternetGateway", mints="InternetGateway.InternetGatewayId", also="ec2:CreateTags")
 def create_gateway(step: Step) -> None:
     """Has no effect until it is attached."""
     state = {"VpcId": None, "Tags": tags_for(step, "internet-gateway")}
@@ -133,7 +128,7 @@ def create_gateway(step: Step) -> None:
     step.undo("DeleteInternetGateway", InternetGatewayId=made.thing.id)
 
 
-@ec2.rule("DeleteInternetGateway")
+@ec2.previews("DeleteInternetGateway")
 def delete_gateway(step: Step) -> None:
     """Refused while it is attached."""
     thing = step.need(Gateway, step["InternetGatewayId"])
@@ -142,7 +137,7 @@ def delete_gateway(step: Step) -> None:
     step.undo_by_recreating(thing)
 
 
-@ec2.rule("AttachInternetGateway")
+@ec2.previews("AttachInternetGateway")
 def attach_gateway(step: Step) -> None:
     """Refused if either already has a partner."""
     thing, vpc = step.need(Gateway, step["InternetGatewayId"]), step.need(Vpc, step["VpcId"])
@@ -157,7 +152,7 @@ def attach_gateway(step: Step) -> None:
     step.undo("DetachInternetGateway", InternetGatewayId=thing.id, VpcId=vpc.id)
 
 
-@ec2.rule("DetachInternetGateway")
+@ec2.previews("DetachInternetGateway")
 def detach_gateway(step: Step) -> None:
     """Refused while anything that runs in the VPC has a public address. Shows what loses the internet."""
     thing, vpc = step.need(Gateway, step["InternetGatewayId"]), step.need(Vpc, step["VpcId"])
@@ -187,7 +182,9 @@ def detach_gateway(step: Step) -> None:
     step.undo("AttachInternetGateway", InternetGatewayId=thing.id, VpcId=vpc.id)
 
 
-@ec2.rule("AllocateAddress", plain="Domain NetworkBorderGroup", mints="AllocationId PublicIp", also="ec2:CreateTags")
+@ec2.previews(
+    "AllocateAddress", plain="Domain NetworkBorderGroup", mints="AllocationId PublicIp", also="ec2:CreateTags"
+)
 def allocate_address(step: Step) -> None:
     """Shows the cost."""
     state = {
@@ -198,7 +195,7 @@ def allocate_address(step: Step) -> None:
     step.undo("ReleaseAddress", AllocationId=step.create(Address, step.minted("AllocationId"), state).thing.id)
 
 
-@ec2.rule("ReleaseAddress", plain="NetworkBorderGroup")
+@ec2.previews("ReleaseAddress", plain="NetworkBorderGroup")
 def release_address(step: Step) -> None:
     """Shows the DNS records that point at it. Refused while it is associated, except in the default VPC."""
     thing = step.need(Address, step.one_of("AllocationId", "PublicIp"))
@@ -211,7 +208,7 @@ def release_address(step: Step) -> None:
     step.way_back_note = "This works only until AWS gives the address to another account."
 
 
-@ec2.rule("AssociateAddress", plain="PrivateIpAddress", mints="AssociationId")
+@ec2.previews("AssociateAddress", plain="PrivateIpAddress", mints="AssociationId")
 def associate_address(step: Step) -> None:
     """Shows the ports that open, and who loses this address or an earlier one."""
     thing = step.need(Address, step.one_of("AllocationId", "PublicIp"))
@@ -244,7 +241,7 @@ def associate_address(step: Step) -> None:
     step.twin_errs = holder.kind is Interface  # the copy has none
 
 
-@ec2.rule("DisassociateAddress")
+@ec2.previews("DisassociateAddress")
 def disassociate_address(step: Step) -> None:
     """Shows what can no longer be reached. The address is still billed."""
     name = step.one_of("AssociationId", "PublicIp")

@@ -8,7 +8,9 @@ from foreshow.adapters.aws.model.resource import Thing, given, present
 from foreshow.adapters.aws.model.settings import is_steep
 from foreshow.adapters.aws.model.step import Step, changed
 from foreshow.adapters.aws.model.wording import GIB
-from foreshow.adapters.aws.services.ec2.kinds import PROVISIONED, Image, Instance, Snapshot, Volume, tags_for, where
+from foreshow.adapters.aws.services.ec2.kinds.base import tags_for, where
+from foreshow.adapters.aws.services.ec2.kinds.instances import Instance
+from foreshow.adapters.aws.services.ec2.kinds.storage import PROVISIONED, Image, Snapshot, Volume
 from foreshow.adapters.kit import backups_left
 
 ec2 = Service("ec2", "")
@@ -25,7 +27,7 @@ _SIZES = {
 }
 
 
-@ec2.rule("CreateVolume", plain="Encrypted KmsKeyId MultiAttachEnabled", mints="VolumeId", also="ec2:CreateTags")
+@ec2.previews("CreateVolume", plain="Encrypted KmsKeyId MultiAttachEnabled", mints="VolumeId", also="ec2:CreateTags")
 def create_volume(step: Step) -> None:
     """Shows the cost. Refused with no size, a zone of another region, or a size below its snapshot's."""
     source = step.need(Snapshot, step["SnapshotId"]) if step["SnapshotId"] else None
@@ -57,7 +59,7 @@ def create_volume(step: Step) -> None:
     step.undo("DeleteVolume", VolumeId=made.thing.id)
 
 
-@ec2.rule("DeleteVolume")
+@ec2.previews("DeleteVolume")
 def delete_volume(step: Step) -> None:
     """Shows its size and the snapshots left. Refused while it is attached."""
     discard(step, step.need(Volume, step["VolumeId"]))
@@ -101,7 +103,7 @@ def _snapshots(step: Step, volume: str) -> tuple[list[Thing], int | None]:
     return found, count
 
 
-@ec2.rule("AttachVolume")
+@ec2.previews("AttachVolume")
 def attach_volume(step: Step) -> None:
     """Refused if it is in use, in another zone, or the device is taken."""
     thing, host, device = step.need(Volume, step["VolumeId"]), step.need(Instance, step["InstanceId"]), step["Device"]
@@ -125,7 +127,7 @@ def attach_volume(step: Step) -> None:
     step.undo("DetachVolume", VolumeId=thing.id, InstanceId=host.id)
 
 
-@ec2.rule("DetachVolume")
+@ec2.previews("DetachVolume")
 def detach_volume(step: Step) -> None:
     """Shows the instance that loses it. Refused for the root of a running instance, or one that AWS manages."""
     thing = step.need(Volume, step["VolumeId"])
@@ -154,7 +156,7 @@ def detach_volume(step: Step) -> None:
     step.twin_errs = True  # it is attached elsewhere on the copy
 
 
-@ec2.rule("ModifyVolume")
+@ec2.previews("ModifyVolume")
 def modify_volume(step: Step) -> None:
     """Shows the cost, and the speed that a new type or a steep cut takes away. A volume can grow, and never shrink."""
     thing, after = step.need(Volume, step["VolumeId"]), step.given("Size VolumeType Iops Throughput")
@@ -203,7 +205,7 @@ def _speed(thing: Thing) -> dict[str, int]:
     return {"Iops": iops, "Throughput": thing["Throughput"] or throughput.get(kind, 125)}
 
 
-@ec2.rule("CreateSnapshot", plain="Description", mints="SnapshotId", also="ec2:CreateTags")
+@ec2.previews("CreateSnapshot", plain="Description", mints="SnapshotId", also="ec2:CreateTags")
 def create_snapshot(step: Step) -> None:
     """Counts as a backup for later steps, which wait until it is complete."""
     volume = step.need(Volume, step["VolumeId"])
@@ -214,7 +216,7 @@ def create_snapshot(step: Step) -> None:
     step.undo("DeleteSnapshot", SnapshotId=made.thing.id)
 
 
-@ec2.rule("DeleteSnapshot")
+@ec2.previews("DeleteSnapshot")
 def delete_snapshot(step: Step) -> None:
     """Shows the backups left. Refused while a registered image is made from it."""
     thing = step.need(Snapshot, step["SnapshotId"])
@@ -240,7 +242,7 @@ def _lose_snapshot(step: Step, thing: Thing) -> Change:
     return step.delete(thing, detail, size=thing["VolumeSize"] * GIB, backups_left=count, backups_of=thing["VolumeId"])
 
 
-@ec2.rule("ModifySnapshotAttribute")
+@ec2.previews("ModifySnapshotAttribute")
 def share_snapshot(step: Step) -> None:
     """Shows who can copy it. An encrypted one cannot be public. Adding and removing take separate calls."""
     thing, asked = step.need(Snapshot, step["SnapshotId"], "SharedWith"), step["CreateVolumePermission"] or {}
@@ -269,7 +271,7 @@ def share_snapshot(step: Step) -> None:
     step.twin_errs = bool(asked)  # moto reads only the other spelling
 
 
-@ec2.rule("DeregisterImage", also="ec2:DeleteSnapshot")
+@ec2.previews("DeregisterImage", also="ec2:DeleteSnapshot")
 def deregister_image(step: Step) -> None:
     """On request deletes its snapshots too, except those that another image uses."""
     thing = step.need(Image, step["ImageId"])
@@ -282,7 +284,7 @@ def deregister_image(step: Step) -> None:
     step.twin_errs = True  # the copy has no images
 
 
-@ec2.rule("ModifyImageAttribute")
+@ec2.previews("ModifyImageAttribute")
 def share_image(step: Step) -> None:
     """Shows who can launch it, and so read its disks. One with an encrypted disk cannot be public."""
     thing, asked, step.twin_errs = step.need(Image, step["ImageId"], "SharedWith"), step["LaunchPermission"] or {}, True

@@ -3,11 +3,11 @@
 from foreshow.adapters.aws.model.fields import tags_of
 from foreshow.adapters.aws.model.resource import Kind
 from foreshow.adapters.aws.model.step import Step
-from foreshow.adapters.aws.services.ec2.kinds import BY_PREFIX, ec2
+from foreshow.adapters.aws.services.ec2.kinds.base import BY_PREFIX, ec2
 from foreshow.adapters.aws.services.tags import retag
 
 
-@ec2.rule("CreateTags DeleteTags")
+@ec2.previews("CreateTags DeleteTags")
 def set_tags(step: Step) -> None:
     """Shows each value that is replaced or removed."""
     asked = step["Tags"]

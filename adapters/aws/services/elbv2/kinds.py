@@ -1,4 +1,4 @@
-"""Load balancers, their listeners and their target groups. The rules are in `elbv2_rules`."""
+"""Load balancers, their listeners and their target groups. The previewers are in `operations`."""
 
 from decimal import Decimal
 
@@ -7,7 +7,7 @@ from foreshow.adapters.aws.model.fields import ApiCall, Fields, host, tags_of
 from foreshow.adapters.aws.model.registry import Service, link
 from foreshow.adapters.aws.model.resource import Kind, Thing, World, given, present, tag_list
 from foreshow.adapters.aws.model.step import Step
-from foreshow.adapters.aws.services.ec2.kinds import Instance
+from foreshow.adapters.aws.services.ec2.kinds.instances import Instance
 
 elbv2 = Service(
     "elbv2",

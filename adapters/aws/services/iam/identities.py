@@ -20,7 +20,7 @@ _CREDENTIALS = (
 )
 
 
-@iam.rule(
+@iam.previews(
     "CreateUser CreateGroup CreateRole CreateInstanceProfile",
     plain="Description MaxSessionDuration PermissionsBoundary",
     also="iam:TagUser iam:TagRole iam:TagInstanceProfile",
@@ -41,7 +41,7 @@ def create(step: Step) -> None:
     step.undo(f"Delete{kind.word}", **named(made.thing))
 
 
-@iam.rule("DeleteRole")
+@iam.previews("DeleteRole")
 def delete_role(step: Step) -> None:
     """Shows what runs as it. Refused while it has policies or is in an instance profile, or if a service owns it."""
     thing = step.need(Role, step["RoleName"], "Attached", "Inline")
@@ -54,7 +54,7 @@ def delete_role(step: Step) -> None:
     step.undo_by_recreating(thing, "Policies elsewhere that name it have to be saved again, as its unique id changes.")
 
 
-@iam.rule("DeleteUser")
+@iam.previews("DeleteUser")
 def delete_user(step: Step) -> None:
     """Refused while the user has a password, keys, certificates, an MFA device, policies or groups."""
     thing = step.need(User, step["UserName"], "Attached", "Inline", "Groups", "Password")
@@ -72,7 +72,7 @@ def delete_user(step: Step) -> None:
     step.undo_by_recreating(thing, "Policies elsewhere that name the user have to be saved again.")
 
 
-@iam.rule("DeleteGroup")
+@iam.previews("DeleteGroup")
 def delete_group(step: Step) -> None:
     """Refused while it has members or policies."""
     thing = step.need(Group, step["GroupName"], "Attached", "Inline")
@@ -81,7 +81,7 @@ def delete_group(step: Step) -> None:
     step.undo_by_recreating(thing)
 
 
-@iam.rule("DeleteInstanceProfile")
+@iam.previews("DeleteInstanceProfile")
 def delete_profile(step: Step) -> None:
     """Shows the instances that run as it. Refused while it holds a role."""
     thing = step.need(Profile, step["InstanceProfileName"])
@@ -90,7 +90,7 @@ def delete_profile(step: Step) -> None:
     step.undo_by_recreating(thing, "Instances have to be given it again.")
 
 
-@iam.rule("AddRoleToInstanceProfile RemoveRoleFromInstanceProfile", also="iam:PassRole")
+@iam.previews("AddRoleToInstanceProfile RemoveRoleFromInstanceProfile", also="iam:PassRole")
 def set_profile_role(step: Step) -> None:
     """Shows the instances that gain or lose the role. A profile holds only one."""
     thing, role = step.need(Profile, step["InstanceProfileName"]), step.need(Role, step["RoleName"])
@@ -106,7 +106,7 @@ def set_profile_role(step: Step) -> None:
         step.undo("AddRoleToInstanceProfile", **named(thing), RoleName=role.id)
 
 
-@iam.rule("UpdateAssumeRolePolicy")
+@iam.previews("UpdateAssumeRolePolicy")
 def set_trust(step: Step) -> None:
     """Shows who can newly assume the role, and what may stop working."""
     thing = step.need(Role, step["RoleName"])
@@ -115,7 +115,7 @@ def set_trust(step: Step) -> None:
     step.undo(step.operation, RoleName=thing.id, PolicyDocument=thing["AssumeRolePolicyDocument"])
 
 
-@iam.rule("AddUserToGroup RemoveUserFromGroup")
+@iam.previews("AddUserToGroup RemoveUserFromGroup")
 def set_membership(step: Step) -> None:
     """Shows the permissions that the user gains or loses through the group."""
     thing, group = (
@@ -135,7 +135,7 @@ def set_membership(step: Step) -> None:
         step.undo("AddUserToGroup", GroupName=group.id, UserName=thing.id)
 
 
-@iam.rule("CreateAccessKey", mints="AccessKey.AccessKeyId")
+@iam.previews("CreateAccessKey", mints="AccessKey.AccessKeyId")
 def create_key(step: Step) -> None:
     """A user has at most two. The key's secret is thrown away: it reaches neither the agent nor the receipt."""
     user = _user(step)
@@ -149,7 +149,7 @@ def create_key(step: Step) -> None:
     step.undo("DeleteAccessKey", UserName=user.id, AccessKeyId=made.thing.name)
 
 
-@iam.rule("DeleteAccessKey UpdateAccessKey")
+@iam.previews("DeleteAccessKey UpdateAccessKey")
 def change_key(step: Step) -> None:
     """Shows when the key was last used. A deleted key cannot be made again."""
     user = _user(step)
@@ -177,7 +177,7 @@ def _warn_if_used(step: Step, key: Thing) -> None:
         step.warn("in_use", f"AWS last saw {key} used on {str(when)[:10]}, for {last.get('ServiceName')}.", key)
 
 
-@iam.rule("DeleteLoginProfile CreateLoginProfile", plain="Password PasswordResetRequired")
+@iam.previews("DeleteLoginProfile CreateLoginProfile", plain="Password PasswordResetRequired")
 def set_password(step: Step) -> None:
     """Gives or takes the password for AWS's console."""
     thing, wanted = _user(step, "Password"), step.operation.startswith("Create")

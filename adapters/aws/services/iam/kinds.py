@@ -1,4 +1,4 @@
-"""IAM's kinds of resource. The rules are in the `iam_` modules."""
+"""IAM's kinds of resource. The previewers are in the modules beside this one."""
 
 import json
 from collections.abc import Callable

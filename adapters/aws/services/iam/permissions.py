@@ -42,7 +42,7 @@ def _regrant(step: Step, thing: Thing, summary: str, part: str, value: object) -
         change.breaks = "maybe"
 
 
-@iam.rule("AttachUserPolicy AttachGroupPolicy AttachRolePolicy")
+@iam.previews("AttachUserPolicy AttachGroupPolicy AttachRolePolicy")
 def attach(step: Step) -> None:
     """Shows what the identity can newly do."""
     thing, policy = _holder(step), step.need(Policy, step["PolicyArn"], "Document")
@@ -50,7 +50,7 @@ def attach(step: Step) -> None:
     step.undo(f"Detach{word_of(thing)}Policy", **named(thing), PolicyArn=policy.id)
 
 
-@iam.rule("DetachUserPolicy DetachGroupPolicy DetachRolePolicy")
+@iam.previews("DetachUserPolicy DetachGroupPolicy DetachRolePolicy")
 def detach(step: Step) -> None:
     """Shows what it can no longer do, a denial that is lifted, and what runs as it or is a member of it."""
     thing, policy = _holder(step), step.need(Policy, step["PolicyArn"], "Document")
@@ -62,7 +62,7 @@ def detach(step: Step) -> None:
     step.undo(f"Attach{word_of(thing)}Policy", **named(thing), PolicyArn=policy.id)
 
 
-@iam.rule("PutUserPolicy PutGroupPolicy PutRolePolicy DeleteUserPolicy DeleteGroupPolicy DeleteRolePolicy")
+@iam.previews("PutUserPolicy PutGroupPolicy PutRolePolicy DeleteUserPolicy DeleteGroupPolicy DeleteRolePolicy")
 def set_inline(step: Step) -> None:
     """The same for an inline policy. One of the same name is replaced."""
     thing, name = _holder(step), step["PolicyName"]
@@ -83,7 +83,7 @@ def set_inline(step: Step) -> None:
         step.undo(f"Delete{word}Policy", **named(thing), PolicyName=name)
 
 
-@iam.rule(
+@iam.previews(
     "PutRolePermissionsBoundary PutUserPermissionsBoundary DeleteRolePermissionsBoundary DeleteUserPermissionsBoundary"
 )
 def set_boundary(step: Step) -> None:
@@ -103,7 +103,7 @@ def set_boundary(step: Step) -> None:
     step.twin_errs = True  # moto has no boundaries for users
 
 
-@iam.rule("CreatePolicy", plain="Description", also="iam:TagPolicy")
+@iam.previews("CreatePolicy", plain="Description", also="iam:TagPolicy")
 def create_policy(step: Step) -> None:
     """Grants nothing until it is attached. Refused for a malformed document or a taken name."""
     arn = step.world.arn("iam", f"policy{step['Path'] or '/'}{step['PolicyName']}")
@@ -114,7 +114,7 @@ def create_policy(step: Step) -> None:
     step.undo("DeletePolicy", PolicyArn=step.give("Policy.Arn", arn))
 
 
-@iam.rule("DeletePolicy")
+@iam.previews("DeletePolicy")
 def delete_policy(step: Step) -> None:
     """Refused while it is attached, is a permissions boundary, or has other versions than its default."""
     thing = step.need(Policy, step["PolicyArn"], "Document", "Versions")
@@ -128,7 +128,7 @@ def delete_policy(step: Step) -> None:
     step.undo_by_recreating(thing)
 
 
-@iam.rule("CreatePolicyVersion", mints="PolicyVersion.VersionId")
+@iam.previews("CreatePolicyVersion", mints="PolicyVersion.VersionId")
 def create_version(step: Step) -> None:
     """As the default, it changes what every holder can do. A policy has at most five."""
     thing, text = step.need(Policy, step["PolicyArn"], "Document", "Versions"), step.policy(step["PolicyDocument"])
@@ -148,7 +148,7 @@ def create_version(step: Step) -> None:
     step.undo("DeletePolicyVersion", PolicyArn=thing.id, VersionId=version)
 
 
-@iam.rule("SetDefaultPolicyVersion DeletePolicyVersion")
+@iam.previews("SetDefaultPolicyVersion DeletePolicyVersion")
 def choose_version(step: Step) -> None:
     """Shows what holders gain and lose by another default. The default cannot be deleted."""
     thing, version = step.need(Policy, step["PolicyArn"], "Document", "Versions"), step["VersionId"]

@@ -16,7 +16,7 @@ _TO_CONFIGURE = (
 )
 
 
-@lambda_.rule("DeleteFunction")
+@lambda_.previews("DeleteFunction")
 def delete_function(step: Step) -> None:
     """Deletes its code, versions and aliases, and shows what invokes it. A version that an alias uses is refused."""
     thing = need_function(step, "Versions")
@@ -45,7 +45,7 @@ def delete_function(step: Step) -> None:
     step.twin_errs = True  # its functions have no versions
 
 
-@lambda_.rule(
+@lambda_.previews(
     "CreateFunction",
     plain="Code Description PackageType Publish Architectures Layers TracingConfig LoggingConfig EphemeralStorage",
     also=f"{_TO_CONFIGURE} lambda:TagResource s3:GetObject s3:GetObjectVersion",
@@ -65,7 +65,7 @@ def create_function(step: Step) -> None:
     step.twin_errs = "ZipFile" not in step["Code"] or bool(step["Layers"] or step["VpcConfig"])  # the copy has none
 
 
-@lambda_.rule("UpdateFunctionConfiguration", plain="Description RevisionId", also=_TO_CONFIGURE)
+@lambda_.previews("UpdateFunctionConfiguration", plain="Description RevisionId", also=_TO_CONFIGURE)
 def configure_function(step: Step) -> None:
     """Role, runtime, memory and time. `Environment` replaces every variable, and a masked one keeps its value."""
     thing = need_function(step)
@@ -107,7 +107,7 @@ def _outlast_queues(step: Step, change: Change, timeout: int) -> None:
             change.interrupts(f"{because}, and so get the message twice", is_sure=False)
 
 
-@lambda_.rule("PutFunctionConcurrency DeleteFunctionConcurrency")
+@lambda_.previews("PutFunctionConcurrency DeleteFunctionConcurrency")
 def set_concurrency(step: Step) -> None:
     """A limit of 0 stops the function, and shows what invokes it."""
     thing, after = need_function(step, "Concurrency"), {"Concurrency": step["ReservedConcurrentExecutions"]}

@@ -1,4 +1,4 @@
-"""Lambda's kinds of resource. The rules are in the other `lambda_` modules."""
+"""Lambda's kinds of resource. The previewers are in the modules beside this one."""
 
 import base64
 import io

@@ -11,7 +11,7 @@ from foreshow.adapters.aws.model.step import Step, changed
 from foreshow.adapters.aws.services.lambda_.kinds import Function, lambda_, need_function, split_name, statements_of
 
 
-@lambda_.rule("AddPermission RemovePermission", plain="RevisionId EventSourceToken")
+@lambda_.previews("AddPermission RemovePermission", plain="RevisionId EventSourceToken")
 def set_permission(step: Step) -> None:
     """Shows who can invoke it. Refused for a statement id that is taken, or is not there."""
     if qualifier := step["Qualifier"] or split_name(step["FunctionName"])[1]:
@@ -95,7 +95,7 @@ def _permission(statement: Fields) -> Fields:
     return {"Action": statement["Action"][0], "Principal": next(iter(statement["Principal"].values()))[0], **kept}
 
 
-@lambda_.rule("CreateFunctionUrlConfig UpdateFunctionUrlConfig DeleteFunctionUrlConfig", plain="Cors InvokeMode")
+@lambda_.previews("CreateFunctionUrlConfig UpdateFunctionUrlConfig DeleteFunctionUrlConfig", plain="Cors InvokeMode")
 def set_url(step: Step) -> None:
     """A URL with no authentication is public."""
     thing, auth = need_function(step, "UrlAuthType"), step["AuthType"]

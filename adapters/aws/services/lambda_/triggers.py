@@ -13,7 +13,7 @@ from foreshow.adapters.aws.services.lambda_.kinds import (
 )
 
 
-@lambda_.rule(
+@lambda_.previews(
     "CreateEventSourceMapping",
     plain=TRIGGER_SETTINGS,
     mints="UUID",
@@ -60,7 +60,7 @@ def _drain(step: Step, made: Change, queue: Thing) -> None:
         made.make_irreversible()
 
 
-@lambda_.rule("DeleteEventSourceMapping UpdateEventSourceMapping")
+@lambda_.previews("DeleteEventSourceMapping UpdateEventSourceMapping")
 def change_trigger(step: Step) -> None:
     """Shows the function that stops being triggered. Deleting a stream's mapping loses its place in the stream."""
     thing, step.twin_errs = step.need(Trigger, step["UUID"]), True  # the copy has none

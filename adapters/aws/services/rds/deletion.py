@@ -29,7 +29,7 @@ _RESTORED_AS = {
 }
 
 
-@rds.rule("DeleteDBInstance", also="rds:CreateDBSnapshot rds:AddTagsToResource")
+@rds.previews("DeleteDBInstance", also="rds:CreateDBSnapshot rds:AddTagsToResource")
 def delete_database(step: Step) -> None:
     """Takes its automated backups, and promotes its replicas. Refused if protected, or without a word on a final
     snapshot."""
@@ -53,7 +53,7 @@ def delete_database(step: Step) -> None:
     remove(step, thing, final, keep)
 
 
-@rds.rule("DeleteDBCluster", also="rds:CreateDBClusterSnapshot rds:DeleteDBInstance rds:AddTagsToResource")
+@rds.previews("DeleteDBCluster", also="rds:CreateDBClusterSnapshot rds:DeleteDBInstance rds:AddTagsToResource")
 def delete_cluster(step: Step) -> None:
     """The same for a cluster. Refused while it has members, unless the call deletes those too."""
     thing = step.need(Cluster, step["DBClusterIdentifier"])
@@ -134,7 +134,7 @@ def require_identifier(step: Step, name: str, most: int) -> None:
         )
 
 
-@rds.rule("CreateDBSnapshot CreateDBClusterSnapshot", plain="Tags", also="rds:AddTagsToResource")
+@rds.previews("CreateDBSnapshot CreateDBClusterSnapshot", plain="Tags", also="rds:AddTagsToResource")
 def create_snapshot(step: Step) -> None:
     """Counts as a backup for later steps. Refused unless the database is available."""
     server = Cluster if "Cluster" in step.operation else Database
@@ -147,7 +147,7 @@ def create_snapshot(step: Step) -> None:
     step.undo(step.operation.replace("Create", "Delete"), **{server.backup.id_field: made.id})
 
 
-@rds.rule("DeleteDBSnapshot DeleteDBClusterSnapshot")
+@rds.previews("DeleteDBSnapshot DeleteDBClusterSnapshot")
 def delete_snapshot(step: Step) -> None:
     """Shows the backups left. Refused for an automated one, or one that is not available."""
     server = Cluster if "Cluster" in step.operation else Database
@@ -166,7 +166,7 @@ def delete_snapshot(step: Step) -> None:
     step.way_back_note = "A deleted snapshot cannot be brought back."
 
 
-@rds.rule("ModifyDBSnapshotAttribute ModifyDBClusterSnapshotAttribute")
+@rds.previews("ModifyDBSnapshotAttribute ModifyDBClusterSnapshotAttribute")
 def share_snapshot(step: Step) -> None:
     """Shows who can restore it. An encrypted one cannot be public."""
     kind = ClusterSnapshot if "Cluster" in step.operation else Snapshot
@@ -188,7 +188,7 @@ def share_snapshot(step: Step) -> None:
     step.way_back_note = "Copies that were made meanwhile stay with those who made them." if add else ""
 
 
-@rds.rule("DeleteDBSubnetGroup")
+@rds.previews("DeleteDBSubnetGroup")
 def delete_subnet_group(step: Step) -> None:
     """Refused while a database is in it."""
     thing = step.need(SubnetGroup, step["DBSubnetGroupName"])

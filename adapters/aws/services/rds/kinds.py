@@ -1,4 +1,4 @@
-"""RDS's kinds of resource. The rules are in the `rds_` modules."""
+"""RDS's kinds of resource. The previewers are in the modules beside this one."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta

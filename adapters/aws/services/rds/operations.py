@@ -9,7 +9,8 @@ from foreshow.adapters.aws.model.registry import Service
 from foreshow.adapters.aws.model.resource import Thing, given, present
 from foreshow.adapters.aws.model.step import Step, changed
 from foreshow.adapters.aws.services.ec2.groups import expose
-from foreshow.adapters.aws.services.ec2.kinds import Gateway, Group, Subnet
+from foreshow.adapters.aws.services.ec2.kinds.groups import Group
+from foreshow.adapters.aws.services.ec2.kinds.network import Gateway, Subnet
 from foreshow.adapters.aws.services.rds.deletion import require_identifier, take_snapshot
 from foreshow.adapters.aws.services.rds.kinds import DEFERRED, Cluster, Database, Server, SubnetGroup, members, replicas
 from foreshow.adapters.kit import counted, listing
@@ -42,7 +43,7 @@ def _server(step: Step) -> type[Server]:
     return Cluster if "Cluster" in step.operation else Database
 
 
-@rds.rule(
+@rds.previews(
     "CreateDBInstance CreateDBCluster RestoreDBInstanceFromDBSnapshot RestoreDBClusterFromSnapshot",
     plain=_AT_BIRTH,
     also=f"rds:AddTagsToResource {_TO_CONFIGURE}",
@@ -118,7 +119,7 @@ def _is_public(step: Step, engine: str) -> bool:
     return name == "default" or not (name or is_aurora)
 
 
-@rds.rule("ModifyDBInstance ModifyDBCluster", plain=_UPKEEP, also=_TO_CONFIGURE)
+@rds.previews("ModifyDBInstance ModifyDBCluster", plain=_UPKEEP, also=_TO_CONFIGURE)
 def modify(step: Step) -> None:
     """Size, protection, backups, groups and public access, with the outage of a new class. Storage never shrinks, and
     a retention of 0 deletes the backups."""
@@ -231,7 +232,7 @@ def _publish(change: Change, groups: list[Thing], advice: str = "") -> None:
     expose(change, groups)
 
 
-@rds.rule("StopDBInstance StopDBCluster")
+@rds.previews("StopDBInstance StopDBCluster")
 def stop(step: Step) -> None:
     """Shows what loses it. Refused for a cluster's member, a replica or its source. AWS starts it again after 7
     days."""
@@ -254,7 +255,7 @@ def stop(step: Step) -> None:
     step.undo(step.operation.replace("Stop", "Start"), **{kind.id_field: thing.id})
 
 
-@rds.rule("StartDBInstance StartDBCluster")
+@rds.previews("StartDBInstance StartDBCluster")
 def start(step: Step) -> None:
     """Shows the cost. Refused unless it is stopped."""
     kind = _server(step)
@@ -267,7 +268,7 @@ def start(step: Step) -> None:
     step.undo(step.operation.replace("Start", "Stop"), **{kind.id_field: thing.id})
 
 
-@rds.rule("PromoteReadReplica", plain="PreferredBackupWindow")
+@rds.previews("PromoteReadReplica", plain="PreferredBackupWindow")
 def promote(step: Step) -> None:
     """Ends its replication for good. Its backups are then kept for one day, unless the call says otherwise. Refused
     unless it is an available replica."""
@@ -286,7 +287,7 @@ def promote(step: Step) -> None:
     step.way_back_note = "A promoted replica cannot follow its source again."
 
 
-@rds.rule("RebootDBInstance")
+@rds.previews("RebootDBInstance")
 def reboot(step: Step) -> None:
     """Shows what may be interrupted. A failover needs a second zone."""
     thing = step.need(Database, step["DBInstanceIdentifier"])
@@ -299,7 +300,7 @@ def reboot(step: Step) -> None:
     step.way_back_note = "It comes back up by itself."
 
 
-@rds.rule("CreateDBSubnetGroup", plain="DBSubnetGroupDescription Tags", also="rds:AddTagsToResource")
+@rds.previews("CreateDBSubnetGroup", plain="DBSubnetGroupDescription Tags", also="rds:AddTagsToResource")
 def create_subnet_group(step: Step) -> None:
     """Refused unless its subnets span two zones of one VPC."""
     name, subnets = step["DBSubnetGroupName"].lower(), [step.need(Subnet, each) for each in step["SubnetIds"]]

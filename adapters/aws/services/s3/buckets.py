@@ -70,7 +70,7 @@ link(_Notifying, "sends its events to", "sqs.queue sns.topic lambda.function", b
 link(_Encrypted, "is encrypted with", "kms.key", by=_Encrypted.read_by)
 
 
-@s3.rule(
+@s3.previews(
     "CreateBucket",
     also="s3:PutBucketVersioning s3:PutBucketObjectLockConfiguration s3:PutBucketOwnershipControls s3:PutBucketAcl "
     "s3:TagResource",
@@ -108,7 +108,7 @@ def create_bucket(step: Step) -> None:
     step.undo("DeleteBucket", Bucket=name)
 
 
-@s3.rule("DeleteBucket")
+@s3.previews("DeleteBucket")
 def delete_bucket(step: Step) -> None:
     """Refused while it holds any object, old version or delete marker, or if its policy denies it."""
     thing = bucket(step, "Policy", "Versioning")
@@ -119,7 +119,7 @@ def delete_bucket(step: Step) -> None:
         step.undo("PutBucketPolicy", Bucket=thing.id, Policy=thing["Policy"])
 
 
-@s3.rule("PutBucketPolicy DeleteBucketPolicy", plain="ContentMD5 ChecksumAlgorithm ConfirmRemoveSelfBucketAccess")
+@s3.previews("PutBucketPolicy DeleteBucketPolicy", plain="ContentMD5 ChecksumAlgorithm ConfirmRemoveSelfBucketAccess")
 def set_bucket_policy(step: Step) -> None:
     """Shows who gains and loses access. A public policy is refused while the bucket or the account blocks those."""
     thing = bucket(step, "Policy", "PublicAccessBlock")
@@ -142,7 +142,7 @@ def set_bucket_policy(step: Step) -> None:
         step.undo("DeleteBucketPolicy", Bucket=thing.id)
 
 
-@s3.rule("PutBucketAcl", plain="ContentMD5 ChecksumAlgorithm")
+@s3.previews("PutBucketAcl", plain="ContentMD5 ChecksumAlgorithm")
 def put_bucket_acl(step: Step) -> None:
     """Refused where the bucket's owner enforces ownership. A public ACL is refused while those are blocked."""
     thing = bucket(step, "Acl", "Ownership", "PublicAccessBlock")
@@ -156,7 +156,7 @@ def put_bucket_acl(step: Step) -> None:
     step.undo("PutBucketAcl", Bucket=thing.id, **acl_params(thing["Acl"] or []))
 
 
-@s3.rule("PutPublicAccessBlock DeletePublicAccessBlock", plain="ContentMD5 ChecksumAlgorithm")
+@s3.previews("PutPublicAccessBlock DeletePublicAccessBlock", plain="ContentMD5 ChecksumAlgorithm")
 def set_public_access_block(step: Step) -> None:
     """A setting that is left out is turned off. Shows a public policy or ACL that then comes into force."""
     thing = bucket(step, "PublicAccessBlock", "Policy", "Acl", "Ownership")
@@ -186,7 +186,7 @@ def set_public_access_block(step: Step) -> None:
     step.undo("PutPublicAccessBlock", Bucket=thing.id, PublicAccessBlockConfiguration={n: n in before for n in _BLOCKS})
 
 
-@s3.rule("PutBucketOwnershipControls", plain="ContentMD5 ChecksumAlgorithm")
+@s3.previews("PutBucketOwnershipControls", plain="ContentMD5 ChecksumAlgorithm")
 def put_ownership(step: Step) -> None:
     """Turns ACLs on or off. Turning them off is refused while the bucket's own ACL grants anything."""
     thing = bucket(step, "Ownership", "Acl")
@@ -202,7 +202,7 @@ def put_ownership(step: Step) -> None:
     step.undo(step.operation, Bucket=thing.id, OwnershipControls={"Rules": before})
 
 
-@s3.rule("PutBucketVersioning", plain="ContentMD5 ChecksumAlgorithm")
+@s3.previews("PutBucketVersioning", plain="ContentMD5 ChecksumAlgorithm")
 def put_bucket_versioning(step: Step) -> None:
     """Suspending is refused with Object Lock or replication. With MFA delete, any change needs a code. Warns
     when expired objects would then be kept."""
@@ -235,7 +235,7 @@ def _warn_if_expiry_ends(step: Step, thing: Thing) -> None:
         step.warn("left_behind", f"What expires in {thing} then stays as an old version, and is still billed.", thing)
 
 
-@s3.rule("PutBucketTagging DeleteBucketTagging", plain="ContentMD5 ChecksumAlgorithm")
+@s3.previews("PutBucketTagging DeleteBucketTagging", plain="ContentMD5 ChecksumAlgorithm")
 def set_bucket_tags(step: Step) -> None:
     """Replaces all of its tags, and names those that are lost."""
     thing, tags = bucket(step), tags_of((step["Tagging"] or {}).get("TagSet"))

@@ -1,4 +1,4 @@
-"""A bucket and the objects in it, as S3's rules read them."""
+"""A bucket and the objects in it, as S3's previewers read them."""
 
 import json
 from collections import defaultdict

@@ -26,7 +26,7 @@ s3 = Service("s3", "")
 _TRANSITIONS = {"object": "Transitions", "old version": "NoncurrentVersionTransitions"}
 
 
-@s3.rule("PutBucketLifecycleConfiguration DeleteBucketLifecycle", plain="ChecksumAlgorithm")
+@s3.previews("PutBucketLifecycleConfiguration DeleteBucketLifecycle", plain="ChecksumAlgorithm")
 def set_lifecycle(step: Step) -> None:
     """Replaces every rule. Counts the objects and versions that are due at once, which S3 removes or archives
     within days."""

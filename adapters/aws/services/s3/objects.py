@@ -124,13 +124,13 @@ def _marker_of(key: str) -> str:
     return "marker_" + digest(key.encode())[-16:]
 
 
-@s3.rule("DeleteObject", plain="RequestPayer", mints="VersionId", also=_TO_DELETE)
+@s3.previews("DeleteObject", plain="RequestPayer", mints="VersionId", also=_TO_DELETE)
 def delete_object(step: Step) -> None:
     """Deletes for good, or with versioning adds a delete marker. Refused for a locked version, or by the policy."""
     _delete(step, [step.given("Key VersionId IfMatch")])
 
 
-@s3.rule("DeleteObjects", plain="RequestPayer ChecksumAlgorithm", mints=_markers, also=_TO_DELETE)
+@s3.previews("DeleteObjects", plain="RequestPayer ChecksumAlgorithm", mints=_markers, also=_TO_DELETE)
 def delete_objects(step: Step) -> None:
     """The same for up to 1,000 keys. One that AWS would report as an error blocks the whole call."""
     named = step["Delete"]["Objects"]
@@ -195,8 +195,8 @@ def _delete(step: Step, named: list[Fields]) -> None:
         step.way_back_note = "What is deleted for good cannot be brought back."
 
 
-@s3.rule("CopyObject", plain=_HEADERS, mints="VersionId ETag CopyObjectResult.ETag", also=_TO_COPY)
-@s3.rule("PutObject", plain=_HEADERS, mints="VersionId ETag CopyObjectResult.ETag", also=_TO_PUT)
+@s3.previews("CopyObject", plain=_HEADERS, mints="VersionId ETag CopyObjectResult.ETag", also=_TO_COPY)
+@s3.previews("PutObject", plain=_HEADERS, mints="VersionId ETag CopyObjectResult.ETag", also=_TO_PUT)
 def put_object(step: Step) -> None:
     """Shows what is overwritten, with the ACL, storage class and settings that do not carry over.
     Refused by the bucket's policy, a failed condition, or an ACL that is blocked."""
@@ -275,7 +275,7 @@ def _storage(step: Step, before: Thing) -> str:
     return "" if asked or old in (None, "STANDARD") else f" Its storage class goes from {old} to the bucket's default."
 
 
-@s3.rule("PutObjectAcl", plain="ContentMD5 ChecksumAlgorithm RequestPayer", also="s3:PutObjectVersionAcl")
+@s3.previews("PutObjectAcl", plain="ContentMD5 ChecksumAlgorithm RequestPayer", also="s3:PutObjectVersionAcl")
 def put_object_acl(step: Step) -> None:
     """Refused where ACLs are turned off. A public ACL is refused while those are blocked."""
     owner = bucket(step, "PublicAccessBlock", "Ownership")

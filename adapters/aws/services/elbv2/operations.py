@@ -5,7 +5,9 @@ from foreshow.adapters.aws.model.fields import tags_of, unborn
 from foreshow.adapters.aws.model.resource import Kind, Thing, present
 from foreshow.adapters.aws.model.step import Step, changed
 from foreshow.adapters.aws.services.ec2.groups import expose, require_in_vpc
-from foreshow.adapters.aws.services.ec2.kinds import Group, Instance, Subnet, Vpc
+from foreshow.adapters.aws.services.ec2.kinds.groups import Group
+from foreshow.adapters.aws.services.ec2.kinds.instances import Instance
+from foreshow.adapters.aws.services.ec2.kinds.network import Subnet, Vpc
 from foreshow.adapters.aws.services.ec2.network import warn_if_offline
 from foreshow.adapters.aws.services.elbv2.kinds import (
     HEALTH_CHECK,
@@ -40,7 +42,7 @@ def _maybe(step: Step, kind: type[Kind]) -> Thing | None:
     return thing
 
 
-@elbv2.rule("DeleteLoadBalancer")
+@elbv2.previews("DeleteLoadBalancer")
 def delete_balancer(step: Step) -> None:
     """Deletes its listeners too, and shows the DNS records that point at it. Refused if protected. A repeat
     succeeds."""
@@ -56,7 +58,7 @@ def delete_balancer(step: Step) -> None:
         ]
 
 
-@elbv2.rule(
+@elbv2.previews(
     "CreateLoadBalancer",
     plain="IpAddressType",
     mints="LoadBalancers.*.LoadBalancerArn LoadBalancers.*.DNSName",
@@ -102,7 +104,7 @@ def create_balancer(step: Step) -> None:
     step.undo("DeleteLoadBalancer", LoadBalancerArn=made.thing.id)
 
 
-@elbv2.rule("ModifyLoadBalancerAttributes")
+@elbv2.previews("ModifyLoadBalancerAttributes")
 def set_attributes(step: Step) -> None:
     """Its deletion protection."""
     thing, asked = step.need(Balancer, step["LoadBalancerArn"], "DeletionProtection"), tags_of(step["Attributes"])
@@ -119,7 +121,7 @@ def set_attributes(step: Step) -> None:
         )
 
 
-@elbv2.rule("DeleteListener")
+@elbv2.previews("DeleteListener")
 def delete_listener(step: Step) -> None:
     """Shows the load balancer that stops answering on that port."""
     thing, step.twin_errs = step.need(Listener, step["ListenerArn"]), True  # the copy has none
@@ -130,7 +132,7 @@ def delete_listener(step: Step) -> None:
     step.way_back_note = "Its rules, tags, attributes and further certificates are not restored."
 
 
-@elbv2.rule(
+@elbv2.previews(
     "CreateListener",
     plain="SslPolicy Certificates AlpnPolicy Tags",
     mints="Listeners.*.ListenerArn",
@@ -167,7 +169,7 @@ def create_listener(step: Step) -> None:
     step.twin_errs = bool(step["Certificates"])  # the copy has none
 
 
-@elbv2.rule("DeleteTargetGroup")
+@elbv2.previews("DeleteTargetGroup")
 def delete_target_group(step: Step) -> None:
     """Refused while a listener or a rule forwards to it."""
     if thing := _maybe(step, TargetGroup):
@@ -178,7 +180,7 @@ def delete_target_group(step: Step) -> None:
         step.undo_by_recreating(thing)
 
 
-@elbv2.rule(
+@elbv2.previews(
     "CreateTargetGroup",
     plain=HEALTH_CHECK,
     mints="TargetGroups.*.TargetGroupArn",
@@ -199,7 +201,7 @@ def create_target_group(step: Step) -> None:
     )
 
 
-@elbv2.rule("RegisterTargets DeregisterTargets", also="ec2:DescribeInstances ec2:DescribeVpcs")
+@elbv2.previews("RegisterTargets DeregisterTargets", also="ec2:DescribeInstances ec2:DescribeVpcs")
 def set_targets(step: Step) -> None:
     """Taking the last target away breaks the load balancers that forward to the group."""
     thing, adding = step.need(TargetGroup, step["TargetGroupArn"], "Targets"), step.operation.startswith("Register")

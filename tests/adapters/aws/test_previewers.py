@@ -1,4 +1,4 @@
-"""Every rule, through the whole loop. `ops` fails a plan that the twin doubts, or that does not end as rehearsed."""
+"""Every previewer, through the whole loop. `ops` fails a plan that the twin doubts, or that ends unlike its preview."""
 
 import dataclasses
 import json
@@ -32,9 +32,11 @@ def public(plan):
     return [each["summary"] for each in effects(plan, "access", public=True)]
 
 
-def test_every_rule_is_tried_and_documented():
+def test_every_previewer_is_tried_and_documented():
     tried = "".join(each.read_text() for each in Path(__file__).parent.glob("test_*.py"))
-    assert [name for name, rule in services.RULES.items() if f'"{name}"' not in tried or not rule.apply.__doc__] == []
+    assert [
+        name for name, each in services.PREVIEWERS.items() if f'"{name}"' not in tried or not each.apply.__doc__
+    ] == []
     assert set(registry.LINKS) <= set(resource.KINDS)
 
 
@@ -1121,14 +1123,14 @@ def test_what_the_twin_does_not_copy_raises_no_doubt(ops, live):
     )
 
 
-def test_a_twin_that_ends_otherwise_than_a_rule_is_reported(daemon, live, monkeypatch):
+def test_a_twin_that_ends_otherwise_than_a_previewer_is_reported(daemon, live, monkeypatch):
     def wrong(step):
         step.update(
             step.need(resource.KINDS["logs.log_group"], step["logGroupName"]), "Keeps it.", {"retentionInDays": 1}
         )
 
     name = "logs:DeleteLogGroup"
-    monkeypatch.setitem(services.RULES, name, dataclasses.replace(services.RULES[name], apply=wrong))
+    monkeypatch.setitem(services.PREVIEWERS, name, dataclasses.replace(services.PREVIEWERS[name], apply=wrong))
     live.logs.create_log_group(logGroupName="app")
     assert codes(daemon.propose(call(name, logGroupName="app"))) == ["twin_unsure"]
 

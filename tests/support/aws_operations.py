@@ -1,4 +1,4 @@
-"""Writes docs/aws-operations.md from the rules."""
+"""Writes docs/aws-operations.md from the previewers."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -13,13 +13,16 @@ def page() -> str:
 
 def _lines() -> Iterator[str]:
     yield "# AWS operations\n"
-    yield f"The {len(services.RULES)} operations with a rule. Each links to the documentation that its rule encodes."
+    yield f"The {len(services.PREVIEWERS)} operations that have a preview. Each links to AWS's documentation."
     yield "This page is generated: see [AWS](aws.md#adding-a-service)."
-    rules = sorted(services.RULES.values(), key=lambda rule: (rule.name.partition(":")[0], rule.apply.__module__))
-    for service, own in groupby(rules, key=lambda rule: rule.name.partition(":")[0]):
-        yield f"\n## {service}\n\n| Operations | Rule |\n|---|---|"
-        for apply, alike in groupby(own, key=lambda rule: rule.apply):
-            names = ", ".join(f"[{rule.name.partition(':')[2]}]({rule.source})" for rule in alike)
+    previewers = sorted(
+        services.PREVIEWERS.values(),
+        key=lambda previewer: (previewer.name.partition(":")[0], previewer.apply.__module__),
+    )
+    for service, own in groupby(previewers, key=lambda previewer: previewer.name.partition(":")[0]):
+        yield f"\n## {service}\n\n| Operations | Preview |\n|---|---|"
+        for apply, alike in groupby(own, key=lambda previewer: previewer.apply):
+            names = ", ".join(f"[{previewer.name.partition(':')[2]}]({previewer.source})" for previewer in alike)
             yield f"| {names} | {' '.join((apply.__doc__ or '').split())} |"
     yield "\n## Dependencies\n\n| Resource | Its dependents |\n|---|---|"
     for label in sorted(LINKS):
