@@ -24,6 +24,7 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 from moto import mock_aws
 from moto.core.base_backend import BackendDict
+from moto.core.utils import service_name_from_moto_package_name
 
 from foreshow.adapters.aws.channel import catalogue, values
 
@@ -42,11 +43,16 @@ _warm: set[str] = set()
 
 
 def warm(services: Iterable[str]) -> bool:
-    cold = set(services) - _warm
+    wanted = set(services)
+    if "rds" in wanted:
+        wanted.add("kms")  # moto's RDS calls it for a new database
+    cold = wanted - _warm
     for service, operation in (call.split(":") for call in _FIRST_CALLS.split()):
         if service in cold:
             with suppress(ClientError):
                 getattr(_client(service, "us-east-1"), xform_name(operation))()
+            # moto looks this up for a service's first error, which would else be slow in every child.
+            service_name_from_moto_package_name("awslambda" if service == "lambda" else service)
     BackendDict.reset()
     _warm.update(cold)
     return bool(cold)
