@@ -37,6 +37,7 @@ os.environ.update(
 shortcuts.keep_temporary_files_in_memory()
 shortcuts.remember_entry_points()
 shortcuts.remember_botocore_models()
+shortcuts.share_botocore_handlers()
 shortcuts.remember_mail_types()
 shortcuts.write_imap_responses_once()
 

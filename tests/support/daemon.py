@@ -3,7 +3,6 @@
 import asyncio
 import http.client
 import json
-import os
 import re
 import subprocess
 import tempfile
@@ -57,6 +56,16 @@ def _template():
     with tempfile.TemporaryDirectory() as folder:
         tokens = _tokens(path := Path(folder, "template.db"))
         return path.read_bytes(), tokens
+
+
+def _runs(pid):
+    """Whether any thread of a process is neither stopped nor dead. A forked daemon is not our child to wait for."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for thread in list(Path(f"/proc/{pid}/task").iterdir()):
+            with suppress(FileNotFoundError, ProcessLookupError):
+                if (thread / "stat").read_text().rpartition(")")[2].split()[0] not in "TZX":
+                    return True
+    return False
 
 
 @dataclass
@@ -135,7 +144,7 @@ class Daemon:
     def signal(self, number):
         """Returns once it has stopped or died: on a busy machine, its other threads run on for a while."""
         self.process.send_signal(number)
-        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        eventually(lambda: not _runs(self.process.pid))
 
     def stop(self):
         if self.process:

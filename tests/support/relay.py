@@ -20,7 +20,7 @@ class Seen:
     headers: object
     body: bytes
 
-    @property
+    @cached_property
     def operation(self):
         """A REST call goes by its method and path."""
         action = parse_qs(self.body.decode("latin-1")).get("Action") if self.body.startswith(b"Action=") else None

@@ -9,8 +9,10 @@ import sys
 import tempfile
 from abc import ABCMeta
 from contextlib import suppress
+from copy import copy
 from email.headerregistry import HeaderRegistry
-from functools import wraps
+from functools import cache, wraps
+from importlib import metadata
 from io import BytesIO
 from pathlib import Path
 from shutil import disk_usage
@@ -18,7 +20,7 @@ from types import FunctionType
 
 import pymap.bytes
 import pymap.config
-from botocore import client, errorfactory, hooks
+from botocore import client, errorfactory, hooks, regions
 from pymap.imap import IMAPConnection
 
 from foreshow.adapters.kit import plugins
@@ -58,6 +60,7 @@ def remember_entry_points():
         return *selection.items(), *changed
 
     _remember(plugins, "entry_points", key)
+    metadata.PathDistribution.name = property(cache(metadata.Distribution.name.fget))  # each search makes new ones
 
 
 def remember_botocore_models():
@@ -73,6 +76,51 @@ def remember_botocore_models():
     _remember(errorfactory.ClientExceptionsFactory, "_create_client_exceptions", of_service)
     _remember(hooks.EventAliaser, "_alias_event_name", lambda _aliaser, event: event)  # all use the built-in aliases
     _remember(hooks, "accepts_kwargs", lambda handler: handler if isinstance(handler, FunctionType) else None)
+
+    def of_rules(ruleset_data, partition_data, excluded_params):
+        return _Same(ruleset_data), _Same(partition_data), excluded_params and frozenset(excluded_params)
+
+    _remember(regions, "EndpointProvider", of_rules)
+
+
+class _Same:
+    """A key that stands for one object, which need not be hashable."""
+
+    def __init__(self, value):
+        self.value = value
+
+    def __hash__(self):
+        return id(self.value)
+
+    def __eq__(self, other):
+        return self.value is other.value
+
+
+def share_botocore_handlers():
+    """Each new client copies its session's whole tree of event handlers. This copies only the branches that change."""
+
+    def shared(trie):
+        other = hooks._PrefixTrie()
+        other._root = trie._root
+        return other
+
+    def on_a_branch_of_its_own(change):
+        def changing(trie, key, *arguments, **named):
+            node = trie._root = own(trie._root)
+            for part in key.split("."):
+                if part not in (children := node["children"]):
+                    break
+                node = children[part] = own(children[part])
+            return change(trie, key, *arguments, **named)
+
+        return changing
+
+    def own(node):
+        return {"chunk": node["chunk"], "children": dict(node["children"]), "values": copy(node["values"])}
+
+    hooks._PrefixTrie.__copy__ = shared
+    hooks._PrefixTrie.append_item = on_a_branch_of_its_own(hooks._PrefixTrie.append_item)
+    hooks._PrefixTrie.remove_item = on_a_branch_of_its_own(hooks._PrefixTrie.remove_item)
 
 
 def remember_mail_types():

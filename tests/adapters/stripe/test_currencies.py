@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foreshow.adapters.stripe.params import raw_amount
+from foreshow.adapters.stripe.params import ChargeParams, raw_amount
 from foreshow.adapters.stripe.scale import from_stripe
 from foreshow.contracts.plan import money
 from tests.support.payments import charge
@@ -44,9 +44,20 @@ def test_an_amount_is_kept_exactly_or_refused(minor):
                 raw_amount(value, currency)
 
 
-@pytest.mark.parametrize("part", range(2))
-def test_through_the_daemon(daemon, books, kim, part):
-    asked = {code: "1234" if code in WHOLE or not money.exponents()[code] else "1234.56" for code in PAYABLE[part::2]}
+def amount_in(currency):
+    return "1234" if currency in WHOLE or not money.exponents()[currency] else "1234.56"
+
+
+def test_every_payable_currency_can_be_asked_for():
+    for code in PAYABLE:
+        params = ChargeParams.model_validate({"customer": "cus_kim", "amount": amount_in(code), "currency": code})
+        assert (params.currency, raw_amount(params.amount, code)) == (code, Decimal(amount_in(code)) * scale(code))
+
+
+def test_through_the_daemon(daemon, books, kim):
+    """Charges in each currency that has a scale of its own, and in some that are counted in hundredths."""
+    unusual = [code for code in PAYABLE if (scale(code), money.exponents()[code]) != (100, 2)]
+    asked = {code: amount_in(code) for code in (*unusual, "USD", "EUR", "HUF", "TWD")}
     ended = daemon.run(*(charge(kim, amount, code) for code, amount in asked.items()))
     assert {each["currency"].upper(): each["amount"] for each in books.all("charge")} == {
         code: Decimal(amount) * scale(code) for code, amount in asked.items()

@@ -92,7 +92,7 @@ def test_plans_that_change_one_thing_take_turns_and_a_breaker_holds_on_all(repli
 @pytest.mark.parametrize("how", [signal.SIGSTOP, signal.SIGKILL])
 def test_a_lease_that_lapses_in_mid_send_is_unknown_and_nothing_more_is_sent(replica, configure, account, smtp, how):
     configure('lease = "2s"', mail=account | {"imap": None})
-    a, smtp.after_data = replica().spawn(), "hang"
+    a, smtp.after_data = replica().fork(), "hang"
     a.begin(plan := a.propose(send(), send("sam@acme.example")))
     eventually(lambda: smtp.deliveries)
     a.signal(how)
@@ -116,7 +116,7 @@ def test_a_send_that_arrives_after_a_person_found_none_is_corrected_and_opens_an
     configure(
         'lease = "2s"', mail=account | {"imap": None, "smtp": f"smtp://127.0.0.1:{board.line('smtp', smtp.port)}"}
     )
-    a = replica().spawn()
+    a = replica().fork()
     a.run(send(subject="First"))
     plan, b = a.propose(send()), replica()
 
@@ -139,7 +139,7 @@ def test_a_send_that_arrives_after_a_person_found_none_is_corrected_and_opens_an
 
 
 def test_a_replica_that_slept_through_a_rotation_signs_and_sends_nothing(replica, smtp):
-    a = replica().spawn()
+    a = replica().fork()
     plan = a.propose(send())
     a.signal(signal.SIGSTOP)
     eventually(lambda: cli("rotate-key", "--home", a.home).returncode == 0)
