@@ -12,6 +12,7 @@ from foreshow.contracts.plan.agenda import Agenda
 from foreshow.contracts.plan.clauses import Clause, Clauses, folded
 from foreshow.contracts.plan.compare import Mismatch
 from foreshow.contracts.plan.contract import Proof, Repair, Scope, Undo
+from foreshow.contracts.plan.edits import Change, Edit
 from foreshow.contracts.plan.effects import Effect
 from foreshow.contracts.plan.intent import Name
 from foreshow.contracts.plan.modes import Mode
@@ -122,6 +123,7 @@ class ReceiptView(Model):
     observed_proofs: tuple[Proof, ...]
     policy: Judged | None
     settles: Settlement | None
+    edits: tuple[Edit, ...] = ()
 
     @classmethod
     def of(cls, receipt: Receipt) -> "ReceiptView":
@@ -136,6 +138,7 @@ class ReceiptView(Model):
             observed_proofs=receipt.observed_proofs,
             policy=receipt.policy,
             settles=receipt.settles,
+            edits=receipt.edits,
         )
 
 
@@ -171,10 +174,11 @@ class _PlanFields(Model):
     superseded_by: str | None
     replaces: str | None = Field(None, description="The plan that its intent asks to replace.")
     corrects: str | None = Field(description="The plan that it supersedes, if that was corrected.")
+    edits: tuple[Edit, ...] = Field((), description="What approvers have changed since the agent proposed it.")
     undoes: str | None
     asked_by: str | None = Field(description="The approver who asked for this undo.")
     problems: tuple[Notice, ...]
-    reason: str | None = Field(description="Why a person rejected it.")
+    reason: str | None = Field(description="Why a person rejected it, or what they asked the agent to revise.")
 
 
 class PlanView(_PlanFields):
@@ -200,6 +204,10 @@ class Approve(Given):
 
 class Reject(Given):
     reason: Remark = ""
+
+
+class Revise(Given):
+    text: Annotated[Remark, Field(min_length=1)] = Field(description="What the agent should change.")
 
 
 class Resolve(Given):
@@ -239,6 +247,8 @@ class Understood(Model):
     still: tuple[str, ...] = Field(description="What would happen all the same.")
     cautions: tuple[str, ...]
     would_block: dict[Scope, tuple[Waiting, ...]] = Field(description="The agent's other plans, for each scope.")
+    changes: tuple[Change, ...] = Field((), description="The edits that the words seem to ask for, each for `/edit`.")
+    change_notes: tuple[str, ...] = Field((), description="What could not be made into an edit, and why.")
 
 
 class Tighten(Given):

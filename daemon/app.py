@@ -29,6 +29,7 @@ from foreshow.daemon.lifecycle.sweeps import Sweeps
 from foreshow.daemon.lifecycle.workers import Workers
 from foreshow.daemon.oversight.commands import Oversight
 from foreshow.daemon.oversight.corrections import Corrections
+from foreshow.daemon.oversight.edits import Edits
 from foreshow.daemon.oversight.health import Health
 from foreshow.daemon.oversight.long_poll import Wait
 from foreshow.daemon.oversight.notifier import Notifier
@@ -69,7 +70,8 @@ class Daemon:
         self.reads = Reads(host, live, self._workers)
         self.lifecycle = Lifecycle(host, live, authority, judges, rate_limit, scheduler, self.changes)
         self.successors = Successors(host, live, self.lifecycle, self.changes)
-        self.corrections = Corrections(host, live, authority, self.successors, self._workers, config.model)
+        self.edits = Edits(host, live, self.successors, self.changes)
+        self.corrections = Corrections(host, live, authority, self.successors, self.edits, self._workers, config.model)
         self.oversight = Oversight(host, live, authority, self.lifecycle)
         self.views = Views(ledger, live, judges, self.lifecycle, self.changes, self.url)
         self.health = Health(ledger)

@@ -5,8 +5,7 @@ This runs once, where a request comes in. A stored intent, an undo and a value f
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from pydantic import AliasChoices, BaseModel
@@ -14,10 +13,10 @@ from pydantic import AliasChoices, BaseModel
 from foreshow.contracts.base import limits
 from foreshow.contracts.base.errors import FieldError, Refusal, malformed
 from foreshow.contracts.base.json_input import read_json, unfenced, values_in
+from foreshow.contracts.base.shapes import Shape
 
 _SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
 _MEANT_AS_JSON = re.compile(r"""[\[{]\s*["'{]""")  # this must not match a name such as [Gmail]/Sent
-_ANY = frozenset({"string", "array", "object"})
 
 
 class Arguments:
@@ -30,7 +29,7 @@ class Arguments:
         """Decode values that were sent as JSON text, and drop empty fields. The result is not yet validated."""
         return self._read(given, _shape_of(model), path)[0]
 
-    def _read(self, value: Any, shape: "_Shape", path: str) -> tuple[Any, bool]:
+    def _read(self, value: Any, shape: Shape, path: str) -> tuple[Any, bool]:
         """Normalise one value, and say whether it is empty.
 
         A value is empty if it is null, blank text, or a list or object that holds only empty values. `[]` and `{}` do
@@ -50,7 +49,7 @@ class Arguments:
             return self._fields(value, shape if "object" in shape.types else shape.item, path)
         return value, value is None or (isinstance(value, str) and not value.strip() and not shape.takes_blanks)
 
-    def _fields(self, given: dict[str, Any], shape: "_Shape", path: str) -> tuple[dict[str, Any], bool]:
+    def _fields(self, given: dict[str, Any], shape: Shape, path: str) -> tuple[dict[str, Any], bool]:
         meant = {}
         for key, value in given.items():
             found, is_empty = self._read(value, shape.fields.get(key, shape.other), f"{path}.{key}".lstrip("."))
@@ -58,7 +57,7 @@ class Arguments:
                 meant[key] = found
         return meant, bool(given and shape.fields) and all(each is None for each in meant.values())
 
-    def _decoded(self, given: str, shape: "_Shape", path: str) -> Any:
+    def _decoded(self, given: str, shape: Shape, path: str) -> Any:
         if "string" in shape.types and shape.types != {"string", "array"}:
             return given
         text = unfenced(given).strip()
@@ -79,49 +78,9 @@ class Arguments:
         return given if is_lone_item else value
 
 
-class _Shape:
-    """What a JSON schema allows at one place, with its unions merged."""
-
-    def __init__(self, nodes: Sequence[Any], definitions: dict[str, Any]) -> None:
-        self._definitions = definitions
-        self._options = [each for node in nodes for each in _options(node, definitions) if each.get("type") != "null"]
-        self.types = {each["type"] for each in self._options if isinstance(each.get("type"), str)}
-        self.is_free = not self.types or self.types >= _ANY or any("type" not in each for each in self._options)
-        self.takes_blanks = any(each.get("minLength") == 0 for each in self._options)
-
-    @cached_property
-    def fields(self) -> dict[str, "_Shape"]:
-        tables = [each.get("properties", {}) for each in self._options]
-        names = {name for table in tables for name in table}
-        return {name: _Shape([each[name] for each in tables if name in each], self._definitions) for name in names}
-
-    @cached_property
-    def item(self) -> "_Shape":
-        return self._below("items")
-
-    @cached_property
-    def other(self) -> "_Shape":
-        return self._below("additionalProperties")
-
-    def _below(self, keyword: str) -> "_Shape":
-        return _Shape([each[keyword] for each in self._options if keyword in each], self._definitions)
-
-
-def _options(node: Any, definitions: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    if not isinstance(node, dict):
-        yield {}
-    elif "$ref" in node:
-        yield from _options(definitions.get(node["$ref"].rpartition("/")[2]), definitions)
-    elif union := node.get("anyOf") or node.get("oneOf"):
-        yield from (each for option in union for each in _options(option, definitions))
-    else:
-        yield node
-
-
 @lru_cache(256)
-def _shape_of(model: type[BaseModel]) -> _Shape:
-    schema = model.model_json_schema()
-    shape = _Shape([schema], schema.get("$defs", {}))
+def _shape_of(model: type[BaseModel]) -> Shape:
+    shape = Shape.of(model.model_json_schema())
     for field in model.model_fields.values():  # a schema has only the first of a field's names
         if isinstance(field.validation_alias, AliasChoices):
             first, *others = map(str, field.validation_alias.choices)

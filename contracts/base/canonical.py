@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -46,6 +47,8 @@ def _as_plain_data(value: Any) -> Any:
     """Let orjson read a model's fields in place, with no copy. Raises `TypeError` for what only pydantic can encode."""
     if (count := _plain_fields(value.__class__)) and len(fields := value.__dict__) == count:
         return fields
+    if (omissions := _omissions(value.__class__)) and len(fields := value.__dict__) == len(omissions):
+        return {name: each for name, each in fields.items() if not ((omits := omissions[name]) and omits(each))}
     if isinstance(value, datetime):
         return to_jsonable_python(value)
     raise TypeError
@@ -53,7 +56,13 @@ def _as_plain_data(value: Any) -> Any:
 
 @cache
 def _plain_fields(kind: type) -> int:
-    """Count the fields of one of our own models whose JSON is just its fields. Give 0 for any other class."""
+    """Count the fields of one of our own models whose JSON always has them all. Give 0 for any other class."""
+    return 0 if any(_omissions(kind).values()) else len(_omissions(kind))
+
+
+@cache
+def _omissions(kind: type) -> dict[str, Callable[[Any], bool] | None]:
+    """For each field of one of our own models, give the test by which it is left out, if it has one."""
     if not (issubclass(kind, Model) and kind.__module__.startswith("foreshow.contracts.")):
-        return 0
-    return 0 if any(each.exclude_if for each in kind.model_fields.values()) else len(kind.model_fields)
+        return {}
+    return {name: each.exclude_if for name, each in kind.model_fields.items()}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -39,7 +40,7 @@ _CODES = "usd eur gbp jpy chf cad aud nzd sek nok dkk pln czk huf inr cny hkd sg
 _CURRENCY = "|".join([*map(re.escape, sorted(_SIGNS, key=len, reverse=True)), *_CODES.split()])
 _UNITS = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
 _SPAN = rf"(?:(?P<n>{NUMBER}|an?|a couple of) )?(?P<unit>day|week|fortnight|month|year)s?"
-_TIME = r"(?:noon|midday|midnight|(?:[0-9]{1,2}(?:[:.h][0-5][0-9])?|" + _WORD + r")(?: ?[ap]\.?m\b| ?o'?clock|h)?)"
+TIME = r"(?:noon|midday|midnight|(?:[0-9]{1,2}(?:[:.h][0-5][0-9])?|" + _WORD + r")(?: ?[ap]\.?m\b| ?o'?clock|h)?)"
 _DAY = (
     r"(?:mon|tues?|wed(?:nes)?|weds|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:days?)?|week ?days?|weekends?|work(?:ing)? ?days"
 )
@@ -143,15 +144,24 @@ PATTERNS: list[tuple[str, str, Reader]] = [
     ("NEWER", rf"(?:last|past|most recent|previous) {_SPAN}(?:'s|')?(?: worth)?", _age),
     ("OLDER", rf"older than {_SPAN}(?: old)?", _age),
     ("OLDER", rf"(?:more than|over) {_SPAN} (?:old|ago)", _age),
-    ("HOURS", rf"between (?P<a>{_TIME}) (?:and|&) (?P<b>{_TIME}){_EDGE}", _hours),
-    ("HOURS", rf"(?:between )?(?P<a>{_TIME}){_TO}(?P<b>{_TIME}){_EDGE}", _hours),
+    ("HOURS", rf"between (?P<a>{TIME}) (?:and|&) (?P<b>{TIME}){_EDGE}", _hours),
+    ("HOURS", rf"(?:between )?(?P<a>{TIME}){_TO}(?P<b>{TIME}){_EDGE}", _hours),
     ("HOURS", r"(?:in the )?mornings?", lambda _: (0, 720)),
     ("HOURS", r"(?:in the )?afternoons?", lambda _: (720, 1440)),
     ("OFFICE", r"(?:normal |regular |usual )?(?:business|working|work|office) (?:hours|hrs)", lambda _: (540, 1020)),
-    ("BEFORE", rf"(?:before|earlier than|prior to|by|until|till) (?P<a>{_TIME}){_EDGE}", lambda found: found["a"]),
-    ("BEFORE", rf"(?:by )?(?P<a>{_TIME}) at the latest", lambda found: found["a"]),
-    ("AFTER", rf"(?:after|later than|past) (?P<a>{_TIME}){_EDGE}", lambda found: found["a"]),
-    ("AFTER", rf"(?P<a>{_TIME}) (?:onwards?|or later|at the earliest)", lambda found: found["a"]),
+    ("BEFORE", rf"(?:before|earlier than|prior to|by|until|till) (?P<a>{TIME}){_EDGE}", lambda found: found["a"]),
+    ("BEFORE", rf"(?:by )?(?P<a>{TIME}) at the latest", lambda found: found["a"]),
+    ("AFTER", rf"(?:after|later than|past) (?P<a>{TIME}){_EDGE}", lambda found: found["a"]),
+    ("AFTER", rf"(?P<a>{TIME}) (?:onwards?|or later|at the earliest)", lambda found: found["a"]),
     ("DAYS", rf"(?:{_DAY})(?:(?:{_TO}|,? (?:and|or|&|nor) (?:on )?|, ?| ?/ ?)(?:{_DAY})\b){{0,7}}", _days),
     ("NUMBER", NUMBER, lambda found: Sum(number(found[0]), None, bool(re.fullmatch(r"\d+\.\d{3}", found[0])))),
 ]
+
+
+def whole(text: str, kind: str) -> Any:
+    """Read a text that is exactly one quantity of this kind, or give None."""
+    for own, pattern, read in PATTERNS:
+        if own == kind and (found := re.fullmatch(pattern, text)):
+            with suppress(ValueError):
+                return read(found)
+    return None

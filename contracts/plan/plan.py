@@ -40,6 +40,7 @@ class Notice(Model):
     message: str
     step: str | None = None
     about: tuple[str, ...] = ()  # the addresses, ids or fields that it concerns
+    instead: tuple[tuple[str, str], ...] = ()  # pairs of an address that seems wrong, and the one that may be meant
 
 
 class Request(Model):

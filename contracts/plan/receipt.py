@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from operator import not_
 from typing import Literal
+
+from pydantic import Field
 
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.plan.compare import Mismatch
 from foreshow.contracts.plan.contract import Proof
+from foreshow.contracts.plan.edits import Edit
 from foreshow.contracts.plan.effects import Effect
 from foreshow.contracts.plan.modes import Contact, Mode
 from foreshow.contracts.plan.passkeys import Signed
@@ -91,6 +95,7 @@ class Receipt(Model):
     policy: Judged | None = None
     undoes: str | None = None
     settles: Settlement | None = None
+    edits: tuple[Edit, ...] = Field((), exclude_if=not_)
 
 
 def ending(steps: Sequence[StepResult]) -> Status:

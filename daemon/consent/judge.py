@@ -166,6 +166,7 @@ class Judge:
                 yield Notice(code="preview_only", message=f"The account {name!r} is for previews only. {remedy}")
 
     def _doubts(self) -> Iterator[str]:
+        yield from ["An edited plan always needs a person."] if self.record.edits else ()
         yield from cautions.doubts(self._live.plan)
         yield from (each.message for each in self.notices(rivals.rivalry(self._connection, self.record).races))
 

@@ -43,6 +43,7 @@ def made(
         policy=Judged(digest=verdict.policy, envelope=verdict.envelope, exceptions=verdict.exceptions),
         undoes=record.undoes,
         settles=settles,
+        edits=record.edits,
     )
 
 

@@ -12,6 +12,7 @@ from foreshow.contracts.base.canonical import as_json
 from foreshow.contracts.base.errors import FieldError, malformed
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.plan.contract import Rule
+from foreshow.contracts.plan.edits import Change, Editable
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.modes import Mode
 from foreshow.contracts.plan.plan import UNFINISHED, Status
@@ -136,6 +137,25 @@ def tighten(call: Call[api.Tighten]) -> Wait[bytes]:
     """Bind the agent to clauses, and supersede the plan with one that is held to them."""
     plan_id = call.daemon.corrections.tighten(call.caller, call.path["id"], call.given)
     return _rehearsed(call, plan_id)
+
+
+@route("GET /v1/plans/{id}/edit", "approver", Nothing, Editable)
+def get_editable(call: Call[Nothing]) -> Model:
+    """Get the parameters of a waiting or blocked plan, their schemas, and the remedies for its warnings."""
+    return call.daemon.edits.editable(call.caller, call.path["id"])
+
+
+@route("POST /v1/plans/{id}/edit", "approver", Change, PlanView, 201)
+def edit(call: Call[Change]) -> Wait[bytes]:
+    """Supersede a plan with one whose step has these parameters. It needs its own approval."""
+    return _rehearsed(call, call.daemon.edits.edit(call.caller, call.path["id"], [call.given]))
+
+
+@route("POST /v1/plans/{id}/revise", "approver", api.Revise, PlanView)
+def revise(call: Call[api.Revise]) -> PlanView:
+    """Block a waiting plan, and ask its agent for a revision."""
+    call.daemon.edits.ask_to_revise(call.caller, call.path["id"], call.given.text)
+    return _plan(call)
 
 
 @route("POST /v1/plans/{id}/undo", None, Nothing, PlanView, 201)

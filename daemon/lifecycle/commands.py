@@ -18,6 +18,7 @@ from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection
 
 REISSUE = timedelta(minutes=10)
+REVISION = Notice(code="revision_requested", message="A person has sent it back for the agent to revise.")
 
 
 def visible(connection: Connection, caller: Caller, plan_id: str) -> Record:
@@ -80,12 +81,19 @@ def block(connection: Connection, record: Record, _document: bytes) -> Record:
 def propose_once(connection: Connection, record: Record, document: bytes) -> Record:
     """Propose with no idempotency key. The same intent gives the same plan while that lives, and a little longer."""
     if earlier := plans.newest_like(connection, record):
+        earlier = _as_edited(connection, earlier)
         is_decided = earlier.status == "rejected" or not journal.is_empty(connection, earlier.id)
         is_recent = record.created_at - earlier.changed_at < REISSUE and not plans.undos_of(connection, earlier.id)
         is_recent = is_recent and not plans.may_be_reversed(connection, earlier)
         if earlier.status in UNFINISHED or (is_decided and is_recent):
             return earlier
     return propose(connection, record, document)
+
+
+def _as_edited(connection: Connection, record: Record) -> Record:
+    """Give the newest plan in a plan's lineage. After an edit, its intent is no longer the one that the agent gave."""
+    newer = plans.get(connection, record.superseded_by) if record.superseded_by else None
+    return _as_edited(connection, newer) if newer and newer.lineage == record.lineage else record
 
 
 def succeed(
@@ -97,6 +105,8 @@ def succeed(
         return visible(connection, caller, record.superseded_by)
     if loosened and record.status == "awaiting_approval":
         return supersede(connection, caller, plan_id, successor, document)
+    if caller.role == "agent" and any(each.code == REVISION.code for each in record.problems):
+        raise Refusal("wrong_status", f"A person asked for changes. Propose a revision that `replaces` {plan_id}.")
     never_started = record.status == "failed" and journal.is_empty(connection, plan_id)
     if record.status not in ("expired", "stale", "blocked") and not never_started:
         problem = "A plan is rehearsed again only if it is expired, stale or blocked, or failed with nothing sent."
@@ -117,6 +127,11 @@ def supersede(connection: Connection, caller: Caller, plan_id: str, successor: R
     return _follow(connection, record, successor, document)
 
 
+def ask_to_revise(connection: Connection, caller: Caller, plan_id: str, words: str, now: datetime) -> None:
+    record = _waiting(connection, caller, plan_id, now, "awaiting_approval")
+    transitions.move(connection, record, "blocked", now, problems=(REVISION,), reason=words)
+
+
 def _follow(connection: Connection, record: Record, successor: Record, document: bytes) -> Record:
     return propose(connection, _linked(connection, record, successor), document)
 
@@ -126,6 +141,7 @@ def _linked(connection: Connection, record: Record, successor: Record) -> Record
     inherited = {
         "supersedes": record.id,
         "lineage": record.lineage,
+        "edits": (*record.edits, *successor.edits),
         "undoes": record.undoes,
         "asked_by": record.asked_by,
         "restored": record.restored,

@@ -25,6 +25,7 @@ from foreshow.daemon.lifecycle import commands
 from foreshow.daemon.lifecycle.successors import Successors
 from foreshow.daemon.lifecycle.workers import Workers
 from foreshow.daemon.oversight import forecast
+from foreshow.daemon.oversight.edits import Edits
 from foreshow.daemon.oversight.language_model import LanguageModel
 from foreshow.daemon.store import plans, rules, standing
 from foreshow.daemon.store.live import Live
@@ -46,12 +47,13 @@ class Corrections:
         live: Live,
         authority: Authority,
         successors: Successors,
+        edits: Edits,
         workers: Workers,
         model: LanguageModel | None,
     ) -> None:
         self._ledger, self._database, self._clock = host.ledger, host.ledger.database, host.ledger.clock
         self._host, self._accounts, self._live, self._authority = host, host.accounts, live, authority
-        self._successors, self._workers, self._model = successors, workers, model
+        self._successors, self._edits, self._workers, self._model = successors, edits, workers, model
 
     def understand(self, caller: Caller, plan_id: str, asked: Correction) -> Future[Understood]:
         """Say what a correction would do, and change nothing. It has a lane of its own, as a model can be slow."""
@@ -83,6 +85,7 @@ class Corrections:
         theirs -= {*map(about.completed, reading.clauses)}
         wide = forecast.would_block(self._host, self._live, about.record, about.rules(clauses or idle, "always"))
         mixed = [_MIXED] if reading.has_mixed_scopes and not asked.scope else []
+        rewrite = self._edits.rewrite(about.record, asked.text)
         return Understood(
             clauses=tuple(clauses),
             not_understood=(*map(str, reading.puzzles), *(f"“{says(each)}” {_IDLE}" for each in idle)),
@@ -95,6 +98,8 @@ class Corrections:
             still=ahead.still,
             cautions=(*ahead.cautions, *kept_to, *mixed),
             would_block={"plan": (), "day": wide, "always": wide},
+            changes=tuple(rewrite.changes),
+            change_notes=tuple(rewrite.notes),
         )
 
     def tighten(self, caller: Caller, plan_id: str, asked: Tighten) -> str:

@@ -32,7 +32,7 @@ from foreshow.receipts.verify import LogEntry, ReceiptFile
 T = TypeVar("T")
 
 _AS_STORED: tuple[str, ...] = ("id", "status", "title", "agent", "created_at", "problems", "reason")
-_AS_STORED += ("supersedes", "superseded_by", "replaces", "corrects", "undoes", "asked_by")
+_AS_STORED += ("supersedes", "superseded_by", "replaces", "corrects", "edits", "undoes", "asked_by")
 
 
 class Views:

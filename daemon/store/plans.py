@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.model import Model
+from foreshow.contracts.plan.edits import Edit
 from foreshow.contracts.plan.plan import UNFINISHED, Notice, Status
 from foreshow.contracts.plan.receipt import Approval
 from foreshow.contracts.plan.verdict import Verdict
@@ -34,6 +35,7 @@ class Record(Model):
     superseded_by: str | None = None
     replaces: str | None = None  # as its intent asks. The swap is made once it has a preview that can be approved
     corrects: str | None = None
+    edits: tuple[Edit, ...] = ()  # its own, and those of the plans that it succeeds
     undoes: str | None = None
     asked_by: str | None = None
     digest: str | None = None
@@ -55,7 +57,7 @@ class Record(Model):
 _FIELDS = tuple(Record.model_fields)
 _COLUMNS = ", ".join(_FIELDS)
 _TIMES = ("created_at", "changed_at", "expires_at", "due_at")
-_LISTS = ("allowed", "warning_codes", "problems", "verdict")
+_LISTS = ("allowed", "warning_codes", "problems", "verdict", "edits")
 
 PRUNED = "Its bodies and snapshots were dropped, as `keep_bodies` in the config asks. Its receipt is kept."
 

@@ -9,6 +9,7 @@ from foreshow.ui.cli.commands import (
     aws,
     connect,
     corrections,
+    edits,
     home,
     mcp,
     oversight,
@@ -32,6 +33,7 @@ app = typer.Typer(
 app.add_typer(home.app)
 app.add_typer(plans.app)
 app.add_typer(corrections.app)
+app.add_typer(edits.app)
 app.add_typer(oversight.app)
 app.add_typer(policy.app, name="policy")
 app.add_typer(receipts.app)

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from foreshow.contracts.api import Page, ReadRequest
+from foreshow.contracts.api import Page, PlanView, ReadRequest
+from foreshow.contracts.base import zones
 from foreshow.contracts.base.arguments import Arguments
 from foreshow.contracts.base.errors import FieldError, Refusal, choices, malformed
 from foreshow.contracts.base.json_input import validated
@@ -22,6 +23,7 @@ from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.lanes import on_thread
 from foreshow.ui.mcp import reports
 from foreshow.ui.mcp.catalogue import LONGEST_WAIT, TIES, Listing, OnePlan, Proposal, Tool, Waiting
+from foreshow.ui.wording import revisions
 
 _UNDER_WAY: tuple[Status, ...] = ("rehearsing", "executing")
 _PROPOSING = 20  # seconds to wait for a rehearsal, or for a plan that needs no approval
@@ -147,9 +149,23 @@ class Calls:
             plan = self.daemon.views.plan(self.caller, plan_id)
             corrected = ["A person corrected what you proposed."] if plan.corrects else []
             again = [_ONCE_MORE] if _REPEATED in notes and plan.status != "rejected" else []
-            return Result.saying(reports.plan_lines(plan, [*notes, *again, *corrected]), **reports.fields(plan))
+            edited = reports.edit_lines(plan, self._edited(plan)) if plan.edits else ()
+            said = reports.plan_lines(plan, [*notes, *again, *corrected, *edited])
+            return Result.saying(said, **reports.fields(plan))
 
         return await on_thread(told)
+
+    def _edited(self, plan: PlanView) -> revisions.Difference | None:
+        """Compare an edited plan with what the agent proposed, unless that needs a text that it may not read."""
+        views = self.daemon.views
+
+        def read(plan_id: str, digest: str) -> str:
+            return views.body(self.caller, plan_id, digest).decode(errors="replace")
+
+        try:
+            return revisions.between(views.plan(self.caller, plan.edits[0].plan), plan, read, zones.when)
+        except Refusal:
+            return None
 
     def _tool(self, given: str, field: str) -> Tool:
         name = given.strip().lower()

@@ -17,6 +17,7 @@ from foreshow.contracts.policy.model import Forbid, Policy
 from foreshow.contracts.preview import waits
 from foreshow.contracts.preview.summary import Group, grouped
 from foreshow.ui.wording import changes, endings, oversight, review
+from foreshow.ui.wording.revisions import Difference
 
 _MOST, _LONGEST = 8, 500
 _NOT_YET = "Nothing has happened yet"
@@ -84,6 +85,9 @@ def plan_lines(plan: PlanView, notes: Sequence[str] = ()) -> Iterator[str]:
         opening = f"{_NOT_YET}. This plan {'is paused' if plan.status == 'held' else 'is about to start'}."
     if waits.is_waiting(plan.status, plan.problems):
         opening, advice = _SCHEDULED
+    if endings.is_sent_back(plan):
+        opening = f"{_NOT_YET}. A person asks you to revise this plan."
+        advice = f"Propose it again with what they ask for, and with `replaces` set to {plan.id}."
     if waits_for := endings.waits_for(plan):
         opening, advice = _UNFINISHED[waits_for]
     yield " ".join([opening, *endings.left_undone(plan)[:_MOST]])
@@ -92,7 +96,8 @@ def plan_lines(plan: PlanView, notes: Sequence[str] = ()) -> Iterator[str]:
         yield f"It has taken the place of {plan.replaces}, which will never run."
     elif plan.replaces and plan.final and not plan.supersedes:
         yield f"It did not replace {plan.replaces}. If that one still waits and must not run, withdraw it."
-    yield f"Their reason: “{brief(plan.reason, 2000)}”" if plan.reason else ""
+    lead = "They ask" if endings.is_sent_back(plan) else "Their reason"
+    yield f"{lead}: “{brief(plan.reason, 2000)}”" if plan.reason else ""
     problems = (each for each in plan.problems if each.code not in waits.CODES)
     yield from _section("Why:", [(f"{review.step_name(e.step)}: " if e.step else "") + e.message for e in problems])
     yield from (each.message for each in review.timing(plan))
@@ -115,6 +120,14 @@ def plan_lines(plan: PlanView, notes: Sequence[str] = ()) -> Iterator[str]:
     yield f"Status: {plan.status}"
     yield f"Review: {plan.review_url}"
     yield advice
+
+
+def edit_lines(plan: PlanView, difference: Difference | None) -> Iterator[str]:
+    yield from _section("What you proposed was edited by:", [review.edited(each, True) for each in plan.edits])
+    if difference:
+        yield from _section("No longer:", difference.gone)
+        yield from _section("Instead:", difference.new)
+    yield "Go by the edited plan from now on, and do not propose your own version again."
 
 
 def gist(plan: PlanSummary) -> str:

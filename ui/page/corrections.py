@@ -14,6 +14,7 @@ from foreshow.contracts.base.json_input import read_json, validated
 from foreshow.contracts.base.safe_text import visible
 from foreshow.contracts.corrections.sentences import says
 from foreshow.daemon.lanes import on_thread
+from foreshow.ui.page import edits
 from foreshow.ui.page.renderer import render
 from foreshow.ui.page.session import Visit, redirect, show, typed
 from foreshow.ui.wording import contract
@@ -37,6 +38,8 @@ async def correct(visit: Visit) -> web.Response:
     if not text and not unticked:
         raise Refusal("malformed", "Say what should be different, or untick something.")
     understood = await _understood(visit, unticked)
+    if (understood.changes or understood.change_notes) and (not understood.clauses or "as-edit" in visit.form):
+        return await edits.filled_in(visit, understood.changes, text, understood.change_notes)
     if not (text or understood.cautions or understood.would_block["plan"]) and understood.scope == "plan":
         return await _tighten(visit, unticked, "plan")
     return await render(

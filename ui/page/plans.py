@@ -1,5 +1,6 @@
 """One plan's pages, and deciding on it."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import quote
@@ -49,7 +50,11 @@ async def show(visit: Visit) -> web.Response:
     about, earlier = await _about(visit), None
     if (plan := about["plan"]).supersedes and not (plan.corrects or plan.receipt):
         earlier = await on_thread(visit.daemon.views.plan, visit.caller, plan.supersedes)
-    return await render(visit.request, "plan.html", earlier=earlier, **about)
+    remedies = []
+    if plan.status == "awaiting_approval":
+        with suppress(Refusal):  # it is an undo, or has just been decided
+            remedies = await on_thread(visit.daemon.edits.remedies, visit.caller, plan.id)
+    return await render(visit.request, "plan.html", earlier=earlier, remedies=remedies, **about)
 
 
 async def requests(visit: Visit) -> web.Response:

@@ -40,10 +40,11 @@ async def _plan_showing_it(visit: Visit) -> str | None:
         return plan.superseded_by if plan.superseded_by and await corrections.is_made(visit) else None
     is_done = {
         "approve": plan.status != "awaiting_approval" and visit.caller.name in plan.consent.given,
+        "revise": plan.status == "blocked" and plan.reason == session.typed(visit.form),
         "reject": plan.status == "rejected" or bool(plan.reason),
         "resolve": bool(plan.receipt and plan.receipt.settles and plan.receipt.settles.person),
     }
-    successors = {"undo": plan.undone_by, "lift": plan.superseded_by}
+    successors = {"undo": plan.undone_by, "lift": plan.superseded_by, "remedy": plan.superseded_by}
     return plan.id if is_done.get(verb) else successors.get(verb)
 
 

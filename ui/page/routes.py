@@ -7,7 +7,7 @@ from aiohttp.typedefs import Handler
 
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.http.middleware import AS_PAGE, OWN_CHECK, wants_page
-from foreshow.ui.page import controls, corrections, lists, passkeys, plans, refusals, repeats, session
+from foreshow.ui.page import controls, corrections, edits, lists, passkeys, plans, refusals, repeats, session
 from foreshow.ui.page.renderer import render
 from foreshow.ui.page.repeats import View
 from foreshow.ui.page.session import redirect
@@ -23,6 +23,10 @@ _SIGNED_IN: list[tuple[str, str, View]] = [
     ("GET", "/plans/{id}/bodies/{digest}", plans.body),
     ("GET", "/plans/{id}/frames/{digest}", plans.frame),
     ("POST", "/plans/{id}/{verb:approve|reject|resolve|rehearse|allow|undo}", plans.decide),
+    ("GET", "/plans/{id}/edit", edits.form),
+    ("POST", "/plans/{id}/edit", edits.save),
+    ("POST", "/plans/{id}/remedy", edits.remedy),
+    ("POST", "/plans/{id}/revise", edits.revise),
     ("POST", "/plans/{id}/correct", corrections.correct),
     ("POST", "/plans/{id}/clauses", corrections.confirm),
     ("POST", "/plans/{id}/lift", corrections.lift),

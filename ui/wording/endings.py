@@ -20,7 +20,16 @@ def status(plan: PlanView | PlanSummary) -> tuple[str, str]:
     """Return the display name of the plan's status, and a sentence that explains it."""
     if waits.is_waiting(plan.status, plan.problems):
         return "Scheduled", "Nothing has happened yet. It is cleared to run later, and can be called off until then."
+    if is_sent_back(plan):
+        return (
+            "Sent back",
+            "Nothing has happened. The agent has been asked for a revision, which will come as a new plan.",
+        )
     return _UNFINISHED.get(waits_for(plan) or "done") or review.STATUSES[plan.status]
+
+
+def is_sent_back(plan: PlanView | PlanSummary) -> bool:
+    return plan.status == "blocked" and any(each.code == "revision_requested" for each in plan.problems)
 
 
 def waits_for(plan: PlanView | PlanSummary) -> Outcome | None:

@@ -10,6 +10,7 @@ from foreshow.contracts.api import PlanView, ReceiptView, RehearsalView, Rehears
 from foreshow.contracts.base.text import brief, counted, in_quotes, listing, size
 from foreshow.contracts.plan.agenda import Slot
 from foreshow.contracts.plan.compare import Mismatch
+from foreshow.contracts.plan.edits import Edit
 from foreshow.contracts.plan.effects import Basis, Effect, Reversibility, is_incidental
 from foreshow.contracts.plan.modes import Mode
 from foreshow.contracts.plan.plan import Notice, Status
@@ -322,3 +323,9 @@ def attachments(effect: Effect) -> list[str]:
         for each in (files if isinstance(files, list) else ())
         if isinstance(each, dict) and isinstance(length := each.get("bytes"), int)
     ]
+
+
+def edited(edit: Edit, names_step: bool) -> str:
+    """Say who changed what."""
+    where = f" in {step_name(edit.step)}" if names_step else ""
+    return f"{edit.by}, who changed {listing([each.replace('_', ' ').join('“”') for each in edit.fields], 10)}{where}."

@@ -31,7 +31,13 @@ def since(
     earlier: PlanView | None, plan: PlanView, read: ReadBody, when: Callable[[datetime], str]
 ) -> Difference | None:
     """Compare the two plans. A correction has a comparison of its own."""
-    if not (earlier and earlier.rehearsal and plan.rehearsal) or plan.corrects or plan.receipt:
+    return None if plan.corrects or plan.receipt else between(earlier, plan, read, when)
+
+
+def between(
+    earlier: PlanView | None, plan: PlanView, read: ReadBody, when: Callable[[datetime], str]
+) -> Difference | None:
+    if not (earlier and earlier.rehearsal and plan.rehearsal):
         return None
     old, new = earlier.rehearsal, plan.rehearsal
     effects, texts = _effects(old, new), _texts(earlier.id, old, plan.id, new, read)

@@ -104,7 +104,8 @@ def _lookalikes(outside: Sequence[Address], person: Person, known: Correspondent
             shown = domain if readable_domain(domain) == domain else f"{readable_domain(domain)} ({domain})"
             people = [each for each in outside if each.domain == domain]
             sentence = f"may be a mistake: {shown} is not {readable_domain(twin)}, {_WHY_TRUSTED[trust[twin]]}."
-            yield _notice("lookalike_domain", people, sentence)
+            instead = [(each.address, f"{each.address.rpartition('@')[0]}@{twin}") for each in people]
+            yield _notice("lookalike_domain", people, sentence, instead)
 
 
 def about_strangers(recipients: Sequence[Address], person: Person, known: Correspondents) -> Iterator[Notice]:
@@ -129,15 +130,16 @@ def about_strangers(recipients: Sequence[Address], person: Person, known: Corres
     sentence = f"{'appears' if len(new) == 1 else 'appear'} nowhere in {scope}."
     if any(each.key in seen for each in new):
         sentence = f"{'has' if len(new) == 1 else 'have'} had no mail from you, going by {scope}."
-    meant = [
-        key
+    instead = [
+        (each.address, key)
         for each in new[:5]
         for key in sorted(seen if person.is_inside(each) else known.written_to)
         if key.endswith("@" + each.domain) and is_one_slip(each.key, key)
     ]
-    yield _notice("new_recipient", new, sentence + (f" You do know {listing(meant, 3)}." if meant else ""))
+    meant = f" You do know {listing([key for _, key in instead], 3)}." if instead else ""
+    yield _notice("new_recipient", new, sentence + meant, instead)
 
 
-def _notice(code: str, people: Sequence[Address], predicate: str) -> Notice:
+def _notice(code: str, people: Sequence[Address], predicate: str, instead: Sequence[tuple[str, str]] = ()) -> Notice:
     addresses = [each.address for each in people]
-    return Notice(code=code, message=f"{listing(addresses, 20)} {predicate}", about=tuple(addresses))
+    return Notice(code=code, message=f"{listing(addresses, 20)} {predicate}", about=(*addresses,), instead=(*instead,))

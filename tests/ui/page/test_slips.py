@@ -172,8 +172,9 @@ def test_a_second_tap_lifts_no_second_rule_and_approves_no_other_plan(page, daem
     page.goto(plan["review_url"])
     page.clock.install()
     page.clock.pause_at(2**31)
+    x, y = centre(page.get_by_role("button", name="Rehearse again"))
     with page.expect_navigation():
-        page.mouse.click(*(spot := centre(page.get_by_role("button", name="Rehearse again"))))
+        page.mouse.click(*(spot := (x + 100, y)))  # where Approve will be
     page.clock.run_for(1000)
     page.mouse.click(*spot)
     expect(page.get_by_role("button", name="Approve")).to_be_disabled()

@@ -2,7 +2,7 @@
 
 import sys
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -34,15 +34,20 @@ def correct(
     from foreshow.contracts.api import Understood
     from foreshow.contracts.base.errors import Refusal
     from foreshow.contracts.base.safe_text import one_line
-    from foreshow.ui.cli.output import contract_lines
+    from foreshow.ui.cli.output import contract_lines, edit_lines
 
     answer = tell(plan_id, "corrections", text=" ".join(words), scope=scope, account=account)
     said = Understood.model_validate(answer)
-    print(
-        *map(one_line, contract_lines.reading(said)), sep="\n", file=sys.stderr if as_json else sys.stdout, flush=True
-    )
+    is_edit = (said.changes or said.change_notes) and not said.clauses
+    lines = edit_lines.proposed(said.changes, said.change_notes) if is_edit else contract_lines.reading(said)
+    print(*map(one_line, lines), sep="\n", file=sys.stderr if as_json else sys.stdout, flush=True)
+    if is_edit and said.changes:
+        if not yes and (as_json or not sys.stdin.isatty()):
+            raise Refusal("malformed", "Nothing was changed. Give --yes to make the edit above.")
+        _make(plan_id, answer["changes"], yes, as_json)
     if not said.clauses:
-        remedy = "give --scope always to make a rule for later plans" if said.idle else "reject the plan with a reason"
+        remedy = "use `foreshow edit`, or send it back with `foreshow revise`"
+        remedy = "give --scope always to make a rule for later plans" if said.idle else remedy
         raise Refusal("malformed", f"Nothing was changed. Put it another way, or {remedy}.")
     if not (yes or as_json) and sys.stdin.isatty():
         typer.confirm(f"Hold the agent to this (scope: {said.scope})?", abort=True)
@@ -50,6 +55,15 @@ def correct(
         raise Refusal("malformed", "Nothing was changed. Put it another way, or give --yes to apply the clauses above.")
     successor = tell(plan_id, "clauses", clauses=answer["clauses"], scope=said.scope, account=account)
     finish(after(successor, "rehearsing"), as_json, ("awaiting_approval",))
+
+
+def _make(plan_id: str, changes: list[Any], is_confirmed: bool, as_json: bool) -> None:
+    if not is_confirmed:
+        typer.confirm("Make this edit?", abort=True)
+    plan = {"id": plan_id}
+    for change in changes:
+        plan = after(tell(plan["id"], "edit", **change), "rehearsing")
+    finish(plan, as_json, ("awaiting_approval",))
 
 
 @app.command()

@@ -62,6 +62,7 @@ def plan_lines(
         f", in the agent's own words: “{plan.title}”" if plan.title and not plan.undoes else ""
     )
     if plan.rehearsal and not plan.receipt:
+        yield from (f"Edited by {review.edited(each, bool(plan.rehearsal.planned[1:]))}" for each in plan.edits)
         yield from _closing_lines(plan, plan.rehearsal, everything)
     if plan.superseded_by:
         yield f"To see the newer preview: foreshow show {plan.superseded_by}"
@@ -96,6 +97,7 @@ def receipt_lines(receipt: ReceiptView, everything: bool = False, plan: PlanView
     for label, step in review.runs(receipt.steps):
         mode = f", {step.mode}: {review.MODES[step.mode]}" if step.mode else ""
         yield f"{label}: {review.OUTCOMES[step.outcome]}{mode}"
+    yield from (f"Edited by {review.edited(each, bool(receipt.steps[1:]))}" for each in receipt.edits)
     yield from (
         f"Approved by {each.approver}, {zones.when(each.at)}, {review.AUTHENTICATED[each.authenticated_by]}"
         for each in receipt.approvals

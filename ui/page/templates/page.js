@@ -78,7 +78,7 @@ document.documentElement.classList.add("scripted");
 
 // What is typed or unticked outlasts a reload, until its form is sent.
 const draft = `draft ${shown.here}`;
-const fields = all("form[method=post] :is(textarea, input[name=note], input[type=checkbox])");
+const fields = all("form[method=post]:not([data-no-draft]) :is(textarea, input[name=note], input[type=checkbox])");
 const nameOf = (field) => `${field.name} ${field.form.querySelector("[name=incident]")?.value ?? ""}`;
 const entered = (field) => (field.type === "checkbox" ? !field.checked : field.value);
 const keepDraft = () => leave(draft, Object.fromEntries(fields.filter(entered).map((field) => [nameOf(field), entered(field)])));

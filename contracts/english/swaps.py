@@ -1,0 +1,106 @@
+"""Put one day, time, figure or phrase in the place of another, wherever a step's parameters have it."""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from foreshow.contracts.corrections.remedies import addresses_in
+from foreshow.contracts.english import quantities
+from foreshow.contracts.plan.clauses import WEEK
+
+FIGURES = ("amount", "quantity")  # the names of parameters that hold one
+
+_PROSE = ("subject", "title", "text", "html", "description", "location", "note")
+_MOMENTS = ("start", "end")
+
+
+def swapped(params: Mapping[str, Any], old: str, new: str, today: date) -> dict[str, Any]:
+    """Give the parameters that change. A meeting moves if it is on the old day or at the old time."""
+    phrase = re.compile(rf"(?<!\w){re.escape(old)}(?!\w)(?![^<>]*>)", re.IGNORECASE)
+
+    def like(found: re.Match[str]) -> str:
+        return new[:1].upper() + new[1:] if found[0][0].isupper() and old[0].islower() else new
+
+    def replaced(name: str, value: Any) -> Any:
+        if name in FIGURES and figure(old, params) and figure(str(value), params) == figure(old, params):
+            return figure(new, params) or value
+        is_prose = isinstance(value, str) and (name in _PROSE or " " in value) and not addresses_in(value)
+        return phrase.sub(like, value) if is_prose and name not in _MOMENTS else value
+
+    start = moment(params.get("start"))
+    is_then = start and any(_when(old)) and _moved(start, old, date.min) == start
+    return _each(params, replaced) | (_rescheduled(params, new, today) if is_then else {})
+
+
+def shifted(params: Mapping[str, Any], new: str, today: date) -> dict[str, Any]:
+    """Give the parameters that change when only the new day, time or figure is said."""
+    if moved := _rescheduled(params, new, today):
+        return moved
+    figures: list[str] = []
+    _each(params, lambda name, value: figures.append(name) if name in FIGURES else None)
+    if len(figures) != 1 or not (number := figure(new, params)):
+        return {}
+    return _each(params, lambda name, value: number if name in FIGURES else value)
+
+
+def figure(text: str, params: Mapping[str, Any]) -> str | None:
+    """Give a number or an amount in plain digits, unless it is ambiguous or in another currency than the step's."""
+    found = quantities.whole(text.lower(), "MONEY") or quantities.whole(text.lower(), "NUMBER")
+    if not found or found.is_ambiguous:
+        return None
+    own = str(params.get("currency", "")).upper()
+    in_minor = quantities.minor(found, [own]) if own and found.currency else {"currency": own}
+    return f"{found.value.normalize():f}" if in_minor and in_minor["currency"] == own else None
+
+
+def moment(value: object) -> datetime | None:
+    """Parse a date or a time in ISO 8601."""
+    with suppress(ValueError):
+        if isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\d", value):
+            return datetime.fromisoformat(value.upper())
+    return None
+
+
+def _rescheduled(params: Mapping[str, Any], new: str, today: date) -> dict[str, Any]:
+    if (start := moment(params.get("start"))) is None:
+        return {}
+    by = _moved(start, new, today) - start
+    moved = {name: then + by for name in _MOMENTS if by and (then := moment(params.get(name)))}
+    return {
+        name: then.isoformat(timespec="minutes") if params[name][10:] else then.date().isoformat()
+        for name, then in moved.items()
+    }
+
+
+def _moved(start: datetime, words: str, today: date) -> datetime:
+    """Move a time to the day that is said, in the same week unless that has passed, and to the hour that is said."""
+    day, minute = _when(words)
+    if day:
+        start += timedelta(days=WEEK.index(day) - start.weekday())
+        start += timedelta(days=7 if start.date() < today else 0)
+    return start.replace(hour=minute // 60 % 24, minute=minute % 60) if minute else start
+
+
+def _when(words: str) -> tuple[Any, int | None]:
+    """Read "Friday", "3pm" or "Friday at 3" into a day of the week, and minutes after midnight."""
+    first, _, rest = (text := words.lower().removeprefix("on ").removeprefix("at ")).partition(" ")
+    days = quantities.whole(first, "DAYS") or ()
+    clock = rest.removeprefix("at ") if days else text
+    if len(days) > 1 or (clock and not re.fullmatch(quantities.TIME, clock)):
+        return None, None
+    with suppress(ValueError):
+        return min(days, default=None), quantities.minutes(clock, True) if clock else None
+    return None, None
+
+
+def _each(params: Mapping[str, Any], replaced: Callable[[str, Any], Any]) -> dict[str, Any]:
+    """Replace each value at any depth, and give the parameters that then differ."""
+
+    def walk(name: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [walk(name, each) for each in value]
+        return {k: walk(k, v) for k, v in value.items()} if isinstance(value, dict) else replaced(name, value)
+
+    return {name: new for name, value in params.items() if (new := walk(name, value)) != value}

@@ -1,0 +1,123 @@
+"""Words that ask for a change, read into new parameters."""
+
+from datetime import date
+
+import pytest
+
+from foreshow.adapters.calendar.params import CreateParams, UpdateParams
+from foreshow.adapters.mail.params import SendParams
+from foreshow.adapters.stripe.params import ChargeParams
+from foreshow.adapters.ucp.buying import BuyParams
+from foreshow.contracts.corrections.remedies import with_address
+from foreshow.contracts.english import rewrites
+from foreshow.contracts.plan.edits import OpenStep
+
+KIM, RAJ = "Kim Lee <kim@acme.example>", "raj@acme.example"
+PDF, SHEET = {"name": "Q3 report.pdf", "base64": ""}, {"message": "INBOX/1/2", "part": "2"}
+PEOPLE = {"raj": [RAJ], "sam": ["sam@acme.example", "sam@else.example"]}
+
+
+def opened(model, params, files=()):
+    return OpenStep(
+        id=model.__name__, account="a", action="a.b", params=params, takes=model.model_json_schema(), files=files
+    )
+
+
+MAIL = opened(
+    SendParams,
+    {
+        "to": [KIM],
+        "subject": "Thursday",
+        "text": "Shall we meet on Thursday at 3pm? It is 90k.",
+        "attachments": [PDF, SHEET],
+    },
+    ("Q3 report.pdf", "figures.xlsx"),
+)
+MEETING = opened(
+    CreateParams, {"title": "Plans", "start": "2031-03-20T11:00", "end": "2031-03-20T12:30", "guests": [KIM]}
+)
+CHARGE = opened(ChargeParams, {"customer": "cus_90", "amount": "90.00", "currency": "usd"})
+ORDER = opened(BuyParams, {"items": [{"id": "tea", "quantity": 2}]})
+FRIDAY = {"start": "2031-03-21T11:00", "end": "2031-03-21T12:30"}
+ON_FRIDAY = {"subject": "Friday", "text": "Shall we meet on Friday at 3pm? It is 90k."}
+
+
+def read(text, *steps, today=date(2031, 3, 17)):
+    return rewrites.read(text, steps, lambda name: PEOPLE.get(name.lower(), []), today)
+
+
+@pytest.mark.parametrize(
+    ("step", "text", "params"),
+    [
+        (MAIL, "change Thursday to Friday", ON_FRIDAY),
+        (MAIL, "friday, not thursday", {"subject": "Friday", "text": "Shall we meet on Friday at 3pm? It is 90k."}),
+        (MAIL, "Please replace “Thursday” with “Friday”.", ON_FRIDAY),
+        (MAIL, "90k should be 95k", {"text": "Shall we meet on Thursday at 3pm? It is 95k."}),
+        (MAIL, "cc Raj", {"cc": [RAJ]}),
+        (MAIL, "copy Raj in please", {"cc": [RAJ]}),
+        (MAIL, "put raj and eve@else.example on bcc", {"bcc": [RAJ, "eve@else.example"]}),
+        (MAIL, "also send it to Raj", {"to": [KIM, RAJ]}),
+        (MAIL, "send it to Raj instead", {"to": [RAJ]}),
+        (MAIL, "Raj instead of Kim", {"to": [RAJ]}),
+        (MAIL, "without the pdf", {"attachments": [SHEET]}),
+        (MAIL, "don't attach the spreadsheet", {"attachments": [PDF]}),
+        (MAIL, "drop the report", {"attachments": [SHEET]}),
+        (MAIL, "no attachments", {"attachments": []}),
+        (MAIL, "change the subject to Lunch and learn", {"subject": "Lunch and learn"}),
+        (MAIL, "Subject: Re: plans", {"subject": "Re: plans"}),
+        (MAIL, "cc Raj and change Thursday to Friday", {"cc": [RAJ], **ON_FRIDAY}),
+        (MEETING, "change Thursday to Friday", FRIDAY),
+        (MEETING, "move it to Friday", FRIDAY),
+        (MEETING, "make it 3pm", {"start": "2031-03-20T15:00", "end": "2031-03-20T16:30"}),
+        (MEETING, "Friday at 9:30 instead", {"start": "2031-03-21T09:30", "end": "2031-03-21T11:00"}),
+        (MEETING, "2pm instead of 11am", {"start": "2031-03-20T14:00", "end": "2031-03-20T15:30"}),
+        (MEETING, "invite Raj too", {"guests": [KIM, RAJ]}),
+        (MEETING, "call it Budget review", {"title": "Budget review"}),
+        (MEETING, "set the room to 4B", {"location": "4B"}),
+        (opened(UpdateParams, {"event": "x", "title": "New"}), "add Raj", {"add_guests": [RAJ]}),
+        (CHARGE, "change 90 to 75.50", {"amount": "75.5"}),
+        (CHARGE, "make it $1,200", {"amount": "1200"}),
+        (ORDER, "make it three", {"items": [{"id": "tea", "quantity": "3"}]}),
+    ],
+)
+def test_words_fill_in_the_parameters(step, text, params):
+    found = read(text, step)
+    assert ([each.params for each in found.changes], found.notes) == ([params], [])
+
+
+@pytest.mark.parametrize(
+    ("step", "text"),
+    [
+        (MAIL, "make it friendlier"),
+        (MAIL, "nobody outside the company"),
+        (MAIL, "change Monday to Friday"),
+        (MAIL, "add a line about the budget for next year"),
+        (MEETING, "change Monday to Friday"),
+        (CHARGE, "make it €75"),
+        (CHARGE, "make it 1.500"),
+        (opened(SendParams, None), "cc Raj"),
+    ],
+)
+def test_other_words_fill_in_nothing(step, text):
+    assert read(text, step) == rewrites.Rewrite()
+
+
+def test_a_day_changes_in_every_step_and_never_moves_into_the_past():
+    assert [each.params for each in read("change Thursday to Friday", MAIL, MEETING).changes] == [ON_FRIDAY, FRIDAY]
+    (change,) = read("move it to Monday", MEETING, today=date(2031, 3, 19)).changes
+    assert change.params["start"] == "2031-03-24T11:00"
+
+
+def test_what_could_not_be_filled_in_is_said():
+    found = read("cc Sam, bcc Zoe; make it shorter; without the pdf", MAIL)
+    assert [each.params for each in found.changes] == [{"attachments": [SHEET]}]
+    assert ["sam@else.example" in found.notes[0], "Zoe" in found.notes[1], "shorter" in found.notes[2]] == [True] * 3
+
+
+def test_an_address_is_replaced_in_lists_and_not_in_prose_or_within_another():
+    params = {
+        "to": "Kim <KIM@acme.exmple>, akim@acme.exmple",
+        "subject": "Ask kim@acme.exmple",
+        "cc": ["kim@acme.exmple.org"],
+    }
+    assert with_address(params, "kim@acme.exmple", "kim@acme.example") == {"to": "kim@acme.example, akim@acme.exmple"}
