@@ -10,9 +10,9 @@ from xml.sax.saxutils import escape
 
 from foreshow.adapters.caldav import merging, scheduling
 from foreshow.adapters.caldav.dav import C, D, Dav, failure, origin, path_of
-from foreshow.adapters.caldav.discovery import Found, personal_calendars
+from foreshow.adapters.caldav.discovery import Found, calendars_of
 from foreshow.adapters.caldav.writing import Writer, is_left_to_clients
-from foreshow.adapters.calendar.backend import Asked, Calendar, Listing, Planned
+from foreshow.adapters.calendar.backend import Asked, Calendar, Listed, Listing, Planned
 from foreshow.adapters.calendar.edit import edits
 from foreshow.adapters.calendar.ical import parsing, series
 from foreshow.adapters.calendar.ical.lines import Line, Part, written
@@ -81,8 +81,14 @@ class Collection(Calendar):
         return listing
 
     def find_siblings(self) -> Sequence[Calendar]:
-        urls = personal_calendars(self._dav, self._found)
+        urls = (url for url, each in calendars_of(self._dav, self._found).items() if each.is_personal)
         return [Collection(self._dav, replace(self._found, url=each), self.person, {}) for each in urls]
+
+    def catalogue(self) -> Sequence[Listed]:
+        listed = {each.identity: each for each in calendars_of(self._dav, self._found).values()}
+        return [
+            *({self.identity: Listed(self.identity, self._found.name, self._found.writable, True)} | listed).values()
+        ]
 
     def busy(self, people: Sequence[str], window: Span) -> Mapping[str, Sequence[Span] | str]:
         return scheduling.busy(self._dav, self._found, self.person, people, window)
@@ -94,6 +100,9 @@ class Collection(Calendar):
             raise Blocked("unsupported", "The server gives this event no ETag, so it cannot be changed safely.")
         if write.event.main.call.startswith(NEW_CALL):
             raise Blocked("unsupported", "A CalDAV server makes no video links. Put one in `location`.", "video")
+        if write.event.main.kind:
+            problem = "A CalDAV server has no out-of-office or focus-time events, and declines nothing by itself."
+            raise Blocked("unsupported", f"{problem} Leave `kind` out to book the time as busy.", "kind")
 
     def plan(self, write: Write, asked: Asked) -> Planned:
         before, after = write

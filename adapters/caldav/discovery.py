@@ -5,6 +5,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from xml.etree.ElementTree import Element
 
 from foreshow.adapters.caldav.dav import C, D, Dav, hrefs, origin
+from foreshow.adapters.calendar.backend import Listed
 from foreshow.adapters.kit import Blocked, Denied, choices
 from foreshow.adapters.mail.message.addresses import Address
 
@@ -68,8 +69,8 @@ def discover(dav: Dav, given: str, wanted: str | None) -> Found:
     )
 
 
-def personal_calendars(dav: Dav, found: Found) -> list[str]:
-    """Return the URLs of the user's own calendars, without those that are said not to take up their time."""
+def calendars_of(dav: Dav, found: Found) -> dict[str, Listed]:
+    """List the user's calendars by URL. The personal ones are their own, unless said not to take up their time."""
 
     def is_personal(url: str, properties: Element) -> bool:
         kinds = {each.tag.rpartition("}")[2] for each in properties.iterfind(f"{D}resourcetype/*")}
@@ -81,15 +82,14 @@ def personal_calendars(dav: Dav, found: Found) -> list[str]:
             and properties.find(f"{C}schedule-calendar-transp/{C}transparent") is None
         )
 
-    urls = []
+    listed = {}
     for home in found.homes:
         members = dav.properties(home, f"{_OF_A_CALENDAR} D:owner C:schedule-calendar-transp", 1)
         if not members:
             raise Denied(f"{origin(home)} did not list its calendars.")
-        urls += [
-            url.rstrip("/") + "/" for url, each in members.items() if _is_calendar(each) and is_personal(url, each)
-        ]
-    return urls
+        for url, each in ((url.rstrip("/") + "/", each) for url, each in members.items() if _is_calendar(each)):
+            listed[url] = Listed(unquote(url), _name(url, each), _is_writable(each), is_personal(url, each))
+    return listed
 
 
 def _entrance(dav: Dav, given: str) -> tuple[str, Element]:

@@ -176,6 +176,12 @@ def _put_options(part: Part, old: Entry, entry: Entry) -> None:
         part.put("TRANSP", [Line("TRANSP", "", "OPAQUE" if entry.busy else "TRANSPARENT")])
     if entry.confidential != old.confidential:
         part.put("CLASS", [Line("CLASS", "", "PRIVATE")] if entry.confidential else [])
+    if entry.color != old.color:
+        part.put("COLOR", [Line.of_text("COLOR", entry.color)] if entry.color else [])
+    if entry.attachments != old.attachments:
+        kept = [each for each in part.all("ATTACH") if parsing.attachment_of(each) in entry.attachments]
+        new = (each for each in entry.attachments if each.is_link and each not in old.attachments)
+        part.put("ATTACH", [*kept, *(Line("ATTACH", "", each.url).having("FILENAME", each.name) for each in new)])
     if entry.reminders is not None:
         part.parts = [each for each in part.parts if parsing.reminder_of(each) in (None, *entry.reminders)]
         for minutes in (each for each in entry.reminders if each not in (old.reminders or ())):

@@ -18,6 +18,15 @@ class Listing(NamedTuple):
     unreadable: list[str]  # why, for each event that may be in the window too
 
 
+class Listed(NamedTuple):
+    """One of a login's calendars."""
+
+    identity: str
+    name: str
+    is_writable: bool
+    is_personal: bool  # it is one of `Calendar.siblings`
+
+
 @dataclass(frozen=True)
 class Planned:
     requests: Sequence[Request]
@@ -57,6 +66,7 @@ class Calendar(ABC):
     place: str  # which of the provider's calendars it is
     identity: str  # the same for every account that leads to it
     keeps_exceptions = False  # an exception to a series cannot be removed, only made like the rest
+    limits_guests = False  # it enforces what guests may do
     keeps_notes = False  # it stores a note with the owner's reply, and passes it on
 
     @abstractmethod
@@ -75,6 +85,10 @@ class Calendar(ABC):
         """List the login's calendars that take up the owner's time: not subscriptions, read-only ones or other
         people's.
         """
+
+    @abstractmethod
+    def catalogue(self) -> Sequence[Listed]:
+        """List all of the login's calendars, including this one."""
 
     @abstractmethod
     def busy(self, people: Sequence[str], window: Span) -> Mapping[str, Sequence[Span] | str]:

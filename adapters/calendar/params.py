@@ -20,7 +20,9 @@ from pydantic.json_schema import SkipJsonSchema
 from foreshow.adapters.calendar.ical import rrules, times
 from foreshow.adapters.calendar.ical.lines import UNSTORABLE
 from foreshow.adapters.calendar.ical.lines import Line as ContentLine
+from foreshow.adapters.calendar.ical.model import COLORS, USUAL_RIGHTS
 from foreshow.adapters.calendar.ical.times import Span, When
+from foreshow.adapters.calendar.screen import has_secret
 from foreshow.adapters.kit import Given, Zone, known_zone
 from foreshow.adapters.mail import params as mail
 from foreshow.adapters.mail.message.addresses import Address
@@ -28,6 +30,7 @@ from foreshow.adapters.mail.params import Unmasked
 
 LONGEST_WINDOW = timedelta(days=5 * 366)
 _EMPTY: dict[str, object] = {"location": "", "description": "", "guests": [], "recurrence": [], "reminders": []}
+_EMPTY |= {"attachments": [], "color": ""}
 
 
 class Recurrence(NamedTuple):
@@ -94,6 +97,26 @@ def _storable_people(people: tuple[Address, ...]) -> tuple[Address, ...]:
     return people
 
 
+def _link(text: str) -> str:
+    if not re.fullmatch(r"https://[^\s/@\\]+(/[^\s\\]*)?", text):
+        raise ValueError("should be an https link with no spaces and no login. A file itself cannot be attached")
+    if has_secret(text):
+        raise ValueError("holds a token that would sign its readers in. Give a link without one")
+    return text
+
+
+def _color(text: str) -> str:
+    if text and text not in COLORS:
+        raise ValueError(f"should be one of {', '.join(sorted(COLORS))}")
+    return text
+
+
+def _rights(given: tuple[str, ...]) -> tuple[str, ...]:
+    if "nothing" in given and {*given} != {"nothing"}:
+        raise ValueError("has `nothing` beside something else. Choose one")
+    return tuple(sorted({*given, *(USUAL_RIGHTS if "edit" in given else ())} - {"nothing"}))
+
+
 Line = Annotated[mail.Line, AfterValidator(_storable)]
 Term = Annotated[mail.Term, AfterValidator(_storable)]
 Addresses = Annotated[mail.Addresses, AfterValidator(_storable_people)]
@@ -106,13 +129,18 @@ Notify = Annotated[Literal["all", "none"], _spelt(all="true", none="false")]
 Scope = Annotated[Literal["one", "following", "all"], _spelt(one="this thisone", following="thisandfollowing", all="")]
 _folded = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _listed = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-Clearable = Annotated[Literal["location", "description", "guests", "recurrence", "reminders"], _folded]
+Clearable = Annotated[
+    Literal["location", "description", "guests", "recurrence", "reminders", "attachments", "color"], _folded
+]
 Reminders = Annotated[
     tuple[Annotated[int, Field(ge=0, le=40_320)], ...],
     Field(max_length=5),
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
     AfterValidator(lambda minutes: tuple(sorted({*minutes}))),
 ]
+Links = Annotated[tuple[Annotated[Line, Unmasked, AfterValidator(_link)], ...], Field(max_length=25), _listed]
+Color = Annotated[str, _folded, AfterValidator(_color)]
+Rights = Annotated[tuple[Literal["invite", "see_guests", "edit", "nothing"], ...], _listed, AfterValidator(_rights)]
 Answer = Annotated[
     Literal["accepted", "declined", "tentative"],
     _spelt(accepted="accept yes", declined="decline no", tentative="maybe"),
@@ -121,8 +149,8 @@ Answer = Annotated[
 
 class _Timed(Given):
     start: Time | None = None
-    end: Time | None = Field(None, description="Exclusive: one whole day ends on the next date.")
-    timezone: Zone | None = Field(None, description="Of times with no offset. By default the owner's.")
+    end: Time | None = Field(None, description="Exclusive, for dates too.")
+    timezone: Zone | None = Field(None, description="By default the owner's.")
     location: Line | None = None
     description: Description | None = None
     recurrence: Rule | None = None
@@ -132,6 +160,9 @@ class _Timed(Given):
     busy: bool | None = None
     private: bool | None = None
     video: bool | None = Field(None, description="Make a Meet link.")
+    attachments: Links | None = Field(None, description="Links to add.")
+    color: Color | None = None
+    guests_can: Rights | None = None
 
     @property
     def zone_given(self) -> tzinfo | None:
@@ -181,6 +212,14 @@ class CreateParams(_Timed):
     description: Annotated[Description, Unmasked] | None = None
     guests: Addresses = ()
     notify: Notify = "all"
+    kind: Literal["out_of_office", "focus_time"] | None = None
+    auto_decline: bool | None = None
+
+    @model_validator(mode="after")
+    def _declines_with_cause(self) -> Self:
+        if self.auto_decline and not self.kind:
+            raise ValueError("has `auto_decline`, which needs a `kind`: out_of_office or focus_time")
+        return self
 
     @model_validator(mode="after")
     def _ends(self) -> Self:
@@ -190,9 +229,9 @@ class CreateParams(_Timed):
 
 
 class Target(Given):
-    event: Term = Field(description="An `id` from calendar.list.")
+    event: Term = Field(description="Its `id`.")
     scope: Scope | None = Field(None, description="Required for a series.")
-    occurrence: Time | None = Field(None, description="The date or start of one occurrence, in the owner's zone.")
+    occurrence: Time | None = Field(None, description="Its date or start.")
     notify: Notify = "all"
 
 
@@ -201,7 +240,7 @@ class UpdateParams(Target, _Timed):
     guests: Addresses | None = Field(None, description="Replaces the whole list.")
     add_guests: Addresses = ()
     remove_guests: Addresses = ()
-    clear: Annotated[tuple[Clearable, ...], _listed] = Field((), description="Fields to empty.")
+    clear: Annotated[tuple[Clearable, ...], _listed] = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -241,7 +280,7 @@ class CancelParams(Target):
 
 class RespondParams(CancelParams):
     response: Answer
-    message: Term | None = Field(None, description="A mail with the invitation. `event` is then its `uid`.")
+    message: Term | None = Field(None, description="Its mail. `event` is then its `uid`.")
     known_as: SkipJsonSchema[dict[Term, Term]] = {}  # pinned by the rehearsal: the Message-ID of `message`
 
 
@@ -259,7 +298,7 @@ class Window(Given):
     usual_length: ClassVar[timedelta] = timedelta(days=30)
 
     start: Time | None = Field(None, description="By default today.")
-    end: Time | None = Field(None, description="Exclusive. By default 30 days after the start.")
+    end: Time | None = Field(None, description="Exclusive. By default 30 days on.")
 
     def span(self, zone: tzinfo) -> Span:
         start = self.start or datetime.now(zone).date()
@@ -288,6 +327,7 @@ class SearchParams(ListParams):
     start: Time | None = None
     end: Time | None = None
     title: Term | None = None
+    text: Term | None = Field(None, description="Anywhere in the event.")
     guest: Term | None = Field(None, description="Part of a name or address.")
     limit: Annotated[int, Field(ge=1, le=2500)] = 20
 

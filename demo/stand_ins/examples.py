@@ -61,6 +61,7 @@ def of_calendar(edit: Callable[[str], object]) -> list[Example]:
         Example("calendar.respond", {"event": "party", "response": "accepted"}, lambda: edit("party")),
         Example("calendar.list", {"start": "2036-05-01", "end": "2036-06-01"}),
         Example("calendar.search", {"title": "review", "start": "2036-05-01"}),
+        Example("calendar.calendars", {}),
         Example("calendar.freebusy", span | {"people": [KIM]}),
         Example("calendar.free_slots", {"start": "2036-05-06", "people": [KIM]}),
     ]

@@ -25,7 +25,7 @@ class _Busy(NamedTuple):
 
 class FreeBusy(Read[FreeBusyParams]):
     name = "calendar.freebusy"
-    description = "Find when people are busy. For the owner, all of their calendars count."
+    description = "Find when people are busy. All the owner's calendars count."
     params = FreeBusyParams
     spans_accounts = True
 

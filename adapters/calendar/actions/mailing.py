@@ -197,6 +197,7 @@ def _details(change: Change, entry: Entry, series: Event | None) -> str:
         "When": wording.when(entry, zone, change.given_in),
         "Repeats": descriptions.repetition(change, series) if series else "",
         "Where": masked(entry.location),
+        "Attached": " ".join(masked(each.url) for each in entry.attachments if each.is_link),
     }
     return "\n".join(f"{name}: {value}" for name, value in rows.items() if value)
 

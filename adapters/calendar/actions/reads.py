@@ -13,7 +13,7 @@ from foreshow.adapters.calendar.diary import Diary, shared, takes_time
 from foreshow.adapters.calendar.edit.privacy import veiled
 from foreshow.adapters.calendar.ical import times
 from foreshow.adapters.calendar.ical.join_links import join_link
-from foreshow.adapters.calendar.ical.model import Occurrence
+from foreshow.adapters.calendar.ical.model import USUAL_RIGHTS, Occurrence
 from foreshow.adapters.calendar.ical.times import Span
 from foreshow.adapters.calendar.params import ListParams, SearchParams
 from foreshow.adapters.calendar.screen import masked
@@ -31,9 +31,7 @@ _UNHEARD = (
 
 class List(Read[ListParams]):
     name = "calendar.list"
-    description = (
-        "List the events between two ISO dates or times. A private event shows only as busy, and secrets are masked."
-    )
+    description = "List events. Private ones show only as busy, and secrets are masked."
     params = ListParams
 
     def __init__(self, backend: Backend) -> None:
@@ -58,7 +56,7 @@ class List(Read[ListParams]):
 class Search(Read[SearchParams]):
     name = "calendar.search"
     reveals = ("calendar.list",)
-    description = "Find events in all of the owner's calendars. By default it covers a year from today."
+    description = "Find events in all calendars, by default in the next year."
     params = SearchParams
     spans_accounts = True
 
@@ -97,8 +95,9 @@ class Search(Read[SearchParams]):
                 place = f"{times.key(each.entry.span(self._backend.timezone)[0])} {digest(each.uid.encode())[-16:]}"
                 item = _item(each, sheet.person)
                 people = [item["organizer"] or "", *(f"{one['name']} {one['address']}" for one in item["guests"])]
-                is_searched = not (each.entry.private and (params.title or params.guest))
-                if place not in seen and is_searched and _fits(params, item["title"], people):
+                is_searched = not (each.entry.private and _has_terms(params))
+                is_match = _fits(params, item["title"], people) and _has_words(_texts(item), params.text)
+                if place not in seen and is_searched and is_match:
                     seen.add(place)
                     # No account writes to a login's other calendars, so their ids are of no use.
                     yield place, {"id": each.event if sheet.is_main else None} | _in_brief(item, sheet.account)
@@ -111,7 +110,7 @@ class Search(Read[SearchParams]):
         if len(readable.sheets) < len(diary.sheets):
             yield "The policy closes one of the owner's calendars to you, so it was not searched."
         private = {each.uid for sheet in readable.sheets for each in sheet.occurrences if each.entry.private}
-        if private and (params.title or params.guest):
+        if private and _has_terms(params):
             yield f"Not searched: {counted(len(private), 'private event')}."
 
 
@@ -132,10 +131,20 @@ def _covered(window: Span, cursor: str | None, following: str | None) -> Span:
 
 def _in_brief(item: dict[str, Any], account: str | None) -> dict[str, Any]:
     guests = [each["address"] for each in item["guests"]]
-    extra = {name: item.get(name) for name in ("recurring", "location", "response", "private", "join_url")}
+    extra = {name: item.get(name) for name in ("recurring", "location", "response", "private", "join_url", "kind")}
+    extra |= {"attachments": len(item.get("attachments", ()))}
     extra |= {"guests": guests[:_MOST_GUESTS], "more_guests": len(guests[_MOST_GUESTS:]), "account": account}
     extra |= {"organizer": item["response"] and item["organizer"]}
     return {name: item[name] for name in ("title", "start", "end")} | {name: e for name, e in extra.items() if e}
+
+
+def _has_terms(params: SearchParams) -> bool:
+    return bool(params.title or params.text or params.guest)
+
+
+def _texts(item: dict[str, Any]) -> str:
+    attached = (text or "" for each in item.get("attachments", ()) for text in each.values())
+    return "\n".join([item["title"], item["location"], item["description"], *attached])
 
 
 def _fits(params: SearchParams, title: str, people: Iterable[str]) -> bool:
@@ -143,7 +152,8 @@ def _fits(params: SearchParams, title: str, people: Iterable[str]) -> bool:
 
 
 def _has_words(text: str, words: str | None) -> bool:
-    return all(word in _folded(text) for word in _folded(words or "").split())
+    folded = _folded(text) if words else ""
+    return all(word in folded for word in _folded(words or "").split())
 
 
 def _folded(text: str) -> str:
@@ -176,4 +186,12 @@ def _item(occurrence: Occurrence, person: Person, unheard: Collection[str] = ())
         "busy": takes_time(entry, person),
         "private": entry.private,
     }
-    return item | ({"join_url": link} if (link := join_link(entry, shown)) else {})
+    extra = {
+        "join_url": join_link(entry, shown),
+        "attachments": [{"name": shown(e.name) or None, "url": shown(e.url) or None} for e in entry.attachments],
+        "color": shown(entry.color),
+        "guests_can": entry.guests_can != USUAL_RIGHTS and list(entry.guests_can or ["nothing"]),
+        "kind": entry.kind,
+        "auto_decline": bool(entry.declines),
+    }
+    return item | {name: value for name, value in extra.items() if value and not entry.private}

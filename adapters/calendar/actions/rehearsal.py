@@ -14,7 +14,7 @@ from foreshow.adapters.calendar.edit import privacy
 from foreshow.adapters.calendar.edit.change import Change
 from foreshow.adapters.calendar.edit.state import is_personal, replies, secrets_mark, state
 from foreshow.adapters.calendar.ical.model import Event, Write
-from foreshow.adapters.calendar.preview import descriptions, invitations
+from foreshow.adapters.calendar.preview import descriptions, invitations, options
 from foreshow.adapters.calendar.preview.agenda import agenda
 from foreshow.adapters.calendar.preview.cautions import cautions
 from foreshow.adapters.calendar.preview.clashes import Clashes
@@ -51,8 +51,8 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
     is_quiet = all(is_personal(write, person) for write in asked.writes)
     for write in asked.writes:
         people = invitations.concerned(asked, write)
-        options = Asked(notify, people, len(requests), stage, is_withheld, is_quiet, date)
-        planned = snapshot.calendar.plan(write, options)
+        how = Asked(notify, people, len(requests), stage, is_withheld, is_quiet, date)
+        planned = snapshot.calendar.plan(write, how)
         if asked.is_private and (planned.told or planned.perhaps):
             raise privacy.refusal_to_tell()
         numbers = range(len(requests) + planned.reads_first, len(requests) + len(planned.requests))
@@ -68,7 +68,7 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
     mailer = snapshot.mailer if stage.approved is None or stage.approved.memo.get("mails") else None
     mails: list[list[Mail]] = []
     for write in shown.writes:
-        mails.append(mailer.mails(shown, write, len(requests), stage, options.keep) if mailer else [])
+        mails.append(mailer.mails(shown, write, len(requests), stage, how.keep) if mailer else [])
         requests += (each.request for each in mails[-1])
     # The copies follow every mail, so that a full mailbox keeps no guest from being told.
     requests += (each.copy for own in mails for each in own if each.copy)
@@ -90,6 +90,7 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
         if not shown.is_private and (quiet := invitations.not_told(planned, people, notify)):
             main = main.model_copy(update={"facts": main.facts | {"not_told": [*quiet]}})
         effects += [main, *messages, *invitations.further(shown, write, planned, numbers[-1])]
+        effects += options.declined(shown, write, numbers[0])
         groups = {guest.key for each in write.event.entries for guest in each.guests if guest.is_group}
         unknowns = members_unknown([*planned.told, *planned.perhaps], groups)
         effects += [each.model_copy(update={"request": numbers[0]}) for each in unknowns]

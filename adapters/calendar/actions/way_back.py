@@ -19,6 +19,7 @@ from foreshow.adapters.calendar.screen import has_secret
 from foreshow.adapters.kit import Blocked, Effect, Json, Stage, Undoing, WayBack, listing
 
 _FIELDS = {"reminders": "reminders", "busy": "busy", "private": "confidential", "video": "call"}  # by option
+_FIELDS |= {name: name for name in ("attachments", "color", "guests_can")}
 
 
 def way_back(

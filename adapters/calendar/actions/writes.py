@@ -63,7 +63,7 @@ _INVITING = ("guests", "add_guests", "optional_guests", "rooms")
 _DESCRIPTIONS = {
     "create": "Book an event and invite guests. Times are ISO 8601; dates make it all-day. `recurrence` is an RRULE.",
     "update": "Move or change an event, and tell its guests. Give only what changes.",
-    "cancel": "Cancel an event for everyone. To decline someone else's, respond to it instead.",
+    "cancel": "Cancel an event for everyone. To decline one, respond instead.",
     "respond": "Answer an invitation, or record a guest's reply from its `message`.",
 }
 
@@ -97,6 +97,9 @@ class Edit(Action[Params, Snapshot]):
             elif isinstance(params, RestoreParams):
                 snapshot.event = _current(snapshot.revived.get(params.event, params.event), snapshot)
             change = self._change(params, snapshot, wire.runs_at, "0" * 64)
+            if "guests_can" in change.options and not snapshot.calendar.limits_guests:
+                problem = "This calendar cannot limit what guests do: each gets the guest list, and can forward it."
+                raise Blocked("unsupported", f"{problem} Leave `guests_can` out.", "guests_can")
             for write in change.writes:
                 snapshot.calendar.prepare(write)
             snapshot.mailer = Mailer.needed_by(change, snapshot.calendar, wire) if params.notify == "all" else None

@@ -15,7 +15,7 @@ from foreshow.adapters.calendar.edit.reshape import (
 )
 from foreshow.adapters.calendar.edit.target import Aim
 from foreshow.adapters.calendar.ical import rrules, series, times
-from foreshow.adapters.calendar.ical.model import NEW_CALL, Entry, Event, Guest, Response, Role, Write
+from foreshow.adapters.calendar.ical.model import NEW_CALL, Attachment, Entry, Event, Guest, Response, Role, Write
 from foreshow.adapters.calendar.ical.times import When, key
 from foreshow.adapters.calendar.params import (
     CreateParams,
@@ -27,12 +27,17 @@ from foreshow.adapters.kit import Blocked, choices
 from foreshow.adapters.mail.message.addresses import Address, distinct
 from foreshow.adapters.mail.people.person import Person
 
+_SETTINGS = ("reminders", "busy", "color", "guests_can")
+
 
 def create(params: CreateParams, person: Person, new_id: str) -> list[Write]:
     zone = params.timezone or person.timezone
     start = times.placed(params.start, zone)
     end = times.placed(params.end, zone) if params.end else start + timedelta(days=1)
+    if params.kind:  # such an event cannot be all-day, so it runs from midnight to midnight
+        start, end = (times.instant(each, zone).astimezone(zone) for each in (start, end))
     entry = Entry(params.title, start, end, params.location or "", params.description or "")
+    entry = replace(entry, kind=params.kind or "", declines="new" if params.auto_decline else "")
     entry = _with_roles(_inviting(_with_options(entry, params), params.guests, person), params, person)
     event = Event(new_id, _with_call(entry, params, new_id))
     event = repeating(event, params.recurrence, zone) if params.recurrence else event
@@ -110,8 +115,8 @@ def respond(event: Event, aim: Aim, response: Response, person: Person, note: st
 
 def options_set(params: CreateParams | UpdateParams, event: Event | None) -> tuple[str, ...]:
     """Return the names of the options that a step gives a value."""
-    named = [name for name in ("reminders", "busy", "private") if getattr(params, name) is not None]
-    named += [name for name in ("video", "optional_guests", "rooms") if getattr(params, name)]
+    named = [name for name in (*_SETTINGS, "private", "attachments") if getattr(params, name) is not None]
+    named += [name for name in ("video", "optional_guests", "rooms", "kind") if getattr(params, name, None)]
     optional = {g.key for each in (event.entries if event else ()) for g in each.guests if g.role == "optional"}
     if any(each.key in optional for each in getattr(params, "add_guests", ())):
         named.append("optional_guests")
@@ -164,7 +169,11 @@ def _reworded(entry: Entry, params: UpdateParams, pattern: Entry | None = None) 
 
 
 def _with_options(entry: Entry, params: CreateParams | UpdateParams, pattern: Entry | None = None) -> Entry:
-    for name in ("reminders", "busy"):
+    if isinstance(params, UpdateParams) and "attachments" in params.clear:
+        entry = replace(entry, attachments=tuple(each for each in entry.attachments if not each.is_link))
+    links = (e for e in dict.fromkeys(params.attachments or ()) if e not in {held.url for held in entry.attachments})
+    entry = replace(entry, attachments=(*entry.attachments, *map(Attachment, links)))
+    for name in _SETTINGS:
         given = getattr(params, name)
         if given is not None and getattr(entry, name) == getattr(pattern or entry, name):
             entry = replace(entry, **{name: given})

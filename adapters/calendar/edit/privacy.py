@@ -20,7 +20,9 @@ def veiled(entry: Entry, person: Person) -> Entry:
         return entry
     own = tuple(guest for guest in entry.guests if person.is_exactly(guest.address))
     organizer = None if entry.organizer is None or person.is_exactly(entry.organizer) else "someone else"
-    return replace(entry, title=BUSY, location="", description="", guests=own, organizer=organizer, call="")
+    return replace(
+        entry, title=BUSY, location="", description="", guests=own, organizer=organizer, call="", attachments=()
+    )
 
 
 def veiled_change(change: Change) -> Change:
@@ -63,6 +65,7 @@ def without_masks(params: UpdateParams, event: Event, person: Person) -> UpdateP
         "remove_guests": (),
     }
     as_read |= {"optional_guests": (), "rooms": (), "private": True, "video": False}
+    as_read |= {"attachments": None, "guests_can": None}
     for name, mask in as_read.items():
         if getattr(params, name) not in (None, mask):
             problem = f"The event is private, so an agent can move or cancel it, but cannot change its `{name}`."

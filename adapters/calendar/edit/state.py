@@ -12,7 +12,20 @@ from foreshow.adapters.calendar.screen import has_secret, masked
 from foreshow.adapters.kit import Json, canonical, digest
 from foreshow.adapters.mail.people.person import Person
 
-OPTIONS = ("reminders", "busy", "private", "video", "optional_guests", "rooms", "note", "replies")
+OPTIONS = (
+    "reminders",
+    "busy",
+    "private",
+    "video",
+    "optional_guests",
+    "rooms",
+    "note",
+    "replies",
+    "attachments",
+    "color",
+    "guests_can",
+    "kind",
+)
 
 
 def state(event: Event | None, person: Person, options: Collection[str] = ()) -> dict[str, Json] | None:
@@ -53,6 +66,10 @@ def option(entry: Entry, name: str) -> Json:
         "private": entry.confidential,
         "video": bool(entry.call),
         "note": masked("".join(each.note for each in entry.guests)),
+        "attachments": [*sorted(masked(each.url or each.name) for each in entry.attachments)],
+        "color": entry.color,
+        "guests_can": [*entry.guests_can],
+        "kind": entry.kind + (f", declining {entry.declines} invitations" if entry.declines else ""),
         "replies": [*sorted(f"{each.key} {each.response}" for each in entry.guests if each.response != "pending")],
         "optional_guests": [*sorted(each.key for each in entry.guests if each.role == "optional")],
         "rooms": [*sorted(each.key for each in entry.guests if each.role == "room")],
@@ -62,7 +79,7 @@ def option(entry: Entry, name: str) -> Json:
 
 def is_personal(write: Write, person: Person) -> bool:
     """Whether a write changes nothing but the owner's own settings and records, which are no news to a guest."""
-    shared = ("video", "optional_guests", "rooms", "note")
+    shared = ("video", "optional_guests", "rooms", "note", "attachments", "guests_can")
     before, after = ((state(e and e.with_privacy(False), person, shared), secret_texts(e)) for e in write)
     return before == after
 

@@ -16,7 +16,18 @@ Method = Literal["REQUEST", "CANCEL", "REPLY"]
 
 # The properties that are sent. Any other may be the owner's alone, as alarms are.
 _NAMING = ("UID", "SEQUENCE", "RECURRENCE-ID", "DTSTART", "DTEND", "DURATION", "SUMMARY", "ORGANIZER")
-_DETAILS = ("RRULE", "RDATE", "EXDATE", "LOCATION", "DESCRIPTION", "ATTENDEE", "STATUS", "CLASS", "CONFERENCE")
+_DETAILS = (
+    "RRULE",
+    "RDATE",
+    "EXDATE",
+    "LOCATION",
+    "DESCRIPTION",
+    "ATTENDEE",
+    "STATUS",
+    "CLASS",
+    "CONFERENCE",
+    "ATTACH",
+)
 
 
 class Told(NamedTuple):
@@ -133,7 +144,8 @@ def _put_sequence(part: Part, number: int) -> None:
 
 
 def _copy(part: Part, names: Iterable[str]) -> Part:
-    return Part("VEVENT", [_plain(each) for each in part.lines if each.name in names])
+    lines = (each for each in part.lines if each.name != "ATTACH" or parsing.attachment_of(each).is_link)
+    return Part("VEVENT", [_plain(each) for each in lines if each.name in names])
 
 
 def _plain(line: Line) -> Line:

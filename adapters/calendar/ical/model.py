@@ -11,6 +11,9 @@ Response = Literal["accepted", "declined", "tentative", "pending"]
 Role = Literal["required", "optional", "room"]
 BUSY = "Busy"  # the title of an event whose own is withheld
 NEW_CALL = "new:"  # begins the `call` of an event whose link the provider has yet to make
+USUAL_RIGHTS = ("invite", "see_guests")  # what guests may do, unless the organizer says otherwise
+# Each is a name in CSS, as iCalendar wants (RFC 7986). They are in the order of Google's colours, which are alike.
+COLORS = ("lavender", "lightgreen", "purple", "pink", "yellow", "orange", "turquoise", "gray", "blue", "green", "red")
 
 
 class Unreadable(ValueError):
@@ -28,6 +31,12 @@ class Guest(NamedTuple):
     @property
     def key(self) -> str:
         return self.address.lower()
+
+
+class Attachment(NamedTuple):
+    url: str  # empty if the event holds the file itself
+    name: str = ""
+    is_link: bool = True  # else the calendar server stores the file, and removing it would lose it
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,11 @@ class Entry:
     confidential: bool = False  # the calendar marks it as private, whether or not the account masks such events
     reminders: tuple[int, ...] | None = None  # minutes before the start, in order. None for the calendar's usual ones
     call: str = ""  # the link of its video call, where the provider keeps one apart from the texts
+    attachments: tuple[Attachment, ...] = ()
+    color: str = ""
+    guests_can: tuple[str, ...] = USUAL_RIGHTS
+    kind: str = ""  # `out_of_office` or `focus_time`, where the provider has such events
+    declines: Literal["", "new", "all"] = ""  # which overlapping invitations the provider declines because of it
     source: Any = field(default=None, compare=False)  # the back end's record that it was read or copied from
 
     @property

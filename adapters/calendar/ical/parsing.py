@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from foreshow.adapters.calendar.ical import series, times
 from foreshow.adapters.calendar.ical.lines import Line, Part
-from foreshow.adapters.calendar.ical.model import Entry, Event, Guest, Response, Role, Unreadable
+from foreshow.adapters.calendar.ical.model import Attachment, Entry, Event, Guest, Response, Role, Unreadable
 from foreshow.adapters.calendar.ical.times import When, key
 from foreshow.adapters.calendar.ical.whole_days import Dates, as_days
 from foreshow.adapters.calendar.ical.zones import Zones
@@ -64,6 +64,8 @@ def entry_of(part: Part, zones: Zones) -> Entry:
         confidential=is_private,
         reminders=tuple(sorted({minutes for minutes in map(reminder_of, part.parts) if minutes is not None})),
         call=_call(part),
+        attachments=tuple(map(attachment_of, part.all("ATTACH"))),
+        color=part.text("COLOR").strip().lower()[:40],
         source=part,
     )
 
@@ -73,6 +75,12 @@ def guest_of(line: Line) -> Guest:
     kind, is_optional = line.parameter("CUTYPE").upper(), line.parameter("ROLE").upper() == "OPT-PARTICIPANT"
     role: Role = "room" if kind in ("ROOM", "RESOURCE") else "optional" if is_optional else "required"
     return Guest(address_of(line), line.parameter("CN"), response, kind == "GROUP", role)
+
+
+def attachment_of(line: Line) -> Attachment:
+    name = line.parameter("FILENAME") or line.parameter("X-FILENAME") or line.parameter("X-APPLE-FILENAME")
+    url = line.text.strip() if re.match(r"(?i)\s*https?://", line.value) else ""
+    return Attachment(url, name, bool(url) and not line.parameter("MANAGED-ID"))
 
 
 def reminder_of(alarm: Part) -> int | None:

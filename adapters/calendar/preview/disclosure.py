@@ -31,7 +31,7 @@ class Disclosure:
         """Return the texts of the dates that the preview does not otherwise show."""
         rows: dict[str, list[str]] = defaultdict(list)
         for entry, name, text in self._news:
-            if name in _SHOWN and (name, text) not in self._in_focus:
+            if name in (*_SHOWN, "attachment") and (name, text) not in self._in_focus:
                 rows[self._name(entry)].append(f"{name.capitalize()}: {masked(text)}")
         whole = "\n\n".join("\n".join([f"For {name}", *own]) for name, own in rows.items())
         return [Content(title="Other dates that guests are sent", body=stage.keep(whole.encode()))] if whole else []
@@ -60,6 +60,7 @@ class Disclosure:
 
     def _texts(self, entry: Entry) -> list[tuple[str, str]]:
         found = [*((name, getattr(entry, name)) for name in _SHOWN), ("call link", entry.call)]
+        found += (("attachment", each.url or each.name) for each in entry.attachments)
         if self.is_whole and isinstance(entry.source, Part):
             found += ((name, line.text) for key, name in _UNMODELLED.items() for line in entry.source.all(key))
         return [(name, text) for name, text in found if text]

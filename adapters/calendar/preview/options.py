@@ -4,10 +4,17 @@ from collections.abc import Iterator
 
 from foreshow.adapters.calendar.edit.change import Change
 from foreshow.adapters.calendar.edit.state import option
-from foreshow.adapters.calendar.ical.model import Entry
-from foreshow.adapters.kit import Json, counted, listing
+from foreshow.adapters.calendar.ical.model import Entry, Write
+from foreshow.adapters.calendar.screen import masked
+from foreshow.adapters.kit import Json, Unknown, brief, counted, listing
 
 _UNITS = (("week", 7 * 24 * 60), ("day", 24 * 60), ("hour", 60), ("minute", 1))
+_KINDS = {"out_of_office": "Out of office", "focus_time": "Focus time"}
+_DECLINES = {
+    "new": "New invitations for that time, but none that you already have",
+    "all": "All invitations for that time",
+}
+_RIGHTS = {"see_guests": "see the guest list", "invite": "invite others", "edit": "edit the event"}
 
 
 def view(change: Change, entry: Entry) -> dict[str, Json]:
@@ -22,8 +29,24 @@ def rows(change: Change, entry: Entry) -> dict[str, str]:
         "private": ("Private", "Yes" if entry.confidential else "No"),
         "note": ("Note", str(option(entry, "note"))),
         "video": ("Video call", "Yes" if entry.call else "No"),
+        "color": ("Colour", entry.color or "The calendar's"),
+        "guests_can": ("Guests can", _rights(entry)),
+        "kind": ("Kind", _KINDS.get(entry.kind, "")),
     }
-    return dict(said[name] for name in change.options if name in said)
+    always = {"Attachments": listing(attached(entry), 25), "Declines": _DECLINES.get(entry.declines, "")}
+    return dict(said[name] for name in change.options if name in said) | always
+
+
+def attached(entry: Entry) -> list[str]:
+    return [masked(each.url or each.name) or "a file" for each in entry.attachments]
+
+
+def declined(change: Change, write: Write, request: int) -> Iterator[Unknown]:
+    """Yield the replies that the provider will send by itself, if a write takes new times for declining invitations."""
+    if write is change.writes[0] and any(each.declines for each in change.gained):
+        about, because = "who is sent a refusal", "The provider declines each new invitation for that time."
+        summary = f"Not known: {about}. {because}"
+        yield Unknown(summary=summary, about=about, because=because, may_hide=("message",), request=request)
 
 
 def differences(change: Change, before: Entry | None, after: Entry) -> Iterator[str]:
@@ -38,6 +61,18 @@ def differences(change: Change, before: Entry | None, after: Entry) -> Iterator[
         yield "private" if after.confidential else "no longer private"
     if "video" in changed:
         yield "with a new video link" if after.call else "without its video link"
+    if "kind" in changed:
+        yield f"as {_KINDS[after.kind].lower()}"
+    if after.kind and change.gained:
+        yield f"it declines {_DECLINES.get(after.declines, 'no invitations').lower()}"
+    if "color" in changed:
+        yield f"coloured {after.color}" if after.color else "in the calendar's colour"
+    if "guests_can" in changed:
+        yield f"guests can {_rights(after)}"
+    for first, second, word in ((after, old, "attached"), (old, after, "no longer attached")):
+        links = [brief(each, 200) for each in attached(first) if each not in attached(second)]
+        if links and "attachments" in changed:
+            yield f"{listing(links, 3)} {word}"
     if "replies" in changed:
         for each in (each for each in after.guests if each not in old.guests):
             yield f"records the answer of {each.address} as {each.response}"
@@ -46,6 +81,12 @@ def differences(change: Change, before: Entry | None, after: Entry) -> Iterator[
         people = [each.address for each in after.guests if each.role == role != roles.get(each.key, "required")]
         if people and {"optional_guests", "rooms"} & {*changed}:
             yield f"{listing(people, 5)} {words}"
+
+
+def _rights(entry: Entry) -> str:
+    can = ", ".join(words for name, words in _RIGHTS.items() if name in entry.guests_can)
+    cannot = " or ".join(words for name, words in _RIGHTS.items() if name not in entry.guests_can)
+    return f"{can}, but not {cannot}" if can and cannot else can or f"not {cannot}"
 
 
 def _reminders(entry: Entry) -> str:

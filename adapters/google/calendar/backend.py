@@ -6,13 +6,13 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from foreshow.adapters.calendar.backend import Asked, Backend, Calendar, Listing, Planned
+from foreshow.adapters.calendar.backend import Asked, Backend, Calendar, Listed, Listing, Planned
 from foreshow.adapters.calendar.edit import edits
 from foreshow.adapters.calendar.ical import series, times
 from foreshow.adapters.calendar.ical.model import Entry, Event, Occurrence, Write
 from foreshow.adapters.calendar.ical.times import Span
 from foreshow.adapters.google.account import Account
-from foreshow.adapters.google.calendar import conferences, event_calls, event_versions, events, imports
+from foreshow.adapters.google.calendar import conferences, event_calls, event_versions, events, extras, imports
 from foreshow.adapters.google.calendar.event_calls import EventCall
 from foreshow.adapters.google.channel import Fields, Google
 from foreshow.adapters.kit import Blocked, Denied, Json, Reply, Request, Wire, digest
@@ -22,6 +22,7 @@ from foreshow.adapters.mail.people.person import Person
 _MOST_PEOPLE, _LONGEST_QUESTION = 50, timedelta(days=62)  # in one free/busy query
 _MOST_REMINDERS = 5
 _LIST = "calendar.calendarList.list"
+_READERS = ("reader", "freeBusyReader", "none")
 _DAY = timedelta(days=1)
 _NEWS = {"summary", "location", "description", "start", "recurrence"}
 
@@ -54,7 +55,7 @@ class CalendarBackend(Backend):
 
 
 class GoogleCalendar(Calendar):
-    keeps_exceptions = keeps_notes = True
+    keeps_exceptions = keeps_notes = limits_guests = True
 
     def __init__(self, google: Google, calendar: str, person: Person) -> None:
         self._google, self.place, self.person = google, calendar, person
@@ -98,6 +99,18 @@ class GoogleCalendar(Calendar):
         listed = self._google.listed(_LIST, "items", minAccessRole="owner", showHidden=True, maxResults=250)
         return [GoogleCalendar(self._google, each["id"], self.person) for each in listed if self._is_personal(each)]
 
+    def catalogue(self) -> Sequence[Listed]:
+        self._google.require(_LIST)
+        return [
+            Listed(
+                GoogleCalendar(self._google, each["id"], self.person).identity,
+                each.get("summaryOverride") or each.get("summary") or each["id"],
+                each.get("accessRole", "owner") not in _READERS,
+                self._is_personal(each),
+            )
+            for each in self._google.listed(_LIST, "items", showHidden=True, maxResults=250)
+        ]
+
     def busy(self, people: Sequence[str], window: Span) -> Mapping[str, Sequence[Span] | str]:
         found: dict[str, list[Span]] = {each: [] for each in people}
         unknown: dict[str, str] = {}
@@ -136,10 +149,8 @@ class GoogleCalendar(Calendar):
                 "unsupported",
                 "Google shows only some of its guests, so the rest would be removed. Use Google Calendar.",
             )
-        if organizes and write.after and (held.get("locked") or held.get("eventType", "default") != "default"):
-            raise Blocked(
-                "unsupported", "Google restricts changes to this kind of event. Use Google Calendar.", "event"
-            )
+        if organizes:
+            extras.require_possible(write, self.place.lower() in ("primary", self._google.account.lower()))
         if any(len(each.body.get("reminders", {}).get("overrides", ())) > _MOST_REMINDERS for each in made):
             problem = f"Google takes {_MOST_REMINDERS} reminders at most, and the event has some that go by mail."
             raise Blocked("bad_params", f"{problem} Give fewer.", "reminders")
@@ -285,7 +296,7 @@ class GoogleCalendar(Calendar):
             listed = self._google.get("calendar.events.list", calendarId=self.place, maxResults=1)
             if listed is None:
                 raise self._missing()
-            if to_write and listed.get("accessRole") in ("reader", "freeBusyReader", "none"):
+            if to_write and listed.get("accessRole") in _READERS:
                 raise Blocked("read_only", f"The calendar {self.place} is read-only for this account. Use another.")
 
     def _get(self, event_id: str) -> Fields | None:

@@ -11,7 +11,7 @@ from foreshow.adapters.calendar.ical import series, times
 from foreshow.adapters.calendar.ical.lines import Line, time_line, written
 from foreshow.adapters.calendar.ical.model import Entry, Event, Guest, Response, Role, Unreadable
 from foreshow.adapters.calendar.ical.times import When, key
-from foreshow.adapters.google.calendar import conferences
+from foreshow.adapters.google.calendar import conferences, extras
 from foreshow.adapters.google.channel import Fields
 from foreshow.adapters.kit import known_zone
 from foreshow.adapters.mail.people.person import Person
@@ -53,6 +53,7 @@ def entry_of(item: Fields, person: Person) -> Entry:
         reminders=_reminders(item),
         call=conferences.link(item),
         source=item,
+        **extras.read(item),
     )
 
 
@@ -101,7 +102,9 @@ def patch(old: Entry | None, new: Entry) -> Fields:
     if new.guests != getattr(old, "guests", ()):
         held = {each.get("email", "").lower(): each for each in (new.source or {}).get("attendees") or ()}
         fields["attendees"] = [_attendee(guest, held.get(guest.key)) for guest in new.guests]
-    return fields | (_options(new, old.busy, old.confidential, old.reminders) if old else {})
+    return fields | (
+        _options(new, old.busy, old.confidential, old.reminders) | extras.changed(new, vars(old)) if old else {}
+    )
 
 
 def settings(entry: Entry, unlike: Entry | None = None) -> Fields:
@@ -143,7 +146,8 @@ def _reminders(item: Fields) -> tuple[int, ...] | None:
 def _with_options(entry: Entry) -> Fields:
     """Return the item that an entry came from, with the entry's own options."""
     item: Fields = entry.source or {}
-    return item | _options(entry, item.get("transparency") != "transparent", _is_confidential(item), _reminders(item))
+    own = _options(entry, item.get("transparency") != "transparent", _is_confidential(item), _reminders(item))
+    return item | own | extras.changed(entry, extras.read(item))
 
 
 def _options(entry: Entry, busy: bool, confidential: bool, reminders: tuple[int, ...] | None) -> Fields:

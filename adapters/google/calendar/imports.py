@@ -12,7 +12,8 @@ from foreshow.adapters.mail.people.person import Person
 
 def copy_of(invitation: Event, person: Person) -> Event:
     """Return the copy, with its UID in place of the id that it has yet to get."""
-    main, zone = replace(invitation.main, source=None, reminders=None, call=""), times.zone_of(invitation.main.start)
+    main = replace(invitation.main, source=None, reminders=None, call="", attachments=(), color="")
+    zone = times.zone_of(main.start)
     has_odd_zone = invitation.repeats and zone and not known_zone(str(zone))
     if invitation.exceptions or invitation.intricate or has_odd_zone:
         problem = "Google cannot take this invitation in one request: it has edited dates, or a time zone of its own."
