@@ -11,7 +11,7 @@ from xml.sax.saxutils import escape
 from foreshow.adapters.caldav import merging, scheduling
 from foreshow.adapters.caldav.dav import C, D, Dav, failure, origin, path_of
 from foreshow.adapters.caldav.discovery import Found, calendars_of
-from foreshow.adapters.caldav.writing import Writer, is_left_to_clients
+from foreshow.adapters.caldav.writing import Writer, asking_again, is_left_to_clients
 from foreshow.adapters.calendar.backend import Asked, Calendar, Listed, Listing, Planned
 from foreshow.adapters.calendar.edit import edits
 from foreshow.adapters.calendar.ical import parsing, series
@@ -112,6 +112,8 @@ class Collection(Calendar):
         body = stored = None
         merge: dict[str, Json] = {}
         if after:
+            if organizes and asked.is_mailed:  # a server with scheduling does this itself
+                after = asking_again(before, after, self.person)
             organizer = scheduling.organizer(self._found, self.person) if organizes else None
             text = Writer(self.person.timezone, asked.stage.now, organizer, asked.notify, self._found.schedules).text(
                 before, after

@@ -13,6 +13,7 @@ from foreshow.adapters.calendar.ical.lines import Line, Part, written
 from foreshow.adapters.calendar.ical.model import Entry, Event, Guest
 from foreshow.adapters.calendar.ical.times import When, key
 from foreshow.adapters.calendar.ical.zones import Zones
+from foreshow.adapters.mail.people.person import Person
 
 _NEW = "BEGIN:VCALENDAR\nVERSION:2.0\nPRODID:-//Foreshow//EN\nEND:VCALENDAR\n"
 _TEXTS = {"title": "SUMMARY", "location": "LOCATION", "description": "DESCRIPTION"}
@@ -140,7 +141,9 @@ class Writer:
             return line.having("CN", guest.name).having("SCHEDULE-AGENT", agent)
         if parsing.guest_of(line).role != guest.role:
             line = line.having("ROLE", "OPT-PARTICIPANT" if guest.role == "optional" else "REQ-PARTICIPANT")
-        if parsing.guest_of(line).response != guest.response:
+        if parsing.guest_of(line).response != guest.response == "pending":
+            line = line.having("PARTSTAT", "NEEDS-ACTION").having("RSVP", "TRUE")
+        elif parsing.guest_of(line).response != guest.response:
             return line.having("PARTSTAT", guest.response.upper()).having("RSVP", None)
         # Never the other way: a guest who is taken from the server's care is sent a cancellation.
         hands_over = self.organizer and self.notify and self.schedules and is_left_to_clients(line)
@@ -152,6 +155,27 @@ class Writer:
             part.put("SEQUENCE", [Line("SEQUENCE", "", str(parsing.sequence(part) + (not is_new)))])
             if part.first("LAST-MODIFIED"):
                 part.put("LAST-MODIFIED", [Line("LAST-MODIFIED", "", written(self.now))])
+
+
+def asking_again(before: Event | None, after: Event, person: Person) -> Event:
+    """Drop the guests' answers wherever the time is new, since they were given for another (RFC 6638, 3.2.8)."""
+
+    def is_new(entry: Entry) -> bool:
+        span = entry.span(person.timezone)
+        if before is None:
+            return True
+        if entry.replaces is None:
+            return span != before.main.span(person.timezone)
+        held = (*before.exceptions, *series.occurrences(before, span, person.timezone))
+        return all(each.span(person.timezone) != span for each in held)
+
+    def unanswered(entry: Entry) -> Entry:
+        guests = (
+            each if person.is_exactly(each.address) else each._replace(response="pending") for each in entry.guests
+        )
+        return replace(entry, guests=tuple(guests)) if is_new(entry) else entry
+
+    return after.with_entries(unanswered)
 
 
 def _only_answers(entry: Entry, before: Event) -> bool:

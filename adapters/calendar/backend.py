@@ -53,6 +53,7 @@ class Asked:
     is_withheld: bool  # its bodies may hold more than a read would give an agent
     is_personal: bool  # it changes nothing that guests are usually told of
     date: str | None  # the one date of a series that it changes, if the others may change meanwhile
+    is_mailed: bool  # Foreshow tells people of it by mail
 
     def keep(self, body: str) -> str:
         """Store a request's body with the plan."""

@@ -7,7 +7,7 @@ from foreshow.adapters.calendar.actions.mailed_invitations import UNDATED, Maile
 from foreshow.adapters.calendar.backend import Calendar
 from foreshow.adapters.calendar.edit import edits
 from foreshow.adapters.calendar.edit.change import Change
-from foreshow.adapters.calendar.edit.target import Aim
+from foreshow.adapters.calendar.edit.target import Aim, aim
 from foreshow.adapters.calendar.ical import parsing
 from foreshow.adapters.calendar.ical.model import Entry, Event, Write
 from foreshow.adapters.calendar.ical.times import key
@@ -32,6 +32,10 @@ def recording(mailed: Mailed, held: Event | None, params: RespondParams, calenda
     if own is None or _is_outdated(said, own, calendar):
         problem = "That reply is for an earlier time or version of the event."
         raise Blocked("changed_since", f"{problem} Ask the guest to answer again.", "message")
+    asked = aim(held, params, calendar.person.timezone) if params.scope else None
+    if asked and (asked.scope == "following" or (asked.occurrence if asked.scope == "one" else held.main) != own):
+        problem = "That reply is for other dates than `scope` and `occurrence` name."
+        raise Blocked("bad_params", f"{problem} Leave them out.", "scope")
     answer = next((each.response for each in said.guests if each.key == mailed.sender), None)
     if answer is None or mailed.sender not in {each.key for each in own.guests}:
         problem = f"The mail is from {mailed.sender}, who is not a guest, or does not give their own answer."

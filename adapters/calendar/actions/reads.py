@@ -25,7 +25,7 @@ T = TypeVar("T")
 _MOST_GUESTS = 3  # in an item of a search
 _UNHEARD = (
     "A guest whose `response` is unknown may have answered by mail, which this calendar does not see. Look with "
-    "mail.search and mail.attachment. calendar.respond records a reply from its `message`."
+    "mail.search and mail.attachment. If Foreshow mailed the invitation, calendar.respond records the `message`."
 )
 
 

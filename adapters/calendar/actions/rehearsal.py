@@ -49,9 +49,12 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
     plans: list[tuple[Planned, list[str], range]] = []
     is_withheld = person.masks and _may_hide_something(asked)
     is_quiet = all(is_personal(write, person) for write in asked.writes)
+    # A plan that was approved without mail stays so.
+    mailer = snapshot.mailer if stage.approved is None or stage.approved.memo.get("mails") else None
+    is_imip = bool(mailer and mailer.is_imip)
     for write in asked.writes:
         people = invitations.concerned(asked, write)
-        how = Asked(notify, people, len(requests), stage, is_withheld, is_quiet, date)
+        how = Asked(notify, people, len(requests), stage, is_withheld, is_quiet, date, is_imip)
         planned = snapshot.calendar.plan(write, how)
         if asked.is_private and (planned.told or planned.perhaps):
             raise privacy.refusal_to_tell()
@@ -64,15 +67,13 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
         asked, writes=[Write(each.before, p.stored) for each, (p, *_) in zip(asked.writes, plans, strict=True)]
     )
     shown = privacy.veiled_change(change)
-    # Mail goes last, once the calendar has taken every write. A plan that was approved without mail stays so.
-    mailer = snapshot.mailer if stage.approved is None or stage.approved.memo.get("mails") else None
+    # Mail goes last, once the calendar has taken every write.
     mails: list[list[Mail]] = []
     for write in shown.writes:
         mails.append(mailer.mails(shown, write, len(requests), stage, how.keep) if mailer else [])
         requests += (each.request for each in mails[-1])
     # The copies follow every mail, so that a full mailbox keeps no guest from being told.
     requests += (each.copy for own in mails for each in own if each.copy)
-    is_imip = bool(mailer and mailer.is_imip)
     tells = is_imip or any(planned.told or planned.perhaps or planned.rewritten for planned, *_ in plans)
     back = way_back(change, snapshot.calendar, stage, notify, tells, is_imip)
     effects: list[Effect] = []
@@ -110,7 +111,7 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
     if old and date and is_imip and change.kind != "respond":
         now = revisions.revision(old, date, snapshot.calendar)
         revised["revision"] = stage.approved.memo.get("revision", now) if stage.approved else now
-        relies["event.has_newer_sequence"] = revisions.is_overtaken(revised["revision"], now)
+        relies |= revisions.relied_on(revised["revision"], now)
     if old and date and not follows:
         snapshot.first_read[old.id] = old
     snapshot.changed |= {write.event.id: write.after for write in change.writes}

@@ -21,7 +21,7 @@ def revision(event: Event, date: str, calendar: Calendar) -> dict[str, Json]:
     }
 
 
-def is_overtaken(then: Any, now: Any) -> bool:
-    """Compare the `revision` at the preview with the present one."""
-    explained = len({*then["skipped"]} ^ {*now["skipped"]})
-    return bool(now["date"] != then["date"] or now["series"] - then["series"] > explained)
+def relied_on(then: Any, now: Any) -> dict[str, Json]:
+    """Return the numbers that a recheck compares, given the `revision` at the preview and the present one."""
+    is_explained = now["series"] - then["series"] <= len({*then["skipped"]} ^ {*now["skipped"]})
+    return {"event.sequence": (then if is_explained else now)["series"], "occurrence.sequence": now["date"]}

@@ -87,7 +87,9 @@ def is_personal(write: Write, person: Person) -> bool:
 def _option_of_series(event: Event, name: str, person: Person) -> Json:
     if name == "private":
         # Only a step that made the event private names this. It knew the texts, and must notice if they change.
-        return any(each.confidential for each in event.entries) and _digest(state(event.with_privacy(False), person))
+        more = ("attachments",) if any(each.attachments for each in event.entries) else ()
+        is_private = any(each.confidential for each in event.entries)
+        return is_private and _digest(state(event.with_privacy(False), person, more))
     usual = option(event.main, name)
     own = {key(each.replaces): option(each, name) for each in event.exceptions if each.replaces and name != "video"}
     apart = {slot: value for slot, value in own.items() if value != usual}

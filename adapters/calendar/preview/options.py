@@ -69,18 +69,30 @@ def differences(change: Change, before: Entry | None, after: Entry) -> Iterator[
         yield f"coloured {after.color}" if after.color else "in the calendar's colour"
     if "guests_can" in changed:
         yield f"guests can {_rights(after)}"
-    for first, second, word in ((after, old, "attached"), (old, after, "no longer attached")):
-        links = [brief(each, 200) for each in attached(first) if each not in attached(second)]
-        if links and "attachments" in changed:
-            yield f"{listing(links, 3)} {word}"
+    if "attachments" in change.options:
+        yield from _attaching(change, old, after)
     if "replies" in changed:
         for each in (each for each in after.guests if each not in old.guests):
-            yield f"records the answer of {each.address} as {each.response}"
+            said = "unknown" if each.response == "pending" else each.response
+            yield f"records the answer of {each.address} as {said}"
     roles = {guest.key: guest.role for guest in old.guests}
     for role, words in (("optional", "optional"), ("room", "as the room"), ("required", "no longer optional")):
         people = [each.address for each in after.guests if each.role == role != roles.get(each.key, "required")]
         if people and {"optional_guests", "rooms"} & {*changed}:
             yield f"{listing(people, 5)} {words}"
+
+
+def _attaching(change: Change, before: Entry, after: Entry) -> Iterator[str]:
+    """Name the links that come and go. A change to a series also names those that only one of its dates loses."""
+    had, left = attached(before), attached(after)
+    new = [each for each in left if each not in had]
+    if change.old and change.aim.scope != "one":
+        kept = {link for write in change.writes if write.after for e in write.after.entries for link in attached(e)}
+        had += [link for each in change.old.entries for link in attached(each) if link not in kept]
+    gone = [each for each in dict.fromkeys(had) if each not in left]
+    for links, word in ((new, "attached"), (gone, "no longer attached")):
+        if links:
+            yield f"{listing([brief(each, 200) for each in links], 3)} {word}"
 
 
 def _rights(entry: Entry) -> str:

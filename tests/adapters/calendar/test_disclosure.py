@@ -55,7 +55,7 @@ def test_a_secret_in_any_property_stays_from_the_agent(daemon, side):
 def test_an_undo_does_not_show_what_was_added_to_a_private_event(daemon, side):
     event = side.add("Plain", "2031-03-04T15:00")
     hidden = daemon.run(calendar("update", event=event, private=True))
-    added = "COMMENT:Clinic\r\nATTACH:https://f.example/Clinic.pdf\r\nCONFERENCE;VALUE=URI:https://Clinic.example\r\n"
+    added = "COMMENT:Clinic\r\nURL:https://f.example/Clinic.pdf\r\nCONFERENCE;VALUE=URI:https://Clinic.example\r\n"
     side.put(event, side.texts()[0].replace("SUMMARY:", f"{added}SUMMARY:"))
     assert "Clinic" not in seen(daemon, daemon.undo(hidden))
 

@@ -58,6 +58,9 @@ def test_every_date_of_a_series_gets_them(side, run):
     assert held(side) == [([NOTES], "blue")] * 2
     run(undoing=done)
     assert held(side) == [([], None)] * 2
+    run(calendar("update", event=event, scope="one", occurrence="2031-03-12", attachments=[NOTES]))
+    cleared = run(calendar("update", event=event, scope="all", clear=["attachments"]))
+    assert resources(cleared)[0]["summary"].endswith(f"{NOTES} no longer attached.")
 
 
 @on_radicale
@@ -86,6 +89,15 @@ def test_secrets_and_private_attachments_are_neither_read_nor_found(daemon, side
     for words, found in {"cafe BUDGET open": ["a"], "4815": [], "Zk93": [], "docs.google": [], "busy": []}.items():
         assert [each["id"] for each in listed(daemon, "search", text=words)] == found
     assert daemon.problem(calendar("update", event="b", clear=["attachments"]))["code"] == "private_event"
+
+
+@on_radicale
+def test_an_undo_does_not_reveal_what_was_attached_while_private(daemon, side):
+    event = side.add("Review", SLOT["start"])
+    done = daemon.run(calendar("update", event=event, private=True))
+    side.put(event, side.texts()[0].replace("CLASS:PRIVATE", f"CLASS:PRIVATE\r\nATTACH:{NOTES}"))
+    undo = daemon.tell(done, "undo").json
+    assert (undo["problems"][0]["code"], NOTES in json.dumps(undo)) == ("changed_since", False)
 
 
 @pytest.mark.parametrize(

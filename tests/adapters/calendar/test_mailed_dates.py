@@ -46,7 +46,7 @@ def test_a_guest_of_single_dates_hears_of_those_that_an_early_end_takes(daemon, 
     assert parsed(smtp.deliveries[0])["Subject"] == "Cancelled from Tue 18 Mar 2031: Standup"
     assert b"ATTENDEE" in smtp.deliveries[1].data and mails(SAM) == [("CANCEL", {25: 2})]
     daemon.approve(daemon.undo(ended))
-    assert mails(SAM) == [("REQUEST", {11: 1, 25: 3})]
+    assert mails(SAM) == [("REQUEST", {11: 1, 25: 4})]
 
 
 def test_a_split_removes_no_guest_of_an_earlier_date(change, mails, smtp):

@@ -65,6 +65,9 @@ def test_only_a_guests_own_present_answer_is_recorded(daemon, event, record):
         == "not_a_guest"
     )
     assert code("declined", claimed="accepted") == "bad_params"
+    narrowed = record("accepted")
+    narrowed["params"] |= {"scope": "one", "occurrence": "2031-03-11"}
+    assert daemon.problem(narrowed)["code"] == "bad_params"
     daemon.run(calendar("update", event=event, scope="all", start="2031-03-04T17:00"))
     assert code("accepted", START) == code("accepted", "SEQUENCE:0") == "changed_since"
 
@@ -73,3 +76,19 @@ def test_only_a_guests_own_present_answer_is_recorded(daemon, event, record):
 def test_a_provider_that_invites_keeps_the_answers_itself(daemon, side, record, answer):
     assert listed(daemon)[0] == [[answer, answer]] * 2
     assert daemon.problem(record("accepted", START))["code"] == "unsupported"
+
+
+def test_an_answer_does_not_count_for_a_new_time(daemon, side):
+    event = side.add("Review", "2031-03-04T15:00", rule="FREQ=WEEKLY;COUNT=3", guests={KIM: "accepted"})
+
+    def answers(**given):
+        daemon.run(calendar("update", event=event, **given))
+        return [each["guests"][KIM] for each in side.occurrences()]
+
+    assert answers(scope="one", occurrence="2031-03-11", location="Hall") == ["accepted"] * 3
+    assert answers(scope="one", occurrence="2031-03-18", start="2031-03-18T09:00") == [
+        "accepted",
+        "accepted",
+        "pending",
+    ]
+    assert answers(scope="all", start="2031-03-04T17:00") == ["pending"] * 3
