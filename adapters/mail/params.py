@@ -14,7 +14,10 @@ from pydantic import (
     Field,
     PlainValidator,
     StringConstraints,
+    ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     field_validator,
     model_validator,
 )
@@ -84,11 +87,17 @@ def _offset(given: object) -> str:
     return text
 
 
-def _few_ids(value: object) -> object:
+def _few_ids(value: object, each: ValidatorFunctionWrapHandler) -> object:
     ids = _as_list(value)
     if isinstance(ids, list) and not 0 < len(ids) <= MOST_READ_AT_ONCE:
         raise ValueError(f"has {len(ids):,} ids. Give from 1 to {MOST_READ_AT_ONCE} at a time")
-    return ids
+    try:
+        return each(ids)
+    except ValidationError as error:
+        if not isinstance(value, str):
+            raise
+        # The error is about `message`, and not about an item of a list that nobody gave.
+        raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
 
 def _base64(value: object) -> bytes:
@@ -269,7 +278,7 @@ class OfMessage(Given):
 class GetParams(Given):
     message: Annotated[
         tuple[MessageId, ...],
-        BeforeValidator(_few_ids, json_schema_input_type=list[str] | str),
+        WrapValidator(_few_ids, json_schema_input_type=list[str] | str),
     ] = Field(validation_alias=AliasChoices("message", "messages", "id", "ids"))
     cursor: Offset = Field("", validation_alias=AliasChoices("cursor", "next"))
     html: bool = Field(True, description="Also give the HTML, which has the links.")

@@ -27,6 +27,8 @@ def test_a_list_of_messages_that_cannot_be_read_is_refused(daemon, mailbox):
     ids = [f"INBOX/1/{number}" for number in range(1, 22)]
     for params, said in [
         ({"message": ids}, "from 1 to 20"),
+        ({"message": "nonsense"}, "params.message: is not a message's id"),
+        ({"message": [ids[0], "nonsense"]}, "params.message.1: is not a message's id"),
         ({"message": []}, "from 1 to 20"),
         ({"messages": ids[:2], "cursor": 100}, "one message at a time"),
         ({"message": ids[:2]}, "not in the mailbox"),
