@@ -68,6 +68,6 @@ def _about_dates(change: Change) -> Iterator[Notice]:
         if given["FREQ"] == "YEARLY" and days == "29" and new.main.start.month == 2:
             yield Notice(code="odd_dates", message="It takes place only in leap years.")
     remaining = sum(len(write.after.exceptions) for write in change.writes if write.after)
-    if old and (lost := len(old.exceptions) - remaining) > 0:
+    if old and change.aim.scope != "one" and (lost := len(old.exceptions) - remaining) > 0:
         message = f"The new dates have no place for {counted(lost, 'occurrence')} that had been moved or edited."
         yield Notice(code="exceptions_lost", message=message)

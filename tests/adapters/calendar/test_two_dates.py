@@ -41,7 +41,7 @@ def test_edits_to_different_dates_all_run_and_each_is_undone_alone(daemon, side,
     found = [(each["start"], each["title"], each["extras"]) for each in side.occurrences()]
     assert found == [("2031-03-12 09:00", "Standup", True), (DATES[2], "Retro", True)]
     for plan in (move, skip):
-        daemon.approve(daemon.undo(plan))
+        assert "exceptions_lost" not in codes(daemon.approve(daemon.undo(plan)))
     assert (starts(side), side.occurrences()[2]["title"]) == (DATES[:3], "Retro")
 
 
