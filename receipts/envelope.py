@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from foreshow.contracts.base.canonical import canonical
+from foreshow.contracts.base.canonical import canonical, canonical_pieces
 from foreshow.contracts.base.model import Model
 from foreshow.receipts.errors import Unsound
 from foreshow.receipts.keys import from_base64, key_id, signed_by, to_base64
@@ -56,21 +56,20 @@ def seal(key: Ed25519PrivateKey, predicate_type: str, predicate: Model, name: st
     """Sign `predicate` as a statement about the subject with this name and digest."""
     algorithm, _, value = digest.partition(":")
     subject = canonical([{"name": name, "digest": {algorithm: value}}])
-    # Written out in canonical order, so that a large predicate is serialised once.
-    parts = (
-        b'{"_type":"https://in-toto.io/Statement/v1","predicate":',
-        canonical(predicate),
-        b',"predicateType":%b,"subject":%b}' % (canonical(predicate_type), subject),
-    )
-    signed = _signed_bytes(*parts)
+    # Written out in canonical order into one buffer, so that there is only one copy of a large predicate.
+    signed = bytearray(b'{"_type":"https://in-toto.io/Statement/v1","predicate":')
+    for piece in canonical_pieces(predicate):
+        signed += piece
+    signed += b',"predicateType":%b,"subject":%b}' % (canonical(predicate_type), subject)
+    signed[:0] = _header(size := len(signed))
     signature = Signature(keyid=key_id(key.public_key()), sig=to_base64(key.sign(signed)))
-    return Sealed(memoryview(signed)[-sum(map(len, parts)) :], signature)
+    return Sealed(memoryview(signed)[-size:], signature)
 
 
 def unseal(envelope: SignedEntry, key: Ed25519PublicKey) -> dict[str, Any]:
     """Return the signed statement. Raises Unsound unless the key signed exactly these bytes."""
     payload = from_base64(envelope.payload)
-    if not any(signed_by(key, from_base64(each.sig), _signed_bytes(payload)) for each in envelope.signatures):
+    if not any(signed_by(key, from_base64(each.sig), _header(len(payload)) + payload) for each in envelope.signatures):
         if all(each.keyid != key_id(key) for each in envelope.signatures):
             raise Unsound("It was not signed by this key. Check that the key is that daemon's.")
         raise Unsound("The signature does not match: the contents were altered after signing.")
@@ -78,6 +77,6 @@ def unseal(envelope: SignedEntry, key: Ed25519PublicKey) -> dict[str, Any]:
     return statement
 
 
-def _signed_bytes(*payload: bytes) -> bytes:
-    """Put DSSE's header before the parts of a payload."""
-    return b"".join([b"DSSEv1 %d %b %d " % (len(_PAYLOAD_TYPE), _PAYLOAD_TYPE, sum(map(len, payload))), *payload])
+def _header(size: int) -> bytes:
+    """Give what DSSE puts before a payload of this size, to make the bytes that are signed."""
+    return b"DSSEv1 %d %b %d " % (len(_PAYLOAD_TYPE), _PAYLOAD_TYPE, size)

@@ -6,6 +6,7 @@ replicas agree.
 
 from collections.abc import Callable
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from foreshow.contracts.plan.documents import parsed_plan
 from foreshow.contracts.plan.intent import Intent
@@ -53,6 +54,7 @@ class Live:
             Recent[LivePlan](256),
             Recent[Receipt](64),
         )
+        self._in_use = WeakValueDictionary[str, LivePlan]()  # so that a plan that runs for long is not parsed twice
 
     def intent(self, plan_id: str, connection: Connection | None = None) -> Intent:
         """Give the intent of an unfinished plan. A large one is parsed again each time, to bound the memory used."""
@@ -69,10 +71,12 @@ class Live:
         """Give a plan that has been rehearsed."""
 
         def load() -> tuple[LivePlan, int]:
+            if in_use := self._in_use.get(plan_id):
+                return in_use, in_use.size
             document = (
                 plans.rehearsal(connection, plan_id) if connection else self._database.read(plans.rehearsal, plan_id)
             )
-            return LivePlan(parsed_plan(document), len(document)), len(document)
+            return self._in_use.setdefault(plan_id, LivePlan(parsed_plan(document), len(document))), len(document)
 
         return self._plans.get(plan_id, load)
 
@@ -85,6 +89,7 @@ class Live:
             self._intents.put(plan_id, Intent.model_validate_json(document), len(document))
 
     def keep_plan(self, live: LivePlan) -> None:
+        self._in_use[live.plan.id] = live
         self._plans.put(live.plan.id, live, live.size)
 
     def keep_receipt(self, receipt: Receipt) -> None:

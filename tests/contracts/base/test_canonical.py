@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 from foreshow import contracts
 from foreshow.contracts.api import Page
-from foreshow.contracts.base.canonical import as_json, canonical
+from foreshow.contracts.base.canonical import as_json, canonical, canonical_pieces
 from foreshow.contracts.base.model import Model
+from foreshow.contracts.plan.effects import Unknown
 from foreshow.contracts.plan.plan import Notice, Request
-from foreshow.contracts.plan.receipt import Approval
+from foreshow.contracts.plan.receipt import Approval, Receipt, StepResult
 from tests.support import samples
 
 VALUES = st.recursive(
@@ -87,3 +88,35 @@ def test_no_model_needs_more_than_its_fields_to_be_encoded():
 def test_a_signed_field_holds_nothing_that_canonical_json_would_blur(value):
     with pytest.raises(ValueError, match=r"params\.value"):
         Request(endpoint="e", operation="o", params={"value": value})
+
+
+def test_a_large_receipt_in_pieces_is_the_same_bytes():
+    effects = tuple(
+        Unknown(summary=f"é {n}", about="\ue000", because="", may_hide=(), facts={"\ue000": 1, "😀": n})
+        for n in range(1001)
+    )
+    step = StepResult(
+        id="a",
+        account="b",
+        action="c",
+        outcome="done",
+        mode=None,
+        detail="",
+        rehearsed=effects,
+        observed=effects[:2],
+        mismatches=(),
+        acts=(),
+    )
+    approval = Approval(approver="Kim", digest="d", at=datetime(2031, 1, 1, tzinfo=UTC), authenticated_by="token")
+    receipt = Receipt(
+        id="r",
+        plan="p",
+        plan_digest="d",
+        status="completed",
+        proposed_by="x",
+        approvals=(approval,),
+        issued_at=approval.at,
+        steps=(step, step.model_copy(update={"rehearsed": ()})),
+    )
+    pieces = [*canonical_pieces(receipt)]
+    assert (b"".join(pieces), max(map(len, pieces)) < 2000) == (rfc8785.dumps(receipt.model_dump(mode="json")), True)
