@@ -7,7 +7,7 @@ from aiohttp.typedefs import Handler
 
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.http.middleware import AS_PAGE, OWN_CHECK, wants_page
-from foreshow.ui.page import controls, corrections, edits, lists, passkeys, plans, refusals, repeats, session
+from foreshow.ui.page import controls, corrections, edits, lists, passkeys, plans, queue, refusals, repeats, session
 from foreshow.ui.page.renderer import render
 from foreshow.ui.page.repeats import View
 from foreshow.ui.page.session import redirect
@@ -15,7 +15,7 @@ from foreshow.ui.page.session import redirect
 _SIGNED_IN: list[tuple[str, str, View]] = [
     ("POST", "/sign-out", session.sign_out),
     ("POST", "/key-taken", session.key_taken),
-    ("GET", "/", lists.home),
+    ("GET", "/", queue.home),
     ("GET", "/history", lists.past),
     ("GET", "/plans/{id}", plans.show),
     ("GET", "/plans/{id}/effects", plans.effects),
@@ -43,7 +43,7 @@ _SIGNED_IN: list[tuple[str, str, View]] = [
     ("GET", "/passkeys", passkeys.listed),
     ("POST", "/passkeys", passkeys.listed),
 ]
-_LIVE = (lists.home, plans.show)
+_LIVE = (queue.home, plans.show)
 
 
 def mount(app: web.Application) -> None:
