@@ -1,10 +1,9 @@
-"""Correcting a plan on the page, and lifting rules."""
+"""Correcting a plan on the page."""
 
 import json
 from asyncio import wrap_future
 from collections import defaultdict
 from typing import Any
-from urllib.parse import urlencode
 
 from aiohttp import web
 
@@ -16,10 +15,8 @@ from foreshow.contracts.corrections.sentences import says
 from foreshow.daemon.lanes import on_thread
 from foreshow.ui.page import edits
 from foreshow.ui.page.renderer import render
-from foreshow.ui.page.session import Visit, redirect, show, typed
+from foreshow.ui.page.session import Visit, show, typed
 from foreshow.ui.wording import contract
-
-_JUST_LIFTED = 50
 
 
 def is_correction(visit: Visit) -> bool:
@@ -72,32 +69,6 @@ async def is_made(visit: Visit) -> bool:
         clauses = (await _understood(visit, await on_thread(_unticked, visit))).clauses if is_correction(visit) else ()
     plan_id = visit.request.match_info["id"]
     return bool(clauses) and await on_thread(visit.daemon.corrections.is_made, visit.caller, plan_id, clauses)
-
-
-async def rules(visit: Visit) -> web.Response:
-    """Show the rules. One that was just lifted keeps its place, so that a second tap cannot lift another."""
-    just = visit.request.query.get("lifted", "").split()[-_JUST_LIFTED:]
-    listed = await on_thread(visit.daemon.corrections.listed, just)
-    policy = await on_thread(visit.daemon.oversight.policy_text)
-    return await render(visit.request, "rules.html", visit=visit, rules=listed, policy=policy)
-
-
-async def lift(visit: Visit) -> web.Response:
-    """Lift a rule. If this was done on a plan's page, rehearse that plan again without the rule."""
-    if not await on_thread(is_lifted, visit):
-        await on_thread(visit.daemon.corrections.lift, visit.caller, visit.form.get("rule", ""))
-    if plan_id := visit.request.match_info.get("id"):
-        return await show(visit, await on_thread(visit.daemon.successors.rehearse_again, visit.caller, plan_id))
-    return redirect(after_lifting(visit))
-
-
-def is_lifted(visit: Visit) -> bool:
-    return visit.daemon.corrections.is_lifted(visit.form.get("rule", ""))
-
-
-def after_lifting(visit: Visit) -> str:
-    just = [*visit.form.get("lifted", "").split(), visit.form.get("rule", "")][-_JUST_LIFTED:]
-    return f"/rules?{urlencode({'lifted': ' '.join(just)})}"
 
 
 async def _understood(visit: Visit, unticked: list[Any]) -> Understood:

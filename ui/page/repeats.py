@@ -8,7 +8,7 @@ from aiohttp import web
 
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.lanes import on_thread
-from foreshow.ui.page import corrections, session
+from foreshow.ui.page import corrections, rules, session
 from foreshow.ui.page.session import Visit
 
 View = Callable[[Visit], Awaitable[web.Response]]
@@ -53,8 +53,8 @@ def _list_showing_it(visit: Visit) -> str | None:
     match visit.request.path:
         case "/resume" if not oversight.standing().halt:
             return "/"
-        case "/rules/lift" if corrections.is_lifted(visit):
-            return corrections.after_lifting(visit)
+        case "/rules/lift" if rules.is_lifted(visit):
+            return rules.after_lifting(visit)
         case "/rules/end-guard" if all(each.name != form.get("guard") for each in oversight.standing().guards):
             return "/rules"
         case "/incidents/close" if any(e.closed and e.id == form.get("incident") for e in oversight.incidents().items):

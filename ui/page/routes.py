@@ -7,7 +7,19 @@ from aiohttp.typedefs import Handler
 
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.http.middleware import AS_PAGE, OWN_CHECK, wants_page
-from foreshow.ui.page import controls, corrections, edits, lists, passkeys, plans, queue, refusals, repeats, session
+from foreshow.ui.page import (
+    controls,
+    corrections,
+    edits,
+    lists,
+    passkeys,
+    plans,
+    queue,
+    refusals,
+    repeats,
+    rules,
+    session,
+)
 from foreshow.ui.page.renderer import render
 from foreshow.ui.page.repeats import View
 from foreshow.ui.page.session import redirect
@@ -29,9 +41,9 @@ _SIGNED_IN: list[tuple[str, str, View]] = [
     ("POST", "/plans/{id}/revise", edits.revise),
     ("POST", "/plans/{id}/correct", corrections.correct),
     ("POST", "/plans/{id}/clauses", corrections.confirm),
-    ("POST", "/plans/{id}/lift", corrections.lift),
-    ("GET", "/rules", corrections.rules),
-    ("POST", "/rules/lift", corrections.lift),
+    ("POST", "/plans/{id}/lift", rules.lift),
+    ("GET", "/rules", rules.listed),
+    ("POST", "/rules/lift", rules.lift),
     ("POST", "/rules/end-guard", controls.end_guard),
     ("POST", "/halt", controls.halt),
     ("POST", "/resume", controls.resume),
