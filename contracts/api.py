@@ -194,6 +194,9 @@ class PlanView(_PlanFields):
 class PlanSummary(_PlanFields):
     headline: str = Field(description="The most serious rehearsed effects.")
     warning_codes: tuple[str, ...]
+    changed_at: datetime = Field(description="When its status last changed.")
+    envelope: str | None = Field(description="The envelope that let it run without approval.")
+    is_undone: bool = Field(description="Whether an undo of it has completed.")
     expires_at: datetime | None
     receipt: ReceiptSummary | None
 

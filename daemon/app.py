@@ -33,6 +33,7 @@ from foreshow.daemon.oversight.edits import Edits
 from foreshow.daemon.oversight.health import Health
 from foreshow.daemon.oversight.long_poll import Wait
 from foreshow.daemon.oversight.notifier import Notifier
+from foreshow.daemon.oversight.spending import Spending
 from foreshow.daemon.oversight.views import Views
 from foreshow.daemon.store import news, plans, standing
 from foreshow.daemon.store.database import Unavailable
@@ -74,6 +75,7 @@ class Daemon:
         self.corrections = Corrections(host, live, authority, self.successors, self.edits, self._workers, config.model)
         self.oversight = Oversight(host, live, authority, self.lifecycle)
         self.views = Views(ledger, live, judges, self.lifecycle, self.changes, self.url)
+        self.spending = Spending(self.database)
         self.health = Health(ledger)
         self._sweeps = Sweeps(host, live, self.lifecycle, scheduler, config.keep_bodies)
         self._notifier = Notifier(ledger, self._workers, config.channels, self.url)

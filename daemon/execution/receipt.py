@@ -12,7 +12,7 @@ from foreshow.contracts.plan.verdict import Judged
 from foreshow.contracts.preview.summary import headline
 from foreshow.contracts.preview.tally import Use
 from foreshow.daemon.consent import bound_clauses, breaker
-from foreshow.daemon.store import history, journal, log, plans, repeats, secrets, transitions, uses
+from foreshow.daemon.store import history, journal, log, plans, repeats, secrets, sums, transitions, uses
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection
 from foreshow.receipts.envelope import RECEIPT, seal
@@ -75,6 +75,7 @@ def signed(
             return False
         position = log.append(connection, ledger.key, envelope)
         log.index_receipt(connection, position, summary, modes)
+        sums.put(connection, receipt)
         if used and taken != used.steps:
             uses.put(connection, record.id, used.model_copy(update={"steps": taken}))
         for incident in breaker.learn(connection, plan, receipt, read):

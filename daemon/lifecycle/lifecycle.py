@@ -161,7 +161,7 @@ class Lifecycle:
             "expires_at": plan.expires_at,
             "headline": self._headline(plan, effects),
             "warning_codes": tuple(sorted({each.code for each in warnings(plan)})),
-            "words": history.words(record.title, effects),
+            "words": history.words(record.title, (step.action for step in plan.steps), effects),
         }
 
         def write(connection: Connection) -> Record | None:

@@ -115,6 +115,9 @@ class Views:
                     **self._basics(record),
                     headline=record.headline,
                     warning_codes=tuple(sorted(codes)),
+                    changed_at=record.changed_at,
+                    envelope=record.verdict.envelope if record.verdict else None,
+                    is_undone=bool(record.receipt_id) and plans.is_undone(connection, record.id),
                     expires_at=record.expires_at,
                     receipt=log.summary(connection, record.receipt_id) if record.receipt_id else None,
                 )

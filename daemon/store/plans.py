@@ -126,6 +126,12 @@ def undos_of(connection: Connection, plan_id: str) -> list[Record]:
     return [each for each in undos if each.receipt_id or each.status in UNFINISHED]
 
 
+def is_undone(connection: Connection, plan_id: str) -> bool:
+    """Tell whether an undo of the plan has completed, and has not been undone in turn."""
+    done = (each for each in undos_of(connection, plan_id) if each.status == "completed")
+    return any(not is_undone(connection, each.id) for each in done)
+
+
 def watched(connection: Connection) -> list[Record]:
     return where(connection, "watched = ?", True)
 

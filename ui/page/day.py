@@ -1,9 +1,10 @@
 """Lay out a day's events for the calendar drawing."""
 
+import textwrap
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from foreshow.contracts.base.text import brief
 from foreshow.contracts.plan.agenda import Day, Slot
 
 _GUTTER, _COLUMN, _GAP, _TOP = 34, 150, 8, 22
@@ -20,8 +21,29 @@ class Box:
 
     @property
     def lines(self) -> list[str]:
-        room = max(self.width * 2 // 13 - 1, 2)
-        return [brief(self.slot.title, room), brief(self.slot.time, room)][: 2 if self.height >= 30 else 1]
+        """The title, wrapped, and the time if there is room for it."""
+        if self.is_cut:
+            return [*self._title[: self._rows - 1], f"{self._title[self._rows - 1]}…"]
+        return [*self._title, *([self.slot.time] if len(self.slot.time) <= self._room else [])][: self._rows]
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self._title) > self._rows
+
+    @property
+    def _title(self) -> list[str]:
+        return textwrap.wrap(self.slot.title, self._room)
+
+    @property
+    def _room(self) -> int:
+        is_wide = (
+            any(unicodedata.east_asian_width(each) == "W" for each in self.slot.title) or self.slot.title.isupper()
+        )
+        return max(self.width // (11 if is_wide else 7) - 1, 2)
+
+    @property
+    def _rows(self) -> int:
+        return max((self.height - 4) // 13, 1)
 
 
 @dataclass(frozen=True)
@@ -31,6 +53,11 @@ class Drawing:
     headings: list[tuple[str, int]]
     hours: list[tuple[str, int]]
     boxes: list[Box]
+
+    @property
+    def cut(self) -> list[Slot]:
+        """The events whose titles do not fit their boxes. They are listed in full below the drawing."""
+        return [*{(each.slot.time, each.slot.title): each.slot for each in self.boxes if each.is_cut}.values()]
 
 
 def draw(day: Day) -> Drawing:

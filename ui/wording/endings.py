@@ -28,6 +28,15 @@ def status(plan: PlanView | PlanSummary) -> tuple[str, str]:
     return _UNFINISHED.get(waits_for(plan) or "done") or review.STATUSES[plan.status]
 
 
+def what_happened(plan: PlanSummary) -> str:
+    """Describe a plan in one line. Only a receipt's words are in the past tense."""
+    if plan.receipt and plan.receipt.headline:
+        return plan.receipt.headline
+    if plan.headline:
+        return f"Previewed: {plan.headline}"
+    return plan.problems[0].message if plan.problems else "No preview." if plan.final else "No preview yet."
+
+
 def is_sent_back(plan: PlanView | PlanSummary) -> bool:
     return plan.status == "blocked" and any(each.code == "revision_requested" for each in plan.problems)
 

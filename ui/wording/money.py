@@ -10,6 +10,7 @@ from foreshow.contracts.plan.money import shown
 _ORDER = ("now", "next_invoice", "recurring")
 # The words for a sum that changes no bank balance when it is due, keyed by the fact that marks it.
 _ON_PAPER = {"stops": "no longer comes in", "credit": "is credited towards later invoices", "invoiced": "is invoiced"}
+_WAS_ON_PAPER = {"stops": "no longer coming in", "credit": "credited towards later invoices", "invoiced": "invoiced"}
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,26 @@ def stops(effects: Sequence[Effect]) -> list[Stop]:
     for each in sorted(sums, key=lambda each: _ORDER.index(each.when)):
         alike.setdefault((each.when, each.period, Stop([each]).way, each.amount.currency), []).append(each)
     return [*map(Stop, alike.values())]
+
+
+def totals(observed: Sequence[Money]) -> list[tuple[str, str]]:
+    """Total what receipts observed, for each currency and each kind of sum. Nothing is netted or converted."""
+    alike: dict[tuple[str, str], list[Money]] = {}
+    for each in sorted(observed, key=lambda each: (each.amount.currency, _ORDER.index(each.when))):
+        alike.setdefault((each.amount.currency, _how(each)), []).append(each)
+    return [(Stop(sums).amount, how) for (_, how), sums in alike.items()]
+
+
+def _how(observed: Money) -> str:
+    is_in, facts = observed.direction == "in", observed.facts
+    if observed.when == "recurring":
+        what = "less in costs" if is_in and "prices" in facts else "more coming in" if is_in else "more in costs"
+        return f"{'less coming in' if facts.get('stops') else what}, every {observed.period or 'period'}"
+    if said := next((words for fact, words in _WAS_ON_PAPER.items() if facts.get(fact)), None):
+        return said
+    if observed.when == "next_invoice":
+        return f"{'added to' if is_in else 'taken off'} a later invoice"
+    return "came in" if is_in else "went out"
 
 
 def lines(effect: Effect) -> list[tuple[str, str]]:

@@ -3,16 +3,21 @@
 import json
 import shutil
 import sqlite3
+from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 import pytest
 
 from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.plan.search import Wanted
 from foreshow.daemon import config
+from foreshow.daemon.oversight.spending import Spending
 from foreshow.daemon.settings.home import Home
 from foreshow.daemon.store import plans, transfer
+from foreshow.daemon.store.database import Database
 from foreshow.daemon.store.sql import Connection
 from tests.support import ROOT, eventually
 from tests.support.command import cli
@@ -283,3 +288,21 @@ def test_what_a_release_stored_in_clear_is_encrypted_and_reads_the_same(tmp_path
         daemon.stop()
     stored = rows(home)
     assert {row[-1] for row in (*stored["bodies"], *stored["intents"])}.isdisjoint(row[-1] for row in bodies + intents)
+
+
+def test_the_money_in_a_releases_receipts_is_counted_after_the_upgrade(tmp_path):
+    """The stored home has no payment, so one is written into a copy of a receipt. The migration checks no signature."""
+    paid = {"kind": "money", "summary": "Paid.", "direction": "out", "when": "now", "basis": "observed"}
+    paid |= {"reversibility": "irreversible"}
+    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
+        old.executescript((ROOT / "tests/stored/0001/foreshow.sql").read_text())
+        newest = "SELECT position, plan_id, envelope FROM log JOIN receipts USING (position) ORDER BY position DESC"
+        position, plan_id, stored = old.execute(newest).fetchone()
+        statement = json.loads(b64decode(json.loads(stored)["payload"]))
+        statement["predicate"]["steps"][0]["observed"].append(paid | {"amount": {"minor": 1999, "currency": "EUR"}})
+        envelope = json.dumps({"payload": b64encode(json.dumps(statement).encode()).decode()}).encode()
+        old.execute("UPDATE log SET envelope = ? WHERE position = ?", (envelope, position))
+        old.commit()
+    with Database(tmp_path / "old.db") as database:
+        ((found, is_real, money),) = Spending(database).of(Wanted(money="out", at_least=Decimal("19.99"))).sums
+    assert (found, is_real, money.amount.minor) == (plan_id, True, 1999)

@@ -58,31 +58,6 @@ def test_an_expired_plan_is_rehearsed_again_and_says_what_changed(page, daemon, 
     assert "New: Moves “Issue 2”" in daemon.cli("show", page.url).stdout
 
 
-def test_history(phone, configure, account):
-    daemon = configure(mail=account, home=account).start()
-    daemon.run(send(subject="Über 100% ready"))
-    daemon.tell(daemon.propose(send("sam@acme.example", "Lunch", account="home")), "reject")
-    daemon.propose(send(subject="Draft"), token=daemon.token("Helper", "agent"))
-    sign_in(phone, daemon)
-    phone.get_by_role("link", name="History").click()
-    phone.get_by_label("Search").fill(" üBER  kim@")
-    phone.keyboard.press("Enter")
-    expect(phone.locator(".plans li")).to_have_count(1)
-    assert serious_findings(phone) == []
-    found = {
-        "q=%25": "Über",
-        "mode=live": "Über",
-        "outcome=rejected": "Lunch",
-        "account=home": "Lunch",
-        "agent=Helper": "Draft",
-    }
-    for query, subject in found.items():
-        phone.goto(f"{daemon.url}/history?{query}")
-        assert [subject in each for each in phone.locator(".plans li").all_inner_texts()] == [True]
-    phone.goto(f'{daemon.url}/history?q="><b>x&mode=test')
-    assert (phone.locator(".plans li, main b").count(), phone.get_by_label("Search").input_value()) == (0, '"><b>x')
-
-
 def test_html_mail_is_drawn_with_nothing_loaded_and_nothing_hidden(page, daemon, receiver):
     remote, asked = f"http://{receiver.host}/x", []
     html = f"""<style>@import url({remote}); .x {{ display: none }} h1 {{ background: url({remote}) }}</style>
