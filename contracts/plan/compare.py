@@ -1,6 +1,7 @@
 """Compare expected effects with found ones. Both the recheck and the read-back use this."""
 
 import json
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from operator import eq
@@ -51,7 +52,8 @@ class Mismatch(Model):
 def in_words(path: str) -> str:
     """Turn a dotted path into words: `lines.4.amount` becomes "amount of line 5"."""
     words: list[str] = []
-    for part in (each for each in path.split(".") if each not in ("", "after", "params", "minor")):
+    parts = re.findall(r"[^.@]+@[^@]+$|[^.]+", path)  # a path can end in an address
+    for part in (each for each in parts if each not in ("after", "params", "minor")):
         if part.isdigit() and words:
             words[-1] = f"{words[-1].removesuffix('s')} {int(part) + 1}"
         else:
