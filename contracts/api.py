@@ -14,6 +14,7 @@ from foreshow.contracts.plan.compare import Mismatch
 from foreshow.contracts.plan.contract import Proof, Repair, Scope, Undo
 from foreshow.contracts.plan.edits import Change, Edit
 from foreshow.contracts.plan.effects import Effect
+from foreshow.contracts.plan.grant import Grant
 from foreshow.contracts.plan.intent import Name
 from foreshow.contracts.plan.modes import Mode
 from foreshow.contracts.plan.plan import (
@@ -294,6 +295,48 @@ class Accuracy(Model):
     items: tuple[TrackRecord, ...]
     lessons: tuple[Lesson, ...] = Field(description="The newest mismatches.")
     offers: tuple[Offer, ...]
+
+
+class Limits(Model):
+    """A change to what an agent may reach. A field that is left out stays as it is."""
+
+    accounts: Annotated[tuple[Name, ...], Field(min_length=1, max_length=1000)] | None = Field(
+        None, description="Null for every account, including any added later."
+    )
+    read_only: bool = False
+
+
+class AgentView(Model):
+    name: str
+    grant: Grant
+    tokens: int
+    last_used_at: datetime | None = Field(description="When it last read or proposed.")
+    reads: int = Field(description="How many of its reads are on record.")
+    plans_run: int
+    plans_waiting: int = Field(description="Scheduled and held plans count too.")
+
+
+class AgentChange(Model):
+    agent: AgentView
+    withdrawn: tuple[str, ...] = Field(description="The plans that this change has ended.")
+
+
+class Activity(Model):
+    """A read, a day's count of older `reads`, or a plan that ran. Skip any `type` that you do not know."""
+
+    id: str = ""
+    type: Literal["read", "reads", "plan"]
+    at: datetime
+    agent: str
+    account: str | None = Field(description="For a plan, that of its first step. Null if there is no such account.")
+    action: str | None
+    outcome: str = Field(description="For a read, `answered`, `refused` or `failed`. For a plan, how it ended.")
+    asked: str | None = Field(None, description="A read's parameters, shortened and masked.")
+    items: int | None = Field(None, description="How many items were returned.")
+    times: int = Field(1, description="How many reads this stands for.")
+    plan: str | None = Field(None, description="The plan that ran, or whose assertion made the read.")
+    receipt: str | None = None
+    headline: str | None = Field(None, description="What the plan did.")
 
 
 class SignInLink(Model):

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import ExitStack, asynccontextmanager
-from functools import partial
 from typing import TypeVar
 
 from foreshow.adapters.kit.wire.evidence import StandIns
@@ -15,6 +14,7 @@ from foreshow.daemon.consent.authority import Authority
 from foreshow.daemon.consent.judge import Judges
 from foreshow.daemon.consent.policy_file import PolicyFile
 from foreshow.daemon.host.calls import Host
+from foreshow.daemon.host.read_log import ReadLog
 from foreshow.daemon.identity.passkeys import Passkeys
 from foreshow.daemon.identity.tokens import Access, Caller
 from foreshow.daemon.lanes import on_thread
@@ -27,6 +27,8 @@ from foreshow.daemon.lifecycle.scheduler import Scheduler
 from foreshow.daemon.lifecycle.successors import Successors
 from foreshow.daemon.lifecycle.sweeps import Sweeps
 from foreshow.daemon.lifecycle.workers import Workers
+from foreshow.daemon.oversight.account_checks import AccountChecks
+from foreshow.daemon.oversight.agents import Agents
 from foreshow.daemon.oversight.commands import Oversight
 from foreshow.daemon.oversight.corrections import Corrections
 from foreshow.daemon.oversight.edits import Edits
@@ -61,7 +63,8 @@ class Daemon:
         adapters = {name: each.adapter for name, each in config.accounts.by_name.items()}
         self._policy_file = PolicyFile(config.policy, adapters, ledger)
         authority = Authority(self.database, self._policy_file, config.require_passkey)
-        host, live = Host(config.accounts, stand_ins, ledger, authority), Live(ledger)
+        self._read_log, self._revision = ReadLog(config.accounts, ledger), ""
+        host, live = Host(config.accounts, stand_ins, ledger, authority, self._read_log), Live(ledger)
         judges, self.changes, self._workers = Judges(authority, config.accounts, ledger.clock), Changes(), Workers()
         self._leases = SharedLeases(ledger, config.lease) if self.database.is_shared else Leases()
         scheduler, rate_limit = Scheduler(self._workers, self._leases), RateLimit(config.proposals_per_hour)
@@ -76,6 +79,8 @@ class Daemon:
         self.oversight = Oversight(host, live, authority, self.lifecycle)
         self.views = Views(ledger, live, judges, self.lifecycle, self.changes, self.url)
         self.spending = Spending(self.database)
+        self.agents = Agents(host, authority, self.access, self.changes)
+        self.account_checks = AccountChecks(host, self._workers)
         self.health = Health(ledger)
         self._sweeps = Sweeps(host, live, self.lifecycle, scheduler, config.keep_bodies)
         self._notifier = Notifier(ledger, self._workers, config.channels, self.url)
@@ -112,7 +117,12 @@ class Daemon:
     def waiting(
         self, caller: Caller, plan_id: str, while_in: Collection[Status], seconds: float, then: Callable[[Record], T]
     ) -> Wait[T]:
-        return Wait(self.changes, plan_id, while_in, seconds, partial(self.views.record, caller), then)
+        def read(plan_id: str) -> Record:
+            record = self.views.record(caller, plan_id)
+            self.access.require_current(caller)
+            return record
+
+        return Wait(self.changes, plan_id, while_in, seconds, read, then)
 
     async def wait(self, caller: Caller, plan_id: str, while_in: Collection[Status], seconds: float) -> None:
         await (await on_thread(self.waiting, caller, plan_id, while_in, seconds, lambda _: None)).result()
@@ -149,3 +159,12 @@ class Daemon:
         self._sweeps.sweep()
         self._notifier.sweep()
         self._sweeps.erase()
+        self._read_log.expire()
+        self._end_revoked_waits()
+
+    def _end_revoked_waits(self) -> None:
+        """The command line or another replica may have revoked a token."""
+        now = self.database.peek(standing.read)
+        if now.revision != self._revision:
+            self._revision = now.revision
+            self.changes.wake_all()

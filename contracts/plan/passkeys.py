@@ -7,7 +7,20 @@ from typing import Literal
 from foreshow.contracts.base.canonical import canonical
 from foreshow.contracts.base.model import Model
 
-Deed = Literal["approve", "resolve", "lift", "accept", "resume", "end_guard", "close", "invite", "sign_in", "enrol"]
+Deed = Literal[
+    "approve",
+    "resolve",
+    "lift",
+    "accept",
+    "resume",
+    "end_guard",
+    "close",
+    "invite",
+    "grant",
+    "add_agent",
+    "sign_in",
+    "enrol",
+]
 
 
 class Decision(Model):

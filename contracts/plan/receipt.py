@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from operator import not_
-from typing import Literal
+from typing import Literal, Protocol
 
 from pydantic import Field
 
@@ -98,7 +98,12 @@ class Receipt(Model):
     edits: tuple[Edit, ...] = Field((), exclude_if=not_)
 
 
-def ending(steps: Sequence[StepResult]) -> Status:
+class _Ended(Protocol):
+    @property
+    def outcome(self) -> Outcome: ...
+
+
+def ending(steps: Sequence[_Ended]) -> Status:
     """Derive a plan's final status from its first step that is not `done`."""
     for step in steps:
         match step.outcome:

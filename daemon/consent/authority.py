@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.plan.grant import Grant
 from foreshow.contracts.plan.passkeys import Deed
 from foreshow.daemon.consent.policy_file import PolicyFile
 from foreshow.daemon.identity.tokens import Caller
@@ -39,8 +40,16 @@ class Authority:
         """Refuse a read during a halt, or of an account that is closed to the agent (guarantee 11)."""
         if (now := self.standing()).halt:
             raise Refusal("halted", "Everything is halted, reading too, until a person resumes it. Tell the user.")
-        if ban := reading_ban(now, agent, account, read):
+        if ban := now.grant(agent).bar(agent, [account], to_change=False) or reading_ban(now, agent, account, read):
             raise Refusal("forbidden", ban)
+
+    def grant(self, agent: str) -> Grant:
+        return self.database.peek(standing.read).grant(agent)
+
+    def require_granted(self, agent: str, accounts: Iterable[str], to_change: bool) -> None:
+        """Refuse what is outside an agent's limits. A closed account gets the same answer as one that is not there."""
+        if bar := self.grant(agent).bar(agent, accounts, to_change):
+            raise Refusal("forbidden", bar)
 
     def is_banned(self, agent: str, account: str) -> bool:
         return reading_ban(self.standing(), agent, account) is not None
@@ -52,6 +61,8 @@ class Authority:
 
 
 def reading_ban(now: Standing, agent: str, account: str, read: str | None = None) -> str | None:
-    """Give the reason, if the policy forbids the agent this read."""
+    """Give the reason, if the agent's limits or the policy forbid it this read."""
+    if not (grant := now.grant(agent)).opens(account):
+        return grant.says(agent)
     bans = (each for each in now.policy.forbid if each.bars_reading(agent, account, read))
     return next((f"The policy “{each.name}” forbids {agent} to use the account {account}." for each in bans), None)

@@ -21,7 +21,7 @@ from foreshow.daemon.consent import bound_clauses, breaker, rivals, schedule
 from foreshow.daemon.consent.authority import Authority
 from foreshow.daemon.host.accounts import Accounts
 from foreshow.daemon.settings.clock import Clock
-from foreshow.daemon.store import incidents, plans, repeats, standing, transitions, uses
+from foreshow.daemon.store import grants, incidents, plans, repeats, standing, transitions, uses
 from foreshow.daemon.store.live import SMALL, LivePlan
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection
@@ -150,14 +150,17 @@ class Judge:
         tracks = incidents.tracks(self._connection, self._live.derived(surprises.sorts_of))
         case = envelopes.Case(plan, self._now, self._zone, self.standing.guards, used, tracks)
 
+        bar = grants.bar(self.standing.grant(self.record.agent), self.record)
+        outside = [Notice(code="not_granted", message=bar)] if bar else []
+
         def judged() -> Judgement:
             found = judgement.judge(policy, digest, case)
-            if not (barred := [*self._preview_only()]):
+            if not (barred := [*outside, *self._preview_only()]):
                 return found
             forbidden = (*barred, *found.verdict.forbidden)
             return Judgement(found.verdict.model_copy(update={"forbidden": forbidden, "envelope": None, "because": ()}))
 
-        return self._live.remember("judgement", judgement.grounds(policy, digest, case), judged)
+        return self._live.remember("judgement", (judgement.grounds(policy, digest, case), bar), judged)
 
     def _preview_only(self) -> Iterator[Notice]:
         for name in dict.fromkeys(step.account for step in self._live.plan.steps):

@@ -14,11 +14,13 @@ from foreshow.adapters.kit.wire.fence import DeclaredCalls, Pulse, WritePermit, 
 from foreshow.adapters.kit.wire.handles import Handles
 from foreshow.contracts.base.text import brief
 from foreshow.contracts.plan.effects import Effect
+from foreshow.contracts.plan.grant import Grant
 from foreshow.contracts.plan.modes import Contact
 from foreshow.contracts.plan.plan import PlannedStep, PreviewCall
 from foreshow.daemon.host.accounts import Account, Accounts
 from foreshow.daemon.host.other_accounts import Consulting
 from foreshow.daemon.host.predecessors import predecessors
+from foreshow.daemon.host.read_log import ReadLog
 from foreshow.daemon.settings import logs
 from foreshow.daemon.store import handles, standing
 from foreshow.daemon.store.signed_log import Ledger
@@ -51,6 +53,10 @@ class ReadingGate(Protocol):
 
     def require_reading(self, agent: str, account: str, read: str | None = None) -> None: ...
 
+    def require_granted(self, agent: str, accounts: Iterable[str], to_change: bool) -> None: ...
+
+    def grant(self, agent: str) -> Grant: ...
+
     def is_banned(self, agent: str, account: str) -> bool: ...
 
     def barred(self, agent: str, account: str, reads: Iterable[str]) -> frozenset[str]: ...
@@ -64,6 +70,7 @@ class Host:
     stand_ins: StandIns
     ledger: Ledger
     gate: ReadingGate
+    read_log: ReadLog
 
 
 @dataclass
@@ -81,8 +88,8 @@ class Duties:
 
     def __post_init__(self) -> None:
         self.accounts, self.ledger = self.host.accounts, self.host.ledger
-        is_banned = partial(self.host.gate.is_banned, self.agent)
-        self._company = Consulting(self.accounts, self.host.stand_ins, self._consult, is_banned)
+        is_banned, grant = partial(self.host.gate.is_banned, self.agent), partial(self.host.gate.grant, self.agent)
+        self._company = Consulting(self.accounts, self.host.stand_ins, self._consult, is_banned, grant)
 
     def wire(self) -> Wire:
         wire = Wire(self.host.stand_ins, self._company)
@@ -156,11 +163,11 @@ class Duties:
         return _call(account, duty, violated, permit, connected, leave)
 
 
-def probe(account: Account, owner: Owner) -> dict[str, Contact]:
+def probe(account: Account, owner: Owner, stand_ins: StandIns = frozenset()) -> dict[str, Contact]:
     """Sign in to an account's endpoints, with no way to write. Gives who answered at each."""
     if account.broken:
         raise Failure("adapter_error", account.broken)
-    with Wire(frozenset()) as wire:
+    with Wire(stand_ins) as wire:
         if signing_in := account.adapter.probe:
             _call(account, partial(signing_in, account.settings, owner, wire), lambda _: None)
         return wire.contacts

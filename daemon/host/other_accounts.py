@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from foreshow.adapters.kit import Unreachable, Wire
 from foreshow.adapters.kit.wire.evidence import StandIns
 from foreshow.adapters.kit.wire.sharing import Company, Consulted, Shared, Topic
+from foreshow.contracts.plan.grant import Grant
 from foreshow.daemon.host.accounts import Account, Accounts
 
 T = TypeVar("T")
@@ -22,11 +23,12 @@ class Consulting(Company):
         stand_ins: StandIns,
         call: Callable[[Account, Callable[[], Any]], Any],
         is_banned: Callable[[str], bool],
+        grant: Callable[[], Grant],
     ) -> None:
         """`call` runs an account's code, and raises `Unreachable` however that fails."""
         super().__init__()
         self._accounts, self._stand_ins, self._call = accounts, stand_ins, call
-        self._is_banned = is_banned
+        self._is_banned, self._grant = is_banned, grant
         self._opened: dict[Shared[Any], Any] = {}
         self._failed: dict[Shared[Any], str] = {}  # so that a plan waits for a silent server only once
         self._open_wires = ExitStack()
@@ -44,6 +46,10 @@ class Consulting(Company):
 
     def _described(self, found: Consulted[A]) -> Consulted[A]:
         account, is_withheld = self._accounts.by_name[found.account], self._is_banned(found.account)
+        if is_withheld and not self._grant().opens(account.name):
+            # The approver still needs its warnings, such as a clash, but the agent reads those too.
+            alias = f"#{[*self._accounts.by_name].index(account.name) + 1} (closed to the agent)"
+            found = replace(found, account=alias, trouble=found.trouble and "It could not be read.")
         return replace(found, is_withheld=is_withheld, is_preview_only=account.preview_only, scrub=account.scrub)
 
     def _ask(self, account: Account, shared: Shared[T], read: Callable[[T], A]) -> Consulted[A] | None:

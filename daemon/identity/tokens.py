@@ -3,16 +3,17 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal, cast
 
 from foreshow.contracts.base.errors import Refusal, choices
 from foreshow.contracts.base.model import Model
+from foreshow.contracts.plan.grant import Grant
 from foreshow.contracts.plan.passkeys import Signed
 from foreshow.daemon.settings.clock import Clock, utc_now
-from foreshow.daemon.store import journal, plans, standing, transitions
+from foreshow.daemon.store import grants, history, journal, plans, standing, transitions
 from foreshow.daemon.store.database import Database
 from foreshow.daemon.store.sql import Connection, instant, marks, micros
 
@@ -50,8 +51,27 @@ class Access:
     def __init__(self, database: Database, clock: Clock = utc_now) -> None:
         self._database, self._clock = database, clock
 
-    def create_token(self, name: str, role: Role) -> str:
-        return self._database.write(lambda c: self.issue(c, "token", principal(c, name, role), None, None))
+    def create_token(self, name: str, role: Role, accounts: Sequence[str] = (), read_only: bool = False) -> str:
+        """Make a token. An agent keeps the limits that it has, and those given here can only narrow them."""
+        if role != "agent" and (accounts or read_only):
+            raise Refusal("malformed", "Only an agent can be limited to some accounts, or to reading.")
+
+        def write(connection: Connection) -> str:
+            key = principal(connection, name, role)
+            old = standing.read(connection).grant(key)
+            new = Grant(accounts=tuple(accounts) or old.accounts, read_only=read_only or old.read_only)
+            if new != old:
+                agent = connection.value("SELECT name FROM principals WHERE key = ?", key)
+                if not new.is_within(old):
+                    remedy = "To widen it, use the Agents page or `foreshow agent limit`. Or choose another name."
+                    raise Refusal("forbidden", f"{old.says(agent)} A new token does not widen that. {remedy}")
+                grants.put(connection, agent, new, self._clock())
+            return self.issue(connection, "token", key, None, None)
+
+        return self._database.write(write)
+
+    def grant(self, name: str) -> Grant:
+        return self._database.peek(standing.read).grant(" ".join(name.split()))
 
     def tokens(self) -> list[TokenInfo]:
         query = """SELECT hash, name, role, created_at FROM credentials JOIN principals ON key = principal
@@ -67,8 +87,13 @@ class Access:
         revoked = [token for token in every if wanted in (token.id, token.name.casefold())]
         if not revoked:
             raise Refusal("not_found", f"No token has that name or id. {choices(wanted, {t.name for t in every})}")
-        self._database.write(forget, [token.id for token in revoked], {token.name for token in revoked}, self._clock())
+        self._database.write(revoke_tokens, [e.id for e in revoked], {e.name for e in revoked}, self._clock())
         return revoked
+
+    def require_current(self, caller: Caller) -> None:
+        """Refuse a caller whose token has been revoked since its request began."""
+        if caller.by == "token" and caller.token and caller.token not in self._database.peek(standing.read).tokens:
+            raise Refusal("unauthenticated", "The token has been revoked. Ask a person for a new one.")
 
     def with_token(self, token: str) -> Caller | None:
         found = self._database.peek(standing.read).tokens.get(hashed := _hash(token))
@@ -153,6 +178,15 @@ def principal(connection: Connection, name: str, role: Role) -> str:
         problem = f"{known[0][0]} is an {known[0][1]}, and nobody can both propose and approve."
         raise Refusal("forbidden", f"{problem} Choose another name.")
     return name.casefold()
+
+
+def revoke_tokens(connection: Connection, ids: Collection[str], names: Collection[str], now: datetime) -> list[str]:
+    """Revoke tokens. An agent that has none left is cut off, and the ids of its withdrawn plans are given."""
+    forget(connection, ids, names, now)
+    left, withdrawn = standing.read(connection), []
+    for agent in {*history.agents(connection)} & {*names} - {each.name for each in left.tokens.values()}:
+        withdrawn += grants.put(connection, agent, left.grant(agent).model_copy(update={"cut_off": True}), now)
+    return withdrawn
 
 
 def forget(connection: Connection, ids: Collection[str], names: Collection[str], now: datetime) -> None:

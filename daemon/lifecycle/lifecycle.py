@@ -40,7 +40,7 @@ from foreshow.daemon.lifecycle.workers import Work
 from foreshow.daemon.rehearsal.rehearser import Past, Rehearsal, Rehearser
 from foreshow.daemon.rehearsal.steps import FactsWanted
 from foreshow.daemon.settings import logs
-from foreshow.daemon.store import history, plans
+from foreshow.daemon.store import grants, history, plans, standing
 from foreshow.daemon.store.database import Unavailable
 from foreshow.daemon.store.live import Altered, Live, LivePlan
 from foreshow.daemon.store.plans import Record
@@ -88,6 +88,8 @@ class Lifecycle:
         return self._propose(caller, intent, commands.propose_once, None)
 
     def _propose(self, caller: Caller, intent: Intent, add: Add, key: str | None) -> tuple[str, bool]:
+        named = [*(each.account for each in intent.steps), *(each.account for each in intent.assertions)]
+        self.authority.require_granted(caller.name, named, to_change=True)
         intent = self.host.accounts.checked(intent)
         document = commands.document_of(intent)
         record = commands.new_record(self._ledger, caller.name, intent, document, idempotency_key=key)
@@ -101,6 +103,8 @@ class Lifecycle:
         has_room = self._storage.has_room(record.agent, record.created_at, size)
 
         def write(connection: Connection) -> Record:
+            if caller.role == "agent" and (bar := grants.bar(standing.read(connection).grant(caller.name), record)):
+                raise Refusal("forbidden", bar)
             stored = add(connection, record, document)
             if stored.id == record.id and caller.role == "agent":
                 if not has_room:
@@ -132,17 +136,19 @@ class Lifecycle:
         # A small intent can have a large rehearsal. What a person has asked for is not held to the agent's quota.
         if not (record.asked_by or record.supersedes or self._storage.has_room(record.agent, self._clock())):
             raise Failure("too_large", str(quotas.exceeded(record.agent)))
-        standing = self.authority.standing()
+        now = self.authority.standing()
+        if bar := grants.bar(now.grant(record.agent), record):
+            raise Failure("not_granted", bar)
         for step in () if record.asked_by else intent.steps:  # a preview would tell the agent what a read may not
-            if ban := reading_ban(standing, record.agent, step.account):
+            if ban := reading_ban(now, record.agent, step.account):
                 raise Failure("forbidden_by_policy", ban, step=step.id)
-        if standing.policy_digest or standing.rules or intent.clauses:  # else there is no cap
+        if now.policy_digest or now.rules or intent.clauses:  # else there is no cap
             self.backdating.look(self._clock())
         zone = self.host.accounts.owner.timezone
-        bound = self._database.peek(Binding.read, standing, record, intent, self._clock(), zone)
+        bound = self._database.peek(Binding.read, now, record, intent, self._clock(), zone)
         duties = Duties(self.host, record.id, record.intent_digest, record.agent)
         progress = self.changes.reporter(record.id, "Rehearsing", len(intent.steps))
-        wanted = FactsWanted.by(standing.policy, standing.guards)
+        wanted = FactsWanted.by(now.policy, now.guards)
         return Rehearser(duties, bound, wanted, self._past(record), self._clock, progress).rehearse()
 
     def _past(self, record: Record) -> Past:

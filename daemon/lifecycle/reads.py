@@ -1,6 +1,7 @@
 """An agent's reads. They run inside the same fence as a rehearsal."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
@@ -25,6 +26,28 @@ class Reads:
     workers: Workers
 
     def start(self, agent: str, request: ReadRequest, as_tool: bool = False) -> Future[Page[Any]]:
+        """Start a read. It is recorded however it ends."""
+        try:
+            account, read = self._prepared(agent, request, as_tool)
+        except Refusal as refusal:
+            self.host.read_log.note(agent, request, refusal)
+            raise
+
+        def run() -> Page[Any]:
+            try:
+                page = read()
+                self.host.gate.require_granted(agent, [account], to_change=False)  # it may have been cut off meanwhile
+            except Exception as error:
+                self.host.read_log.note(agent, request, error)
+                raise
+            self.host.read_log.note(agent, request, len(page.items))
+            return page
+
+        return self.workers.submit("read", account, run, agent)
+
+    def _prepared(self, agent: str, request: ReadRequest, as_tool: bool) -> tuple[str, Callable[[], Page[Any]]]:
+        """Check a request. Gives its account's name, and a function that makes the read."""
+        self.host.gate.require_granted(agent, [request.account], to_change=False)
         account = self.host.accounts.named(request.account, "account")
         read = self.host.accounts.read(account, request.action)
         self.host.gate.require_reading(agent, account.name, read.name)  # at once, and again when its turn comes
@@ -50,4 +73,4 @@ class Reads:
                     raise malformed(FieldError(field=f"params.{failure.field}", message=str(failure))) from None
                 raise Refusal("read_failed", str(failure)) from None
 
-        return self.workers.submit("read", account.name, run, agent)
+        return account.name, run

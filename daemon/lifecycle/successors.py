@@ -10,7 +10,7 @@ from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.lifecycle import commands, undo_plans
 from foreshow.daemon.lifecycle.changes import Changes
 from foreshow.daemon.lifecycle.lifecycle import Lifecycle
-from foreshow.daemon.store import plans, rules, standing
+from foreshow.daemon.store import grants, plans, rules, standing
 from foreshow.daemon.store.live import Live
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection
@@ -58,6 +58,8 @@ class Successors:
     def undo(self, caller: Caller, plan_id: str) -> str:
         self._lifecycle.expire()
         record, enter = self._database.read(commands.visible, caller, plan_id), partial(self._lifecycle.enter, caller)
+        if caller.role == "agent":  # before anything is said of what the plan did
+            self._lifecycle.authority.require_granted(caller.name, grants.accounts_of(record), to_change=True)
         if record.pruned and record.receipt_id:
             return enter(commands.block, undo_plans.too_late(record, self._clock()), b"").id
         intent = undo_plans.intent_for(self._ledger, record)

@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 from foreshow.daemon import lanes
 
 T = TypeVar("T")
-Work = Literal["rehearse", "execute", "read", "notify"]
+Work = Literal["rehearse", "execute", "read", "check", "notify"]
 
 _AT_ONCE, _SPARE = 3, 1  # in each lane. Mail servers commonly allow one user ten connections.
 

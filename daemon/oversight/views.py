@@ -21,7 +21,7 @@ from foreshow.daemon.lifecycle.changes import Changes
 from foreshow.daemon.lifecycle.lifecycle import Lifecycle
 from foreshow.daemon.oversight import withheld
 from foreshow.daemon.oversight.rehearsal_view import rehearsal_view
-from foreshow.daemon.store import history, journal, log, plans, repeats, standing
+from foreshow.daemon.store import grants, history, journal, log, plans, repeats, standing
 from foreshow.daemon.store.live import Live
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.signed_log import Ledger
@@ -98,6 +98,8 @@ class Views:
             pruned=record.pruned,
             receipt=api.ReceiptView.of(receipt) if receipt else None,
         )
+        if _is_closed(now, caller, record):
+            return withheld.closed_plan(whole)
         return withheld.plan(whole) if _is_withheld(now, caller, record) else whole
 
     def plans(self, caller: Caller, wanted: Wanted, cursor: str | None, limit: int) -> api.Page[api.PlanSummary]:
@@ -121,7 +123,10 @@ class Views:
                     expires_at=record.expires_at,
                     receipt=log.summary(connection, record.receipt_id) if record.receipt_id else None,
                 )
-                yield withheld.summary(whole) if _is_withheld(now, caller, record) else whole
+                if _is_closed(now, caller, record):
+                    yield withheld.closed_summary(whole)
+                else:
+                    yield withheld.summary(whole) if _is_withheld(now, caller, record) else whole
 
         self._lifecycle.expire()
         return _page(self._database.read(lambda connection: [*summaries(connection)]), limit, lambda plan: plan.id)
@@ -147,7 +152,7 @@ class Views:
         ]
 
     def body(self, caller: Caller, plan_id: str, digest: str) -> bytes:
-        record = self.record(caller, plan_id)
+        _require_open(self._authority.standing(), caller, record := self.record(caller, plan_id))
         data = self._database.read(plans.body, record.id, digest)
         if data and caller.role == "agent":
             for account in {step.account for step in self._live.plan(record.id).plan.steps}:
@@ -171,7 +176,8 @@ class Views:
         return "nobody" if "nobody" in said else "approvers" if is_private else "everyone"
 
     def document(self, caller: Caller, plan_id: str) -> bytes:
-        if _is_withheld(self._authority.standing(), caller, record := self.record(caller, plan_id)):
+        _require_open(now := self._authority.standing(), caller, record := self.record(caller, plan_id))
+        if _is_withheld(now, caller, record):
             raise Refusal("halted", withheld.WHY)
         if record.digest is None:
             raise Refusal("not_found", "The plan has not been rehearsed, so it has no document.")
@@ -183,6 +189,7 @@ class Views:
             record = plans.get(connection, summary.plan) if summary else None
             if record is None or not caller.may_see(record.agent):
                 raise Refusal("not_found", "There is no such receipt. A plan that has run names its own.")
+            _require_open(standing.read(connection), caller, record)
             return log.receipt_file(connection, receipt_id)
 
         return self._database.read(find)
@@ -206,6 +213,15 @@ class Views:
             "final": record.status not in UNFINISHED,
             "review_url": f"{self._url}/plans/{record.id}",
         }
+
+
+def _is_closed(now: Standing, caller: Caller, record: Record) -> bool:
+    return not all(map(now.grant(caller.name).opens, grants.accounts_of(record)))
+
+
+def _require_open(now: Standing, caller: Caller, record: Record) -> None:
+    if _is_closed(now, caller, record):
+        raise Refusal("forbidden", withheld.CLOSED)
 
 
 def _is_withheld(now: Standing, caller: Caller, record: Record) -> bool:

@@ -1,10 +1,12 @@
-"""What an agent sees of a plan that it proposed during a halt. The preview is hidden, as reads are."""
+"""What an agent sees of a plan that it proposed during a halt, or whose account has been closed to it."""
 
 from foreshow.contracts.api import PlanSummary, PlanView
+from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.plan.effects import Unknown
 from foreshow.contracts.plan.plan import Notice
 
 WHY = "Everything is halted, so this preview is withheld until a person resumes."
+CLOSED = "The plan uses an account that has been closed to its agent, so its details are withheld."
 
 _UNKNOWN = Unknown(
     summary=WHY,
@@ -28,6 +30,23 @@ def plan(view: PlanView) -> PlanView:
 
 def summary(row: PlanSummary) -> PlanSummary:
     return row.model_copy(update={"headline": WHY, "warning_codes": (), "problems": _problems(row.problems)})
+
+
+def closed_plan(view: PlanView) -> PlanView:
+    """Give the status alone. A plan that ran is refused, since without its receipt it would seem not to have."""
+    if view.receipt:
+        raise Refusal("forbidden", f"{CLOSED} Its status is {view.status}.")
+    consent = view.consent.model_copy(update={"because": ()})
+    return view.model_copy(update=_closed(view) | {"rehearsal": None, "progress": None, "consent": consent})
+
+
+def closed_summary(row: PlanSummary) -> PlanSummary:
+    receipt = row.receipt and row.receipt.model_copy(update={"steps": (), "headline": CLOSED})
+    return row.model_copy(update=_closed(row) | {"headline": CLOSED, "warning_codes": (), "receipt": receipt})
+
+
+def _closed(plan: PlanView | PlanSummary) -> dict[str, object]:
+    return {"problems": (Notice(code="not_granted", message=CLOSED),) if plan.problems else (), "edits": ()}
 
 
 def _problems(problems: tuple[Notice, ...]) -> tuple[Notice, ...]:

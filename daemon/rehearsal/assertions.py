@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from foreshow.contracts.base.errors import Refusal
@@ -35,13 +36,17 @@ def _says(assertion: Assertion) -> str:
 
 def _checked(duties: Duties, assertion: Assertion) -> Asserted:
     """Check one assertion. It fails if the read fails or is incomplete, and it repeats the read's own caveat."""
+    note = partial(duties.host.read_log.note, duties.agent, assertion, plan=duties.name)
     try:
+        duties.host.gate.require_granted(duties.agent, [assertion.account], to_change=False)
         account = duties.accounts.named(assertion.account, "account")
         read = duties.accounts.read(account, assertion.action)
         params = validated(read.params, assertion.params, "params", read.context)
         page = duties.read(account, read, params).model_dump(mode="json")
     except (Failure, Refusal) as failure:
+        note(failure)
         return Asserted(says=_says(assertion), holds=False, found=f"{_UNREAD} ({str(failure).rstrip('.')})")
+    note(len(page["items"]))
     found, caveat = _fault(assertion, page), f" ({page['note'].rstrip('.')})" if page.get("note") else ""
     return Asserted(says=_says(assertion) + caveat, holds=not found, found=found)
 

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from foreshow.contracts.api import LogHead, ReceiptSummary
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.plan.modes import Mode
-from foreshow.daemon.store import history, standing
+from foreshow.daemon.store import activity, history, standing
 from foreshow.daemon.store.sql import Connection
 from foreshow.receipts import merkle
 from foreshow.receipts.checkpoint import Checkpoint, sign_checkpoint, write_proof
@@ -61,6 +61,7 @@ def entries(connection: Connection, first: int, most: int) -> list[tuple[int, Lo
 def index_receipt(connection: Connection, position: int, summary: ReceiptSummary, modes: set[Mode]) -> None:
     row = position, summary.id, summary.plan, " ".join(sorted(modes)), summary.model_dump_json()
     connection.run("INSERT INTO receipts VALUES (?, ?, ?, ?, ?)", *row)
+    activity.add_receipt(connection, summary)
 
 
 def summary(connection: Connection, receipt_id: str) -> ReceiptSummary | None:

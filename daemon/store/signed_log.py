@@ -46,7 +46,7 @@ class _RuleChange(Model):
 
 
 class _Note(Model):
-    type: Literal["policy", "guard", "halt", "incident", "passkey", "backup"]
+    type: Literal["policy", "guard", "halt", "incident", "passkey", "agent", "backup"]
     change: str
     by: str | None
     at: datetime

@@ -1,4 +1,4 @@
-"""What stands over all plans, as one frozen value: the policy, a halt, guards, incidents, rules and tokens.
+"""What stands over all plans, as one value: the policy, a halt, guards, incidents, rules, tokens and grants.
 
 Whatever changes any of them stores a new revision in the same transaction. Reading them then costs one look at the
 revision, and a change by another replica or by the command line is seen at once.
@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from foreshow.contracts.plan.contract import Rule
+from foreshow.contracts.plan.grant import UNLIMITED, Grant
 from foreshow.contracts.plan.verdict import Halt, Incident
 from foreshow.contracts.policy import file
 from foreshow.contracts.policy.model import Guard, Policy
@@ -40,6 +41,10 @@ class Standing:
     incidents: Sequence[tuple[Incident, Sequence[str]]]  # the open ones, each with the marks of what is related to it
     rules: Mapping[str, Sequence[StoredRule]]  # by agent, the oldest first, without those that have been lifted
     tokens: Mapping[str, Token]  # by the token's hash
+    grants: Mapping[str, Grant]  # by the name, case-folded
+
+    def grant(self, name: str) -> Grant:
+        return self.grants.get(name.casefold(), UNLIMITED)
 
 
 _loaded = Recent[Standing](most=4)
@@ -95,6 +100,7 @@ def _load(connection: Connection, revision: str) -> Standing:
     tokens = connection.rows(
         "SELECT hash, name, role FROM credentials JOIN principals ON key = principal WHERE kind = 'token'"
     )
+    grants = connection.rows("SELECT name, document FROM standing WHERE kind = 'grant'")
     return Standing(
         revision,
         *_parsed(policy_text(connection)),
@@ -103,6 +109,7 @@ def _load(connection: Connection, revision: str) -> Standing:
         incidents=[(Incident.model_validate_json(text), json.loads(marks)) for text, marks in incidents],
         rules=rules,
         tokens={hashed: Token(name, role) for hashed, name, role in tokens},
+        grants={name: Grant.model_validate_json(text) for name, text in grants},
     )
 
 

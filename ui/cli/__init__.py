@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from foreshow.ui.cli.commands import (
+    agents,
     aws,
     connect,
     corrections,
@@ -35,6 +36,7 @@ app.add_typer(plans.app)
 app.add_typer(corrections.app)
 app.add_typer(edits.app)
 app.add_typer(oversight.app)
+app.add_typer(agents.app)
 app.add_typer(policy.app, name="policy")
 app.add_typer(receipts.app)
 app.add_typer(upkeep.app)

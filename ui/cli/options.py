@@ -18,6 +18,10 @@ HomeOption = Annotated[
     typer.Option("--home", help="The folder with foreshow.toml, the database and the key. Or set FORESHOW_HOME."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+AccountsOption = Annotated[
+    list[str] | None, typer.Option("--account", help="Limit the agent to this account. It can be repeated.")
+]
+ReadOnlyOption = Annotated[bool, typer.Option("--read-only", help="Let the agent read, but not propose.")]
 PlanId = Annotated[str, typer.Argument(metavar="PLAN_ID", help="A plan's id, or its review link.")]
 
 

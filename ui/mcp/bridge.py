@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import MutableMapping
+from functools import lru_cache
 from typing import Any
 
 from aiohttp import web
@@ -10,9 +11,10 @@ from mcp import types
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from foreshow.contracts.base import limits
+from foreshow.contracts.plan.grant import UNLIMITED, Grant
 from foreshow.daemon.app import Daemon
 from foreshow.daemon.identity.tokens import Caller
-from foreshow.daemon.lanes import LANE
+from foreshow.daemon.lanes import LANE, on_thread
 from foreshow.ui.mcp import catalogue
 from foreshow.ui.mcp.calls import Calls
 from foreshow.ui.mcp.server import Context, result, server
@@ -24,17 +26,29 @@ _log = logging.getLogger("foreshow")
 
 class Bridge:
     def __init__(self, daemon: Daemon) -> None:
-        tools = catalogue.tools(daemon.accounts)
-        described = [types.Tool.model_validate(each.listed()) for each in tools.values()]
+        @lru_cache(maxsize=32)
+        def offered(grant: Grant) -> tuple[dict[str, catalogue.Tool], list[types.Tool]]:
+            tools = catalogue.tools(daemon.accounts, grant)
+            return tools, [types.Tool.model_validate(each.listed()) for each in tools.values()]
 
-        async def listed() -> list[types.Tool]:
+        every = offered(UNLIMITED)[0]
+
+        def prepare(caller: Caller) -> tuple[Calls, list[types.Tool]]:
+            tools, described = offered(grant := daemon.agents.grant(caller.name))
+            return Calls(daemon, tools, caller, grant, every), described
+
+        self._prepare = prepare
+
+        async def listed(context: Context) -> list[types.Tool]:
+            assert context.request
+            described: list[types.Tool] = context.request.scope["tools"]
             return described
 
         async def called(context: Context, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
             assert context.request
             scope = context.request.scope
             LANE.set(scope["lane"])
-            call = asyncio.create_task(Calls(daemon, tools, scope["caller"]).call(name, arguments))
+            call = asyncio.create_task(scope["calls"].call(name, arguments))
             await asyncio.wait([call, scope["ended"]], return_when=asyncio.FIRST_COMPLETED)
             if call.cancel():
                 return result("The client has gone.", is_error=True)
@@ -55,6 +69,7 @@ class Bridge:
             await asyncio.Future()
 
     async def handle(self, request: web.Request, body: bytes, caller: Caller) -> web.Response:
+        calls, tools = await on_thread(self._prepare, caller)
         headers = [(name.lower(), value) for name, value in request.raw_headers]
         scope = {"type": "http", "method": "POST", "path": "/mcp", "query_string": b"", "headers": headers}
         unread, response, parts = [{"type": "http.request", "body": body}], web.Response(), list[bytes]()
@@ -70,7 +85,7 @@ class Bridge:
 
         # The SDK runs a tool in a task of its own, which would outlive this one. So the tool is told to end instead.
         ended = asyncio.Future[None]()
-        own = {"caller": caller, "lane": LANE.get(), "ended": ended}
+        own = {"calls": calls, "tools": tools, "lane": LANE.get(), "ended": ended}
         try:
             await asyncio.shield(self._manager.handle_request({**scope, **own}, receive, send))
         finally:

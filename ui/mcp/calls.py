@@ -5,7 +5,7 @@ import re
 import time
 from asyncio import timeout, wrap_future
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from foreshow.contracts.api import Page, PlanView, ReadRequest
@@ -15,13 +15,14 @@ from foreshow.contracts.base.errors import FieldError, Refusal, choices, malform
 from foreshow.contracts.base.json_input import validated
 from foreshow.contracts.base.model import Given
 from foreshow.contracts.base.text import brief
+from foreshow.contracts.plan.grant import UNLIMITED, Grant
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import UNFINISHED, Status
 from foreshow.contracts.plan.search import Wanted
 from foreshow.daemon.app import Daemon
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.lanes import on_thread
-from foreshow.ui.mcp import reports
+from foreshow.ui.mcp import limits, reports
 from foreshow.ui.mcp.catalogue import LONGEST_WAIT, TIES, Listing, OnePlan, Proposal, Tool, Waiting
 from foreshow.ui.wording import revisions
 
@@ -50,6 +51,8 @@ class Calls:
     daemon: Daemon
     tools: Mapping[str, Tool]
     caller: Caller
+    grant: Grant
+    unlimited: Mapping[str, Tool]  # the tools of an agent that has no limits
 
     async def call(self, name: str, arguments: dict[str, Any]) -> Result:
         try:
@@ -115,8 +118,9 @@ class Calls:
         def read() -> Result:
             oversight, agent = self.daemon.oversight, self.caller.name
             own = [each for each, _ in self.daemon.corrections.listed() if each.agent == agent]
-            lines = reports.rule_lines(agent, own, oversight.policy(), oversight.standing())
-            return Result.saying([*filter(None, lines)] or ["No rule binds you."])
+            lines = reports.rule_lines(agent, *limits.within(self.grant, own, oversight.policy(), oversight.standing()))
+            limit = self.grant.says(agent) if self.grant != UNLIMITED else ""
+            return Result.saying([*filter(None, [limit, *lines])] or ["No rule binds you."])
 
         return await on_thread(read)
 
@@ -171,6 +175,9 @@ class Calls:
         name = given.strip().lower()
         if tool := self.tools.get(name) or next((each for each in self.tools.values() if each.action == name), None):
             return tool
+        # A client may keep an old list. The daemon refuses such a call with the reason, and records a read.
+        if tool := next((each for each in self.unlimited.values() if name and name in (each.name, each.action)), None):
+            return replace(tool, accounts=tool.accounts[:1])
         raise malformed(FieldError(field=field, message=f"there is no {brief(given)!r}. {choices(given, self.tools)}"))
 
     def _step(self, tool: Tool, arguments: dict[str, Any], path: str = "") -> dict[str, Any]:

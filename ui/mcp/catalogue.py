@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from foreshow.contracts.base.model import Given
 from foreshow.contracts.plan.clauses import folded
+from foreshow.contracts.plan.grant import UNLIMITED, Grant
 from foreshow.contracts.plan.intent import as_plan_id
 from foreshow.contracts.plan.plan import Status
 
@@ -105,10 +106,11 @@ ABOUT_PLANS = (
 )
 
 
-def tools(accounts: "Accounts") -> dict[str, Tool]:
+def tools(accounts: "Accounts", grant: Grant = UNLIMITED) -> dict[str, Tool]:
+    """Give the tools that an agent with this grant can use."""
     found = {each.name: each for each in ABOUT_PLANS}
     offering: dict[tuple[str, bool], dict[str, Any]] = {}
-    for account in accounts.by_name.values():
+    for account in (each for each in accounts.by_name.values() if grant.opens(each.name)):
         for action in (each for each in account.actions.values() if not each.only_to_undo):
             offering.setdefault((action.name, False), {})[account.name] = action
         for read in account.reads.values():
@@ -122,7 +124,7 @@ def tools(accounts: "Accounts") -> dict[str, Tool]:
             tool += "_"
         defaults = first.tool_defaults if only_reads else {}
         found[tool] = Tool(tool, description, first.params, only_reads, name, tuple(by_account), defaults)
-    return found
+    return {name: each for name, each in found.items() if each.only_reads or not grant.read_only}
 
 
 def _compact(node: Any, definitions: dict[str, Any], within: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -96,7 +96,7 @@ def plan_lines(plan: PlanView, notes: Sequence[str] = ()) -> Iterator[str]:
         yield f"It has taken the place of {plan.replaces}, which will never run."
     elif plan.replaces and plan.final and not plan.supersedes:
         yield f"It did not replace {plan.replaces}. If that one still waits and must not run, withdraw it."
-    lead = "They ask" if endings.is_sent_back(plan) else "Their reason"
+    lead = "They ask" if endings.is_sent_back(plan) else "The reason" if plan.status == "withdrawn" else "Their reason"
     yield f"{lead}: “{brief(plan.reason, 2000)}”" if plan.reason else ""
     problems = (each for each in plan.problems if each.code not in waits.CODES)
     yield from _section("Why:", [(f"{review.step_name(e.step)}: " if e.step else "") + e.message for e in problems])

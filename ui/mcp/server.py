@@ -14,11 +14,11 @@ Context = ServerRequestContext[Any]
 
 
 def server(
-    listed: Callable[[], Awaitable[list[types.Tool]]],
+    listed: Callable[[Context], Awaitable[list[types.Tool]]],
     called: Callable[[Context, str, dict[str, Any]], Awaitable[types.CallToolResult]],
 ) -> Server[Any]:
-    async def list_tools(_context: Context, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=await listed())
+    async def list_tools(context: Context, _params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=await listed(context))
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         return await called(context, params.name, params.arguments or {})

@@ -20,7 +20,7 @@ _PAUSES = (0.1, 0.5, 1.5)  # every tool is safe to call again
 async def serve() -> None:
     is_partial = False
 
-    async def listed() -> list[types.Tool]:
+    async def listed(_context: Context) -> list[types.Tool]:
         nonlocal is_partial
         try:
             tools, is_partial = (await _ask("tools/list", {}))["tools"], False

@@ -17,7 +17,7 @@ from foreshow.daemon.http.middleware import DAEMON, origin
 from foreshow.daemon.lanes import on_thread
 from foreshow.daemon.recent import Recent
 from foreshow.ui.page import day, radius
-from foreshow.ui.wording import changes, contract, endings, exact, money, oversight, review, revisions, totals
+from foreshow.ui.wording import agents, changes, contract, endings, exact, money, oversight, review, revisions, totals
 
 _parts = Recent[Markup](128)
 
@@ -52,7 +52,7 @@ def here(request: web.Request) -> str:
     """Return the path of the requested page, or for a POST the page that its form was on."""
     if request.method != "POST":
         return "/" + request.path_qs.lstrip("/\\")
-    page = re.match(r"/(plans/\w+|rules|incidents|record|passkeys)\b", request.path, re.ASCII)
+    page = re.match(r"/(plans/\w+|rules|incidents|record|agents|passkeys)\b", request.path, re.ASCII)
     return page[0] if page else "/"
 
 
@@ -82,6 +82,7 @@ def _environment() -> jinja2.Environment:
     environment.globals |= {
         "totals": totals,
         "exact": exact,
+        "agent_words": agents,
         "kept": _kept,
         "changes": changes.changes,
         "endings": endings,

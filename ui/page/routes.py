@@ -8,6 +8,7 @@ from aiohttp.typedefs import Handler
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.http.middleware import AS_PAGE, OWN_CHECK, wants_page
 from foreshow.ui.page import (
+    agents,
     controls,
     corrections,
     edits,
@@ -52,6 +53,13 @@ _SIGNED_IN: list[tuple[str, str, View]] = [
     ("GET", "/record", controls.record),
     ("POST", "/record/accept", controls.accept),
     ("GET", "/receipts/{id}", plans.receipt),
+    ("GET", "/agents", agents.listed),
+    ("GET", "/agents/{name}", agents.one),
+    ("GET", "/accounts", agents.accounts),
+    ("POST", "/agents/add", agents.add),
+    ("POST", "/agents/limit", agents.limit),
+    ("POST", "/agents/cut-off", agents.cut_off),
+    ("POST", "/agents/check", agents.check_again),
     ("GET", "/passkeys", passkeys.listed),
     ("POST", "/passkeys", passkeys.listed),
 ]
@@ -62,6 +70,7 @@ def mount(app: web.Application) -> None:
     routes: list[tuple[str, str, Handler]] = [
         ("GET", "/style.css", _file("style.css", "text/css")),
         ("GET", "/page.js", _file("page.js", "text/javascript")),
+        ("GET", "/agents.js", _file("agents.js", "text/javascript")),
         ("GET", "/challenge", _for_the_script(passkeys.challenge)),
         ("GET", "/pulse", _for_the_script(_signed_in(controls.pulse))),
         ("GET", "/sign-in", _sign_in),

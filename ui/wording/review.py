@@ -24,7 +24,7 @@ STATUSES: dict[Status, tuple[str, str]] = {
     "awaiting_approval": ("Waiting", "Nothing has happened yet. This is what would, if you approve."),
     "blocked": ("Blocked", "Nothing has happened, and this cannot be approved."),
     "rejected": ("Rejected", "Nothing happened. It was rejected."),
-    "withdrawn": ("Withdrawn", "Nothing happened. The agent withdrew it."),
+    "withdrawn": ("Withdrawn", "Nothing happened. The agent withdrew it, or lost the right to make it."),
     "expired": ("Expired", "Nothing happened. The preview grew too old to act on."),
     "superseded": ("Superseded", "Nothing happened. A newer plan took its place."),
     "stale": ("Stale", "Nothing happened. Something changed after the preview."),

@@ -14,7 +14,10 @@ from foreshow.adapters.calendar.ical.times import Span
 from foreshow.adapters.calendar.params import FreeBusyParams, SlotsParams
 from foreshow.adapters.kit import Effect, Page, Read, Wire, in_quotes, listing
 
-_CLOSED = "The policy closes one of the owner's calendars to you. `calendar.list` gives this account's own events."
+_CLOSED = (
+    "The policy closes one of the owner's calendars to you, or your limits do. "
+    "`calendar.list` gives this account's own events."
+)
 _QUARTER = timedelta(minutes=15)
 
 

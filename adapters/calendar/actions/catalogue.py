@@ -38,7 +38,7 @@ class Calendars(Read[NoParams]):
             if each.identity not in closed
         ]
         note = "This account writes only to the `current` one. Another needs an `account` of its own."
-        note += " A calendar that the policy closes to you is left out." if closed else ""
+        note += " A calendar that is closed to you is left out." if closed else ""
         return Page(items=tuple(sorted(items, key=lambda each: not each["current"])), note=note)
 
     def changed_by(self, params: NoParams, page: Page[Any], effects: Sequence[Effect]) -> Iterable[Effect]:

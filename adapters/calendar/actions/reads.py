@@ -108,7 +108,7 @@ class Search(Read[SearchParams]):
         yield f"Searched from {wording.day(window[0], zone)} to {wording.day(last, zone)}."
         yield from readable.troubles("this account")
         if len(readable.sheets) < len(diary.sheets):
-            yield "The policy closes one of the owner's calendars to you, so it was not searched."
+            yield "The policy closes one of the owner's calendars to you, or your limits do, so it was not searched."
         private = {each.uid for sheet in readable.sheets for each in sheet.occurrences if each.entry.private}
         if private and _has_terms(params):
             yield f"Not searched: {counted(len(private), 'private event')}."

@@ -56,6 +56,18 @@ def test_a_banned_calendar_still_clashes_and_gives_nothing_else_away(daemon, hom
     assert (busy(daemon), "08:00" in json.dumps(daemon.propose(book()))) == (["08:00", "15:30"], True)
 
 
+def test_a_calendar_outside_the_agents_limits_clashes_without_being_named(daemon, home):
+    home.add("Dentist", "2031-03-04T15:30")
+    daemon.call("POST", "/v1/agents/assistant/limit", daemon.approver, {"accounts": ["calendar"]})
+    assert "your limits" in busy(daemon)
+    assert daemon.read("calendar.search", account="calendar", start="2031-03-04", end="2031-03-05") == []
+    plan = daemon.propose(book())
+    (warning,) = plan["rehearsal"]["warnings"]
+    assert "#2 (closed to the agent)" in warning["message"]
+    assert [each for each in ("home", "Dentist") if each in json.dumps(plan)] == []
+    daemon.approve(plan)
+
+
 def test_an_event_in_another_calendar_clashes_and_the_agent_learns_only_its_time(daemon, home):
     home.add("Dentist", "2031-03-04T15:30")
     home.add("Bins", "2031-03-04T08:00", free=True)

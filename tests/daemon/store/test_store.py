@@ -47,7 +47,7 @@ def rows(home):
 
 
 def tables_of(database):
-    query = "SELECT name FROM sqlite_master WHERE type = 'table'"
+    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'sqlite_sequence'"
     query = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'" if database.is_shared else query
     return set(database.read(Connection.column, query)) - {"alembic_version", "leases", "replicas"}
 

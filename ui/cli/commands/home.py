@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foreshow.ui.cli.options import DEFAULT_PORT, HomeOption, JsonOption, home_of, print_json
+from foreshow.ui.cli.options import (
+    DEFAULT_PORT,
+    AccountsOption,
+    HomeOption,
+    JsonOption,
+    ReadOnlyOption,
+    home_of,
+    print_json,
+)
 
 if TYPE_CHECKING:
     from foreshow.daemon.identity.tokens import Access
@@ -85,12 +93,20 @@ def create(
     context: typer.Context,
     name: Annotated[str, typer.Argument(help="The person or agent. All of a name's tokens count as one.")],
     role: Annotated[Role, typer.Option(case_sensitive=False)],
+    accounts: AccountsOption = None,
+    read_only: ReadOnlyOption = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print a new token. It is shown only this once."""
-    with _access(context, home) as access:
-        secret = access.create_token(name, role.value)
+    if role == Role.agent:
+        from foreshow.ui.setup import agent_token
+
+        secret, reach = agent_token.create(home_of(context, home), name, accounts or (), read_only)
+        typer.echo(reach, err=True)
+    else:
+        with _access(context, home) as access:
+            secret = access.create_token(name, "approver", accounts or (), read_only)
     print_json({"token": secret}) if as_json else print(secret)
 
 
@@ -110,10 +126,12 @@ def revoke(
     name: Annotated[str, typer.Argument(help="A token's id; or a name, for all of its tokens.")],
     home: HomeOption = None,
 ) -> None:
-    """Revoke tokens now, and end the browser sessions that came from them."""
+    """Revoke tokens now, and end the browser sessions that came from them. An agent with none left is cut off."""
     with _access(context, home) as access:
-        for each in access.revoke(name):
+        for each in (revoked := access.revoke(name)):
             print(f"Revoked {each.id} of {each.name}.")
+        for agent in sorted({each.name for each in revoked if access.grant(each.name).cut_off}):
+            print(f"{agent} has no token left, so any waiting or scheduled plans of its own are withdrawn.")
 
 
 @contextmanager

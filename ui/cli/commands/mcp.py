@@ -1,29 +1,19 @@
 """Serving MCP on standard input and output, and printing the entry that makes a client start that."""
 
-import json
 import os
-import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from foreshow.ui.cli.options import DEFAULT_PORT, HomeOption, JsonOption, home_of
+from foreshow.ui.cli.options import DEFAULT_PORT, AccountsOption, HomeOption, JsonOption, ReadOnlyOption, home_of
+from foreshow.ui.mcp.entries import PLACES, entry
 
 app = typer.Typer()
 
-_PLACES = {
-    "claude-desktop": "Add this to claude_desktop_config.json (Settings, Developer, Edit Config).",
-    "claude-code": "Run this.",
-    "cursor": "Add this to ~/.cursor/mcp.json.",
-    "vscode": "Add this to the file that “MCP: Open User Configuration” opens.",
-    "codex": "Add this to ~/.codex/config.toml.",
-    "gemini": "Add this to ~/.gemini/settings.json.",
-    "other": "Add this to your client's MCP settings. `foreshow mcp config --help` lists clients with other forms.",
-}
-Assistant = StrEnum("Assistant", {name: name for name in _PLACES})  # type: ignore[misc]
+Assistant = StrEnum("Assistant", {name: name for name in PLACES})  # type: ignore[misc]
 
 
 @app.callback(invoke_without_command=True)
@@ -50,32 +40,23 @@ def config(
     context: typer.Context,
     client: Annotated[Assistant, typer.Argument(case_sensitive=False)] = Assistant("other"),  # noqa: B008
     agent: Annotated[str, typer.Option(help="The agent that the entry's new token is for.")] = "assistant",
+    accounts: AccountsOption = None,
+    read_only: ReadOnlyOption = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print the entry for an MCP client, with a new agent's token."""
-    from foreshow.daemon.config import database as opened
-    from foreshow.daemon.identity.tokens import Access
+    from foreshow.ui.setup import agent_token
 
     # Never FORESHOW_TOKEN, which in a person's shell is an approver's.
     folder, token = home_of(context, home), "AGENT_TOKEN"
     note = f"{folder.path} has no config. Replace {token} with one from `foreshow token create NAME --role agent`."
     if folder.config.exists():
-        with opened(folder) as database:
-            token, note = Access(database).create_token(agent, "agent"), f"It holds a new token for the agent {agent}."
+        token, reach = agent_token.create(folder, agent, accounts or (), read_only)
+        note = f"It holds a new token for the agent {agent}.\n{reach}"
+    elif accounts or read_only:
+        note += " Give the limits to that command, since none were set here."
     url = os.environ.get("FORESHOW_URL", "").strip() or f"http://localhost:{DEFAULT_PORT}"
-    entry = {"command": str(Path(sys.argv[0]).absolute()), "args": ["mcp"]}
-    typer.echo(f"{_PLACES[client]} {note}", err=True)
-    print(_spelt(client, {**entry, "env": {"FORESHOW_URL": url, "FORESHOW_TOKEN": token}}, as_json))
-
-
-def _spelt(client: str, entry: dict[str, Any], as_json: bool) -> str:
-    if client == "claude-code" and not as_json:
-        return shlex.join(["claude", "mcp", "add-json", "--scope", "user", "foreshow", json.dumps(entry)])
-    if client == "codex" and not as_json:
-        import tomlkit
-
-        return tomlkit.dumps({"mcp_servers": {"foreshow": entry}})
-    if client == "vscode":
-        return json.dumps({"servers": {"foreshow": {"type": "stdio", **entry}}}, indent=2)
-    return json.dumps({"mcpServers": {"foreshow": entry}}, indent=2)
+    others = " `foreshow mcp config --help` lists clients with other forms." if client == "other" else ""
+    typer.echo(f"{PLACES[client]}{others} {note}", err=True)
+    print(entry(client, str(Path(sys.argv[0]).absolute()), url, token, as_json))

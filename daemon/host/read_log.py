@@ -1,0 +1,65 @@
+"""Recording each of an agent's reads: what was asked and how many items came back, but never the items."""
+
+from collections import Counter
+from typing import Literal
+
+from foreshow.contracts.api import Activity, ReadRequest
+from foreshow.contracts.base.asked import asked
+from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.plan.intent import Assertion
+from foreshow.daemon.host.accounts import Accounts
+from foreshow.daemon.store import activity
+from foreshow.daemon.store.signed_log import Ledger
+from foreshow.daemon.store.sql import Connection
+
+_FOLD_EVERY = 100  # reads of one agent
+
+
+class ReadLog:
+    def __init__(self, accounts: Accounts, ledger: Ledger) -> None:
+        self._accounts, self._database, self._clock = accounts, ledger.database, ledger.clock
+        self._made = Counter[str]()  # by agent. It changes only within a write, so it needs no lock.
+
+    def note(self, agent: str, read: ReadRequest | Assertion, result: int | Exception, plan: str | None = None) -> None:
+        """Store a read with its number of items, or its error. It is on disk before the agent has its answer.
+
+        An account or an action that does not exist is the agent's own text, so it is kept only as part of `asked`.
+        """
+        named = (each for each in self._accounts.by_name.values() if each.name.casefold() == read.account.casefold())
+        account = next(named, None)
+        action = read.action.lower() if account and read.action.lower() in account.reads else None
+        unknown = {"account": None if account else read.account, "action": None if action else read.action}
+        entry = Activity(
+            type="read",
+            at=self._clock(),
+            agent=agent,
+            account=account.name if account else None,
+            action=action,
+            asked=asked([unknown, read.params], self._scrub),
+            outcome=_outcome(result),
+            items=result if isinstance(result, int) else None,
+            plan=plan,
+        )
+
+        def write(connection: Connection) -> None:
+            activity.add_read(connection, entry)
+            if self._made[agent] % _FOLD_EVERY == 0:
+                activity.fold(connection, agent)
+            self._made[agent] += 1
+
+        self._database.write(write)
+
+    def expire(self) -> None:
+        if self._database.peek(activity.has_expired, self._clock()):
+            self._database.write(activity.expire, self._clock())
+
+    def _scrub(self, text: str) -> str:
+        for account in self._accounts.by_name.values():
+            text = account.scrub(text)
+        return text
+
+
+def _outcome(result: int | Exception) -> Literal["answered", "refused", "failed"]:
+    if isinstance(result, int):
+        return "answered"
+    return "refused" if isinstance(result, Refusal) and result.code != "read_failed" else "failed"

@@ -1,0 +1,27 @@
+"""The entry that makes an MCP client start `foreshow mcp`, in each client's own form."""
+
+import json
+import shlex
+
+PLACES = {
+    "claude-desktop": "Add this to claude_desktop_config.json (Settings, Developer, Edit Config).",
+    "claude-code": "Run this.",
+    "cursor": "Add this to ~/.cursor/mcp.json.",
+    "vscode": "Add this to the file that “MCP: Open User Configuration” opens.",
+    "codex": "Add this to ~/.codex/config.toml.",
+    "gemini": "Add this to ~/.gemini/settings.json.",
+    "other": "Add this to your client's MCP settings.",
+}
+
+
+def entry(client: str, command: str, url: str, token: str, as_json: bool = False) -> str:
+    server = {"command": command, "args": ["mcp"], "env": {"FORESHOW_URL": url, "FORESHOW_TOKEN": token}}
+    if client == "claude-code" and not as_json:
+        return shlex.join(["claude", "mcp", "add-json", "--scope", "user", "foreshow", json.dumps(server)])
+    if client == "codex" and not as_json:
+        import tomlkit
+
+        return tomlkit.dumps({"mcp_servers": {"foreshow": server}})
+    if client == "vscode":
+        return json.dumps({"servers": {"foreshow": {"type": "stdio", **server}}}, indent=2)
+    return json.dumps({"mcpServers": {"foreshow": server}}, indent=2)
