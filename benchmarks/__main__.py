@@ -17,6 +17,7 @@ from benchmarks import (
     mcp,
     page,
     payments,
+    queue,
     scale,
     waiting,
 )
@@ -38,6 +39,7 @@ MEASURES = {
     "waiting": waiting.measure,
     "mcp": mcp.measure,
     "page": page.measure,
+    "queue": queue.measure,
     "aws": aws.measure,
     "aws-scale": aws.at_scale,
     "aws-services": aws.every_service,

@@ -36,7 +36,8 @@ class Call(NamedTuple):
 
 def path_of(kind: str, given: str) -> str:
     """Build the API path of a plan or other object, from its id or from a link that ends in its id."""
-    return f"/v1/{kind}/{quote(given.strip().rstrip('/').rpartition('/')[2].lower() or '-', safe='')}"
+    name = given.strip().partition("?")[0].rstrip("/").rpartition("/")[2]
+    return f"/v1/{kind}/{quote(name.lower() or '-', safe='')}"
 
 
 @dataclass(frozen=True)

@@ -206,6 +206,22 @@ class Approve(Given):
     digest: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, max_length=200)]
 
 
+class Shown(Approve):
+    id: Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^\s*\w+\s*$")]
+
+
+class ApproveTogether(Given):
+    plans: Annotated[tuple[Shown, ...], Field(min_length=1, max_length=limits.APPROVED_TOGETHER)]
+
+
+class ApprovalResult(Model):
+    id: str
+    approved: bool = Field(description="Whether the approval was counted. The plan may still need other people's.")
+    status: Status | None = Field(description="The plan's status afterwards, or null if there is no such plan.")
+    code: Code | None = Field(None, description="Why it was left out, as the code of an error.")
+    detail: str | None = None
+
+
 class Reject(Given):
     reason: Remark = ""
 

@@ -35,6 +35,7 @@ from foreshow.daemon.oversight.edits import Edits
 from foreshow.daemon.oversight.health import Health
 from foreshow.daemon.oversight.long_poll import Wait
 from foreshow.daemon.oversight.notifier import Notifier
+from foreshow.daemon.oversight.queue import Queue
 from foreshow.daemon.oversight.spending import Spending
 from foreshow.daemon.oversight.views import Views
 from foreshow.daemon.store import news, plans, standing
@@ -78,6 +79,7 @@ class Daemon:
         self.corrections = Corrections(host, live, authority, self.successors, self.edits, self._workers, config.model)
         self.oversight = Oversight(host, live, authority, self.lifecycle)
         self.views = Views(ledger, live, judges, self.lifecycle, self.changes, self.url)
+        self.queue = Queue(self.views, self.lifecycle)
         self.spending = Spending(self.database)
         self.agents = Agents(host, authority, self.access, self.changes)
         self.account_checks = AccountChecks(host, self._workers)

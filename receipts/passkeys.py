@@ -45,6 +45,6 @@ def check_approvals(receipt: Receipt, pinned: Pinned) -> None:
             raise Unsound(f"{name}'s approval was made with a passkey that is not pinned for that name.")
         if passkey.revoked_at and passkey.revoked_at <= approval.at:
             raise Unsound(f"{name}'s approval was made after that passkey was revoked.")
-        if (signed.decision.deed, signed.decision.subject) != ("approve", receipt.plan_digest):
+        if not signed.decision.approves(receipt.plan_digest):
             raise Unsound(f"{name}'s passkey signed something other than approving this plan.")
         check_signed(signed, passkey)

@@ -24,6 +24,7 @@ Code = Literal[
     "method_not_allowed",
     "digest_mismatch",
     "not_waiting",
+    "has_warning",
     "wrong_status",
     "nothing_to_undo",
     "idempotency_conflict",

@@ -25,13 +25,16 @@ Deed = Literal[
 
 class Decision(Model):
     deed: Deed
-    subject: str  # for an approval, the plan's digest
+    subject: str  # for an approval, the plan's digest, or the digests of several plans with a space between them
     nonce: str
     expires: datetime
 
     @property
     def challenge(self) -> bytes:
         return hashlib.sha256(canonical(self)).digest()
+
+    def approves(self, digest: str) -> bool:
+        return self.deed == "approve" and digest in self.subject.split(" ")
 
 
 class Signed(Model):

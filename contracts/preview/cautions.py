@@ -19,6 +19,11 @@ def is_routine(code: str) -> bool:
     return code in _ROUTINE
 
 
+def needs_own_decision(warning: Notice) -> bool:
+    """Tell whether a warning keeps its plan from being approved together with others. A likely typo does."""
+    return not is_routine(warning.code) or bool(warning.instead)
+
+
 def doubts(plan: Plan) -> Iterator[str]:
     """Yield each reason why the plan needs a person, even if it fits an envelope."""
     if plan.undo or plan.repair or plan.allowed or any(each.rule and not each.earlier for each in plan.proofs):

@@ -1,13 +1,15 @@
 """What a person and an agent are told about a plan that runs later."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 from foreshow.contracts.base.text import brief, in_quotes
 from foreshow.contracts.base.zones import when
 from foreshow.contracts.plan.plan import Notice, Status
 
-CODES = ("scheduled", "after_plan")  # of the notices that say what a plan waits for
+CODES = ("scheduled", "after_plan", "take_back")  # of the notices that say what a plan waits for
+PAUSE = timedelta(seconds=5)  # for which an approval from the page can be taken back
+TAKE_BACK = Notice(code="take_back", message="It waits a few seconds, in which its approval can be taken back.")
 
 _ENDINGS: dict[Status, str] = {
     "superseded": "was replaced or corrected",
@@ -24,6 +26,11 @@ _ENDINGS: dict[Status, str] = {
 def is_waiting(status: Status, problems: Sequence[Notice]) -> bool:
     """Tell whether a plan is held only for its time or for earlier plans."""
     return status == "held" and all(each.code in CODES for each in problems)
+
+
+def is_about_to_start(status: Status, problems: Sequence[Notice]) -> bool:
+    """Tell whether a plan is held only so that its approval can be taken back."""
+    return status == "held" and [each.code for each in problems] == [TAKE_BACK.code]
 
 
 def scheduled(not_before: datetime, zone: tzinfo) -> Notice:

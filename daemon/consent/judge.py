@@ -14,7 +14,7 @@ from foreshow.contracts.plan.verdict import Race, TrackRecord, Verdict
 from foreshow.contracts.policy import envelopes, judgement, offers, quorum
 from foreshow.contracts.policy.judgement import Judgement
 from foreshow.contracts.policy.model import Envelope, Exemption
-from foreshow.contracts.preview import cautions, surprises
+from foreshow.contracts.preview import cautions, surprises, waits
 from foreshow.contracts.preview.repeats import repeated
 from foreshow.contracts.preview.tally import WINDOWS, Shape, Use, tallies
 from foreshow.daemon.consent import bound_clauses, breaker, rivals, schedule
@@ -79,8 +79,8 @@ class Judge:
     def reasons_to_wait(self) -> list[Notice]:
         return [*schedule.reasons_to_wait(self._connection, self._live.plan, self._now, self._zone)]
 
-    def approve(self, intent: Intent, approval: Approval) -> Record:
-        """Count an approval, and let the plan run if that was the last one that it needed."""
+    def approve(self, intent: Intent, approval: Approval, pause: timedelta) -> Record:
+        """Count an approval. If that was the last one that the plan needed, let it run once the pause is over."""
         verdict, given = self.waiting(), self.given(plans.approvals(self._connection, self.record.id))
         left = quorum.unmet(verdict.needs, given)
         if not verdict.forbidden and approval.approver not in given:
@@ -90,8 +90,14 @@ class Judge:
             left = quorum.unmet(left, [approval.approver])
         self.keep(verdict)
         if verdict.forbidden or not left:
-            self._decide(intent, verdict)
+            self._decide(intent, verdict, pause)
         return self.record
+
+    def require_ordinary(self) -> None:
+        """Refuse a plan that has a warning at this moment, and so cannot be approved together with others."""
+        notices = self.notices(rivals.rivalry(self._connection, self.record).races)
+        if found := next(filter(cautions.needs_own_decision, chain(cautions.warnings(self._live.plan), notices)), None):
+            raise Refusal("has_warning", f"It has a warning, so read it and decide on it alone. {found.message}")
 
     def given(self, approvals: Sequence[Approval]) -> list[str]:
         """Give the people whose approvals count. Once passkeys are required, an earlier approval by token does not."""
@@ -170,20 +176,26 @@ class Judge:
 
     def _doubts(self) -> Iterator[str]:
         yield from ["An edited plan always needs a person."] if self.record.edits else ()
+        if self.record.supersedes and (earlier := plans.get(self._connection, self.record.supersedes)):
+            # Opening an expired plan rehearses it again, and looking at a plan must never run it.
+            is_renewed = earlier.status == "expired" and earlier.lineage == self.record.lineage
+            yield from ["A fresh preview of an expired plan always needs a person."] if is_renewed else ()
         yield from cautions.doubts(self._live.plan)
         yield from (each.message for each in self.notices(rivals.rivalry(self._connection, self.record).races))
 
-    def _decide(self, intent: Intent, verdict: Verdict) -> None:
+    def _decide(self, intent: Intent, verdict: Verdict, pause: timedelta = timedelta()) -> None:
         connection, record, now = self._connection, self.record, self._now
         bound = bound_clauses.Binding.read(connection, self.standing, record, intent, now, self._zone)
         proofs = bound.reproved(plan := self._live.plan)
         if problems := (*schedule.obstacles(connection, plan), *bound_clauses.problems(proofs), *verdict.forbidden):
             self.record = transitions.move(connection, record, "blocked", now, problems=problems) or record
             return
-        reasons = self.reasons_to_wait()
+        reasons, soonest = self.reasons_to_wait(), schedule.end_of_pause(plan, now, pause)
+        if soonest > now and not reasons:
+            reasons = [waits.TAKE_BACK]
         # Only a person's approval clears the doubt over a plan from a backup.
         changes = {"problems": (*reasons,), "restored": record.restored and record.status == "held"}
-        due_at = max(now, plan.runs_at) if reasons else None
+        due_at = max(soonest, plan.runs_at) if reasons else None
         if moved := transitions.move(
             connection, record, "held" if reasons else "executing", now, due_at=due_at, **changes
         ):

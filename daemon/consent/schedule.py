@@ -1,7 +1,7 @@
 """What a plan that runs later is waiting for, and how long its approval lasts."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 from foreshow.contracts.plan.plan import UNFINISHED, Notice, Plan
 from foreshow.contracts.plan.receipt import Approval
@@ -11,6 +11,8 @@ from foreshow.daemon.store import awaits, plans
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection, marks
 from foreshow.daemon.store.standing import Standing
+
+_TIME_TO_START = timedelta(seconds=10)
 
 
 def link(connection: Connection, plan: Plan) -> None:
@@ -34,6 +36,12 @@ def reasons_to_wait(connection: Connection, plan: Plan, now: datetime, zone: tzi
     for each in _earlier(connection, plan):
         if each.status in UNFINISHED:
             yield waits.after_plan(each.id, each.headline)
+
+
+def end_of_pause(plan: Plan, now: datetime, pause: timedelta) -> datetime:
+    """Give the time until which a fresh approval can be taken back. It is cut short if the plan would expire in it."""
+    limit = plan.timing.last_start(plan.expires_at, [now]) if plan.timing else plan.expires_at
+    return max(now, min(now + pause, limit - _TIME_TO_START))
 
 
 def warnings(plan: Plan, standing: Standing, now: datetime, zone: tzinfo) -> Iterator[Notice]:

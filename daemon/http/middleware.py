@@ -35,6 +35,7 @@ STATUS: dict[Code, int] = {
     "method_not_allowed": 405,
     "digest_mismatch": 409,
     "not_waiting": 409,
+    "has_warning": 409,
     "wrong_status": 409,
     "nothing_to_undo": 409,
     "idempotency_conflict": 422,

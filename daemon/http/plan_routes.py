@@ -100,6 +100,12 @@ def approve(call: Call[api.Approve]) -> PlanView:
     )
 
 
+@route("POST /v1/approvals", "approver", api.ApproveTogether, Page[api.ApprovalResult])
+def approve_together(call: Call[api.ApproveTogether]) -> Model:
+    """Approve several plans, each by its digest. One that has changed or has a warning is left out."""
+    return Page(items=tuple(call.daemon.lifecycle.approve_together(call.caller, call.given.plans)))
+
+
 @route("POST /v1/plans/{id}/reject", "approver", api.Reject, PlanView)
 def reject(call: Call[api.Reject]) -> PlanView:
     """Reject a plan. Its agent can read the reason."""

@@ -173,6 +173,19 @@ def approvable(connection: Connection, caller: Caller, plan_id: str, shown: str,
     return record
 
 
+def take_back(connection: Connection, caller: Caller, plan_id: str, now: datetime) -> None:
+    """Remove the caller's approval of a plan that has not started. The plan then waits for approval again."""
+    record = visible(connection, caller, plan_id)
+    is_held = record.status == "held" and record.due_at and not record.restored
+    if not (is_held or record.status == "awaiting_approval"):
+        raise Refusal("not_waiting", f"It is too late to take the approval back. {_is(record)}")
+    is_own = plans.remove_approval(connection, plan_id, caller.name)
+    if is_held and not is_own:
+        raise Refusal("forbidden", "You have not approved this plan. To stop it, reject it.")
+    if is_held:
+        transitions.move(connection, record, "awaiting_approval", now, problems=(), due_at=None)
+
+
 def end(connection: Connection, caller: Caller, plan_id: str, status: Status, reason: str, now: datetime) -> Record:
     """Reject or withdraw a plan. One that has sent something gets a receipt, and only an approver can end it."""
     record = _waiting(connection, caller, plan_id, now, "rehearsing", "awaiting_approval", "held")

@@ -8,9 +8,10 @@ plan's status calls for.
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 
-from foreshow.contracts.api import Resolve
+from foreshow.contracts.api import ApprovalResult, Resolve, Shown
 from foreshow.contracts.base.canonical import digest
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.zones import when
@@ -205,8 +206,31 @@ class Lifecycle:
 
     # Decide
 
-    def approve(self, caller: Caller, plan_id: str, shown: str) -> Record:
+    def approve(self, caller: Caller, plan_id: str, shown: str, pause: timedelta = timedelta()) -> Record:
+        """Approve the plan that has this digest. Nothing is sent during the `pause`, so it can be taken back."""
         self.authority.require_person(caller, "approve", shown, "approve a plan")
+        return self._approve(caller, plan_id, shown, pause, is_alone=True)
+
+    def approve_together(
+        self, caller: Caller, shown: Sequence[Shown], pause: timedelta = timedelta()
+    ) -> list[ApprovalResult]:
+        """Approve each plan that has no warning, in a transaction of its own. A passkey signs all of the digests."""
+        self.authority.require_person(caller, "approve", " ".join(each.digest for each in shown), "approve plans")
+
+        def result(each: Shown) -> ApprovalResult:
+            try:
+                decided = self._approve(caller, each.id, each.digest, pause, is_alone=False)
+                if decided.status == "stale":
+                    raise commands.not_waiting(decided)
+            except Refusal as refusal:
+                status = record.status if (record := self._database.peek(plans.get, each.id)) else None
+                return ApprovalResult(id=each.id, approved=False, status=status, code=refusal.code, detail=str(refusal))
+            return ApprovalResult(id=each.id, approved=True, status=decided.status)
+
+        self.expire()
+        return [*map(result, shown)]
+
+    def _approve(self, caller: Caller, plan_id: str, shown: str, pause: timedelta, is_alone: bool) -> Record:
         record = commands.seen_by(caller, self._database.peek(plans.get, plan_id))
         if record.status not in ("awaiting_approval", "held"):
             raise commands.not_waiting(record)
@@ -223,7 +247,10 @@ class Lifecycle:
                 approver=caller.name, digest=shown, at=self._clock(), authenticated_by=caller.by, passkey=caller.signed
             )
             waiting = commands.approvable(connection, caller, plan_id, shown, approval.at)
-            after = self.judges.of(connection, waiting, live).approve(intent, approval)
+            judge = self.judges.of(connection, waiting, live)
+            if not is_alone:
+                judge.require_ordinary()
+            after = judge.approve(intent, approval, pause)
             if after.status in ("executing", "held"):
                 self.rate_limit.give_back(connection, after.agent)
             return after
@@ -236,6 +263,12 @@ class Lifecycle:
         logs.event("plan approved", plan=plan_id, approver=caller.name, by=caller.by, status=decided.status)
         self.pick_up(decided)
         return decided
+
+    def take_back(self, caller: Caller, plan_id: str) -> None:
+        caller.require("approver", "take an approval back")
+        self._database.write(commands.take_back, caller, plan_id, self._clock())
+        logs.event("approval taken back", plan=plan_id, approver=caller.name)
+        self.changes.announce(plan_id)
 
     def reject(self, caller: Caller, plan_id: str, reason: str) -> None:
         caller.require("approver", "reject a plan")

@@ -21,7 +21,7 @@ from foreshow.daemon.lifecycle.changes import Changes
 from foreshow.daemon.lifecycle.lifecycle import Lifecycle
 from foreshow.daemon.oversight import withheld
 from foreshow.daemon.oversight.rehearsal_view import rehearsal_view
-from foreshow.daemon.store import grants, history, journal, log, plans, repeats, standing
+from foreshow.daemon.store import grants, history, journal, log, plans, queue, repeats, standing
 from foreshow.daemon.store.live import Live
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.signed_log import Ledger
@@ -103,41 +103,43 @@ class Views:
         return withheld.plan(whole) if _is_withheld(now, caller, record) else whole
 
     def plans(self, caller: Caller, wanted: Wanted, cursor: str | None, limit: int) -> api.Page[api.PlanSummary]:
-        def summaries(connection: Connection) -> Iterator[api.PlanSummary]:
+        def read(connection: Connection) -> list[api.PlanSummary]:
             own = replace(wanted, agent=caller.name) if caller.role == "agent" else wanted
-            records, now = history.newest(connection, own, cursor, limit + 1), standing.read(connection)
-            repeated = repeats.with_twins(connection, records, self._clock())
-            for record in records:
-                codes = set(record.warning_codes)
-                if record.id in repeated:
-                    codes.add("duplicate_effect")
-                if rivals.rivalry(connection, record).races:
-                    codes.add("races_with_plan")
-                whole = api.PlanSummary(
-                    **self._basics(record),
-                    headline=record.headline,
-                    warning_codes=tuple(sorted(codes)),
-                    changed_at=record.changed_at,
-                    envelope=record.verdict.envelope if record.verdict else None,
-                    is_undone=bool(record.receipt_id) and plans.is_undone(connection, record.id),
-                    expires_at=record.expires_at,
-                    receipt=log.summary(connection, record.receipt_id) if record.receipt_id else None,
-                )
-                if _is_closed(now, caller, record):
-                    yield withheld.closed_summary(whole)
-                else:
-                    yield withheld.summary(whole) if _is_withheld(now, caller, record) else whole
+            return [*self.summaries(connection, caller, history.newest(connection, own, cursor, limit + 1))]
 
         self._lifecycle.expire()
-        return _page(self._database.read(lambda connection: [*summaries(connection)]), limit, lambda plan: plan.id)
+        return _page(self._database.read(read), limit, lambda plan: plan.id)
+
+    def summaries(self, connection: Connection, caller: Caller, records: Sequence[Record]) -> Iterator[api.PlanSummary]:
+        now = standing.read(connection)
+        repeated = repeats.with_twins(connection, records, self._clock())
+        for record in records:
+            codes = set(record.warning_codes)
+            if record.id in repeated:
+                codes.add("duplicate_effect")
+            if rivals.rivalry(connection, record).races:
+                codes.add("races_with_plan")
+            whole = api.PlanSummary(
+                **self._basics(record),
+                headline=record.headline,
+                warning_codes=tuple(sorted(codes)),
+                changed_at=record.changed_at,
+                envelope=record.verdict.envelope if record.verdict else None,
+                is_undone=bool(record.receipt_id) and plans.is_undone(connection, record.id),
+                expires_at=record.expires_at,
+                receipt=log.summary(connection, record.receipt_id) if record.receipt_id else None,
+            )
+            if _is_closed(now, caller, record):
+                yield withheld.closed_summary(whole)
+            else:
+                yield withheld.summary(whole) if _is_withheld(now, caller, record) else whole
 
     def pulse(self, caller: Caller, plan_id: str | None) -> str:
         """Give a digest that changes when this plan's page would, or with no plan, the list of those that wait."""
 
         def state(connection: Connection) -> object:
             if plan_id is None:
-                shown = history.newest(connection, Wanted((*UNFINISHED, "unknown")), None, 200)
-                return [(each.id, each.status) for each in (*shown, *history.newest(connection, Wanted(), None, 1))]
+                return queue.state(connection, (*UNFINISHED, "unknown"))
             record, notices = commands.visible(connection, caller, plan_id), []
             if record.status == "awaiting_approval":
                 judge = self._judges.of(connection, record, self._live.plan(plan_id, connection))

@@ -60,7 +60,7 @@ def matching(connection: Connection, wanted: Wanted) -> tuple[str, list[object]]
 def _with_any(spellings: Sequence[str]) -> tuple[str, list[str]]:
     """The headline is searched too, since the first release stored each word only once, and so no phrases."""
     either = " OR ".join("words LIKE ? ESCAPE '/'" for _ in spellings)
-    values = [*map(_containing, (*spellings, spellings[0])), spellings[0].rpartition("/")[2]]
+    values = [*map(_containing, (*spellings, spellings[0])), spellings[0].partition("?")[0].rpartition("/")[2]]
     return f"({either} OR lower(headline) LIKE ? ESCAPE '/' OR id = ?)", values
 
 

@@ -194,6 +194,10 @@ def add_approval(connection: Connection, plan_id: str, approval: Approval) -> No
     connection.run(upsert, plan_id, approval.approver, approval.model_dump_json())
 
 
+def remove_approval(connection: Connection, plan_id: str, approver: str) -> bool:
+    return bool(connection.run("DELETE FROM approvals WHERE plan_id = ? AND approver = ?", plan_id, approver).rowcount)
+
+
 def approvals(connection: Connection, plan_id: str) -> tuple[Approval, ...]:
     texts = connection.column("SELECT document FROM approvals WHERE plan_id = ?", plan_id)
     return tuple(sorted(map(Approval.model_validate_json, texts), key=lambda each: each.at))

@@ -25,11 +25,19 @@ def test_the_demo_shows_its_point_and_touches_nothing_of_the_users(phone, tmp_pa
     (tmp_path / "foreshow.toml").write_text("not a config")
     environment = os.environ | {"FORESHOW_HOME": str(tmp_path)}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    receipts = []
+
+    def approve(button, part, text):
+        """Its receipt is looked at later, so that the pauses after the approvals overlap."""
+        receipts.append((phone.url, part, text))
+        phone.get_by_role("button", name=button).click()
+        expect(phone.locator(".decided")).to_be_visible(timeout=30_000)
+
     with subprocess.Popen([COMMAND, "demo"], env=environment, cwd=tmp_path, **pipes) as demo:
         try:
             welcome = "".join(takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
             phone.goto(re.search(r"http\S+sign-in\S+", welcome)[0])
-            home, scenes = phone.url, phone.eval_on_selector_all(".plans a", "all => all.map(each => each.href)")
+            home, scenes = phone.url, phone.eval_on_selector_all(".queue .open", "all => all.map(each => each.href)")
             assert (len(scenes), findings(phone, [home, *scenes])) == (9, [])
             phone.goto(home)
             phone.get_by_role("link", name="Moves 403 of the 406 messages").click()
@@ -38,12 +46,10 @@ def test_the_demo_shows_its_point_and_touches_nothing_of_the_users(phone, tmp_pa
             phone.get_by_role("link", name="Moves “Design review”").click()
             expect(phone.locator(".warning").first).to_contain_text("Clashes with “Board meeting”")
             expect(phone.locator(".day .clash")).to_have_count(2)
-            phone.get_by_role("button", name="Change 1 meeting, send to 2 people").click()
-            expect(phone.locator(".receipt.completed .mode")).to_have_text("emulated", timeout=30_000)
+            approve("Change 1 meeting, send to 2 people", ".receipt.completed .mode", "emulated")
             phone.get_by_role("link", name="Foreshow").click()
             phone.get_by_role("link", name="Books “Renewal kick-off”").click()
-            phone.get_by_role("button", name="Book 1 meeting, send to 2 people").click()
-            expect(phone.locator(".receipt.completed")).to_contain_text("accepted “Agenda", timeout=30_000)
+            approve("Book 1 meeting, send to 2 people", ".receipt.completed", "accepted “Agenda")
             phone.get_by_role("link", name="Foreshow").click()
             phone.get_by_role("link", name="Deletes the database orders-db-old").click()
             expect(phone.locator(".warning")).to_contain_text("no copy of its data is left")
@@ -52,25 +58,24 @@ def test_the_demo_shows_its_point_and_touches_nothing_of_the_users(phone, tmp_pa
             phone.get_by_role("link", name="Deletes the queue legacy-events").click()
             drawn = ["legacy-events", "everything in legacy-events", "send-receipts", "billing"]
             expect(phone.locator(".radius .name")).to_have_text(drawn)
-            phone.get_by_role("button", name="Approve").click()
-            expect(phone.locator(".receipt .mode")).to_have_text("emulated", timeout=30_000)
+            approve("Approve", ".receipt .mode", "emulated")
             phone.get_by_role("link", name="Foreshow").click()
             phone.get_by_role("link", name="Large eggs").click()
             expect(phone.locator(".timeline")).to_contain_text("Small order fee")
             expect(phone.locator(".rehearsal")).to_contain_text("14 Alder Lane")
-            phone.get_by_role("button", name="Approve Pay $31.00").click()
-            expect(phone.locator(".receipt.completed .timeline")).to_contain_text("$31.00 goes out", timeout=30_000)
+            approve("Approve Pay $31.00", ".receipt.completed .timeline", "$31.00 goes out")
             phone.get_by_role("link", name="Foreshow").click()
             phone.get_by_role("link", name="Charges Northwind Traders").click()
             expect(phone.locator(".timeline p")).to_contain_text(["Now", "Next invoice", "Every year $2,499.84"])
             expect(phone.locator(".note")).to_contain_text("cannot predict a decline")
-            phone.get_by_role("button", name="Approve Charge $2,3").click()
-            expect(phone.locator(".receipt.completed .mode")).to_have_text("emulated", timeout=30_000)
+            approve("Approve Charge $2,3", ".receipt.completed .mode", "emulated")
             phone.get_by_role("link", name="Foreshow").click()
             phone.get_by_role("link", name="Look-alike address").click()
             expect(phone.locator(".warning")).to_contain_text("northwnid.example is not northwind.example")
-            phone.get_by_role("button", name="Approve").click()
-            expect(phone.locator(".receipt .mode")).to_have_text("emulated")
+            approve("Approve", ".receipt .mode", "emulated")
+            for url, part, text in receipts:
+                phone.goto(url)
+                expect(phone.locator(part)).to_contain_text(text, timeout=30_000)
             ended = [*scenes[:1], *scenes[3:7], *(home + each for each in ("history", "rules", "record", "incidents"))]
             assert findings(phone, ended) == []
         finally:

@@ -83,7 +83,9 @@ def plan_lines(plan: PlanView, notes: Sequence[str] = ()) -> Iterator[str]:
     opening, advice = _SAID[plan.status]
     if plan.status in ("executing", "held") and not plan.started:
         opening = f"{_NOT_YET}. This plan {'is paused' if plan.status == 'held' else 'is about to start'}."
-    if waits.is_waiting(plan.status, plan.problems):
+    if waits.is_about_to_start(plan.status, plan.problems):
+        opening, advice = f"{_NOT_YET}. This plan is about to start.", _SAID["executing"][1]
+    elif waits.is_waiting(plan.status, plan.problems):
         opening, advice = _SCHEDULED
     if endings.is_sent_back(plan):
         opening = f"{_NOT_YET}. A person asks you to revise this plan."

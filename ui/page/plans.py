@@ -12,9 +12,10 @@ from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.json_input import validated
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.base.safe_text import visible
+from foreshow.contracts.preview import waits
 from foreshow.contracts.preview.summary import grouped
 from foreshow.daemon.lanes import on_thread
-from foreshow.ui.page import corrections, frames, session
+from foreshow.ui.page import corrections, frames, queue, session
 from foreshow.ui.page.renderer import render
 from foreshow.ui.page.session import Visit
 from foreshow.ui.wording import review
@@ -47,8 +48,16 @@ async def _about(visit: Visit) -> dict[str, Any]:
 
 
 async def show(visit: Visit) -> web.Response:
-    about, earlier = await _about(visit), None
-    if (plan := about["plan"]).supersedes and not (plan.corrects or plan.receipt):
+    about, earlier, query = await _about(visit), None, visit.request.query
+    is_expired = (plan := about["plan"]).status == "expired" and "earlier" not in query
+    if is_expired and (renewal := await on_thread(visit.daemon.queue.renewal, visit.caller, plan.id)):
+        return session.redirect(f"/plans/{renewal}")
+    # The page's script then asks for a fresh preview: never twice running, and never because another site led here.
+    is_own_visit = visit.request.headers.get("Sec-Fetch-Site") in ("none", "same-origin")
+    about["renews"] = is_expired and is_own_visit and "renewed" not in query
+    about["place"] = await on_thread(visit.daemon.queue.around, visit.caller, plan.id)
+    about |= await on_thread(queue.just_decided, visit, plan.id)
+    if plan.supersedes and not (plan.corrects or plan.receipt):
         earlier = await on_thread(visit.daemon.views.plan, visit.caller, plan.supersedes)
     remedies = []
     if plan.status == "awaiting_approval":
@@ -89,7 +98,8 @@ async def decide(visit: Visit) -> web.Response:
     if verb == "approve" and corrections.is_correction(visit):
         return await corrections.correct(visit)
     if verb == "approve":
-        await on_thread(lifecycle.approve, caller, plan_id, validated(Approve, {"digest": form.get("digest")}).digest)
+        shown = validated(Approve, {"digest": form.get("digest")}).digest
+        await on_thread(lifecycle.approve, caller, plan_id, shown, waits.PAUSE)
     elif verb == "undo":
         earlier = (await on_thread(visit.daemon.views.plan, caller, plan_id)).undone_by
         plan_id = earlier or await on_thread(visit.daemon.successors.undo, caller, plan_id)
@@ -101,6 +111,8 @@ async def decide(visit: Visit) -> web.Response:
         plan_id = await on_thread(visit.daemon.successors.allow, caller, plan_id)
     else:
         plan_id = await on_thread(visit.daemon.successors.rehearse_again, caller, plan_id)
+    if verb in ("approve", "reject") and (following := form.get("next", "")).isidentifier():
+        return session.redirect(f"/plans/{quote(following)}?after={plan_id}")
     return await session.show(visit, plan_id)
 
 

@@ -1,38 +1,95 @@
-"""The home page: the plans that need a person."""
+"""The home page: the plans that need a person, approving several together, and taking approvals back."""
 
-from typing import get_args
+from typing import Annotated, Any, get_args
+from urllib.parse import urlencode
 
 from aiohttp import web
+from pydantic import Field
 
-from foreshow.contracts.api import Page
-from foreshow.contracts.plan.plan import Status
+from foreshow.contracts.api import ApproveTogether
+from foreshow.contracts.base import limits
+from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.base.json_input import validated
+from foreshow.contracts.base.model import Model
+from foreshow.contracts.base.text import brief
+from foreshow.contracts.plan.plan import UNFINISHED, Status
 from foreshow.contracts.plan.search import Wanted
+from foreshow.contracts.preview import waits
 from foreshow.daemon.lanes import on_thread
+from foreshow.daemon.oversight.queue import PAGE
 from foreshow.ui.page.renderer import render
-from foreshow.ui.page.session import Visit
+from foreshow.ui.page.session import Visit, redirect
 
 _SECTIONS: dict[str, tuple[Status, ...]] = {
     "unknown": ("unknown",),
     "held": ("held",),
-    "waiting": ("awaiting_approval",),
     "busy": ("rehearsing", "executing"),
 }
+_ENDED = [each for each in get_args(Status) if each not in (*UNFINISHED, "unknown")]
+
+
+class _Start(Model):
+    start: Annotated[int, Field(ge=0)] = 0
 
 
 async def home(visit: Visit) -> web.Response:
-    plans, query = visit.daemon.views.plans, visit.request.query
+    return await render(visit.request, "home.html", 200, visit=visit, **await on_thread(_home, visit))
+
+
+def _home(visit: Visit) -> dict[str, Any]:
+    daemon, caller, query = visit.daemon, visit.caller, visit.request.query
+    place = daemon.queue.page(caller, validated(_Start, {"start": query.get("start", 0)}).start)
     sections = {
-        name: await on_thread(plans, visit.caller, Wanted(statuses), query.get(name), 50)
-        for name, statuses in _SECTIONS.items()
+        name: daemon.views.plans(caller, Wanted(statuses), query.get(name), 50) for name, statuses in _SECTIONS.items()
     }
-    if sections["waiting"].next and not query.get("waiting"):  # so that a looping agent hides no other's plans
-        agents = await on_thread(visit.daemon.views.agents)
-        pages = [
-            await on_thread(plans, visit.caller, Wanted(_SECTIONS["waiting"], agent), None, 20) for agent in agents
-        ]
-        fair = tuple(each for page in sorted(pages, key=lambda page: len(page.items)) for each in page.items)
-        sections["waiting"] = Page(items=fair, next=sections["waiting"].items[19].id)
-    ended = [status for status in get_args(Status) if not any(status in each for each in _SECTIONS.values())]
-    sections["earlier"] = await on_thread(plans, visit.caller, Wanted(ended), None, 5)
-    offers = await on_thread(visit.daemon.oversight.offers)
-    return await render(visit.request, "home.html", 200, visit=visit, offers=offers, **sections)
+    stopped = daemon.queue.ended(caller, ("blocked", "stale", "failed"), 10)
+    expired = daemon.queue.ended(caller, ("expired",), 5)
+    listed = {each.id for each in (*stopped, *expired)}
+    return {
+        **sections,
+        **just_decided(visit),
+        "place": place,
+        "per_page": PAGE,
+        "waiting": daemon.queue.rows(caller, place),
+        "stopped": stopped,
+        "expired": expired,
+        "earlier": [e for e in daemon.views.plans(caller, Wanted(_ENDED), None, 5).items if e.id not in listed],
+        "offers": daemon.oversight.offers(),
+    }
+
+
+def just_decided(visit: Visit, *also: str) -> dict[str, Any]:
+    """Build the values for decided.html. The address only names plans, and their state is read from the store."""
+    named = visit.request.query.get("after", "").split()[: limits.APPROVED_TOGETHER]
+    codes = {plan_id: code for plan_id, _, code in (each.partition(":") for each in named) if plan_id.isidentifier()}
+    return {"decided": visit.daemon.queue.decided(visit.caller, [*codes, *also]), "refused": codes}
+
+
+async def approve_together(visit: Visit) -> web.Response:
+    ticked = [
+        {"id": name.removeprefix("plan-"), "digest": digest}
+        for name, digest in visit.form.items()
+        if name.startswith("plan-")
+    ]
+    if not ticked:
+        raise Refusal("malformed", "No plan was ticked. Tick those that you want to approve.")
+    shown = validated(ApproveTogether, {"plans": ticked}).plans
+    results = await on_thread(visit.daemon.lifecycle.approve_together, visit.caller, shown, waits.PAUSE)
+    named = " ".join(f"{each.id}:{each.code}" if each.code else each.id for each in results)
+    return redirect(f"/?{urlencode({'after': named})}")
+
+
+async def take_back(visit: Visit) -> web.Response:
+    """Take back each approval for which there is still time, and name the plans for which there is not."""
+    named = visit.form.get("plans", "").split()[: limits.APPROVED_TOGETHER]
+    plan_ids, late = [each for each in named if each.isidentifier()], []
+    for plan_id in plan_ids:
+        try:
+            await on_thread(visit.daemon.lifecycle.take_back, visit.caller, plan_id)
+        except Refusal as refusal:
+            record = await on_thread(visit.daemon.views.record, visit.caller, plan_id)
+            late.append(f"{brief(record.headline, 200)} {refusal}")
+    if late:
+        rest = " The other approvals were taken back." if len(late) < len(plan_ids) else ""
+        raise Refusal("not_waiting", f"Not taken back: {' '.join(late)}{rest}")
+    return redirect(f"/plans/{plan_ids[0]}" if len(plan_ids) == 1 else "/")

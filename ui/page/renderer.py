@@ -17,7 +17,19 @@ from foreshow.daemon.http.middleware import DAEMON, origin
 from foreshow.daemon.lanes import on_thread
 from foreshow.daemon.recent import Recent
 from foreshow.ui.page import day, radius
-from foreshow.ui.wording import agents, changes, contract, endings, exact, money, oversight, review, revisions, totals
+from foreshow.ui.wording import (
+    agents,
+    changes,
+    contract,
+    endings,
+    exact,
+    money,
+    oversight,
+    queue,
+    review,
+    revisions,
+    totals,
+)
 
 _parts = Recent[Markup](128)
 
@@ -86,6 +98,7 @@ def _environment() -> jinja2.Environment:
         "kept": _kept,
         "changes": changes.changes,
         "endings": endings,
+        "queue": queue,
         "revisions": revisions,
     }
     environment.filters |= {"brief": text.brief, "size": text.size}

@@ -18,6 +18,8 @@ _UNFINISHED: dict[Outcome, tuple[str, str]] = {
 
 def status(plan: PlanView | PlanSummary) -> tuple[str, str]:
     """Return the display name of the plan's status, and a sentence that explains it."""
+    if waits.is_about_to_start(plan.status, plan.problems):
+        return "Approved", "Nothing has happened yet. It starts in a few seconds, unless the approval is taken back."
     if waits.is_waiting(plan.status, plan.problems):
         return "Scheduled", "Nothing has happened yet. It is cleared to run later, and can be called off until then."
     if is_sent_back(plan):

@@ -52,7 +52,6 @@ def test_an_expired_plan_is_rehearsed_again_and_says_what_changed(page, daemon, 
     mailbox.add(newsletter(2))
     daemon.skew = timedelta(days=2)
     page.goto(plan["review_url"])
-    page.get_by_role("button", name="Rehearse again").click()
     expect(page.locator(".diff ins").first).to_contain_text("Issue 2")
     assert (page.locator(".diff del").count(), serious_findings(page)) == (0, [])
     assert "New: Moves “Issue 2”" in daemon.cli("show", page.url).stdout

@@ -169,7 +169,7 @@ def test_a_second_tap_lifts_no_second_rule_and_approves_no_other_plan(page, daem
         assert ("lifted" in under, len(daemon.rules())) == (True, left)
 
     daemon.skew = timedelta(days=2)
-    page.goto(plan["review_url"])
+    page.goto(plan["review_url"] + "?earlier")
     page.clock.install()
     page.clock.pause_at(2**31)
     x, y = centre(page.get_by_role("button", name="Rehearse again"))
@@ -189,6 +189,7 @@ def test_halt_is_in_reach_and_every_page_hears_of_it(page, daemon):
     rules = page.context.new_page()
     rules.goto(f"{daemon.url}/rules")
     page.get_by_role("textbox").fill("Half a thought")
+    page.evaluate("scrollTo(0, 1000)")
     daemon.run(send())
     expect(page.locator("#notice")).to_contain_text("has changed")
     sign_in(page.context.new_page(), daemon)  # which makes the other tabs' forms old

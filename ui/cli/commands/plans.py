@@ -100,21 +100,26 @@ def show(
 
 @app.command()
 def approve(
-    plan_id: PlanId,
+    plan_ids: Annotated[list[str], typer.Argument(metavar="PLAN_ID...", help="Each plan's id, or its review link.")],
     digest: Annotated[str | None, typer.Option(help="Approve only if the plan has this digest.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not show the preview and ask first.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Approve a plan, and wait for its receipt."""
+    """Approve a plan, and wait for its receipt. Of several, only those with no warning are approved."""
     from foreshow.contracts.api import RehearsalView
     from foreshow.contracts.plan.plan import Notice
     from foreshow.contracts.preview import waits
     from foreshow.ui.cli import remote
     from foreshow.ui.wording.totals import consequence
 
-    path = remote.path_of("plans", plan_id)
+    asks = not (yes or digest or as_json) and sys.stdin.isatty()
+    if plan_ids[1:]:
+        if digest is not None:
+            raise typer.BadParameter("--digest is for one plan. Approve each on its own, or leave it out.")
+        _approve_together(plan_ids, asks, as_json)
+    path = remote.path_of("plans", plan_ids[0])
     plan = remote.get(path)
-    if plan["status"] == "awaiting_approval" and not (yes or digest or as_json) and sys.stdin.isatty():
+    if plan["status"] == "awaiting_approval" and asks:
         print_plan(plan, as_json=False)
         typer.confirm(f"\nApprove: {consequence(RehearsalView.model_validate(plan['rehearsal']).would)}?", abort=True)
     # A plan's digest never changes, so the plan's id identifies the digest that was shown.
@@ -122,6 +127,32 @@ def approve(
     plan = after(remote.post(f"{path}/approve", digest=shown), "executing")
     is_scheduled = waits.is_waiting(plan["status"], [*map(Notice.model_validate, plan["problems"])])
     finish(plan, as_json, ["held"] if is_scheduled else ["completed", "awaiting_approval"])
+
+
+def _approve_together(plan_ids: list[str], asks: bool, as_json: bool) -> None:
+    from foreshow.ui.cli import remote
+    from foreshow.ui.cli.output import terminal
+
+    found = {plan["id"]: plan for plan in (remote.get(remote.path_of("plans", each)) for each in plan_ids)}
+    if asks:
+        for plan in found.values():
+            print_plan(plan, as_json=False)
+        typer.confirm("\nApprove all of these that have no warning?", abort=True)
+    shown = [{"id": plan["id"], "digest": (plan["rehearsal"] or {}).get("digest", "")} for plan in found.values()]
+    results = remote.post("/v1/approvals", plans=shown)["items"]
+    for each in results:
+        each["status"] = after(each, "executing")["status"]
+    if as_json:
+        print_json({"items": results})
+    else:
+        terminal.say(
+            [
+                f"{e['id']}: " + (f"approved, {e['status']}" if e["approved"] else f"left out. {e['detail']}")
+                for e in results
+            ]
+        )
+    is_well = all(each["approved"] and each["status"] in ("completed", "awaiting_approval", "held") for each in results)
+    raise typer.Exit(0 if is_well else 1)
 
 
 @app.command()

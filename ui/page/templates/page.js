@@ -77,12 +77,12 @@ arm();
 document.documentElement.classList.add("scripted");
 
 // What is typed or unticked outlasts a reload, until its form is sent.
-const draft = `draft ${shown.here}`;
+const draft = `draft ${shown.here.split("?")[0]}`, typedEarlier = left(draft);
 const fields = all("form[method=post]:not([data-no-draft]) :is(textarea, input[name=note], input[type=checkbox])");
 const nameOf = (field) => `${field.name} ${field.form.querySelector("[name=incident]")?.value ?? ""}`;
 const entered = (field) => (field.type === "checkbox" ? !field.checked : field.value);
 const keepDraft = () => leave(draft, Object.fromEntries(fields.filter(entered).map((field) => [nameOf(field), entered(field)])));
-for (const [name, value] of Object.entries(left(draft) ?? {})) {
+for (const [name, value] of Object.entries(typedEarlier ?? {})) {
   const field = fields.find((each) => nameOf(each) === name);
   if (field?.type === "checkbox") {
     field.checked = false;
@@ -209,7 +209,7 @@ addEventListener("pageshow", () => pressed.clear());
 document.addEventListener("submit", async (event) => {
   const form = event.target, button = event.submitter;
   if (form.method !== "post") return;
-  const isCorrection = form.elements.text?.value.trim() || form.querySelector("[type=checkbox]:not(:checked)");
+  const isCorrection = form.elements.text?.value.trim() || form.querySelector("[name^=keep-]:not(:checked)");
   const needsSigning = button?.dataset.deed && !isCorrection && !("isSigned" in form.dataset);
   const isHalt = button?.matches(".halt"), isRepeat = pressed.has(button) && !("isSigned" in form.dataset);
   if (isHalt || isRepeat || needsSigning) event.preventDefault();

@@ -1,0 +1,63 @@
+"""The plans that need a person, and the order in which they are shown."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from foreshow.contracts.plan.plan import Status
+from foreshow.daemon.store import plans
+from foreshow.daemon.store.plans import Record
+from foreshow.daemon.store.sql import Connection, marks, micros
+
+
+def order(connection: Connection) -> list[str]:
+    """Give the ids of all waiting plans in the order of the queue. The list, its pages and "next" all follow it.
+
+    The agent with the fewest plans comes first, so that one in a loop hides nobody's. Its newest plan leads.
+    """
+    rows = connection.rows("SELECT number, agent, id FROM plans WHERE status = 'awaiting_approval'")
+    counts = Counter(agent for _, agent, _ in rows)
+    return [each[-1] for each in sorted((counts[agent], agent, -number, plan_id) for number, agent, plan_id in rows)]
+
+
+def records(connection: Connection, ids: Sequence[str]) -> list[Record]:
+    """Give the plans that have these ids, in the same order."""
+    found = plans.where(connection, f"id IN ({marks(len(ids))})", *ids) if ids else []
+    return sorted(found, key=lambda each: ids.index(each.id))
+
+
+def approved_by(connection: Connection, approver: str) -> set[str]:
+    """Give the ids of the waiting plans that this person has approved, and that need someone else too."""
+    query = """SELECT id FROM plans WHERE status = 'awaiting_approval'
+        AND EXISTS (SELECT 1 FROM approvals WHERE plan_id = plans.id AND approver = ?)"""
+    return set(connection.column(query, approver))
+
+
+def just_cleared(connection: Connection, approver: str, since: datetime) -> list[str]:
+    """Give the ids of the plans that this person has approved since then, and that are waiting to start."""
+    query = """SELECT id FROM plans WHERE status = 'held' AND due_at IS NOT NULL AND changed_at > ?
+        AND EXISTS (SELECT 1 FROM approvals WHERE plan_id = plans.id AND approver = ?) ORDER BY changed_at DESC"""
+    return connection.column(query, micros(since), approver)
+
+
+def ended(connection: Connection, statuses: Sequence[Status], since: datetime, most: int) -> list[Record]:
+    """Give the previewed plans that have ended in these ways with no successor. Those that were approved lead."""
+    condition = f"""status IN ({marks(len(statuses))}) AND changed_at > ? AND digest IS NOT NULL
+        AND superseded_by IS NULL
+        ORDER BY EXISTS (SELECT 1 FROM approvals WHERE plan_id = plans.id) DESC, changed_at DESC LIMIT ?"""
+    return plans.where(connection, condition, *statuses, micros(since), most)
+
+
+def size(connection: Connection, plan_id: str, bodies: Collection[str] | None = None) -> int:
+    """Give the stored size of a plan's rehearsal, or of some of its bodies, without loading them."""
+    if bodies is None:
+        return int(connection.value("SELECT length(document) FROM rehearsals WHERE plan_id = ?", plan_id) or 0)
+    query = f"SELECT sum(length(data)) FROM bodies WHERE plan_id = ? AND digest IN ({marks(len(bodies))})"
+    return int(connection.value(query, plan_id, *bodies) or 0) if bodies else 0
+
+
+def state(connection: Connection, statuses: Sequence[Status]) -> object:
+    """Give a value that changes when a plan is added, or enters or leaves one of these statuses."""
+    query = f"""SELECT status, count(*), sum(number) FROM plans WHERE status IN ({marks(len(statuses))})
+        GROUP BY status ORDER BY status"""
+    return connection.rows(query, *statuses), connection.value("SELECT max(number) FROM plans")
