@@ -11,7 +11,7 @@ from foreshow.contracts.base.model import Given, Model
 from foreshow.contracts.plan.agenda import Agenda
 from foreshow.contracts.plan.clauses import Clause, Clauses, folded
 from foreshow.contracts.plan.compare import Mismatch
-from foreshow.contracts.plan.contract import Proof, Repair, Scope, Undo
+from foreshow.contracts.plan.contract import Proof, Repair, Rule, Scope, Undo
 from foreshow.contracts.plan.edits import Change, Edit
 from foreshow.contracts.plan.effects import Effect
 from foreshow.contracts.plan.grant import Grant
@@ -275,6 +275,60 @@ class Tighten(Given):
     clauses: Annotated[Clauses, Field(min_length=1)]
     scope: Annotated[Scope, folded] = "plan"
     account: Name | None = Field(None, description="By default the clauses hold on all accounts.")
+
+
+class Lifted(Rule):
+    freed: tuple[str, ...] = Field(description="The successors of the plans that it narrowed or blocked.")
+
+
+class PolicyEntry(Model):
+    id: str = Field(description="It changes whenever the entry does.")
+    table: Literal["forbid", "require", "envelope", "guard", "exception"]
+    name: str
+    says: str
+    limits: tuple[str, ...] = Field(description="The sentences that follow `says`.")
+    active: bool = Field(description="False for a guard outside its times, and for an exception that has run out.")
+    declared_by: Literal["policy", "command"]
+
+
+class PolicyView(Model):
+    items: tuple[PolicyEntry, ...]
+    locked: str | None = Field(description="Why the daemon cannot change the policy's file now.")
+
+
+class Ended(PolicyEntry):
+    freed: tuple[str, ...] = Field(description="The successors of the plans that it blocked.")
+
+
+class Typed(Given):
+    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.CORRECTION)]
+    agent: Name | None = Field(None, description="By default every agent, those made later too.")
+    account: Name | None = Field(None, description="By default every account.")
+
+
+class Confirmed(Typed):
+    draft: Annotated[str, StringConstraints(max_length=100)] = Field(description="The `id` of the words' draft.")
+
+
+class Draft(Model):
+    """How the words of a new rule are understood."""
+
+    id: str = Field(description="A digest of what would be stored.")
+    agent: str | None
+    account: str | None
+    scope: Scope = "always"
+    read_back: tuple[str, ...] = ()
+    clauses: tuple[Clause, ...] = ()
+    toml: str | None = Field(None, description="The envelope for the policy, if the words let mail run alone.")
+    not_understood: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    exists: bool = Field(False, description="All of it is in force already.")
+    would_block: tuple[Waiting, ...] = ()
+
+
+class Added(Model):
+    rules: tuple[Rule, ...]
+    entries: tuple[PolicyEntry, ...]
 
 
 class ReadRequest(Given):

@@ -19,6 +19,7 @@ from foreshow.daemon.identity.passkeys import Passkeys
 from foreshow.daemon.identity.tokens import Access, Caller
 from foreshow.daemon.lanes import on_thread
 from foreshow.daemon.lifecycle.changes import Changes
+from foreshow.daemon.lifecycle.freeing import Freeing
 from foreshow.daemon.lifecycle.leases import Leases, SharedLeases
 from foreshow.daemon.lifecycle.lifecycle import Lifecycle
 from foreshow.daemon.lifecycle.quotas import RateLimit
@@ -36,6 +37,7 @@ from foreshow.daemon.oversight.health import Health
 from foreshow.daemon.oversight.long_poll import Wait
 from foreshow.daemon.oversight.notifier import Notifier
 from foreshow.daemon.oversight.queue import Queue
+from foreshow.daemon.oversight.rulebook import Rulebook
 from foreshow.daemon.oversight.spending import Spending
 from foreshow.daemon.oversight.views import Views
 from foreshow.daemon.store import news, plans, standing
@@ -76,8 +78,12 @@ class Daemon:
         self.lifecycle = Lifecycle(host, live, authority, judges, rate_limit, scheduler, self.changes)
         self.successors = Successors(host, live, self.lifecycle, self.changes)
         self.edits = Edits(host, live, self.successors, self.changes)
-        self.corrections = Corrections(host, live, authority, self.successors, self.edits, self._workers, config.model)
-        self.oversight = Oversight(host, live, authority, self.lifecycle)
+        freeing = Freeing(host, live, self.successors)
+        self.rulebook = Rulebook(host, live, authority, self.successors, freeing, self._workers)
+        self.corrections = Corrections(
+            host, live, authority, self.successors, freeing, self.edits, self._workers, config.model
+        )
+        self.oversight = Oversight(host, live, authority, self.lifecycle, freeing)
         self.views = Views(ledger, live, judges, self.lifecycle, self.changes, self.url)
         self.queue = Queue(self.views, self.lifecycle)
         self.spending = Spending(self.database)

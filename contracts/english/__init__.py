@@ -5,7 +5,7 @@ against the ways to say each clause. A demand with even one unknown word gives n
 understood.
 """
 
-from foreshow.contracts.english.reading import Puzzle, Reading, read
+from foreshow.contracts.english.reading import Puzzle, Reading, read, read_rule
 from foreshow.contracts.english.scene import Scene
 
-__all__ = ["Puzzle", "Reading", "Scene", "read"]
+__all__ = ["Puzzle", "Reading", "Scene", "read", "read_rule"]

@@ -30,14 +30,14 @@ def scopes_of(words: str, parts: Sequence[tuple[int, int]]) -> list[Scope]:
     that stand alone before it or at the very end. Otherwise its scope is `plan`.
     """
     said, covered, end = set[Scope](), False, 0
-    at_the_end = _said(words[parts[-1][1] :]) if parts else set()
+    at_the_end = named_in(words[parts[-1][1] :]) if parts else set()
     for start, stop in parts:
-        before, own = _said(words[end:start]), _said(words[start:stop])
+        before, own = named_in(words[end:start]), named_in(words[start:stop])
         covered = covered or bool(before or _LEADING.match(words[start:stop]))
         said |= before | own | (set() if own or covered or at_the_end else {"plan"})
         end = stop
     return [scope for scope in get_args(Scope) if scope in said | at_the_end] or ["plan"]
 
 
-def _said(words: str) -> set[Scope]:
+def named_in(words: str) -> set[Scope]:
     return {scope for scope, pattern in _SAID.items() if re.search(rf"\b(?:{pattern})\b", words)}

@@ -14,7 +14,7 @@ from foreshow.contracts.english.demands import Demand, Found, demands
 from foreshow.contracts.english.forms import FORMS
 from foreshow.contracts.english.scene import Scene
 from foreshow.contracts.english.tokens import Token, normal, tokens
-from foreshow.contracts.plan.clauses import KINDS, Clause, ProtectResources
+from foreshow.contracts.plan.clauses import KINDS, Cap, Clause, ProtectResources
 from foreshow.contracts.plan.contract import Scope
 
 LOOSENS = "a correction can only take away. Ask the agent for more"
@@ -79,6 +79,17 @@ def read(text: str, scene: Scene) -> Reading:
     lists = ([each for each in asked if each.group == group] for group in dict.fromkeys(group for group, _ in found))
     scope, *wider = reach.scopes_of(asking, [(each[0].start, each[-1].end) for each in lists])
     return Reading([*dict.fromkeys(merged)], puzzles, reasons, scope, alternatives, bool(wider))
+
+
+def read_rule(text: str, scene: Scene) -> Reading:
+    """Parse a rule that is typed with no plan at hand. It holds until it is lifted, unless its words say "today"."""
+    reading, scopes = read(text, scene), reach.named_in(normal(text))
+    if "plan" in scopes:
+        return Reading([], [Puzzle(text, "there is no plan here. To correct one plan, open it")], [], "always")
+    clauses = [e.model_copy(update={"per": "day"}) if isinstance(e, Cap) and not e.per else e for e in reading.clauses]
+    puzzles = [Puzzle(each.words) if each.hint == LOOSENS else each for each in reading.puzzles]
+    is_mixed = "day" in scopes and reading.has_mixed_scopes
+    return Reading(clauses, puzzles, reading.reasons, "day" if "day" in scopes else "always", (), is_mixed)
 
 
 def _meaning(demand: Demand, earlier: Sequence[Demand], scene: Scene) -> Found:

@@ -36,6 +36,7 @@ class Scene:
     effects: Sequence[Effect]
     own_domains: tuple[str, ...]
     personal: Collection[str] = ()  # the ids of mail from real people, among bulk mail
+    known: Sequence[str] = ()  # with no plan, the addresses that earlier plans have contacted
 
     @classmethod
     def of(cls, asked: Sequence[Step], planned: Sequence[PlannedStep], own_domains: tuple[str, ...]) -> "Scene":
@@ -152,7 +153,7 @@ class Scene:
 
     def _people(self) -> dict[str, dict[str, None]]:
         """Map each word of a name or address to the addresses that it can mean. Part of a domain means the domain."""
-        named = dict.fromkeys(self.recipients, "")
+        named = dict.fromkeys([*self.known, *self.recipients], "")
         for effect in self.effects:
             named |= {e.address.lower(): e.name for e in getattr(effect, "recipients", ()) if e.name}
             named |= {address: name for address, name in new_guests(effect).items() if name}

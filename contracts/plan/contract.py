@@ -10,19 +10,20 @@ from foreshow.contracts.plan.clauses import Clause
 
 Scope = Literal["plan", "day", "always"]
 Fate = Literal["same", "changed", "gone"]
+EVERY_AGENT = "*"
 
 
 class Rule(Model):
-    """A clause that an approver's correction has imposed on an agent."""
+    """A clause that an approver has imposed on an agent."""
 
     id: str
     clause: Clause
     says: str
-    agent: str
+    agent: str = Field(description="`*` if the rule binds every agent, those made later too.")
     scope: Scope
     account: str | None = Field(description="Null if the rule applies to all accounts.")
     by: str
-    plan: str = Field(description="The plan that was corrected.")
+    plan: str | None = Field(description="The plan that was corrected, or null if the rule was typed by itself.")
     made_at: datetime
     ends_at: datetime | None = Field(description="When it ends, except for the corrected plan's successors.")
 

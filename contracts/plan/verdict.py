@@ -116,3 +116,4 @@ class Offer(Model):
     says: str
     plans: int
     toml: str
+    final: bool = Field(False, description="What it lets run is mail, which cannot be unsent.")

@@ -16,6 +16,7 @@ from foreshow.contracts.plan.contract import Term
 from foreshow.contracts.plan.effects import Effect, is_aside, is_bookkeeping, principal
 from foreshow.contracts.plan.plan import Plan, PlannedStep
 from foreshow.contracts.plan.verdict import TrackRecord, Verdict
+from foreshow.contracts.policy import mail
 from foreshow.contracts.policy.model import Envelope, Exemption, Guard, is_like, is_of, placed, sort_of
 from foreshow.contracts.preview import assurance, tally
 from foreshow.contracts.preview.tally import Use
@@ -93,6 +94,8 @@ def outside(envelope: Envelope, case: Case) -> Iterator[str]:
             yield f"It does not cover changing {name} to {brief(value)}."
     if envelope.senders and (others := [each for each in senders(case.effects) if not is_from(each, envelope)]):
         yield f"It does not cover mail from {listing(others, 5)}."
+    if envelope.cannot_be_unsent:
+        yield from mail.outside(envelope, case.plan)
     yield from uncapped(envelope.within, case.effects)
     yield from case.breaches(envelope.within, case.effects, uses)
     for track in (each for each in case.record if each.clean < envelope.clean_runs):

@@ -11,9 +11,9 @@ from pydantic import ValidationError
 from foreshow.contracts.base.canonical import digest
 from foreshow.contracts.base.errors import FieldError, Refusal, choices, field_errors
 from foreshow.contracts.base.json_input import stray_fence
-from foreshow.contracts.policy.model import Policy, is_like
+from foreshow.contracts.policy.model import Envelope, Policy, is_like
 
-_TABLES = ("forbid", "require", "envelope", "guard", "exception")
+TABLES = ("forbid", "require", "envelope", "guard", "exception")
 _LONGEST = 1_000_000
 
 
@@ -56,6 +56,11 @@ def parse(text: str, accounts: Mapping[str, Vocabulary] | None) -> InForce:
     return InForce(policy, digest(text.encode()))
 
 
+def envelope_in(table: str) -> Envelope:
+    """Parse the text of one `[[envelope]]`."""
+    return parse(f"version = 1\n{table}", None).policy.envelope[0]
+
+
 def _folded(value: Any, is_names: bool = False) -> Any:
     """Keys can be typed in any letter case."""
     if not isinstance(value, dict):
@@ -67,7 +72,7 @@ def _folded(value: Any, is_names: bool = False) -> Any:
 
 
 def _plainer(error: FieldError) -> FieldError:
-    if error.field in _TABLES:
+    if error.field in TABLES:
         return error.model_copy(update={"message": f"needs two brackets: [[{error.field}]]."})
     if error.field != "version":
         return error
@@ -77,7 +82,7 @@ def _plainer(error: FieldError) -> FieldError:
 
 def _cross_checked(policy: Policy, accounts: Collection[str] | None) -> Iterator[FieldError]:
     known = {*map(str.casefold, accounts or ())}
-    for table in _TABLES:
+    for table in TABLES:
         names: set[str] = set()
         for place, rule in enumerate(getattr(policy, table)):
             if rule.name.casefold() in names:
@@ -108,7 +113,7 @@ def unmatched(policy: Policy, accounts: Mapping[str, Vocabulary] | None) -> Iter
 
 
 def _words(policy: Policy) -> Iterator[tuple[str, str]]:
-    for table in _TABLES:
+    for table in TABLES:
         for place, rule in enumerate(getattr(policy, table)):
             yield from ((f"{table}.{place}.actions", each) for each in getattr(rule, "actions", ()))
             for key in ("effects", "irreversible"):

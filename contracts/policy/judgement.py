@@ -23,12 +23,14 @@ class Judgement:
 
     verdict: Verdict
     fits: str | None = None  # the envelope that the plan is inside
+    is_mail: bool = False  # that envelope accepts that its mail has no way back
 
     def despite(self, doubts: Iterable[str]) -> Verdict:
         """Give the final verdict. The doubts are read only if the plan fits an envelope."""
         if self.fits is None:
             return self.verdict
-        if not (reasons := [*(each.because for each in self.verdict.checks if not each.passed), *doubts]):
+        checks = (each for each in self.verdict.checks if not (self.is_mail and each.name == "way_back"))
+        if not (reasons := [*(each.because for each in checks if not each.passed), *doubts]):
             return self.verdict
         because = (f"It fits the envelope “{self.fits}”, but cannot run alone.", *reasons)
         return self.verdict.model_copy(update={"envelope": None, "needs": (quorum.ANYONE,), "because": because})
@@ -76,7 +78,7 @@ def judge(policy: Policy, digest: str | None, case: Case) -> Judgement:
         checks=checks,
         record=tuple(case.record),
     )
-    return Judgement(verdict, envelope)
+    return Judgement(verdict, envelope, any(e.cannot_be_unsent and e.name == envelope for e in policy.envelope))
 
 
 def described(need: Need) -> str:
@@ -180,6 +182,7 @@ class _Judging:
             return None, [
                 "No envelope lets this run alone." if digest else "With no policy, every plan needs a person."
             ]
+        own.sort(key=lambda each: not each.cannot_be_unsent)  # of two that fit a mail, only such a one can let it run
         misses = {each.name: [*envelopes.outside(each, self.case)] for each in own}
         nearest = min(misses, key=lambda name: len(misses[name]))
         if misses[nearest]:

@@ -181,6 +181,16 @@ class Envelope(Scoped):
     plans_per_day: _Count | None = None
     within: _Clauses = ()
     clean_runs: Annotated[Integer, Field(ge=0)] = 0
+    cannot_be_unsent: StrictBool = False
+    attachments: Annotated[Integer, Field(ge=0)] = 0
+
+    @model_validator(mode="after")
+    def _limits_its_mail(self) -> Self:
+        if self.attachments and not self.cannot_be_unsent:
+            raise ValueError("has `attachments`, which count only with `cannot_be_unsent = true`")
+        if self.cannot_be_unsent and not (self.plans_per_day and any(e.kind == "only_recipients" for e in self.within)):
+            raise ValueError("lets mail run alone without end. Give `plans_per_day`, and `only_recipients` in `within`")
+        return self
 
 
 class Declared(Given):
@@ -239,6 +249,9 @@ class Exemption(Scoped):
                 "takes only caps over a period as its `budget`: `max_people`, `max_deletions`, `max_spend`"
             )
         return self
+
+
+Entry = Forbid | Envelope | Guard | Exemption
 
 
 class Policy(Given):

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 
 from foreshow.contracts.base.canonical import digest
@@ -11,7 +11,7 @@ from foreshow.contracts.plan.effects import Amount, Resource
 from foreshow.contracts.plan.money import shown, value_of
 from foreshow.contracts.plan.plan import PlannedStep
 from foreshow.contracts.plan.verdict import Offer
-from foreshow.contracts.policy import envelopes
+from foreshow.contracts.policy import envelopes, file, mail, sentences
 from foreshow.contracts.policy.model import Policy, is_of, sort_of
 from foreshow.contracts.preview import assurance
 from foreshow.contracts.preview.tally import Shape, Use
@@ -56,11 +56,15 @@ def _is_unfit(name: str) -> bool:
     return "*" in name or len(name) > 200 or not name.strip()
 
 
-def offers(policy: Policy, approved: Sequence[Use]) -> Iterator[Offer]:
+def offers(policy: Policy, approved: Sequence[Use], own_domains: Collection[str]) -> Iterator[Offer]:
     """Yield an envelope for each kind of plan that was approved often enough, and that no envelope covers yet.
 
-    `approved` holds completed plans. Only plans with a way back have a shape, so nothing irreversible is offered.
+    `approved` holds completed plans. Nothing irreversible is offered, apart from mail to colleagues.
     """
+    for mails in (each for each in mail.habits(policy, approved, own_domains) if len(each) >= APPROVALS):
+        toml = mail.narrowest(mails, APPROVALS)
+        says = " ".join(sentences.of_envelope(file.envelope_in(toml)))
+        yield Offer(id="offer_" + digest(toml.encode())[-16:], says=says, plans=len(mails), toml=toml, final=True)
     alike: dict[tuple[str, tuple[str, ...], tuple[str, ...], tuple[str, ...]], list[Use]] = defaultdict(list)
     for use in approved:
         if (shape := use.shape) and shape.values is not None:

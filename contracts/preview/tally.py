@@ -61,6 +61,7 @@ class Shape(Model):
     values: tuple[tuple[str, str], ...] | None = None  # None if the plan ran before these were recorded
     senders: tuple[str, ...] = ()
     marks: tuple[str, ...] = ()  # "unread" and "flagged", if it touched such mail
+    attachments: int | None = None  # how many, if the plan sent one mail and did nothing else
 
 
 class Use(Model):

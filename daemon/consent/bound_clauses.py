@@ -8,7 +8,7 @@ from functools import cache
 from foreshow.contracts.corrections.prover import Situation, prove
 from foreshow.contracts.corrections.repair import effects_of
 from foreshow.contracts.plan.clauses import Cap, Clause
-from foreshow.contracts.plan.contract import Proof, Rule, Term
+from foreshow.contracts.plan.contract import EVERY_AGENT, Proof, Rule, Term
 from foreshow.contracts.plan.effects import Effect
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import Notice, Plan, PlannedStep
@@ -95,12 +95,14 @@ class Binding:
 def rules_over(standing: Standing, record: Record, now: datetime) -> list[StoredRule]:
     """Give the rules that may bind a plan, the oldest first. A rule binds its own plan's successors for good."""
     own = standing.rules.get(record.agent, ())
+    if shared := standing.rules.get(EVERY_AGENT):
+        own = sorted([*own, *shared], key=lambda each: each.rule.made_at)
     return [each for each in own if not each.rule.ends_at or each.rule.ends_at > now or each.lineage == record.lineage]
 
 
 def _predates(connection: Connection, record: Record, rule: Rule) -> bool:
     """A plan that was proposed before a correction is no retry of the corrected one."""
-    return rule.scope == "plan" and not plans.came_after_successor(connection, record.lineage, rule.plan)
+    return rule.scope == "plan" and not plans.came_after_successor(connection, record.lineage, rule.plan or "")
 
 
 def is_exempt(connection: Connection, record: Record) -> bool:

@@ -11,7 +11,7 @@ from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import Notice, Plan
 from foreshow.contracts.plan.receipt import Approval
 from foreshow.contracts.plan.verdict import Race, TrackRecord, Verdict
-from foreshow.contracts.policy import envelopes, judgement, offers, quorum
+from foreshow.contracts.policy import envelopes, judgement, mail, offers, quorum
 from foreshow.contracts.policy.judgement import Judgement
 from foreshow.contracts.policy.model import Envelope, Exemption
 from foreshow.contracts.preview import cautions, surprises, waits
@@ -25,6 +25,8 @@ from foreshow.daemon.store import grants, incidents, plans, repeats, standing, t
 from foreshow.daemon.store.live import SMALL, LivePlan
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection
+
+FREED = Notice(code="freed", message="A person has ended a rule that stood in its way, so it was rehearsed again.")
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ class Judge:
             agent=self.record.agent,
             rules=(*bound_by, *envelopes.keys(verdict)),
             steps=self._live.derived(tallies),
-            shape=self._live.derived(_shape) if verdict.needs == (quorum.ANYONE,) else None,
+            shape=self._live.derived(_shape) if verdict.needs == (quorum.ANYONE,) and not self.record.edits else None,
         )
         uses.put(self._connection, self.record.id, used)
 
@@ -180,6 +182,7 @@ class Judge:
             # Opening an expired plan rehearses it again, and looking at a plan must never run it.
             is_renewed = earlier.status == "expired" and earlier.lineage == self.record.lineage
             yield from ["A fresh preview of an expired plan always needs a person."] if is_renewed else ()
+            yield from ["A plan that was freed from a rule always needs a person."] if FREED in earlier.problems else ()
         yield from cautions.doubts(self._live.plan)
         yield from (each.message for each in self.notices(rivals.rivalry(self._connection, self.record).races))
 
@@ -204,7 +207,9 @@ class Judge:
 
 
 def _shape(plan: Plan) -> Shape | None:
-    return None if plan.way_back or plan.repair else offers.shape_of(plan.steps)
+    if plan.repair:
+        return None
+    return mail.shape_of(plan) if plan.way_back else offers.shape_of(plan.steps)
 
 
 def _missed_last_time(track: TrackRecord) -> Notice | None:

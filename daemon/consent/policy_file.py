@@ -4,13 +4,14 @@ import logging
 import os
 import shutil
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from foreshow.adapters.kit import Adapter
 from foreshow.contracts.base.errors import Refusal
-from foreshow.contracts.policy import file
+from foreshow.contracts.policy import ending, file
+from foreshow.contracts.policy.model import Entry
 from foreshow.daemon.settings.files import read_text
 from foreshow.daemon.store import standing
 from foreshow.daemon.store.database import Unavailable
@@ -44,27 +45,69 @@ class PolicyFile:
                     _log.error("%s", problem)
                 self.problem = problem
 
-    def append(self, table: str, by: str) -> None:
+    def obstacle(self) -> str | None:
+        """Say why the daemon cannot change the file now, or return None if it can."""
         with self._lock:
             self.load()
             if self.problem:
-                raise Refusal("wrong_status", f"Mend the policy first. {self.problem}")
+                return f"Mend the policy first. {self.problem}"
             if self._seen != self._database.peek(standing.policy_text):
-                raise Refusal("wrong_status", "This replica's policy file is not the one in force. Add it by hand.")
-            addition = f"\n# Accepted by {by} on {self._ledger.clock():%Y-%m-%d}.\n{table}"
-            text = (read_text(self._path) or "version = 1").rstrip("\n") + "\n" + addition
-            target = self._path.resolve()
+                return "This replica's policy file is not the one in force. Change that one by hand."
+        target = self._path.resolve()
+        # Replacing a file needs no permission on it, but whoever made it read-only wants it left alone.
+        if not all(os.access(e, os.W_OK) and e.stat().st_mode & 0o222 for e in (target, target.parent) if e.exists()):
+            return f"{target.name} is read-only, so it cannot be changed here. Edit it by hand, or make it writable."
+        return None
+
+    def append(self, table: str, by: str) -> None:
+        """Add an envelope, unless it is there already. It takes the place of one with the same name."""
+        new = file.envelope_in(table)
+
+        def added(text: str) -> str:
+            for old in file.parse(text, None).policy.envelope:
+                if old.model_copy(update={"name": new.name}) == new:
+                    return text
+                if old.name == new.name:
+                    text = ending.without(text, "envelope", old, self._remark("Replaced", by))
+            return text.rstrip("\n") + f"\n\n# {self._remark('Accepted', by)}\n{table}"
+
+        self._change(added, by)
+
+    def end(self, table: str, entry: Entry, by: str) -> None:
+        def ended(text: str) -> str:
+            if entry not in getattr(file.parse(text, None).policy, table):
+                raise self._edited_meanwhile()
+            return ending.without(text, table, entry, self._remark("Ended", by))
+
+        self._change(ended, by)
+
+    def _change(self, edit: Callable[[str], str], by: str) -> None:
+        with self._lock:
+            if obstacle := self.obstacle():
+                raise Refusal("wrong_status", obstacle)
+            before, target = self._seen or "", self._path.resolve()
+            if (text := edit(before or "version = 1")) == before:
+                return
+            draft = target.with_name(f".{target.name}.new")
             try:
                 file.parse(text, self._accounts)
-                (draft := target.with_name(f".{target.name}.new")).write_text(text, encoding="utf-8")
+                has_crlf = target.exists() and b"\r\n" in target.read_bytes()
+                draft.write_text(text, encoding="utf-8", newline="\r\n" if has_crlf else "\n")
                 if target.exists():
                     shutil.copymode(target, draft)
-                draft.replace(target)
+                is_untouched = read_text(self._path) == before
+                draft.replace(target) if is_untouched else draft.unlink()
             except (OSError, Refusal) as error:
-                raise Refusal(
-                    "wrong_status", f"It cannot be added to {target.name} ({error}). Add it by hand."
-                ) from None
+                raise Refusal("wrong_status", f"{target.name} cannot be changed ({error}). Edit it by hand.") from None
+            if not is_untouched:
+                raise self._edited_meanwhile()
             self.load(by)
+
+    def _remark(self, deed: str, by: str) -> str:
+        return f"{deed} by {by} on {self._ledger.clock():%Y-%m-%d}."
+
+    def _edited_meanwhile(self) -> Refusal:
+        return Refusal("wrong_status", f"{self._path.name} was edited meanwhile, so nothing was changed. Look again.")
 
     def _load(self, by: str | None) -> None:
         if not os.access(self._path, os.F_OK):

@@ -1,3 +1,3 @@
 """The HTTP API."""
 
-from foreshow.daemon.http import agent_routes, oversight_routes, plan_routes  # noqa: F401  this declares their routes
+from foreshow.daemon.http import agent_routes, oversight_routes, plan_routes, rule_routes  # noqa: F401  this declares their routes

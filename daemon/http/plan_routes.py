@@ -201,9 +201,9 @@ def list_rules(call: Call[Nothing]) -> Model:
     return call.daemon.corrections.rules(call.caller)
 
 
-@route("POST /v1/rules/{id}/lift", "approver", Nothing, Rule)
+@route("POST /v1/rules/{id}/lift", "approver", Nothing, api.Lifted)
 def lift(call: Call[Nothing]) -> Model:
-    """Lift a rule. That is written to the signed log."""
+    """Lift a rule, log that, and rehearse again the plans that it narrowed or blocked."""
     return call.daemon.corrections.lift(call.caller, call.path["id"])
 
 

@@ -10,6 +10,7 @@ from foreshow.daemon.consent import breaker
 from foreshow.daemon.consent.authority import Authority
 from foreshow.daemon.host.calls import Host
 from foreshow.daemon.identity.tokens import Caller
+from foreshow.daemon.lifecycle.freeing import Freeing
 from foreshow.daemon.lifecycle.lifecycle import Lifecycle
 from foreshow.daemon.store import incidents, plans, standing, transitions, uses
 from foreshow.daemon.store.live import Live
@@ -19,10 +20,10 @@ _MOST = 200
 
 
 class Oversight:
-    def __init__(self, host: Host, live: Live, authority: Authority, lifecycle: Lifecycle) -> None:
+    def __init__(self, host: Host, live: Live, authority: Authority, lifecycle: Lifecycle, freeing: Freeing) -> None:
         self._ledger, self._database, self._clock = host.ledger, host.ledger.database, host.ledger.clock
         self._accounts, self._zone = host.accounts, host.accounts.owner.timezone
-        self._live, self._authority, self._lifecycle = live, authority, lifecycle
+        self._live, self._authority, self._lifecycle, self._freeing = live, authority, lifecycle, freeing
 
     def standing(self) -> api.Standing:
         now = self._authority.standing()
@@ -124,16 +125,20 @@ class Oversight:
         self._authority.require_person(caller, "end_guard", name, "end a guard")
         in_policy = {each.name.casefold() for each in self.policy().guard}
 
-        def write(connection: Connection) -> None:
+        def write(connection: Connection) -> str:
             declared = self._declared(connection)
             if name.casefold() in in_policy - declared.keys():
-                raise Refusal("wrong_status", "That guard is in the policy. To end it, edit the policy's file.")
+                raise Refusal(
+                    "wrong_status",
+                    "That guard is in the policy. End it with `foreshow lift`, or edit the policy's file.",
+                )
             if (guard := declared.get(name.casefold())) is None:
                 raise Refusal("not_found", f"No command has declared a guard of that name. {choices(name, declared)}")
             standing.put(connection, "guard", None, name.casefold())
             self._ledger.note(connection, "guard", "ended", caller.name, guard.name, {})
+            return guard.name
 
-        self._database.write(write)
+        self._freeing.after_entry(caller, "guard", self._database.write(write))
 
     def record(self) -> api.Accuracy:
         read = self._database.read
@@ -144,7 +149,8 @@ class Oversight:
         )
 
     def offers(self) -> tuple[Offer, ...]:
-        return tuple(offers(self.policy(), self._database.read(uses.completed, 1000)))
+        approved = self._database.read(uses.completed, 1000)
+        return tuple(offers(self.policy(), approved, self._accounts.owner.own_domains))
 
     def accept(self, caller: Caller, offer_id: str) -> Offer:
         self._authority.require_person(caller, "accept", offer_id, "accept an envelope")

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from functools import cached_property, partial
 
 from foreshow.contracts import english
-from foreshow.contracts.api import Correction, Page, Tighten, Understood
+from foreshow.contracts.api import Correction, Lifted, Page, Tighten, Understood
 from foreshow.contracts.base.errors import FieldError, Refusal, choices, malformed
 from foreshow.contracts.corrections import aims
 from foreshow.contracts.corrections.sentences import says
@@ -18,13 +18,14 @@ from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import Plan, PlannedStep
 from foreshow.contracts.preview import repeats
 from foreshow.daemon.consent.authority import Authority
-from foreshow.daemon.consent.bound_clauses import Binding, rules_over
+from foreshow.daemon.consent.bound_clauses import is_exempt, rules_over
 from foreshow.daemon.host.calls import Host
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.lifecycle import commands
+from foreshow.daemon.lifecycle.freeing import Freeing
 from foreshow.daemon.lifecycle.successors import Successors
 from foreshow.daemon.lifecycle.workers import Workers
-from foreshow.daemon.oversight import forecast
+from foreshow.daemon.oversight import duplicates, forecast
 from foreshow.daemon.oversight.edits import Edits
 from foreshow.daemon.oversight.language_model import LanguageModel
 from foreshow.daemon.store import plans, rules, standing
@@ -47,6 +48,7 @@ class Corrections:
         live: Live,
         authority: Authority,
         successors: Successors,
+        freeing: Freeing,
         edits: Edits,
         workers: Workers,
         model: LanguageModel | None,
@@ -54,6 +56,7 @@ class Corrections:
         self._ledger, self._database, self._clock = host.ledger, host.ledger.database, host.ledger.clock
         self._host, self._accounts, self._live, self._authority = host, host.accounts, live, authority
         self._successors, self._edits, self._workers, self._model = successors, edits, workers, model
+        self._freeing = freeing
 
     def understand(self, caller: Caller, plan_id: str, asked: Correction) -> Future[Understood]:
         """Say what a correction would do, and change nothing. It has a lane of its own, as a model can be slow."""
@@ -83,7 +86,8 @@ class Corrections:
         kept_to = (f"“{says(e)}” changes nothing in this plan." for e in clauses if e not in biting)
         theirs = {about.completed(e) for clause in by_model for e in aims.parted(clause, scene.recipients)}
         theirs -= {*map(about.completed, reading.clauses)}
-        wide = forecast.would_block(self._host, self._live, about.record, about.rules(clauses or idle, "always"))
+        lasting = about.rules(clauses or idle, "always")
+        wide = forecast.would_block(self._host, self._live, about.record.agent, lasting, plan_id)
         mixed = [_MIXED] if reading.has_mixed_scopes and not asked.scope else []
         rewrite = self._edits.rewrite(about.record, asked.text)
         return Understood(
@@ -108,15 +112,15 @@ class Corrections:
         successor = commands.new_record(
             self._ledger, record.agent, about.intent, document, corrects=plan_id, allowed=record.allowed
         )
-        zone = self._accounts.owner.timezone
         new = about.rules([*dict.fromkeys(map(about.completed, asked.clauses))], asked.scope)
 
         def write(connection: Connection) -> Record:
             made = commands.supersede(connection, caller, plan_id, successor, document)
-            earlier = Binding.read(connection, standing.read(connection), record, about.intent, about.now, zone).rules
+            earlier = rules_over(standing.read(connection), record, about.now)
+            if is_exempt(connection, record):
+                earlier = [each for each in earlier if each.lineage == record.lineage]
             for each in new:
-                if rule := _keep(connection, each, earlier):
-                    self._ledger.rule(connection, "made", rule, caller.name)
+                duplicates.keep(connection, self._ledger, each, earlier)
             return made
 
         successor_id = self._successors.follow(self._database.write(write))
@@ -141,7 +145,7 @@ class Corrections:
     def is_lifted(self, rule_id: str) -> bool:
         return self._database.peek(rules.any_lifted, [rule_id])
 
-    def lift(self, caller: Caller, rule_id: str) -> Rule:
+    def lift(self, caller: Caller, rule_id: str) -> Lifted:
         self._authority.require_person(caller, "lift", rule_id, "lift a rule")
 
         def write(connection: Connection) -> Rule:
@@ -151,7 +155,7 @@ class Corrections:
             self._ledger.rule(connection, "lifted", rule, caller.name)
             return rule
 
-        return self._database.write(write)
+        return Lifted(**dict(self._database.write(write)), freed=self._freeing.after_rule(caller, rule_id))
 
     def _corrected(self, caller: Caller, plan_id: str, clauses: Sequence[Clause], account: str | None) -> "_Corrected":
         caller.require("approver", "correct a plan")
@@ -206,25 +210,6 @@ class _Corrected:
     @cached_property
     def _identities(self) -> dict[str, set[str]]:
         return repeats.identities(self.intent.steps, self.steps)
-
-
-def _keep(connection: Connection, new: StoredRule, earlier: Sequence[StoredRule]) -> Rule | None:
-    """Store a rule, or widen the scope of an earlier one that says the same. Gives the rule that changed."""
-    rule, essence = new.rule, aims.essence(new.rule.clause)
-    for old in earlier:
-        is_own = old.lineage == new.lineage
-        if (aims.essence(old.rule.clause), old.rule.account) != (essence, rule.account):
-            continue
-        if rule.clause.kind == "drop_step" and not is_own and old.marks != new.marks:
-            continue  # another step, with the same id
-        if old.rule.scope == "always" or (is_own and rule.scope == "plan"):
-            return None
-        if rule.scope != "plan":
-            wider = old.rule.model_copy(update={"scope": rule.scope, "ends_at": rule.ends_at})
-            rules.widen(connection, wider)
-            return wider
-    rules.add(connection, new)
-    return rule
 
 
 def _require_steps(clauses: Sequence[Clause], intent: Intent) -> None:

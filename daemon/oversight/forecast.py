@@ -68,12 +68,14 @@ def forecast(
     )
 
 
-def would_block(host: Host, live: Live, record: Record, supposed: Sequence[StoredRule]) -> tuple[Waiting, ...]:
+def would_block(
+    host: Host, live: Live, agent: str, supposed: Sequence[StoredRule], besides: str = ""
+) -> tuple[Waiting, ...]:
     """Give the agent's other waiting plans that would break one of these rules."""
 
     def blocked(connection: Connection) -> Iterator[Waiting]:
         ids = {each.rule.id for each in supposed}
-        for other in (each for each in plans.awaiting(connection, record.agent) if each.id != record.id):
+        for other in (each for each in plans.awaiting(connection, agent) if each.id != besides):
             bound = _bound(connection, host, other, live.intent(other.id, connection), supposed)
             if any(
                 each.rule in ids and not each.passed for each in bound.reproved(live.plan(other.id, connection).plan)

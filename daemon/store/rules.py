@@ -1,4 +1,4 @@
-"""The rules that approvers' corrections have left behind. `standing` holds those that have not been lifted."""
+"""The rules that approvers have made. `standing` holds those that have not been lifted."""
 
 import json
 from collections.abc import Sequence
@@ -20,9 +20,8 @@ def add(connection: Connection, stored: StoredRule) -> None:
 
 
 def widen(connection: Connection, rule: Rule) -> None:
-    connection.run(
-        "UPDATE rules SET ends_at = ?, document = ? WHERE id = ?", _end(rule), rule.model_dump_json(), rule.id
-    )
+    query = "UPDATE rules SET agent = ?, ends_at = ?, document = ? WHERE id = ?"
+    connection.run(query, rule.agent, _end(rule), rule.model_dump_json(), rule.id)
     standing.revise(connection)
 
 

@@ -19,6 +19,7 @@ from foreshow.ui.cli.commands import (
     plugins,
     policy,
     receipts,
+    rules,
     upkeep,
 )
 from foreshow.ui.cli.options import HomeOption
@@ -34,6 +35,7 @@ app = typer.Typer(
 app.add_typer(home.app)
 app.add_typer(plans.app)
 app.add_typer(corrections.app)
+app.add_typer(rules.app)
 app.add_typer(edits.app)
 app.add_typer(oversight.app)
 app.add_typer(agents.app)

@@ -62,9 +62,4 @@ async def record(visit: Visit) -> web.Response:
 
 async def accept(visit: Visit) -> web.Response:
     await on_thread(visit.daemon.oversight.accept, visit.caller, visit.form.get("offer", ""))
-    return redirect("/rules")
-
-
-async def end_guard(visit: Visit) -> web.Response:
-    await on_thread(visit.daemon.oversight.end, visit.caller, visit.form.get("guard", ""))
-    return redirect("/rules")
+    return redirect("/rules?added")

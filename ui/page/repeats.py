@@ -55,8 +55,6 @@ def _list_showing_it(visit: Visit) -> str | None:
             return "/"
         case "/rules/lift" if rules.is_lifted(visit):
             return rules.after_lifting(visit)
-        case "/rules/end-guard" if all(each.name != form.get("guard") for each in oversight.standing().guards):
-            return "/rules"
         case "/incidents/close" if any(e.closed and e.id == form.get("incident") for e in oversight.incidents().items):
             return "/incidents"
         case "/record/accept" if all(each.id != form.get("offer") for each in oversight.offers()):

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from foreshow.contracts.api import PlanView, ReceiptView, RehearsalView, Understood
+from foreshow.contracts.api import Draft, PlanView, PolicyEntry, ReceiptView, RehearsalView, Understood
 from foreshow.contracts.base.canonical import digest
 from foreshow.contracts.base.nouns import named
 from foreshow.contracts.base.text import brief
-from foreshow.contracts.plan.contract import Dropped, Fate, Proof, Rule, Scope, Undo
+from foreshow.contracts.plan.contract import EVERY_AGENT, Dropped, Fate, Proof, Rule, Scope, Undo
 from foreshow.contracts.plan.effects import Effect
 from foreshow.contracts.plan.plan import Notice
 from foreshow.contracts.plan.references import is_placeholder
@@ -19,6 +19,14 @@ from foreshow.ui.wording import review
 
 _ONE_BY_ONE = 100
 _DROPPED = {"step": "A whole step", "recipients": "Recipients", "items": "Items"}
+
+ENDING = {
+    "envelope": "Such plans will wait for a person again.",
+    "forbid": "Agents can then propose this. The plans that it blocked in the last day are rehearsed again, and wait.",
+    "require": "Such plans will no longer need these approvers.",
+    "guard": "Plans can then run here. The plans that it blocked in the last day are rehearsed again, and wait.",
+    "exception": "Such plans will be treated like any other.",
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,19 @@ def reach(scope: Scope, agent: str) -> str:
 
 def rule_note(rule: Rule) -> str:
     scope = reach(rule.scope, rule.agent).replace("this plan", f"one plan of {rule.agent}’s")
+    scope = scope.replace(f"all of {EVERY_AGENT}’s plans", "every agent’s plans")
     return f"For {scope}, on {rule.account or 'every account'}. From {rule.by}"
+
+
+def draft_note(draft: Draft) -> str:
+    who = f"the agent {draft.agent}" if draft.agent else "every agent, those made later too"
+    until = "for 24 hours" if draft.scope == "day" else "until you end it"
+    return f"This is for {who}, on {draft.account or 'every account'}, {until}."
+
+
+def entry_note(entry: PolicyEntry) -> str:
+    source = "started by command" if entry.declared_by == "command" else "in the policy"
+    return f"“{entry.name}”, {source}.{'' if entry.active else ' It does not apply at the moment.'}"
 
 
 def earlier_rules(plan: PlanView) -> list[Notice]:

@@ -1,4 +1,4 @@
-"""Correcting and undoing plans, and the rules that corrections make."""
+"""Correcting and undoing plans."""
 
 import sys
 from enum import StrEnum
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from foreshow.ui.cli.options import JsonOption, PlanId, print_json
+from foreshow.ui.cli.options import JsonOption, PlanId
 from foreshow.ui.cli.output.progress import after, finish, tell
 
 app = typer.Typer()
@@ -70,25 +70,3 @@ def _make(plan_id: str, changes: list[Any], is_confirmed: bool, as_json: bool) -
 def undo(plan_id: PlanId, as_json: JsonOption = False) -> None:
     """Propose undoing a plan. The undo needs approval like any other."""
     finish(after(tell(plan_id, "undo"), "rehearsing"), as_json, ("awaiting_approval", "executing", "completed"))
-
-
-@app.command()
-def rules(as_json: JsonOption = False) -> None:
-    """List the rules that corrections have made."""
-    from foreshow.contracts.plan.contract import Rule
-    from foreshow.ui.cli import remote
-    from foreshow.ui.cli.output import contract_lines, terminal
-
-    page = remote.get("/v1/rules")
-    print_json(page) if as_json else terminal.say(contract_lines.rules([*map(Rule.model_validate, page["items"])]))
-
-
-@app.command()
-def lift(rule_id: Annotated[str, typer.Argument(metavar="RULE_ID")], as_json: JsonOption = False) -> None:
-    """Lift a rule. That is written to the signed log."""
-    from foreshow.ui.cli import remote
-    from foreshow.ui.cli.output import terminal
-
-    rule = remote.post(f"{remote.path_of('rules', rule_id)}/lift")
-    again = "To see a plan without it: foreshow rehearse PLAN_ID"
-    print_json(rule) if as_json else terminal.say([f"Lifted: {rule['says']}", again])

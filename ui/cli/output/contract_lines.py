@@ -73,5 +73,3 @@ def undoing(undo: Undo) -> Iterator[str]:
 def rules(every: Sequence[Rule]) -> Iterator[str]:
     for rule in every:
         yield from (f"{rule.id}  {rule.says}", f"    {contract.rule_note(rule)}, {zones.when(rule.made_at)}")
-    if not every:
-        yield "No rules."
