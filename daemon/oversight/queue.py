@@ -1,6 +1,6 @@
 """The queue as an approver sees it: what waits, what comes next, and what has just been decided."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -62,15 +62,20 @@ class Queue:
         """Give the page that has this plan. Its neighbours go round, and skip what the person has approved."""
 
         def read(connection: Connection) -> Place:
-            ids, done = queue.order(connection), queue.approved_by(connection, caller.name)
+            def first(some: Iterable[str]) -> str | None:
+                return next(
+                    (each for each in some if each != plan_id and not _has_approved(connection, caller, each)), None
+                )
+
+            ids = queue.order(connection)
             at = ids.index(plan_id) if plan_id in ids else 0
-            others = [each for each in (*ids[at:], *ids[:at]) if each != plan_id and each not in done]
-            return self._place(connection, caller, ids, at - at % PAGE, *others[-1:], *others[:1])
+            onward = ids[at:] + ids[:at]
+            return self._place(connection, caller, ids, at - at % PAGE, first(reversed(onward)), first(onward))
 
         self._lifecycle.expire()
         return self._database.read(read)
 
-    def _place(self, connection: Connection, caller: Caller, ids: list[str], start: int, *beside: str) -> Place:
+    def _place(self, connection: Connection, caller: Caller, ids: list[str], start: int, *beside: str | None) -> Place:
         records = queue.records(connection, ids[start : start + PAGE])
         return Place([*self._views.summaries(connection, caller, records)], start, len(ids), *beside)
 
@@ -104,7 +109,7 @@ class Queue:
             recent = queue.just_cleared(connection, caller.name, self._clock() - waits.PAUSE)
             records, found = queue.records(connection, [*dict.fromkeys((*plan_ids, *recent[:PAGE]))]), []
             for record, summary in zip(records, self._views.summaries(connection, caller, records), strict=True):
-                is_own = any(each.approver == caller.name for each in plans.approvals(connection, record.id))
+                is_own = _has_approved(connection, caller, record.id)
                 can_take_back = is_own and record.status == "held" and not record.restored
                 found.append(Decided(summary, is_own, record.due_at if can_take_back else None))
             return found
@@ -118,3 +123,7 @@ class Queue:
             record = self._views.record(caller, record.superseded_by)
         is_open = record.status in ("rehearsing", "awaiting_approval", "expired")
         return record.id if is_open and record.id != plan_id else None
+
+
+def _has_approved(connection: Connection, caller: Caller, plan_id: str) -> bool:
+    return any(each.approver == caller.name for each in plans.approvals(connection, plan_id))

@@ -1,6 +1,6 @@
 """The plans that need a person, and the order in which they are shown."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
@@ -15,22 +15,18 @@ def order(connection: Connection) -> list[str]:
 
     The agent with the fewest plans comes first, so that one in a loop hides nobody's. Its newest plan leads.
     """
-    rows = connection.rows("SELECT number, agent, id FROM plans WHERE status = 'awaiting_approval'")
-    counts = Counter(agent for _, agent, _ in rows)
-    return [each[-1] for each in sorted((counts[agent], agent, -number, plan_id) for number, agent, plan_id in rows)]
+    by_agent = defaultdict[str, list[str]](list)
+    for agent, plan_id in connection.rows(
+        "SELECT agent, id FROM plans WHERE status = 'awaiting_approval' ORDER BY number DESC"
+    ):
+        by_agent[agent].append(plan_id)
+    return [plan_id for own in sorted(by_agent.values(), key=len) for plan_id in own]
 
 
 def records(connection: Connection, ids: Sequence[str]) -> list[Record]:
     """Give the plans that have these ids, in the same order."""
     found = plans.where(connection, f"id IN ({marks(len(ids))})", *ids) if ids else []
     return sorted(found, key=lambda each: ids.index(each.id))
-
-
-def approved_by(connection: Connection, approver: str) -> set[str]:
-    """Give the ids of the waiting plans that this person has approved, and that need someone else too."""
-    query = """SELECT id FROM plans WHERE status = 'awaiting_approval'
-        AND EXISTS (SELECT 1 FROM approvals WHERE plan_id = plans.id AND approver = ?)"""
-    return set(connection.column(query, approver))
 
 
 def just_cleared(connection: Connection, approver: str, since: datetime) -> list[str]:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from foreshow.contracts.api import ApproveTogether
 from foreshow.contracts.base import limits
-from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.base.errors import Code, Refusal
 from foreshow.contracts.base.json_input import validated
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.base.text import brief
@@ -66,17 +66,32 @@ def just_decided(visit: Visit, *also: str) -> dict[str, Any]:
 
 
 async def approve_together(visit: Visit) -> web.Response:
-    ticked = [
-        {"id": name.removeprefix("plan-"), "digest": digest}
-        for name, digest in visit.form.items()
-        if name.startswith("plan-")
-    ]
+    ticked = [{"id": plan_id, "digest": digest} for plan_id, digest in _ticked(visit).items()]
     if not ticked:
         raise Refusal("malformed", "No plan was ticked. Tick those that you want to approve.")
     shown = validated(ApproveTogether, {"plans": ticked}).plans
     results = await on_thread(visit.daemon.lifecycle.approve_together, visit.caller, shown, waits.PAUSE)
-    named = " ".join(f"{each.id}:{each.code}" if each.code else each.id for each in results)
-    return redirect(f"/?{urlencode({'after': named})}")
+    return redirect(_showing({each.id: each.code for each in results}))
+
+
+def after_approving(visit: Visit) -> str | None:
+    """Give the page that shows this form's result, if it was sent before and has nothing left to approve."""
+    plan_ids = [each for each in _ticked(visit) if each.isidentifier()][: limits.APPROVED_TOGETHER]
+    found = [each for each in visit.daemon.queue.decided(visit.caller, plan_ids) if each.plan.id in plan_ids]
+    is_left = any(each.plan.status == "awaiting_approval" and not each.is_own for each in found)
+    if is_left or not any(each.is_own for each in found):
+        return None
+    return _showing({each.plan.id: None if each.is_own else "not_waiting" for each in found})
+
+
+def _ticked(visit: Visit) -> dict[str, str]:
+    return {name.removeprefix("plan-"): digest for name, digest in visit.form.items() if name.startswith("plan-")}
+
+
+def _showing(codes: dict[str, Code | None]) -> str:
+    """Give the address of the list, headed by these plans. A code says why one was left out."""
+    named = " ".join(f"{plan_id}:{code}" if code else plan_id for plan_id, code in codes.items())
+    return f"/?{urlencode({'after': named})}"
 
 
 async def take_back(visit: Visit) -> web.Response:

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.lanes import on_thread
-from foreshow.ui.page import corrections, rules, session
+from foreshow.ui.page import corrections, queue, rules, session
 from foreshow.ui.page.session import Visit
 
 View = Callable[[Visit], Awaitable[web.Response]]
@@ -51,6 +51,8 @@ async def _plan_showing_it(visit: Visit) -> str | None:
 def _list_showing_it(visit: Visit) -> str | None:
     oversight, form = visit.daemon.oversight, visit.form
     match visit.request.path:
+        case "/approvals":
+            return queue.after_approving(visit)
         case "/resume" if not oversight.standing().halt:
             return "/"
         case "/rules/lift" if rules.is_lifted(visit):

@@ -4,10 +4,13 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from datetime import timedelta
 
 import pytest
 
+from foreshow.contracts.api import Shown
 from foreshow.contracts.base.errors import Refusal
+from foreshow.daemon.identity.tokens import Caller
 from foreshow.receipts.verify import audit
 from tests.faults.line import Switchboard
 from tests.support import eventually
@@ -42,6 +45,19 @@ def test_racing_approvals_send_once_and_the_log_has_no_gap(replica, smtp):
     assert ({b.get(each, 30)["status"] for each in plans}, len(smtp.deliveries)) == ({"completed"}, 12)
     kept = a.call("GET", "/v1/log/checkpoint", a.approver).json["checkpoint"]
     assert audit(b.cli("log", "export").stdout.encode().splitlines(), kept, a.ledger.key.public_key()) == 12
+
+
+def test_one_replica_takes_back_or_starts_what_another_has_paused(replica, smtp):
+    a, b, alex = replica().start(), replica().start(), Caller("alex", "approver", "browser", "")
+    kept, taken = a.propose(send()), a.propose(send("sam@acme.example"))
+    shown = [Shown(id=each["id"], digest=each["rehearsal"]["digest"]) for each in (kept, taken)]
+    a.inner.lifecycle.approve_together(alex, shown, timedelta(minutes=10))
+    assert [b.call("GET", each, b.approver).status for each in ("/", f"/plans/{kept['id']}")] == [200, 200]
+    b.inner.lifecycle.take_back(alex, taken["id"])
+    assert (b.get(kept)["status"], smtp.senders) == ("held", [])
+    a.skew = b.skew = timedelta(minutes=10)
+    b.becomes(kept, "completed")
+    assert (a.get(taken)["status"], len(smtp.deliveries)) == ("awaiting_approval", 1)
 
 
 def test_news_wakes_a_waiter_on_another_replica_with_no_poll(replica, smtp, monkeypatch):

@@ -136,8 +136,11 @@ def test_one_touch_signs_each_digest_and_what_has_changed_is_left_out_and_named(
     daemon.tell(plans[2], "withdraw", daemon.agent)
     late = daemon.propose(send(subject="Late"))
     expect(phone.locator("#notice")).to_contain_text("The list has changed")
-    phone.get_by_role("button", name="Approve 3 ticked plans").click()
+    with phone.expect_request("**/approvals") as sent:
+        phone.get_by_role("button", name="Approve 3 ticked plans").click()
     expect(phone.locator(".decided .warning")).to_contain_text("Left out: Sends “Note 1”")
+    again = phone.request.post(sent.value.url, form=sent.value.post_data_json)
+    assert (again.status, again.text().count("Left out:")) == (200, 1)
     ended = [daemon.get(each, 60) for each in plans[:2]]
     assert (statuses(daemon, [plans[3], late]), len(smtp.deliveries)) == (["awaiting_approval"] * 2, 2)
 
@@ -225,6 +228,21 @@ def test_correcting_and_editing_are_in_view_beside_the_decision(page, daemon, wi
     page.goto(plan["review_url"])
     for each in (page.get_by_role("textbox"), page.get_by_role("link", name="Edit"), page.locator("button.approve")):
         expect(each).to_be_in_viewport(ratio=1)
+
+
+def test_next_skips_a_plan_that_waits_only_for_someone_else(page, daemon):
+    daemon.set_policy('[[require]]\nname = "Two"\npeople = 2')
+    plans = notes(daemon, 3)
+    daemon.begin(plans[1])
+    sign_in(page, daemon)
+    assert row(page, "Note 1").get_by_role("checkbox").count() == 0
+    page.get_by_role("link", name="Note 2").click()
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator(".decided")).to_contain_text("Needs another approver")
+    expect(page.locator(".lead")).to_contain_text("Note 0")
+    page.goto(plans[1]["review_url"])
+    page.get_by_role("button", name="Take back").click()
+    expect(page.get_by_role("button", name="Approve, as one of 2")).to_be_visible()
 
 
 def test_the_queue_has_pages_and_a_looping_agent_hides_no_other(page, daemon):
