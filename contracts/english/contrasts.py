@@ -20,7 +20,7 @@ _SORTS = {
     "protect_resources": "things",
     "drop_items": "things",
 }
-_NAMES = "WHO FOLDER NEWER OLDER ATTACHED FLAGGED UNREAD TYPE PART NAME TAG STEP BULK PERSONAL MADE"
+_NAMES = "WHO FOLDER NEWER OLDER ATTACHED FLAGGED UNREAD TYPE PART NAME TAG STEP BULK PERSONAL MADE TOPIC WARNED"
 _VERBS = "DELETE REMOVE TOUCH CONTACT BOOK OMIT OUT LEAVE KEEP ALONE ONLY EXCEPT OUTSIDE OVER SPEND"
 _ADDING = re.compile(r"\b(either|neither|nor|also|too|as well)\b")
 _AVOIDING = re.compile(r"avoid|prevent|forbid|prohibit|banned|clear of|without|minus")

@@ -272,6 +272,7 @@ FORMS: tuple[Callable[[Demand, Scene], Found], ...] = (
     _people,
     _mail,
     sorts.of_mail,
+    sorts.by_subject,
     things.resources,
     things.only,
     _none_at_all,

@@ -47,6 +47,7 @@ class Reading(NamedTuple):
     scope: Scope = "plan"
     alternatives: Sequence[set[Clause]] = ()  # readings of one word, such as "prod" as a name or a tag
     has_mixed_scopes: bool = False  # if so, `scope` is the narrowest of them
+    is_by_subject: bool = False  # some mail is kept for the words in its subject
 
 
 def read(text: str, scene: Scene) -> Reading:
@@ -78,7 +79,8 @@ def read(text: str, scene: Scene) -> Reading:
     puzzles = puzzles if merged or puzzles else [Puzzle(text)]
     lists = ([each for each in asked if each.group == group] for group in dict.fromkeys(group for group, _ in found))
     scope, *wider = reach.scopes_of(asking, [(each[0].start, each[-1].end) for each in lists])
-    return Reading([*dict.fromkeys(merged)], puzzles, reasons, scope, alternatives, bool(wider))
+    is_by_subject = any(each.count("TOPIC") and each.group in dict(found) for each in asked)
+    return Reading([*dict.fromkeys(merged)], puzzles, reasons, scope, alternatives, bool(wider), is_by_subject)
 
 
 def read_rule(text: str, scene: Scene) -> Reading:

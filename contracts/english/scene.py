@@ -30,6 +30,10 @@ def singular(word: str) -> str:
     return re.sub(r"(?<=ss)es$|(?<!s)s$", "", re.sub("ies$", "y", word))
 
 
+def stems(text: str) -> list[str]:
+    return [singular(word) or word for word in spelt(text).split()]
+
+
 @dataclass(frozen=True)
 class Scene:
     steps: dict[str, str]  # each one's action, by its id
@@ -59,6 +63,11 @@ class Scene:
         """The stored mail that the plan would move, mark or delete."""
         held = (each for each in self.effects if each.kind == "resource" and each.type == "mail.message")
         return [each for each in held if each.change != "create"]
+
+    @cached_property
+    def subjects(self) -> dict[str, str]:
+        """A map from the id of each stored mail to the words of its subject, each between spaces."""
+        return {each.id: f" {' '.join(stems(each.name))} " for each in self.mail}
 
     @cached_property
     def senders(self) -> set[str]:

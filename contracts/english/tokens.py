@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from foreshow.contracts.base.text import listing
-from foreshow.contracts.english import lexicon, quantities
+from foreshow.contracts.english import lexicon, mail_words, quantities
 from foreshow.contracts.english.scene import Scene, spelt
 from foreshow.contracts.plan.clauses import party
 
@@ -47,6 +47,13 @@ def tokens(text: str, scene: Scene) -> list[Token]:
     low, found, at = normal(text), list[Token](), 0
     while at < len(low):
         matches = [*_matches(text, low, at, scene)] if low[at] != " " else []
+        if scene.mail and low[at] != " ":
+            earlier = [each.kind for each in found]
+            matches = [
+                *mail_words.matches(low, at, scene, earlier),
+                *matches,
+                *mail_words.bare(low, at, scene, earlier),
+            ]
         if not matches:
             word = re.compile(r"\w[\w'-]*|[$€£¥<>=%]").match(low, at)
             found += [Token("?", None, at, word.end())] if word else []
@@ -121,8 +128,8 @@ def _names(low: str, at: int, scene: Scene) -> Iterator[_Match]:
         [*re.compile(r"\w+(?![\w@*]|[-./]\w|-\*)").finditer(low, at, at + 200)][:8] if low[at].isalnum() else ()
     ):
         name = spelt(low[at : word.end()])
-        # "the contractors" are also those at contractor.example, and "kims" is "Kim's".
-        for each in (name, name.removesuffix("s"), f"{name}s"):
+        # "the contractors" are also those at contractor.example, and "kims" is "Kim's". But "new" is not news@.
+        for each in (name, name.removesuffix("s"), f"{name}s" if name != "new" else name):
             kind, value = scene.names.get(each, ("", ()))
             is_many = kind == "WHO" and value[1:] and "@" in value[0] and each == name
             if kind and (each == name or kind == "WHO" or (kind, each) == ("FOLDER", "drafts")):

@@ -39,6 +39,7 @@ _MIXED = (
     "The parts of this correction ask to hold for different lengths of time, so all of them get the shortest. "
     "To make one part hold for longer, give it as a correction of its own."
 )
+_BY_SUBJECT = "Only subjects were searched, and not the mail’s text. This keeps these messages, and no later ones."
 
 
 class Corrections:
@@ -100,7 +101,7 @@ class Corrections:
             idle=tuple(idle),
             no_longer=ahead.no_longer,
             still=ahead.still,
-            cautions=(*ahead.cautions, *kept_to, *mixed),
+            cautions=(*ahead.cautions, *kept_to, *mixed, *([_BY_SUBJECT] if reading.is_by_subject else [])),
             would_block={"plan": (), "day": wide, "always": wide},
             changes=tuple(rewrite.changes),
             change_notes=tuple(rewrite.notes),

@@ -173,3 +173,13 @@ def test_what_is_left_out_is_counted_by_name_and_mixed_scopes_are_said(daemon, m
     assert (said["scope"], "get the shortest" in said["cautions"][-1]) == ("plan", True)
     daemon.approve(daemon.tighten(plan, *said["clauses"]))
     assert (len(mailbox.subjects()), "Your statement" in mailbox.subjects()) == (2, True)
+
+
+def test_mail_is_kept_by_its_subject_and_as_the_warning_names_it(daemon, mailbox):
+    ids = [mailbox.add(each) for each in (newsletter(1), newsletter(2), letter(), letter(subject="Lease renewal"))]
+    plan = daemon.propose(step("mail.trash", messages=ids))
+    assert "the warning names 2 messages" in daemon.understand(plan, "keep those three")["not_understood"][0]
+    assert daemon.understand(plan, "keep those two")["clauses"][0]["ids"] == ids[2:]
+    assert "Only subjects were searched" in daemon.understand(plan, "keep anything about the lease")["cautions"][0]
+    daemon.approve(daemon.correct(plan, "keep 'Lease renewal' and 'Issue 2'"))
+    assert sorted(mailbox.subjects()) == ["Issue 2", "Lease renewal"]
