@@ -36,6 +36,7 @@ from foreshow.daemon.oversight.edits import Edits
 from foreshow.daemon.oversight.health import Health
 from foreshow.daemon.oversight.long_poll import Wait
 from foreshow.daemon.oversight.notifier import Notifier
+from foreshow.daemon.oversight.own_passkeys import OwnPasskeys
 from foreshow.daemon.oversight.queue import Queue
 from foreshow.daemon.oversight.rulebook import Rulebook
 from foreshow.daemon.oversight.spending import Spending
@@ -74,6 +75,7 @@ class Daemon:
 
         self.access = Access(self.database, ledger.clock)
         self.passkeys = Passkeys(ledger, self.access)
+        self.own_passkeys = OwnPasskeys(self.passkeys, authority)
         self.reads = Reads(host, live, self._workers)
         self.lifecycle = Lifecycle(host, live, authority, judges, rate_limit, scheduler, self.changes)
         self.successors = Successors(host, live, self.lifecycle, self.changes)

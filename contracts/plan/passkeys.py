@@ -4,6 +4,8 @@ import hashlib
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from foreshow.contracts.base.canonical import canonical
 from foreshow.contracts.base.model import Model
 
@@ -16,6 +18,7 @@ Deed = Literal[
     "end_guard",
     "close",
     "invite",
+    "remove_passkey",
     "grant",
     "add_agent",
     "sign_in",
@@ -55,6 +58,8 @@ class Passkey(Model):
     public_key: str  # COSE
     enrolled_at: datetime
     revoked_at: datetime | None = None
+    # The id of the token that it was added with. Such a passkey only signs in, and is revoked with that token.
+    rests_on: str | None = Field(None, exclude_if=lambda token: token is None)
 
 
 class Pinned(Model):

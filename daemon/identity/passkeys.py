@@ -1,4 +1,8 @@
-"""Enrolling passkeys, and checking what they sign. A token can do neither: an agent may be able to read one."""
+"""Enrolling passkeys, and checking what they sign.
+
+An agent may be able to read a token. So a passkey can sign decisions only if the home folder, or another passkey that
+can, has invited it. One that was added with a token signs in, and gives no more than that token does.
+"""
 
 import hashlib
 import hmac
@@ -13,7 +17,7 @@ from foreshow.contracts.base.canonical import canonical
 from foreshow.contracts.base.errors import Refusal, choices
 from foreshow.contracts.base.text import brief
 from foreshow.contracts.plan.passkeys import Decision, Deed, Passkey, Signed
-from foreshow.daemon.identity.tokens import LINK_LIFE, Access, Caller, forget, principal
+from foreshow.daemon.identity.tokens import ID_LENGTH, LINK_LIFE, Access, Caller, forget, mark_revoked, principal
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection, micros
 from foreshow.receipts.errors import Unsound
@@ -38,9 +42,9 @@ class Passkeys:
         return sorted(map(Passkey.model_validate_json, found), key=lambda each: each.enrolled_at)
 
     def of(self, approver: str, origin: str) -> list[Passkey]:
-        return [
-            each for each in self.every() if (each.approver, each.origin, each.revoked_at) == (approver, origin, None)
-        ]
+        """Give the passkeys with which a person can sign decisions at this address."""
+        ours = (each for each in self.every() if (each.approver, each.origin) == (approver, origin))
+        return [each for each in ours if not (each.revoked_at or each.rests_on)]
 
     def invite(self, name: str, by: Caller | None = None) -> str:
         """Make a code that enrols one passkey. With no caller, it comes from whoever can open the home folder."""
@@ -54,10 +58,27 @@ class Passkeys:
             raise Refusal("passkey_required", "Only a passkey, or `foreshow passkey invite`, can add a passkey.")
         return self.ledger.database.write(write)
 
-    def invited(self, code: str) -> str:
-        if (caller := self.ledger.database.read(self.access.find, "invitation", code)) is None:
-            raise Refusal("unauthenticated", _SPENT)
-        return caller.name
+    def invite_to_sign_in(self, by: Caller) -> str:
+        """Make a code that enrols a passkey which only signs in."""
+
+        def write(connection: Connection) -> str:
+            key, expires_at = by.name.casefold(), self.ledger.clock() + LINK_LIFE
+            self.ledger.note(connection, "passkey", "invited", by.name, key, {"only_signs_in": True})
+            return self.access.issue(connection, "sign_in_invitation", key, by.token, expires_at)
+
+        return self.ledger.database.write(write)
+
+    def invited(self, code: str) -> tuple[str, bool]:
+        """Give whom a code invites, and whether their passkey will only sign in."""
+        caller, only_signs_in = self.ledger.database.read(self._invitation, code)
+        return caller.name, only_signs_in
+
+    def _invitation(self, connection: Connection, code: str) -> tuple[Caller, bool]:
+        if caller := self.access.find(connection, "invitation", code):
+            return caller, False
+        if caller := self.access.find(connection, "sign_in_invitation", code):
+            return caller, True
+        raise Refusal("unauthenticated", _SPENT)
 
     def enrol(self, code: str, origin: str, label: str, decision: Decision, credential: dict[str, Any]) -> str:
         """Enrol a passkey, and give a session for its owner."""
@@ -76,8 +97,9 @@ class Passkeys:
             raise Refusal("forbidden", "That passkey was not made here, or did not verify you. Try again.") from None
 
         def write(connection: Connection) -> str:
-            if (caller := self.access.spend(connection, "invitation", code)) is None:
-                raise Refusal("unauthenticated", _SPENT)
+            caller, only_signs_in = self._invitation(connection, code)
+            self.access.spend(connection, "sign_in_invitation" if only_signs_in else "invitation", code)
+            inviter = _get(connection, caller.token)
             passkey = Passkey(
                 id=base64url(made.credential_id),
                 approver=caller.name,
@@ -85,6 +107,7 @@ class Passkeys:
                 origin=origin,
                 public_key=base64url(made.credential_public_key),
                 enrolled_at=self.ledger.clock(),
+                rests_on=((inviter and inviter.rests_on) or caller.token[:ID_LENGTH]) if only_signs_in else None,
             )
             if _get(connection, passkey.id):
                 raise Refusal("forbidden", "That passkey has been enrolled before. Make a new one.")
@@ -93,11 +116,24 @@ class Passkeys:
             self.ledger.note(
                 connection, "passkey", "enrolled", caller.name, passkey.id, passkey.model_dump(mode="json")
             )
+            if not only_signs_in:
+                self._replace_those_that_only_sign_in(connection, passkey)
             return self.access.start_session(connection, caller.name, passkey.id)
 
         return self.ledger.database.write(write)
 
-    def revoke(self, name_or_id: str) -> list[Passkey]:
+    def _replace_those_that_only_sign_in(self, connection: Connection, full: Passkey) -> None:
+        """Nothing shows whose they are, and the authenticator has just overwritten its own."""
+        for each in map(Passkey.model_validate_json, connection.column("SELECT document FROM passkeys")):
+            if each.rests_on and (each.approver, each.origin, each.revoked_at) == (full.approver, full.origin, None):
+                forget(connection, [each.id], [], self.ledger.clock())
+                self._revoke(connection, each, full.approver)
+
+    def _revoke(self, connection: Connection, passkey: Passkey, by: str | None) -> None:
+        mark_revoked(connection, passkey, self.ledger.clock())
+        self.ledger.note(connection, "passkey", "revoked", by, passkey.id, {"approver": passkey.approver})
+
+    def revoke(self, name_or_id: str, by: str | None = None) -> list[Passkey]:
         """Revoke one passkey by the start of its id, or all of a name's passkeys."""
         wanted, every = " ".join(name_or_id.split()), [each for each in self.every() if not each.revoked_at]
         revoked = [
@@ -110,9 +146,7 @@ class Passkeys:
         def write(connection: Connection) -> None:
             forget(connection, [e.id for e in revoked], {e.approver for e in revoked}, self.ledger.clock())
             for each in revoked:
-                document = each.model_copy(update={"revoked_at": self.ledger.clock()}).model_dump_json()
-                connection.run("UPDATE passkeys SET document = ? WHERE id = ?", document, each.id)
-                self.ledger.note(connection, "passkey", "revoked", None, each.id, {"approver": each.approver})
+                self._revoke(connection, each, by)
 
         self.ledger.database.write(write)
         return revoked
@@ -124,6 +158,12 @@ class Passkeys:
 
     def signer(self, signed: Signed) -> Caller:
         """Give the person whose passkey signed it. A signature can be used only once."""
+        passkey = self._checked(signed)
+        if passkey.rests_on:
+            raise Refusal("forbidden", "That passkey only signs you in. `foreshow passkey invite` enrols a full one.")
+        return Caller(passkey.approver, "approver", "passkey", passkey.id, signed)
+
+    def _checked(self, signed: Signed) -> Passkey:
         self._require_ours(signed.decision)
         passkey = self.ledger.database.read(_get, signed.passkey)
         if passkey is None or passkey.revoked_at:
@@ -133,13 +173,13 @@ class Passkeys:
         except Unsound as error:
             raise Refusal("forbidden", f"{error} Try again.") from None
         self.ledger.database.write(self._spend, signed.decision)
-        return Caller(passkey.approver, "approver", "passkey", passkey.id, signed)
+        return passkey
 
     def sign_in(self, signed: Signed) -> str:
         if signed.decision.deed != "sign_in":
             raise Refusal("forbidden", "The passkey signed something else. Try again.")
-        caller = self.signer(signed)
-        return self.ledger.database.write(self.access.start_session, caller.name, caller.token)
+        passkey = self._checked(signed)
+        return self.ledger.database.write(self.access.start_session, passkey.approver, passkey.id)
 
     def _nonce(self, deed: str, subject: str, salt: str, expires: datetime) -> str:
         key = hashlib.sha256(b"foreshow nonce " + self.ledger.key.private_bytes_raw()).digest()

@@ -11,15 +11,16 @@ from typing import Literal, cast
 from foreshow.contracts.base.errors import Refusal, choices
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.plan.grant import Grant
-from foreshow.contracts.plan.passkeys import Signed
+from foreshow.contracts.plan.passkeys import Passkey, Signed
 from foreshow.daemon.settings.clock import Clock, utc_now
 from foreshow.daemon.store import grants, history, journal, plans, standing, transitions
 from foreshow.daemon.store.database import Database
 from foreshow.daemon.store.sql import Connection, instant, marks, micros
 
 Role = Literal["agent", "approver"]
-_Kind = Literal["token", "link", "session", "keyed_session", "invitation"]
+_Kind = Literal["token", "link", "session", "keyed_session", "invitation", "sign_in_invitation"]
 
+ID_LENGTH = 12  # a token's id is the start of its hash
 LINK_LIFE = timedelta(minutes=15)
 SESSION_LIFE = timedelta(days=7)
 
@@ -78,7 +79,8 @@ class Access:
             WHERE kind = 'token' ORDER BY created_at"""
         rows = self._database.read(Connection.rows, query)
         return [
-            TokenInfo(id=hashed[:12], name=name, role=role, created_at=instant(at)) for hashed, name, role, at in rows
+            TokenInfo(id=hashed[:ID_LENGTH], name=name, role=role, created_at=instant(at))
+            for hashed, name, role, at in rows
         ]
 
     def revoke(self, name_or_id: str) -> list[TokenInfo]:
@@ -181,12 +183,24 @@ def principal(connection: Connection, name: str, role: Role) -> str:
 
 
 def revoke_tokens(connection: Connection, ids: Collection[str], names: Collection[str], now: datetime) -> list[str]:
-    """Revoke tokens. An agent that has none left is cut off, and the ids of its withdrawn plans are given."""
-    forget(connection, ids, names, now)
+    """Revoke tokens, and the passkeys that were added with them.
+
+    An agent that has no token left is cut off, and the ids of its withdrawn plans are given.
+    """
+    passkeys = map(Passkey.model_validate_json, connection.column("SELECT document FROM passkeys"))
+    resting = [each for each in passkeys if each.rests_on in ids and not each.revoked_at]
+    for each in resting:
+        mark_revoked(connection, each, now)
+    forget(connection, [*ids, *(each.id for each in resting)], names, now)
     left, withdrawn = standing.read(connection), []
     for agent in {*history.agents(connection)} & {*names} - {each.name for each in left.tokens.values()}:
         withdrawn += grants.put(connection, agent, left.grant(agent).model_copy(update={"cut_off": True}), now)
     return withdrawn
+
+
+def mark_revoked(connection: Connection, passkey: Passkey, now: datetime) -> None:
+    document = passkey.model_copy(update={"revoked_at": now}).model_dump_json()
+    connection.run("UPDATE passkeys SET document = ? WHERE id = ?", document, passkey.id)
 
 
 def forget(connection: Connection, ids: Collection[str], names: Collection[str], now: datetime) -> None:

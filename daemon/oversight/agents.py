@@ -7,7 +7,7 @@ from foreshow.contracts.base.errors import Refusal, choices
 from foreshow.contracts.plan.grant import Grant, known_accounts
 from foreshow.daemon.consent.authority import Authority
 from foreshow.daemon.host.calls import Host
-from foreshow.daemon.identity.tokens import Access, Caller, principal, revoke_tokens
+from foreshow.daemon.identity.tokens import ID_LENGTH, Access, Caller, principal, revoke_tokens
 from foreshow.daemon.lifecycle.changes import Changes
 from foreshow.daemon.store import activity, grants, history, standing
 from foreshow.daemon.store.sql import Connection
@@ -68,7 +68,7 @@ class Agents:
             agent, now = _named(connection, name), standing.read(connection)
             if not now.grant(agent).cut_off:
                 self._ledger.note(connection, "agent", "cut off", caller.name, agent, {})
-            own = [hashed for hashed, token in now.tokens.items() if token.name == agent]
+            own = [hashed[:ID_LENGTH] for hashed, token in now.tokens.items() if token.name == agent]
             return _change(connection, agent, revoke_tokens(connection, own, [agent], self._clock()))
 
         return self._announced(self._database.write(write))

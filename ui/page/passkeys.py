@@ -1,7 +1,6 @@
 """Enrol a passkey, sign in with one, and give the page's script a decision to sign."""
 
 import hashlib
-import re
 from typing import Any
 
 import segno
@@ -47,16 +46,18 @@ async def challenge(request: web.Request) -> web.Response:
 async def sign_in(request: web.Request) -> web.Response:
     form = await session.form_of(request)
     signed = validated(Signed, read_json(form.get("passkey", "{}").encode()))
-    path = form.get("next", "") if re.fullmatch(r"/(\w+(/\w+)?)?", form.get("next", ""), re.ASCII) else "/"
+    path = session.own_page(form.get("next", ""))
     return session.started(request, await on_thread(request.app[DAEMON].passkeys.sign_in, signed), path)
 
 
 async def invited(request: web.Request) -> web.Response:
     code = request.query.get("code", "").strip()
-    name = await on_thread(request.app[DAEMON].passkeys.invited, code)
+    name, only_signs_in = await on_thread(request.app[DAEMON].passkeys.invited, code)
     # An authenticator replaces a passkey that has the same handle, and two daemons can share `localhost`.
     handle = base64url(hashlib.sha256(f"{origin(request)} {name}".encode()).digest())
-    return await render(request, "enrol.html", visit=None, code=code, name=name, handle=handle)
+    return await render(
+        request, "enrol.html", visit=None, code=code, name=name, handle=handle, only_signs_in=only_signs_in
+    )
 
 
 async def enrol(request: web.Request) -> web.Response:
@@ -69,12 +70,18 @@ async def enrol(request: web.Request) -> web.Response:
 
 
 async def listed(visit: Visit) -> web.Response:
-    passkeys, link, code = visit.daemon.passkeys, "", None
+    own, link, code = visit.daemon.own_passkeys, "", None
     if visit.request.method == "POST":
-        link = f"{visit.daemon.url}/enrol?code={await on_thread(passkeys.invite, visit.caller.name, visit.caller)}"
-        drawn = await on_thread(segno.make, link)
+        path = f"/enrol?code={await on_thread(own.invite, visit.caller)}"
+        if "here" in visit.form:
+            return session.redirect(path)
+        drawn = await on_thread(segno.make, link := visit.daemon.url + path)
         code = Markup(drawn.svg_inline(omitsize=True, light="#fff", svgclass="qr", title="The same link, as a QR code"))
-    own = [
-        each for each in await on_thread(passkeys.every) if each.approver == visit.caller.name and not each.revoked_at
-    ]
-    return await render(visit.request, "passkeys.html", visit=visit, passkeys=own, link=link, code=code)
+    passkeys, can_add = await on_thread(lambda: (own.of(visit.caller), own.can_add_unsigned(visit.caller)))
+    values = {"passkeys": passkeys, "can_add": can_add, "link": link, "code": code}
+    return await render(visit.request, "passkeys.html", 200, visit=visit, **values)
+
+
+async def remove(visit: Visit) -> web.Response:
+    await on_thread(visit.daemon.own_passkeys.remove, visit.caller, visit.form.get("remove", ""))
+    return session.redirect("/passkeys")

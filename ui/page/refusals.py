@@ -7,7 +7,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from foreshow.contracts.base.errors import Code, Refusal
-from foreshow.daemon.http.middleware import STATUS
+from foreshow.daemon.http.middleware import STATUS, wants_page
 from foreshow.daemon.lanes import on_thread
 from foreshow.ui.page import session
 from foreshow.ui.page.renderer import here, render, render_bare
@@ -49,7 +49,10 @@ async def refused(request: web.Request, refusal: Refusal) -> web.Response:
 
 
 async def signed_out(request: web.Request) -> web.Response:
-    return await render(request, "sign_in.html", 401, visit=None, spent=False, typed=await _typed(request))
+    page = await render(request, "sign_in.html", 401, visit=None, spent=False, typed=await _typed(request))
+    if wants_page(request) and request.headers.get("Sec-Fetch-Dest", "document") == "document":
+        session.return_to(request, page, here(request))
+    return page
 
 
 async def _typed(request: web.Request) -> str:

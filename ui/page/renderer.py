@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from foreshow.contracts.base import text, zones
 from foreshow.contracts.base.safe_text import visible
+from foreshow.contracts.plan.passkeys import Passkey
 from foreshow.contracts.preview.summary import grouped
 from foreshow.daemon.http.middleware import DAEMON, origin
 from foreshow.daemon.lanes import on_thread
@@ -40,7 +41,7 @@ async def render(request: web.Request, template: str, status: int = 200, **value
 
     def page() -> str:
         visit, ours = values["visit"], [each for each in daemon.passkeys.every() if each.origin == origin(request)]
-        usable = [each for each in ours if not each.revoked_at and (not visit or each.approver == visit.caller.name)]
+        usable = [each for each in ours if not each.revoked_at and (not visit or _signs_for(each, visit.caller.name))]
         state = {
             "standing": daemon.oversight.standing() if visit else None,
             "now": daemon.clock(),
@@ -66,6 +67,10 @@ def here(request: web.Request) -> str:
         return "/" + request.path_qs.lstrip("/\\")
     page = re.match(r"/(plans/\w+|rules|incidents|record|agents|passkeys)\b", request.path, re.ASCII)
     return page[0] if page else "/"
+
+
+def _signs_for(passkey: Passkey, person: str) -> bool:
+    return passkey.approver == person and not passkey.rests_on
 
 
 def _place(request: web.Request) -> dict[str, Any]:

@@ -66,6 +66,7 @@ _SIGNED_IN: list[tuple[str, str, View]] = [
     ("POST", "/agents/check", agents.check_again),
     ("GET", "/passkeys", passkeys.listed),
     ("POST", "/passkeys", passkeys.listed),
+    ("POST", "/passkeys/remove", passkeys.remove),
 ]
 _LIVE = (queue.home, plans.show)
 

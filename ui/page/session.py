@@ -5,7 +5,9 @@ The page's script moves the key into storage that only this port can read, and f
 """
 
 import hmac
+import re
 from dataclasses import dataclass, field, replace
+from urllib.parse import quote, unquote
 
 from aiohttp import web
 
@@ -14,8 +16,13 @@ from foreshow.contracts.base.json_input import read_json, validated
 from foreshow.contracts.plan.passkeys import Signed
 from foreshow.daemon.app import Daemon
 from foreshow.daemon.http.middleware import DAEMON, bearer, origin
-from foreshow.daemon.identity.tokens import SESSION_LIFE, Caller
+from foreshow.daemon.identity.tokens import LINK_LIFE, SESSION_LIFE, Caller
 from foreshow.daemon.lanes import on_thread
+
+# No part can be empty or begin with a dot, and a browser reads a backslash as a slash, so this cannot name a host.
+_OWN_PAGE = re.compile(r"/([\w%@+'~-][\w%@+'~.-]*(/[\w%@+'~-][\w%@+'~.-]*)*)?(\?[!-\[\]-~]*)?", re.ASCII)
+_NOT_PAGES = re.compile(r"/(sign-in|enrol|v1|plans/\w+/(frames|bodies))\b|[^?]*/\.")
+_LONGEST_PATH = 1000
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,21 @@ def typed(form: dict[str, str]) -> str:
 
 async def sign_in(request: web.Request) -> web.Response | None:
     session = await on_thread(request.app[DAEMON].access.redeem, request.query.get("code", "").strip())
-    return started(request, session, "/") if session else None
+    asked_for = own_page(unquote(request.cookies.get(_return_cookie(request), "")))
+    return started(request, session, asked_for) if session else None
+
+
+def own_page(path: str) -> str:
+    """Give the path if it is that of a page here, and otherwise the home page's."""
+    is_ours = len(path) <= _LONGEST_PATH and _OWN_PAGE.fullmatch(path) and not _NOT_PAGES.match(unquote(path))
+    return path if is_ours else "/"
+
+
+def return_to(request: web.Request, response: web.Response, path: str) -> None:
+    """Have a sign-in link lead to this page. The link comes from a terminal, so only a cookie can carry that."""
+    life, is_secure = int(LINK_LIFE.total_seconds()), origin(request).startswith("https:")
+    value = quote(own_page(path), safe="")
+    response.set_cookie(_return_cookie(request), value, max_age=life, httponly=True, samesite="Lax", secure=is_secure)
 
 
 def started(request: web.Request, session: str, path: str) -> web.Response:
@@ -88,6 +109,8 @@ def started(request: web.Request, session: str, path: str) -> web.Response:
     # Lax, so that a review link opened from a chat finds the person signed in. No GET changes a plan.
     life = int(SESSION_LIFE.total_seconds())
     response.set_cookie(_cookie(request), session, max_age=life, httponly=True, samesite="Lax", secure=is_secure)
+    if _return_cookie(request) in request.cookies:
+        response.del_cookie(_return_cookie(request), secure=is_secure)
     return response
 
 
@@ -117,3 +140,7 @@ def redirect(path: str) -> web.Response:
 def _cookie(request: web.Request) -> str:
     # Browsers share cookies between ports, and the demo may run beside the real daemon.
     return "__Host-foreshow" if origin(request).startswith("https:") else f"foreshow_{request.app[DAEMON].port}"
+
+
+def _return_cookie(request: web.Request) -> str:
+    return f"{_cookie(request)}_return"

@@ -120,7 +120,7 @@ def _boundary(home: Home, is_strict: bool) -> Iterator[Finding]:
         with config.database(home) as database:
             soundness.require(database, thoroughly=True)
         with home_store.passkeys(home) as passkeys:
-            enrolled = [each for each in passkeys.every() if not each.revoked_at]
+            enrolled = [each for each in passkeys.every() if not (each.revoked_at or each.rests_on)]
     except Refusal as error:
         yield Finding("Database", "failed", [str(error)])
         return

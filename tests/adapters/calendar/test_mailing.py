@@ -149,6 +149,13 @@ def test_an_account_that_may_not_send_for_the_calendar_is_not_used(configure, si
     assert ("nobody_told" in codes(done), smtp.deliveries) == (True, [])
 
 
+def test_a_mail_account_that_is_closed_to_the_agent_sends_no_invitation(daemon, smtp):
+    earlier = daemon.propose(book())
+    daemon.call("POST", "/v1/agents/assistant/limit", daemon.approver, {"accounts": ["calendar"]})
+    daemon.approve(earlier, "stale")
+    assert ("nobody_told" in codes(daemon.run(book())), smtp.deliveries) == (True, [])
+
+
 def test_no_mail_goes_unless_the_calendar_took_the_event(daemon, side, smtp):
     side.on_write(lambda: 403)
     daemon.run(book(), expect="failed")

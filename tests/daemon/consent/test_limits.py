@@ -149,6 +149,27 @@ def test_a_running_plan_stops_before_its_next_step(daemon, smtp):
     assert len(smtp.deliveries) == 1
 
 
+def test_a_plan_that_is_held_part_way_ends_with_a_receipt(configure, account, smtp):
+    daemon = configure(mail=account | {"imap": None}).start()  # with no copy to file, a step is one request
+    plan = daemon.propose(send(), send("sam@acme.example"))
+    smtp.after_data = "hang"
+    daemon.begin(plan)
+    eventually(lambda: smtp.deliveries)
+    daemon.halt()
+    smtp.release.set()
+    daemon.becomes(plan, "held")
+    limit(daemon, read_only=True)
+    assert [each["outcome"] for each in daemon.get(plan, 60)["receipt"]["steps"]] == ["done", "not_run"]
+    assert len(smtp.deliveries) == 1
+
+
+def test_an_assertion_is_not_read_again_from_an_account_that_has_been_closed(daemon, smtp):
+    plan = daemon.propose(send(), assertions=[SEARCH | {"count": 0}])
+    limit(daemon, accounts=["mail"])
+    daemon.approve(plan, "stale")
+    assert smtp.senders == []
+
+
 def test_a_new_token_says_its_reach_and_never_widens_it(daemon):
     assert "every account (now mail, private), and can propose" in create(daemon, "free", "--role", "agent").stderr
     first = create(daemon, "bot", "--role", "agent", "--account", "Mail", "--read-only")

@@ -37,9 +37,10 @@ def list_passkeys(context: typer.Context, home: HomeOption = None, as_json: Json
     with home_store.passkeys(home_of(context, home)) as passkeys:
         every = passkeys.every()
     if as_json:
-        return print_json(Pinned(format=1, items=tuple(every)).model_dump(mode="json"))
+        return print_json(Pinned(format=1, items=tuple(e for e in every if not e.rests_on)).model_dump(mode="json"))
     rows = [
         f"{each.id[:12]}  {each.enrolled_at:%Y-%m-%d}  {each.approver}: {each.label}, for {each.origin}"
+        + (" (only signs in)" if each.rests_on else "")
         + (" (revoked)" if each.revoked_at else "")
         for each in every
     ]
