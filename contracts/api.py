@@ -319,7 +319,8 @@ class Draft(Model):
     scope: Scope = "always"
     read_back: tuple[str, ...] = ()
     clauses: tuple[Clause, ...] = ()
-    toml: str | None = Field(None, description="The envelope for the policy, if the words let mail run alone.")
+    toml: str | None = Field(None, description="The entry for the policy, if the words are a ban or an envelope.")
+    frees: bool = Field(False, description="It lets mail run alone.")
     not_understood: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
     exists: bool = Field(False, description="All of it is in force already.")

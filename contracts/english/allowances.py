@@ -89,7 +89,7 @@ def _people(words: str, scene: Scene) -> tuple[str, ...] | str:
         return scene.own_domains or "set `own_domains` to say who your colleagues are, or give their addresses"
     people: list[str] = []
     for part in re.split(r" (?:and|or|&) ", re.sub(r"^(?:anyone|anybody|everyone|people) (?:at|in) ", "", words)):
-        for name in [part] if spelt(part) in scene.names else part.split():
+        for name in [part] if spelt(part) in scene.names or re.match("(my|our|the) ", part) else part.split():
             kind, known = scene.names.get(spelt(name), ("", ()))
             try:
                 people += [party(name)] if "." in name or kind != "WHO" else known

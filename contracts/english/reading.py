@@ -14,7 +14,7 @@ from foreshow.contracts.english.demands import Demand, Found, demands
 from foreshow.contracts.english.forms import FORMS
 from foreshow.contracts.english.scene import Scene
 from foreshow.contracts.english.tokens import Token, normal, tokens
-from foreshow.contracts.plan.clauses import KINDS, Cap, Clause, ProtectResources
+from foreshow.contracts.plan.clauses import KINDS, Cap, Clause, ProtectMessages, ProtectResources
 from foreshow.contracts.plan.contract import Scope
 
 LOOSENS = "a correction can only take away. Ask the agent for more"
@@ -88,6 +88,14 @@ def read_rule(text: str, scene: Scene) -> Reading:
     reading, scopes = read(text, scene), reach.named_in(normal(text))
     if "plan" in scopes:
         return Reading([], [Puzzle(text, "there is no plan here. To correct one plan, open it")], [], "always")
+    kinds, words = {each.kind for each in reading.clauses}, tokens(text, scene)
+    said = " ".join(each.kind for each in words if each.kind not in ("THE", "ALL"))
+    # On one plan, a wider clause does what these words ask. As a rule for all plans, it would stop far more.
+    is_of_mail = "max_deletions" in kinds and re.search("(DELETE|REMOVE).* MAIL|MAIL.* (DELETE|REMOVE)", said)
+    if is_of_mail and said in ("NOT DELETE MAIL", "NOT REMOVE MAIL"):
+        reading = reading._replace(clauses=[ProtectMessages(against="deletion")])
+    elif (is_of_mail and "NUMBER" not in said) or ("nothing_irreversible" in kinds and "DELETE" in said):
+        return Reading([], [Puzzle(text, "as a rule, that would stop more than you name")], [], "always")
     clauses = [e.model_copy(update={"per": "day"}) if isinstance(e, Cap) and not e.per else e for e in reading.clauses]
     puzzles = [Puzzle(each.words) if each.hint == LOOSENS else each for each in reading.puzzles]
     is_mixed = "day" in scopes and reading.has_mixed_scopes

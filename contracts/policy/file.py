@@ -1,6 +1,7 @@
 """Reading policy.toml. Every fault names its line."""
 
 import difflib
+import json
 import re
 import tomllib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -11,7 +12,7 @@ from pydantic import ValidationError
 from foreshow.contracts.base.canonical import digest
 from foreshow.contracts.base.errors import FieldError, Refusal, choices, field_errors
 from foreshow.contracts.base.json_input import stray_fence
-from foreshow.contracts.policy.model import Envelope, Policy, is_like
+from foreshow.contracts.policy.model import Entry, Envelope, Policy, is_like
 
 TABLES = ("forbid", "require", "envelope", "guard", "exception")
 _LONGEST = 1_000_000
@@ -54,6 +55,18 @@ def parse(text: str, accounts: Mapping[str, Vocabulary] | None) -> InForce:
         lines = (f"line {_line(text, each.field)}: {_named(each.field)}: {each.message}" for each in errors[:20])
         raise Refusal("setup", "\n".join(lines), errors)
     return InForce(policy, digest(text.encode()))
+
+
+def entry_in(table: str) -> tuple[str, Entry]:
+    """Parse the text of one entry, and give its table's name with it."""
+    policy = parse(f"version = 1\n{table}", None).policy
+    return next((name, each) for name in TABLES for each in getattr(policy, name))
+
+
+def written(table: str, fields: Mapping[str, object]) -> str:
+    """Write an entry, without its fields that are None. TOML's syntax for such values is the same as JSON's."""
+    lines = (f"{name} = {json.dumps(each, ensure_ascii=False)}\n" for name, each in fields.items() if each is not None)
+    return f"[[{table}]]\n{''.join(lines)}"
 
 
 def envelope_in(table: str) -> Envelope:

@@ -10,6 +10,7 @@ from foreshow.contracts.base.text import brief, counted, listing
 from foreshow.contracts.corrections.protection import among
 from foreshow.contracts.plan.effects import Message, principal
 from foreshow.contracts.plan.plan import Plan
+from foreshow.contracts.policy import file
 from foreshow.contracts.policy.model import Envelope, Policy
 from foreshow.contracts.preview import cautions
 from foreshow.contracts.preview.tally import Shape, Use
@@ -89,8 +90,8 @@ def table(
     mark = digest(json.dumps([agent, account, people]).encode())[-4:]
     fields = {
         "name": f"Mail to {brief(listing(people, 2), 150)} ({mark})",
-        **({"agents": [agent]} if agent else {}),
-        **({"accounts": [account]} if account else {}),
+        "agents": [agent] if agent else None,
+        "accounts": [account] if account else None,
         "actions": sorted(actions),
         "effects": EFFECTS,
         "cannot_be_unsent": True,
@@ -98,12 +99,11 @@ def table(
         "attachments": attachments,
         "blast_radius": most_people + 1,
     }
-    lines = [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in fields.items()]
     within = [
         f'  {{ kind = "only_recipients", people = {json.dumps(people, ensure_ascii=False)} }},',
         f'  {{ kind = "max_people", count = {most_people}, per = "plan" }},',
     ]
-    return "\n".join(["[[envelope]]", *lines, "within = [", *within, "]", ""])
+    return file.written("envelope", fields) + "\n".join(["within = [", *within, "]", ""])
 
 
 def recipients(envelope: Envelope) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ _ACTIONS = {
     "mail.send": "send mail",
     "mail.reply": "reply to mail",
     "mail.forward": "forward mail",
+    "mail.send_draft": "send drafts",
     "mail.draft": "draft mail",
     "mail.move": "move mail",
     "mail.label": "label mail",
@@ -57,7 +58,7 @@ def _ban(entry: Forbid) -> Iterator[str]:
     who = f"{_agents(entry)} may not" if entry.agents else "No agent may"
     yield f"{who} {_deeds(entry)}{_on(entry.accounts)}{_unless(entry)}"
     yield from map(_clause, entry.unless)
-    if entry.agents and entry.accounts and not (entry.effects or entry.unless):
+    if entry.agents and entry.accounts and not (entry.actions or entry.effects or entry.unless):
         yield "That includes reading."
 
 

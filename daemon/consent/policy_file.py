@@ -60,15 +60,15 @@ class PolicyFile:
         return None
 
     def append(self, table: str, by: str) -> None:
-        """Add an envelope, unless it is there already. It takes the place of one with the same name."""
-        new = file.envelope_in(table)
+        """Add an entry, unless it is there already. An envelope takes the place of one with the same name."""
+        kind, new = file.entry_in(table)
 
         def added(text: str) -> str:
-            for old in file.parse(text, None).policy.envelope:
+            for old in getattr(file.parse(text, None).policy, kind):
                 if old.model_copy(update={"name": new.name}) == new:
                     return text
-                if old.name == new.name:
-                    text = ending.without(text, "envelope", old, self._remark("Replaced", by))
+                if old.name == new.name and kind == "envelope":
+                    text = ending.without(text, kind, old, self._remark("Replaced", by))
             return text.rstrip("\n") + f"\n\n# {self._remark('Accepted', by)}\n{table}"
 
         self._change(added, by)

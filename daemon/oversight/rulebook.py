@@ -11,10 +11,10 @@ from foreshow.contracts import api, english
 from foreshow.contracts.base.canonical import digest
 from foreshow.contracts.base.errors import FieldError, Refusal, choices, malformed
 from foreshow.contracts.corrections.sentences import says
-from foreshow.contracts.english import allowances
+from foreshow.contracts.english import allowances, bans
 from foreshow.contracts.plan.contract import EVERY_AGENT, Rule
 from foreshow.contracts.policy import file, guards, mail, sentences
-from foreshow.contracts.policy.model import Entry, Envelope, Exemption, Guard, placed
+from foreshow.contracts.policy.model import Entry, Exemption, Guard, placed
 from foreshow.daemon.consent.authority import Authority
 from foreshow.daemon.host.calls import Host
 from foreshow.daemon.identity.tokens import Caller
@@ -28,6 +28,7 @@ from foreshow.daemon.store.sql import Connection
 from foreshow.daemon.store.standing import Standing, StoredRule
 
 _MOST_PEOPLE = 10  # in a mail that runs alone
+_EXISTS = "This is in the policy already, and is not stored twice."
 _GONE = "That entry has been changed or ended since you saw it, so nothing was ended. Look at the rules again."
 
 
@@ -95,9 +96,10 @@ class Rulebook:
         if draft.id != asked.draft:
             raise Refusal("digest_mismatch", "Those words are not understood as that draft says. Read them back again.")
         if draft.toml:
-            self._authority.require_person(caller, "accept", draft.id, "let mail run alone")
+            if draft.frees:
+                self._authority.require_person(caller, "accept", draft.id, "let mail run alone")
             self._file.append(draft.toml, caller.name)
-            wanted = file.envelope_in(draft.toml)
+            _, wanted = file.entry_in(draft.toml)
             listed = self._listed(self._authority.standing())
             return api.Added(rules=(), entries=tuple(each.view for each in listed if _is_like(each.entry, wanted)))
 
@@ -139,7 +141,9 @@ class Rulebook:
         known = sorted({address for use in recent for step in use.steps.values() for address in step.people})
         scene = english.Scene({}, (), self._accounts.owner.own_domains, known=known)
         draft, new = api.Draft(id="", agent=agent, account=account), list[StoredRule]()
-        if (allowance := allowances.read(text, scene)) is None:
+        if ban := bans.read(text):
+            draft = self._with_ban(draft, ban)
+        elif (allowance := allowances.read(text, scene)) is None:
             draft, new = self._with_clauses(draft, english.read_rule(text, scene), caller.name)
         elif isinstance(allowance, english.Puzzle):
             draft = draft.model_copy(update={"not_understood": (str(allowance),)})
@@ -173,6 +177,8 @@ class Rulebook:
         cautions = [f"“{each}” is a rule already, and is not stored twice." for each in held]
         if not draft.agent and any(each.kind.startswith("max_") for each in reading.clauses):
             cautions.append("Each agent has this limit to itself: their plans are not added together.")
+        if any(each.kind == "nothing_irreversible" for each in reading.clauses):
+            cautions.append("Mail cannot be unsent, so this also stops all mail from being sent.")
         if reading.has_mixed_scopes:
             cautions.append("Part of this asks for a day, so all of it holds for a day. Give the rest by itself.")
         found = {
@@ -198,7 +204,7 @@ class Rulebook:
         )
         new, policy = file.envelope_in(toml), self._authority.standing().policy
         exists = any(_is_like(each, new) for each in policy.envelope)
-        cautions = ["This is in the policy already, and is not stored twice."] if exists else []
+        cautions = [_EXISTS] if exists else []
         for old in (each for each in policy.envelope if each.cannot_be_unsent and not exists):
             lead = "This takes the place of" if old.name == new.name else "This has its own limit, beside"
             cautions.append(f"{lead}: {sentences.of_envelope(old)[0]}")
@@ -208,12 +214,24 @@ class Rulebook:
             cautions.append("Mail for which the policy requires approvers still waits for them.")
         cautions += filter(None, [self._file.obstacle()])
         found = {"toml": toml, "read_back": (*sentences.of_envelope(new),), "cautions": (*cautions,), "exists": exists}
-        return draft.model_copy(update=found)
+        return draft.model_copy(update=found | {"frees": True})
+
+    def _with_ban(self, draft: api.Draft, ban: bans.Ban) -> api.Draft:
+        reach = {"agents": draft.agent and [draft.agent], "accounts": draft.account and [draft.account]}
+        fields = reach | {"actions": ban.actions or None, "effects": ban.effects or None}
+        name = f"{ban.name} ({digest(repr(fields).encode())[-4:]})"
+        toml, policy = file.written("forbid", {"name": name, **fields}), self._authority.standing().policy
+        _, new = file.entry_in(toml)
+        exists = any(_is_like(each, new) for each in policy.forbid)
+        caution = _EXISTS if exists else "No such plan can then be approved, even one that is waiting now."
+        cautions = (caution, *filter(None, [self._file.obstacle()]))
+        found = {"toml": toml, "read_back": (*sentences.of(new, policy, self._zone),), "cautions": cautions}
+        return draft.model_copy(update=found | {"exists": exists})
 
     def _in_force(self, now: Standing) -> list[StoredRule]:
         every = (each for own in now.rules.values() for each in own)
         return [each for each in every if not each.rule.ends_at or each.rule.ends_at > self._clock()]
 
 
-def _is_like(entry: Entry, envelope: Envelope) -> bool:
-    return entry.model_copy(update={"name": envelope.name}) == envelope
+def _is_like(entry: Entry, other: Entry) -> bool:
+    return entry.model_copy(update={"name": other.name}) == other

@@ -3,7 +3,7 @@
 import pytest
 
 from foreshow.contracts.corrections.sentences import says
-from foreshow.contracts.english import Puzzle, Scene, allowances, read_rule
+from foreshow.contracts.english import Puzzle, Scene, allowances, bans, read_rule
 
 KIM, SAM, OWN = "kim@acme.example", "sam@acme.example", ("acme.example",)
 SCENE = Scene({}, (), OWN, known=[KIM, SAM, "jo.a@acme.example", "jo.b@acme.example", "eve@else.example"])
@@ -81,6 +81,8 @@ def test_with_no_domain_of_ones_own_only_addresses_can_be_named():
         ("leave the prod buckets alone", ["Do not change or delete any S3 bucket with “prod” in its name."], "always"),
         ("under $200", ["Pay or refund at most $200.00 in any 24 hours, counting recurring costs."], "always"),
         ("not Eve, just this once", [], "always"),
+        ("never delete my emails", ["Do not trash or delete any mail."], "always"),
+        ("never delete anything permanently", [], "always"),
         ("skip step 2", [], "always"),
     ],
 )
@@ -88,3 +90,17 @@ def test_limits(text, meant, scope):
     reading = read_rule(text, SCENE)
     assert allowances.read(text, SCENE) is None
     assert ([*map(says, reading.clauses)], reading.scope, bool(reading.puzzles)) == (meant, scope, not meant)
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("Never forward my mail.", "No forwarding"),
+        ("from now on, don't buy anything", "No purchases"),
+        ("no more refunds please", "No refunds"),
+        ("don't let it spend money", "No spending"),
+        *((each, None) for each in ("never forward mail to Eve", "no purchases today", "no refunds over $50")),
+    ],
+)
+def test_a_ban_is_read_only_if_nothing_qualifies_it(text, name):
+    assert getattr(bans.read(text), "name", None) == name

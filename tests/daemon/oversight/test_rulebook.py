@@ -91,6 +91,23 @@ class TestANewRule:
         daemon.tighten(daemon.propose(send()), NOT_EVE, scope="always")
         assert [(each["agent"], each["scope"]) for each in daemon.rules()] == [("assistant", "always"), ("*", "day")]
 
+    def test_a_ban_goes_into_the_policy_once_and_needs_no_passkey(self, daemon, mailbox):
+        daemon.set_policy("require_passkey = true")
+        forward = step("mail.forward", message=mailbox.add(letter()), to=KIM)
+        add(daemon, "never forward mail", agent="assistant", account="mail")
+        add(daemon, "no forwarding", agent="assistant", account="mail")
+        assert [each["says"] for each in policy(daemon)["items"]] == [
+            "The agent assistant may not forward mail on the account mail."
+        ]
+        assert daemon.problem(forward)["code"] == "forbidden_by_policy"
+        daemon.propose(send())
+        assert daemon.read("mail.search")
+        for words in ("no filters", "don't book meetings", "no purchases", "no refunds", "no spending"):
+            add(daemon, words)
+        add(daemon, "never delete mail for good")
+        add(daemon, "don't send mail")
+        assert daemon.problem(send(subject="Banned"))["code"] == "forbidden_by_policy"
+
     def test_is_made_only_as_it_was_read_back_and_only_by_an_approver(self, daemon):
         asked = {"text": COLLEAGUES, "draft": draft(daemon, f"{COLLEAGUES}, 2 a day")["id"]}
         assert daemon.call("POST", "/v1/rules", daemon.approver, asked).json["code"] == "digest_mismatch"

@@ -47,7 +47,7 @@ def rule(
         raise Refusal("malformed", "Nothing was changed. Put it another way.")
     if not (yes or as_json) and sys.stdin.isatty():
         typer.confirm("Make this rule?", abort=True)
-    elif not yes and (draft.toml or draft.not_understood or draft.would_block):
+    elif not yes and (draft.frees or draft.not_understood or draft.would_block):
         raise Refusal("malformed", "Nothing was changed. Give --yes to make the rule above.")
     answer = remote.post("/v1/rules", **asked, draft=draft.id)
     added = Added.model_validate(answer)
