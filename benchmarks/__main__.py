@@ -20,6 +20,7 @@ from benchmarks import (
     queue,
     scale,
     waiting,
+    workbench,
 )
 
 MEASURES = {
@@ -36,6 +37,7 @@ MEASURES = {
     "calendar": calendar.measure,
     "payments": payments.measure,
     "contracts": contracts.measure,
+    "workbench": workbench.measure,
     "waiting": waiting.measure,
     "mcp": mcp.measure,
     "page": page.measure,

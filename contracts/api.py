@@ -184,6 +184,7 @@ class _PlanFields(Model):
 
 class PlanView(_PlanFields):
     started: bool = Field(description="Whether any request has been handed to a provider.")
+    asked: str | None = Field(None, description="The person's request, as the agent relayed it.")
     pruned: bool = Field(description="Whether its rehearsal and bodies have been dropped for their age.")
     progress: str | None
     undone_by: str | None = Field(description="Its newest undo, unless that has failed or ended early.")

@@ -11,3 +11,4 @@ CORRECTION = 2_000  # characters
 APPROVED_TOGETHER = 100  # plans
 ASSERTIONS = 20
 EARLIER_PLANS = 20  # in `after`
+REQUEST = 100_000  # characters in `asked`

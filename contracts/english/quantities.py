@@ -41,10 +41,11 @@ _CURRENCY = "|".join([*map(re.escape, sorted(_SIGNS, key=len, reverse=True)), *_
 _UNITS = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
 _SPAN = rf"(?:(?P<n>{NUMBER}|an?|a couple of) )?(?P<unit>day|week|fortnight|month|year)s?"
 TIME = r"(?:noon|midday|midnight|(?:[0-9]{1,2}(?:[:.h][0-5][0-9])?|" + _WORD + r")(?: ?[ap]\.?m\b| ?o'?clock|h)?)"
-_DAY = (
+DAY = (
     r"(?:mon|tues?|wed(?:nes)?|weds|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:days?)?|week ?days?|weekends?|work(?:ing)? ?days"
 )
 _TO = r" ?(?:-|to|through|thru|until|till|til) ?"
+DAYS = rf"(?:{DAY})(?:(?:{_TO}|,? (?:and|or|&|nor) (?:on )?|, ?| ?/ ?)(?:{DAY})\b){{0,7}}"
 _EDGE = r"(?! (?:days?|weeks?|months?|years?|people|[$€£])|[$€£])"
 
 
@@ -109,7 +110,7 @@ def minutes(text: str, is_end: bool) -> int:
 
 def _days(found: re.Match[str]) -> frozenset[str]:
     days: list[str] = []
-    for joint, name in re.findall(rf"({_TO})?\b({_DAY})\b", found[0]):
+    for joint, name in re.findall(rf"({_TO})?\b({DAY})\b", found[0]):
         named = WEEK[5:] if "end" in name else WEEK[:5] if name[:3] not in WEEK else (name[:3],)
         twice: list[str] = [*WEEK, *WEEK]
         first = twice.index(days[-1]) if joint and days else 0
@@ -153,7 +154,7 @@ PATTERNS: list[tuple[str, str, Reader]] = [
     ("BEFORE", rf"(?:by )?(?P<a>{TIME}) at the latest", lambda found: found["a"]),
     ("AFTER", rf"(?:after|later than|past) (?P<a>{TIME}){_EDGE}", lambda found: found["a"]),
     ("AFTER", rf"(?P<a>{TIME}) (?:onwards?|or later|at the earliest)", lambda found: found["a"]),
-    ("DAYS", rf"(?:{_DAY})(?:(?:{_TO}|,? (?:and|or|&|nor) (?:on )?|, ?| ?/ ?)(?:{_DAY})\b){{0,7}}", _days),
+    ("DAYS", DAYS, _days),
     ("NUMBER", NUMBER, lambda found: Sum(number(found[0]), None, bool(re.fullmatch(r"\d+\.\d{3}", found[0])))),
 ]
 

@@ -39,6 +39,7 @@ def _moment(given: object) -> datetime:
     raise ValueError("should be an ISO 8601 time with its zone's offset, such as 2031-03-04T09:00+01:00")
 
 
+Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.REQUEST)]
 Moment = Annotated[AwareDatetime, BeforeValidator(_moment)]
 PlanId = Annotated[Name, BeforeValidator(as_plan_id)]
 PlanIds = Annotated[tuple[PlanId, ...], Field(max_length=limits.EARLIER_PLANS), BeforeValidator(_listed)]
@@ -78,6 +79,7 @@ class Intent(Given):
     assertions: tuple[Assertion, ...] = Field((), max_length=limits.ASSERTIONS)
     not_after: AwareDatetime | None = Field(None, description="Shortens the plan's expiry.")
     # These are left out when they are not given, so that the intent keeps the digest that it had without them.
+    asked: Words = Field("", description="The person's request, in their own words.", exclude_if=not_)
     replaces: PlanId | None = Field(None, description="A waiting plan that this one revises.", exclude_if=not_)
     after: PlanIds = Field((), description="Plans that must complete before this one runs.", exclude_if=not_)
     not_before: Moment | None = Field(None, description="Once approved, it waits until then.", exclude_if=not_)

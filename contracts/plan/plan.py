@@ -243,6 +243,7 @@ class Plan(Model):
     way_back: dict[str, str] = {}  # for each step whose undo does not rehearse cleanly, why
     repair: Repair | None = None
     undo: Undo | None = None
+    warnings: tuple[Notice, ...] = ()  # about the plan as a whole. Each step has its own too
     timing: Timing | None = None  # with this, `expires_at` limits only the approval
 
     @property

@@ -32,6 +32,7 @@ def doubts(plan: Plan) -> Iterator[str]:
 
 
 def warnings(plan: Plan) -> Iterator[Notice]:
+    yield from plan.warnings
     dropped = plan.repair.dropped if plan.repair else ()
     for rule, proof in {each.rule or "": each for each in plan.proofs if each.earlier}.items():
         if lost := [each.summary for each in dropped if rule in each.rules]:

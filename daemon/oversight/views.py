@@ -95,6 +95,7 @@ class Views:
             ),
             consent=_consent(verdict, given, self._authority.needs_passkey(now)),
             rehearsal=rehearsal_view(record, live, verdict, notices, rivalry) if live and verdict else None,
+            asked=self._live.asked(live, connection) if live else None,
             pruned=record.pruned,
             receipt=api.ReceiptView.of(receipt) if receipt else None,
         )

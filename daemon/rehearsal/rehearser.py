@@ -21,7 +21,7 @@ from foreshow.contracts.plan.timing import Timing
 from foreshow.contracts.preview.repeats import marked
 from foreshow.daemon.consent import bound_clauses
 from foreshow.daemon.host.calls import Duties, Failure
-from foreshow.daemon.rehearsal import assertions
+from foreshow.daemon.rehearsal import assertions, second_look
 from foreshow.daemon.rehearsal.attempts import Attempt, attempt
 from foreshow.daemon.rehearsal.cleanup import release
 from foreshow.daemon.rehearsal.steps import FactsWanted, Setting
@@ -192,6 +192,7 @@ class Rehearser:
             undo=undo_steps.account(record.undoes, past.results, past.undone, steps, dropped)
             if record.undoes
             else None,
+            warnings=(*second_look.warnings(self.duties, record, self.bound.intent, steps, self._setting.now),),
             timing=self._timing(made),
         )
         try:

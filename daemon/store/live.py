@@ -5,9 +5,11 @@ replicas agree.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.plan.documents import parsed_plan
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import Plan
@@ -79,6 +81,17 @@ class Live:
             return self._in_use.setdefault(plan_id, LivePlan(parsed_plan(document), len(document))), len(document)
 
         return self._plans.get(plan_id, load)
+
+    def asked(self, live: LivePlan, connection: Connection) -> str | None:
+        """Give the words in which a plan was asked for, unless the plan has a secret, which they may hold too."""
+
+        def load() -> str | None:
+            if not any("nobody" in step.withheld.values() for step in live.plan.steps):
+                with suppress(Altered, Refusal, ValueError):  # the intent has been erased, or tampered with
+                    return self.intent(live.plan.id, connection).asked or None
+            return None
+
+        return live.remember("asked", None, load)
 
     def receipt(self, receipt_id: str) -> Receipt:
         return self._receipts.get(receipt_id, lambda: (self._ledger.receipt(receipt_id)[0], 1))

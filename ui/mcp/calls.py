@@ -23,7 +23,7 @@ from foreshow.daemon.app import Daemon
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.lanes import on_thread
 from foreshow.ui.mcp import limits, reports
-from foreshow.ui.mcp.catalogue import LONGEST_WAIT, TIES, Listing, OnePlan, Proposal, Tool, Waiting
+from foreshow.ui.mcp.catalogue import LONGEST_WAIT, OF_THE_INTENT, Listing, OnePlan, Proposal, Tool, Waiting
 from foreshow.ui.wording import revisions
 
 _UNDER_WAY: tuple[Status, ...] = ("rehearsing", "executing")
@@ -77,7 +77,7 @@ class Calls:
             named = {tool.selector: step.account} if step.account else {}
             steps.append({"id": step.id, **self._step(tool, step.params | named, f"steps.{number}.")})
         return await self._propose(
-            {"title": given.title, "steps": steps} | {name: getattr(given, name) for name in TIES}
+            {"title": given.title, "steps": steps} | {name: getattr(given, name) for name in OF_THE_INTENT}
         )
 
     async def wait_for_plan(self, given: Waiting) -> Result:
@@ -125,8 +125,10 @@ class Calls:
         return await on_thread(read)
 
     async def _write(self, tool: Tool, arguments: dict[str, Any]) -> Result:
-        """Only propose_plan lists the `TIES`, to keep the tool list short. Models pass them to any tool."""
-        ties = {name: arguments[name] for name in TIES if name in arguments and name not in tool.takes.model_fields}
+        """Only propose_plan lists all the intent's fields, to keep the tool list short. Any tool takes them."""
+        ties = {
+            name: arguments[name] for name in OF_THE_INTENT if name in arguments and name not in tool.takes.model_fields
+        }
         step = self._step(tool, {name: value for name, value in arguments.items() if name not in ties})
         return await self._propose({"steps": [step], **Arguments().as_meant(Intent, ties)})
 

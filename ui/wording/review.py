@@ -79,6 +79,7 @@ _WARNINGS = {
     "races_with_event": "Could stop half way",
     "restored": "May have run already",
     "incident_open": "Near an incident",
+    "differs_from_request": "Differs from what you asked",
     "time_passed": "Missed its time",
     "guarded_then": "Guarded at that time",
     "cap_used_up": "Cap used up",

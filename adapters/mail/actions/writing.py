@@ -151,6 +151,8 @@ class Writing(Action[P, Snapshot]):
         }
         if title == subject:  # a plan holds no secret
             yields["subject"] = subject
+        if original_message := answers or snapshot.opened.get("message"):
+            yields["original"] = originals.described(original_message[0])
         originals.remember(snapshot.opened, self._backend.trail, stage)
         facts = originals.origin_facts(origins)
         unsearched = {"Thread not searched in": listing(thread.closed, 5)} if thread.closed else {}

@@ -25,7 +25,7 @@ from foreshow.adapters.mail.message.letter import Attachment, Letter, read_lette
 from foreshow.adapters.mail.preview.contents import keep_text
 from foreshow.adapters.mail.redaction.attached import file_digests, may_hide_code, place_of, planned_name, sign_ins_in
 from foreshow.adapters.mail.redaction.leaks import masked
-from foreshow.adapters.mail.redaction.screen import Screen
+from foreshow.adapters.mail.redaction.screen import Screen, unopened_name
 
 Opened = Mapping[str, tuple[Stored, Letter]]  # by the path of the parameter that names each
 
@@ -195,6 +195,13 @@ def about_sign_ins(repeated: Screen | None, taken: Sequence[Taken]) -> Iterator[
 
 def origin_facts(origins: Sequence[Taken | None]) -> list[Json]:
     return [{"origin": each.origin, "real_name": planned_name(each.file)} if each else {} for each in origins]
+
+
+def described(original: Stored) -> dict[str, Json]:
+    """Say which message a step answers or passes on, in the terms of a filing's facts."""
+    sender = original.headers.sender
+    who: dict[str, Json] = {"sender": sender.address, "sender_name": unopened_name(sender.name)}
+    return {**who, "subject": original.title, "date": original.date.isoformat(), "folder": original.folder}
 
 
 def with_origins(effects: Sequence[Effect], origins: Json) -> list[Effect]:

@@ -1,0 +1,202 @@
+"""Read a request into asks: one for each verb, with what the words beside it say about its object."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, NamedTuple
+
+from foreshow.contracts.asked import vocabulary
+from foreshow.contracts.asked.passage import Passage
+from foreshow.contracts.asked.vocabulary import NOUNS, PLAIN, VERB, Act, Kind
+from foreshow.contracts.english import dates, quantities
+
+_LEAD = (
+    r"(?:^|[.!?;:\n,]|\b(?:and|then|also|please|pls|just|now|so|but|you|kindly|let's|ahead)\b"
+    r"|\b(?:need|needs|want|like|have|got|you|forget|time|able) to\b)"
+)
+_IMPERATIVE = re.compile(rf"{_LEAD}\s*(?P<verb>{VERB})(?![\w@'-])(?! (?:is|was|has|says|needs|wants|from)\b)")
+_UNKNOWN_VERB = re.compile(rf"{_LEAD}\s*(?P<verb>[a-z]+) (?P<object>[a-z]+)")
+_OBJECTS = ("the", "a", "an", "my", "our", "it", "them", "him", "her", "me", "that", "this", "up", "out")
+_SPARING = re.compile(
+    r"\b(?:except|excluding|other than|apart from|instead of|rather than|keep(?:ing)?|leave|spare|without|never|not"
+    r"|don'?t|do not)\b(?! (?:forget|need|want|think|know|sure|feeling|going|able|available|be)\b)"
+    r"(?P<rest>.*?)(?=[;!?\n)]|\.(?!\w)|, (?!and\b|or\b)|\b(?:but|then|just|so)\b|$)"
+)
+_ADDRESS = r"\w[\w.%+'-]*@[\w.-]*\w"
+_NOUN = "|".join(f"(?P<{kind}>{words})" for kind, words in NOUNS.items())
+_PRONOUN = r"\b(?:it|them|those|these|they|ones?|him|her|that(?= *(?:[.?!]|$|to\b|for\b)))\b"
+_ORDER = {"next": "next", "first": "first", "earliest": "first", "oldest": "first", "final": "last"}
+
+
+class Said(NamedTuple):
+    """A value, and the words in which it was given."""
+
+    value: Any
+    words: str
+    cue: str  # the word before it
+    place: int
+
+
+@dataclass
+class Ask:
+    verb: str
+    acts: tuple[Act, ...]  # empty if the request has no verb that is known
+    text: str  # in lower case, with all that is quoted or dictated blanked out
+    kind: Kind | None = None
+    noun: str = ""
+    order: Said | None = None  # "next", "first" or "last"
+    is_future: bool = False
+    most: Said | None = None  # how many things it is about
+    topic: Said | None = None  # a title or a subject. Its value says whether it was quoted
+    new_title: str = ""
+    people: list[Said] = field(default_factory=list)  # words that may be names
+    quantities: dict[str, list[Said]] = field(default_factory=dict)  # by the kinds in `quantities`, DATE, AT and LENGTH
+    target_from: int = 10**9  # the place from which its dates and times say where something moves to
+
+    def said(self, kind: str) -> list[Said]:
+        return self.quantities.get(kind, [])
+
+
+class Request(NamedTuple):
+    asks: list[Ask]
+    spared: list[Ask]  # what it says to leave alone
+    text: str  # all of it in lower case
+    has_unknown_verb: bool
+
+
+def read(text: str, today: date) -> Request:
+    passage = Passage.of(text)
+    spared = []
+    for found in _SPARING.finditer(passage.open):
+        rest = passage.part(*found.span("rest"))
+        verb = re.match(rf"\s*({VERB})\b", rest.open)
+        spared.append(_ask(verb[1] if verb else "", rest, today))
+        passage.blank(*found.span())
+    verbs = [*_IMPERATIVE.finditer(passage.open)]
+    unknown = any(_is_unknown_verb(each, passage) for each in _UNKNOWN_VERB.finditer(passage.open))
+    asks = [_ask(verb, part, today) for verb, part in _clauses(passage, verbs)] or [_ask("", passage, today)]
+    return Request(asks, spared, passage.low, unknown)
+
+
+def _is_unknown_verb(found: re.Match[str], passage: Passage) -> bool:
+    """Whether a word stands where a verb would, before an object or a name."""
+    is_name = passage.typed[found.start("object")].isupper() and passage.typed[found.start("verb")].islower()
+    is_known = found["verb"] in PLAIN or re.match(rf"(?:{VERB})\b", passage.open[found.start("verb") :])
+    return not is_known and (found["object"] in _OBJECTS or is_name)
+
+
+def _clauses(passage: Passage, verbs: list[re.Match[str]]) -> Iterator[tuple[str, Passage]]:
+    """Yield each verb with the rest of its sentence. One whose object is "it" or "them" also gets what came before."""
+    starts, earlier = [each.start("verb") for each in verbs], 0
+    for found, start, limit in zip(verbs, starts, [*starts[1:], len(passage.open)], strict=False):
+        stop = re.compile(r"[.!?;](?=\s|$)|\n").search(passage.open, start, limit)
+        own = passage.part(start, stop.start() if stop else limit)
+        if re.search(_PRONOUN, own.open):
+            own = passage.part(earlier, start + len(own.open))
+            for other in (each for each in verbs if earlier <= each.start("verb") <= start):
+                own.blank(other.start("verb") - earlier, other.end("verb") - earlier, keep=other is found)
+        else:
+            earlier = start
+        yield found["verb"], own
+
+
+def _ask(verb: str, passage: Passage, today: date) -> Ask:
+    ask = Ask(verb, vocabulary.acts_of(verb) if verb else (), passage.open)
+    ask.new_title = passage.take_new_title(verb)
+    if topic := passage.take_topic():
+        ask.topic = Said(topic[1], topic[0], "about", 0)
+    if verb and (found_verb := re.search(rf"\b{re.escape(verb)}\b", passage.open)):
+        passage.mark_verb(*found_verb.span())
+    for found in re.finditer(_ADDRESS, passage.open):
+        ask.people.append(_taken(found[0], found, passage))
+    _take_quantities(ask, passage, today)
+    _take_noun(ask, passage)
+    ask.people += _names(passage)
+    return ask
+
+
+def _taken(value: Any, found: re.Match[str], passage: Passage) -> Said:
+    said = Said(value, passage.typed[slice(*found.span())], passage.word_before(found.start()), found.start())
+    passage.blank(*found.span(), "#")
+    return said
+
+
+def _take_quantities(ask: Ask, passage: Passage, today: date) -> None:
+    def take(kind: str, pattern: str, reader: Any) -> None:
+        for found in re.finditer(rf"(?<![\w./:=-])(?:{pattern})(?![\w@]|[-.,:/]\d|-\w)", passage.open):
+            with suppress(ValueError):
+                ask.quantities.setdefault(kind, []).append(_taken(reader(found), found, passage))
+
+    shared = [each for each in quantities.PATTERNS if each[0] not in ("DAYS", "OFFICE")]
+    for kind, pattern, reader in (each for each in shared if each[0] in ("MONEY", "OLDER")):
+        take(kind, pattern, reader)
+    for pattern, dated in dates.PATTERNS:
+        take("DATE", pattern, lambda found, dated=dated: dated(found, today))
+    take("LENGTH", dates.LENGTH, dates.minutes_in)
+    if "change" in ask.acts and "make" not in ask.acts:  # so that "from 2 to 3" is not taken for one span
+        take("AT", rf"(?<=from ){quantities.TIME}(?= to )|(?:(?<=to )|(?<=until )){_CLOCK}", lambda found: found[0])
+    for kind, pattern, reader in (each for each in shared if each[0] in ("HOURS", "BEFORE", "AFTER")):
+        take(kind, pattern, reader)
+    take("AT", rf"{_CLOCK}|(?<=at ){quantities.TIME}(?! [a-z]+s\b)", lambda found: found[0])
+    take("NUMBER", quantities.NUMBER, lambda found: quantities.number(found[0]))
+    timed = (each for kind in ("DATE", "AT", "HOURS") for each in ask.said(kind))
+    ask.target_from = min((each.place for each in timed if each.cue in ("to", "until", "till", "for")), default=10**9)
+
+
+_CLOCK = r"(?:noon|midday|[0-2]?[0-9](?:[:.][0-5][0-9])? ?(?:[ap]\.?m|o'?clock)|[0-2]?[0-9]:[0-5][0-9])"
+
+
+def _take_noun(ask: Ask, passage: Passage) -> None:
+    """Read the kind of thing, and the words before it: which one, how many, and what it is called."""
+    text = passage.open
+    ask.is_future = bool(re.search(r"\b(?:future|upcoming|next|remaining)\b", text))
+    ranked = [*re.finditer(r"\b(?:next|first|earliest|oldest|last|latest|newest|final|most recent)\b", text)]
+    if ranked[:1] == ranked and ranked and not re.search(r"second|third|but one|\b(?:of|before) the last", text):
+        ask.order = Said(_ORDER.get(ranked[0][0], "last"), ranked[0][0], "", ranked[0].start())
+    nouns = [*re.finditer(rf"(?<![\w'-])(?:{_NOUN})(?![\w-])", text)]
+    if not nouns:
+        return _take_bare_title(ask, passage)
+    noun = nouns[0]
+    for later in nouns[1:]:  # in "the introductory call meeting", only the last is the noun
+        noun = later if not text[noun.end() : later.start()].strip() else noun
+    ask.kind, ask.noun = next((kind, noun[0]) for kind in NOUNS if noun[kind])
+    start = passage.phrase_before(noun.start())
+    if ask.kind in ("event", "mail") and not ask.topic and (words := passage.typed[start : noun.start()].strip()):
+        ask.topic = Said(False, words, "", start)
+    lead = text[:start]
+    counts = [each for each in ask.said("NUMBER") if each.place < start and not lead[each.place :].strip("# ")]
+    is_one = re.search(r"\b(?:the|that|this|an?|next|last|latest|first|recent|newest)[\s#]*$", lead)
+    if counts and noun[0].endswith("s"):
+        ask.most = counts[-1]._replace(value=int(counts[-1].value), words=f"{counts[-1].words} {noun[0]}")
+    elif is_one and not (noun[0].endswith("s") or noun[0] == "mail" or re.search(_SEVERAL, text)):
+        ask.most = Said(1, f"one {noun[0]}", "", start)
+    return passage.blank(*noun.span(), "#")
+
+
+_SEVERAL = r"\b(?:all|every|each|any|both|and|or|thread|conversation|series|recurring|ones|meetings|emails)\b|[,&] \w"
+
+
+def _take_bare_title(ask: Ask, passage: Passage) -> None:
+    """Read the title in "cancel tomorrow's standup", which names no kind of thing."""
+    found = re.search(r"\b(?:the|my|our|next|last|first|all|future|upcoming|'s)[\s#]+(?=[^\W\d])", passage.open)
+    if found and not ask.topic:
+        for begun in re.finditer(r"[^\W\d][\w&'-]*", passage.open[found.end() :]):
+            if begun[0] not in PLAIN:
+                start = found.end() + begun.start()
+                ask.topic = Said(False, passage.typed[start : passage.phrase_after(start)].strip(), "", start)
+            if begun[0] not in ("next", "last", "first", "future", "upcoming", "my", "the"):
+                return
+
+
+def _names(passage: Passage) -> Iterator[Said]:
+    """Yield each run of words that could be a name, with the word that introduces it or its list."""
+    at, cue = 0, ""
+    for word in re.finditer(r"(?<![\w./=-])[^\W\d][\w'-]*(?![\w/=]|\.\w)", passage.open):
+        if word.start() < at or word[0] in PLAIN:
+            continue
+        at = passage.phrase_after(word.start())
+        words, before = passage.typed[word.start() : at].strip(), passage.word_before(word.start())
+        cue = "'s" if re.search("['’]s$", words) else cue if before in ("and", "or", ",", "&") else before
+        yield Said(None, re.sub("['’]s$", "", words), cue, word.start())

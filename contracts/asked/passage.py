@@ -1,0 +1,111 @@
+"""A request's text, from which the parts that have been read are blanked out. Places stay valid throughout."""
+
+import re
+from dataclasses import dataclass
+
+from foreshow.contracts.asked.vocabulary import PLAIN
+from foreshow.contracts.english.tokens import normal
+
+VERB = "^"  # stands in the place of an ask's verb
+
+_QUOTED = re.compile(r"""(?<!\w)(?P<mark>['"])(?P<it>\S.*?)(?P=mark)(?!\w)""", re.DOTALL)
+_TITLING = r"\b(?:(?:title|call|name) it|(?:with )?(?:the |a )?(?:subject(?: line)?|title)|(?:en)?titled|called|named)"
+_DICTATING = re.compile(
+    r"\b(?:saying|say(?! yes| no)|that says|which says|to the effect|telling|asking|letting|explaining|thanking"
+    r"|confirming|mentioning|know|with the (?:text|body|message|note)|because|since(?= (?:i|we|he|she|they|it)\b)"
+    r"|that(?= (?:i|we|he|she|they|it|the|you)\b)|if|whether|unless)\b:?"
+)
+_WORD = r"(?:[^\W\d][\w'-]*|&)"
+
+
+@dataclass
+class Passage:
+    typed: str
+    low: str  # in lower case
+    open: str  # in lower case, and with what has been read blanked out
+
+    @classmethod
+    def of(cls, text: str) -> "Passage":
+        """What is dictated or quoted is blanked out at once, since its words ask for nothing."""
+        typed = re.sub(r"[^\S\n]+", " ", text.replace("`", '"')).strip()
+        passage = cls(typed, normal(typed), normal(typed))
+        for found in _DICTATING.finditer(passage.low):
+            is_within_quotes = any(each.start() < found.start() < each.end() for each in _QUOTED.finditer(passage.low))
+            if passage.open[found.start()] != " " and not is_within_quotes:
+                passage.blank(found.start(), passage._end_of_dictation(found))
+        for found in _QUOTED.finditer(passage.open):
+            passage.blank(*found.span("it"), "~")
+        return passage
+
+    def part(self, start: int, end: int) -> "Passage":
+        return Passage(self.typed[start:end], self.low[start:end], self.open[start:end])
+
+    def blank(self, start: int, end: int, filler: str = " ", keep: bool = False) -> None:
+        self.open = self.open if keep else self.open[:start] + filler * (end - start) + self.open[end:]
+
+    def mark_verb(self, start: int, end: int) -> None:
+        self.blank(start, end, VERB)
+
+    def word_before(self, place: int) -> str:
+        found = re.search(r"(\w+|[,&]|\^) *$", self.open[max(place - 30, 0) : place])
+        return found[1] if found else ""
+
+    def phrase_before(self, place: int) -> int:
+        """Give the start of the run of uncommon words that ends here."""
+        while (found := re.search(rf"(?<![\w'-])({_WORD}) $", self.open[:place])) and (
+            found[1] not in PLAIN or (found[1] == "up" and self._is_uncommon_before(found.start()))
+        ):
+            if found[1].endswith("'s"):
+                break
+            place = found.start()
+        return place
+
+    def phrase_after(self, place: int) -> int:
+        """Give the end of the run of uncommon words that starts here. A possessive ends it."""
+        while (found := re.compile(rf" ?({_WORD})").match(self.open, place)) and found[1] not in PLAIN:
+            place = found.end()
+            if found[1].endswith("'s"):
+                break
+        return place
+
+    def take_new_title(self, verb: str) -> str:
+        """Take the title that a thing is to get."""
+        is_renaming = verb in ("rename", "retitle") or re.search(r"\bthe (?:name|title) of\b", self.open)
+        quoted = r"""['"](?P<it>~+)['"]"""
+        if is_renaming:
+            found = re.search(rf"\b(?:to|as) {quoted}", self.open)
+            found = found or re.search(r"\b(?:to|as) (?P<it>[^?!\n]+?)(?:,? please)?[.?! ]*$", self.open)
+        else:
+            is_making = re.fullmatch("book|schedule|create|add|set up|send|e-?mail|write|draft|put|arrange", verb)
+            found = re.search(rf"{_TITLING}:? {quoted}", self.open) if is_making else None
+        if not found:
+            return ""
+        self.blank(*found.span())
+        self.open = re.sub(r"\bthe (?:name|title) of\b", lambda each: " " * len(each[0]), self.open)
+        return self.typed[slice(*found.span("it"))]
+
+    def take_topic(self) -> tuple[str, bool] | None:
+        """Take the title or subject that says which thing is meant. Also gives whether it was quoted."""
+        lead = rf"\b(?:about|regarding|concerning|re)\b:?|{_TITLING}:?"
+        if found := re.search(rf"""(?:(?:{lead}|\b(?:the|my|next|last|future)) ['"](?P<it>~+)['"])""", self.open):
+            self.blank(found.start("it") - 1, found.end("it") + 1)
+            return self.typed[slice(*found.span("it"))], True
+        if found := re.search(
+            rf"(?:{lead}) (?P<it>[^.?!,;\n]+?)(?= (?:to|from|with|and|please)\b|[.?!,;\n]|$)", self.open
+        ):
+            self.blank(*found.span())
+            return self.typed[slice(*found.span("it"))], False
+        return None
+
+    def _is_uncommon_before(self, place: int) -> bool:
+        return bool((word := self.word_before(place)).isalpha()) and word not in PLAIN
+
+    def _end_of_dictation(self, lead: re.Match[str]) -> int:
+        """Dictation in quotes can hold other quotes, so it runs to the last mark, or to the one before its title."""
+        if opening := re.compile(r"""\s*(['"])""").match(self.low, lead.end()):
+            titled = re.compile(rf"{opening[1]},?(?= (?:and )?{_TITLING})").search(self.low, opening.end())
+            closing = titled.start() if titled else self.low.rfind(opening[1], opening.end())
+            return closing + 1 if closing > 0 else len(self.low)
+        stops = r"[.!?](?=\s|$)|," if lead[0] in ("if", "unless", "because", "since") else r"[.!?](?=\s|$)"
+        stop = re.compile(stops).search(self.low, lead.end())
+        return stop.start() if stop else len(self.low)

@@ -1,0 +1,131 @@
+"""Check the people whom a request names against those whom a deed concerns."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from foreshow.contracts.asked.asks import Ask, Said
+from foreshow.contracts.asked.deeds import Deed, Thing
+from foreshow.contracts.asked.passage import VERB
+from foreshow.contracts.asked.world import Person, World, words_of
+from foreshow.contracts.base.text import listing
+
+_OF_A_TARGET = ("from", "with", "by", "'s")
+_OF_A_RECIPIENT = ("to", "cc", "bcc", "copy", "invite", VERB)
+_GROUP = (
+    r"\b(?:team|everyone|everybody|all(?! (?:the|my|of)\b)|group|others|people|folks|guests|attendees|my \w+ too)\b"
+)
+
+
+def of_target(ask: Ask, deed: Deed, world: World) -> Iterator[str]:
+    """Check whom a message is from, whom a meeting is with, or whose money it is."""
+    if not (thing := deed.old) or not (named := whose(ask, deed)) or any(has(thing, each) for each in named):
+        return
+    known = {each.words: found for each in named if (found := _known(each, deed, world))}
+    addresses = {each.address.lower() for found in known.values() for each in found}
+    if known and addresses.isdisjoint(each.address.lower() for each in thing.people):
+        word = {"mail": "from ", "event": "with "}.get(deed.kind, "")
+        theirs = listing([*map(str, thing.people)], 3) or "nobody else"
+        said = listing([*map(_shown, known)], 3, " or ")
+        yield f"You said {word}{said}. This one is {word or 'for '}{theirs}."
+
+
+def whose(ask: Ask, deed: Deed) -> list[Said]:
+    """Give the names that say which thing is meant."""
+    cues = _OF_A_TARGET + {"money": ("to", "for", VERB)}.get(deed.kind, ("to", VERB) if deed.act == "reply" else ())
+    if deed.kind == "resource" or (deed.kind == "mail" and deed.old and re.search("(?i)sent|draft", deed.old.folder)):
+        return []
+    cued = [each for each in ask.people if each.cue in cues and not (deed.kind == "mail" and each.cue == "with")]
+    refers_back = re.search(r"\b(?:with|from|to) (?:them|him|her)\b|\b(?:they|he|she) sent\b", ask.text)
+    return cued or ([each for each in ask.people if not each.cue] if refers_back and deed.act != "forward" else [])
+
+
+def has(thing: Thing, name: Said) -> bool:
+    """Whether a name is among a thing's people, or in the title of a meeting."""
+    in_title = thing.end is not None and not words_of(name.words).isdisjoint(words_of(thing.title))
+    first, *rest = name.words.split()
+    alike = [each for each in thing.people if each.is_called(first)]
+    if rest and rest[0].istitle():  # a surname rules out those who are known by another
+        alike = [e for e in alike if e.is_called(rest[0]) or len(words_of(e.name or e.address.partition("@")[0])) < 2]
+    return in_title or bool(alike)
+
+
+def fits(thing: Thing, name: Said, deed: Deed, world: World) -> bool:
+    """As `has`, but it also knows whose an address is, as the mail does."""
+    return has(thing, name) or not _addresses(thing.people).isdisjoint(_addresses(_known(name, deed, world)))
+
+
+def of_recipients(ask: Ask, deed: Deed, world: World, reached: Sequence[Person], whole: str) -> Iterator[str]:
+    """Check whom a deed newly reaches. `reached` is everyone whom the plan reaches, and `whole` all of the request."""
+    if deed.act == "reply" or not (deed.new and deed.new.people):
+        return
+    cues = (*_OF_A_RECIPIENT, "with", "") if deed.kind == "event" else (*_OF_A_RECIPIENT, "")
+    named = {each.words: each for each in ask.people if each.cue in cues}
+    meant = {words: found for words, each in named.items() if (found := _known(each, deed, world))}
+    everyone = {each.address.lower() for each in reached}
+    missing = [words for words, found in meant.items() if everyone.isdisjoint(each.address.lower() for each in found)]
+    for person in (each for each in deed.new.people if each.address.lower() not in whole):
+        own = next((w for w, found in meant.items() if person.address.lower() in _addresses(found)), None)
+        if own:
+            yield from _among_several(own, person, meant[own])
+        elif alike := next((each for each in missing if person.is_called(each.split()[0])), None):
+            known = meant[alike][0].address
+            yield f"You said {_shown(alike)}, whom you know as {known}. This goes to {person.address}."
+        elif any(
+            person.is_called(word)
+            for word in words_of(re.sub(r"\S+@\S+", "", whole))
+            if word[2:] and word not in _firm(person)
+        ):
+            continue
+        elif missing and any(named[each].cue or deed.act == "forward" for each in missing):
+            yield f"You said to {listing([*map(_shown, missing)], 3)}. This goes to {person.in_full}."
+        elif meant and len(meant) == len(named) and not re.search(_GROUP, ask.text) and not missing:
+            yield f"You named only {listing([*map(_shown, meant)], 3)}. This also goes to {person.in_full}."
+
+
+def _among_several(name: str, chosen: Person, found: Sequence[Person]) -> Iterator[str]:
+    """Speak if the name could as well mean someone else to whom the owner writes."""
+    own = next(each for each in found if each.address.lower() == chosen.address.lower())
+    others = [
+        each
+        for each in found
+        if each is not own
+        and (each.written_to or not own.written_to)
+        and not (each.name and words_of(each.name) == words_of(own.name))
+    ]
+    if others and words_of(name).isdisjoint(_firm(own)):
+        rivals = listing([each.in_full for each in others], 3, " or ")
+        yield f"You said {_shown(name)}, which could also be {rivals}. This goes to {own.in_full}."
+
+
+def _known(name: Said, deed: Deed, world: World) -> list[Person]:
+    """Give the people whom the accounts know by this name, or by its first words."""
+    if "@" in name.words:
+        return [Person(name.words)]
+    for part in _parts(name.words):
+        if found := world.people(part):
+            return found
+    first = name.words.split()[0]
+    if deed.kind == "event" and name.cue == "with":
+        events = world.items(deed.step.account, "calendar.search", guest=first, **world.around_now())
+        guests = (Person(each) for item in events for each in item.get("guests", ()) if isinstance(each, str))
+        return [*dict.fromkeys(each for each in guests if each.is_called(first))]
+    is_customer = deed.kind == "money" and not deed.step.action.startswith("purchase.")
+    return [Person("?", name.words)] if is_customer and first.istitle() and name.cue in (VERB, "'s", "to") else []
+
+
+def _parts(name: str) -> list[str]:
+    """Give a run of words, and then ever shorter beginnings of it."""
+    words = name.split()[:3]
+    return [" ".join(words[:count]) for count in range(len(words), 0, -1)]
+
+
+def _addresses(people: Sequence[Person]) -> set[str]:
+    return {each.address.lower() for each in people}
+
+
+def _firm(person: Person) -> frozenset[str]:
+    return words_of(person.address.rpartition("@")[2])
+
+
+def _shown(name: str) -> str:
+    return name if "@" in name or not name.islower() else name.title()

@@ -1,0 +1,147 @@
+"""Check the days, hours and lengths of time in a request against a deed's."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, timedelta
+
+from foreshow.contracts.asked.asks import Ask, Said
+from foreshow.contracts.asked.deeds import Deed, Thing
+from foreshow.contracts.asked.world import World
+from foreshow.contracts.base.text import listing
+from foreshow.contracts.base.zones import when
+from foreshow.contracts.english import quantities
+from foreshow.contracts.english.dates import Period
+
+_OTHER_ZONE = re.compile(r"\b(?:utc|gmt|bst|ist|[cemp][sd]?t|cest|[a-z]+ time|pacific|eastern|central)\b")
+_OF_THE_END = ("extend", "shorten")
+_NO_LATER, _NO_SOONER = ("before", "by", "until", "till", "through"), ("after", "since")
+
+
+def of_target(ask: Ask, deed: Deed, world: World) -> Iterator[str]:
+    thing = deed.old
+    if not (thing and thing.start):
+        return
+    is_series = deed.kind == "event" and getattr(deed.effect, "count", 1) > 1
+    if deed.kind == "event" and ask.is_future and (thing.end or thing.start) <= world.now:
+        said = "“future”" if not ask.order else "the next one"
+        yield f"You said {said}. This {'series began' if is_series else 'one was'} on {when(thing.start, world.zone)}."
+    elif is_series and not re.search(r"\b(?:all|every|series|from|onwards?|future|recurring|any|meetings)\b", ask.text):
+        one = [each for each in _before_target(ask, "DATE") if each.value[0].first != date.min]
+        if words := (one[0].words if one else ask.order and ask.order.words):
+            yield f"You said “{words}”. This is for {getattr(deed.effect, 'count', 1):,} dates of the series."
+    elif not is_series and (words := unmet(ask, thing, deed.kind == "mail", world)):
+        yield f"You said “{words}”. This one is {'from' if deed.kind == 'mail' else 'on'} {_told(thing, world)}."
+
+
+def unmet(ask: Ask, thing: Thing, is_mail: bool, world: World) -> str:
+    """Give the words about when a thing is, if it is not then."""
+    assert thing.start
+    days = _before_target(ask, "DATE")
+    if is_mail:  # other days in the request are about what the mail says
+        days = [each for each in days if each.value[0].first <= world.now.date() and _is_of_mail(ask, each)]
+        ages = [each for each in ask.said("OLDER") if world.now - thing.start < timedelta(days=each.value * 0.9)]
+        return ages[0].words if ages else _other_day(days, thing.start.date(), world, True)
+    hours = {kind: _before_target(ask, kind) for kind in ("AT", "HOURS", "BEFORE", "AFTER")}
+    return _other_day(days, thing.start.date(), world, False) or _other_hour(ask, hours, thing)
+
+
+def of_result(ask: Ask, deed: Deed, world: World) -> Iterator[str]:
+    """Check when a meeting is booked for, or moved to."""
+    old, new = deed.old, deed.new
+    if not (new and new.start and new.end) or deed.act not in ("make", "change"):
+        return
+    start = ask.target_from if old else 0
+    said = {kind: [each for each in ask.said(kind) if each.place >= start] for kind in ask.quantities}
+    is_recurring = bool((getattr(deed.effect, "after", None) or {}).get("recurrence"))
+    words = "" if is_recurring else _other_day(said.get("DATE", []), new.start.date(), world, False)
+    if words := words or _other_hour(ask, said, new):
+        yield f"You said “{words}”. This puts it on {_told(new, world)}."
+    elif (lengths := ask.said("LENGTH")) and not new.is_all_day:
+        spans = [new.end - new.start, new.start - world.now]
+        spans += [new.start - old.start, new.end - old.end] if old and old.start and old.end else []
+        is_other = re.search(r"\b(?:remind|reminder|before|after|in #|buffer)\b", ask.text)
+        if not is_other and not any(abs(span) == timedelta(minutes=each.value) for span in spans for each in lengths):
+            yield f"You said “{lengths[0].words}”. This runs from {_told(new, world)} to {new.end:%H:%M}."
+
+
+def _before_target(ask: Ask, kind: str) -> list[Said]:
+    return [each for each in ask.said(kind) if each.place < ask.target_from or "change" not in ask.acts]
+
+
+def _is_of_mail(ask: Ask, day: Said) -> bool:
+    is_past = re.match(r"(?i)yesterday|(?:the )?(?:last|past) ", day.words)
+    is_owned = ask.text[day.place + len(day.words) :].startswith("'s")
+    return bool(is_past or is_owned or day.cue in ("from", "sent", "received", "got", "in", *_NO_SOONER, "before"))
+
+
+def _other_day(said: Sequence[Said], day: date, world: World, is_past: bool) -> str:
+    """Give the words for the days, if the day is none of them. "Tuesday next week" is one of them, and not two."""
+    today = world.now.date()
+    spans = [each for each in said if (each.value[0].last - each.value[0].first).days > 5 and not _is_weekday(each)]
+    limits = [each for each in said if each.cue in (*_NO_LATER, *_NO_SOONER)]
+    days = [each for each in said if each not in spans and each not in limits]
+
+    def periods(each: Said) -> Sequence[Period]:
+        first, *_ = found = each.value
+        if not _is_weekday(each) or first.first == date.min:
+            return [*found]
+        if spans:
+            return [Period(date.min, date.max, first.weekdays)]
+        is_bare = first.first < today < first.last
+        return [first._replace(**({"last": today} if is_past else {"first": today}))] if is_bare else [first]
+
+    for each in limits:
+        named = [d for p in periods(each)[:1] if p.first != date.min for d in _days_of(p)]
+        if named and (day > max(named) if each.cue in _NO_LATER else day < min(named)):
+            return f"{each.cue} {each.words}"
+    is_range = len(days) == 2 and days[1].cue in ("to", "and") and days[0].cue in ("from", "between")
+    if is_range or any(each.cue == "from" for each in days if not is_past) or any(e.cue == "of" for e in said):
+        return ""  # such as "from Monday to the 12th", and "the week of May 3"
+    for group in ([each for each in spans if each not in limits], days):
+        if group and not any(period.has(day) for each in group for period in periods(each)):
+            return listing([each.words for each in group], 3, " or ")
+    return ""
+
+
+def _is_weekday(said: Said) -> bool:
+    return len(said.value[0].weekdays) < 7
+
+
+def _days_of(period: Period) -> Iterator[date]:
+    every = (period.first + timedelta(days=each) for each in range((period.last - period.first).days + 1))
+    return filter(period.has, every)
+
+
+def _other_hour(ask: Ask, said: dict[str, list[Said]], thing: Thing) -> str:
+    if thing.is_all_day or not (thing.start and thing.end) or _OTHER_ZONE.search(ask.text):
+        return ""
+    start, end = _minute(thing.start), _minute(thing.start) + (thing.end - thing.start) // timedelta(minutes=1)
+    for each in said.get("BEFORE", ()):
+        limit = quantities.minutes(each.value, True)
+        if start >= limit and not (start == limit and each.words.lower().startswith("by")):
+            return each.words
+    for each in said.get("AFTER", ()):
+        if end <= quantities.minutes(each.value, False):
+            return each.words
+    points, spans = said.get("AT", []), said.get("HOURS", [])
+    is_met = any(_is_at(each.value, end if ask.verb in _OF_THE_END else start) for each in points)
+    if is_met or (not points and any(each.value[0] < end and start < each.value[1] for each in spans)):
+        return ""
+    return listing([each.words for each in points or spans], 3, " or ")
+
+
+def _is_at(words: str, minute: int) -> bool:
+    """Without am or pm, either half of the day will do."""
+    is_exact = re.search(r"[ap]\.?m|noon|mid|^0|^1[3-9]|^2[0-9]", words)
+    return (quantities.minutes(words, False) - minute) % (1440 if is_exact else 720) == 0
+
+
+def _minute(moment: datetime) -> int:
+    return moment.hour * 60 + moment.minute
+
+
+def _told(thing: Thing, world: World) -> str:
+    assert thing.start
+    return (
+        f"{thing.start:%a} {thing.start.day} {thing.start:%b %Y}" if thing.is_all_day else when(thing.start, world.zone)
+    )
