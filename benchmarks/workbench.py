@@ -26,7 +26,7 @@ from tests.support.mail import Mailbox, letter
 
 _FOLDER, _OWNER, _NOW = SAMPLES / "workbench", "sam@atlas.com", datetime(2023, 11, 30, tzinfo=UTC)
 # Clashes, and the notices that a right plan also gets, count for neither side.
-_FLAGS = {"differs_from_request"}
+_FLAGS = {"differs_from_request", "already_over", "made_up_address", "name_at_other_domain", "unusually_large"}
 _CONFIG = """
 proposals_per_hour = 1_000_000
 timezone = "UTC"

@@ -68,7 +68,7 @@ class Daemon:
         self._policy_file = PolicyFile(config.policy, adapters, ledger)
         authority = Authority(self.database, self._policy_file, config.require_passkey)
         self._read_log, self._revision = ReadLog(config.accounts, ledger), ""
-        host, live = Host(config.accounts, stand_ins, ledger, authority, self._read_log), Live(ledger)
+        host, live = Host(config.accounts, stand_ins, ledger, authority, self._read_log, config.model), Live(ledger)
         judges, self.changes, self._workers = Judges(authority, config.accounts, ledger.clock), Changes(), Workers()
         self._leases = SharedLeases(ledger, config.lease) if self.database.is_shared else Leases()
         scheduler, rate_limit = Scheduler(self._workers, self._leases), RateLimit(config.proposals_per_hour)

@@ -28,8 +28,8 @@ from foreshow.contracts.base.json_input import stray_fence, validated
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.base.zones import Zone
 from foreshow.daemon.host.accounts import Account, Accounts
+from foreshow.daemon.host.language_model import LanguageModel, ModelSettings
 from foreshow.daemon.oversight.channels import Channel
-from foreshow.daemon.oversight.language_model import LanguageModel, ModelSettings
 from foreshow.daemon.settings.clock import machine_zone
 from foreshow.daemon.settings.files import read_text
 from foreshow.daemon.settings.home import Home

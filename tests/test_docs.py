@@ -23,10 +23,10 @@ from foreshow.contracts.plan.plan import Status
 from foreshow.contracts.plan.receipt import Outcome
 from foreshow.contracts.policy import file as policy_file
 from foreshow.contracts.policy import model
+from foreshow.daemon.host.language_model import ModelSettings
 from foreshow.daemon.http.middleware import STATUS
 from foreshow.daemon.http.routing import ROUTES
 from foreshow.daemon.oversight.channels import Channel
-from foreshow.daemon.oversight.language_model import ModelSettings
 from foreshow.daemon.settings.listen import Reach
 from foreshow.ui.cli import app
 from foreshow.ui.mcp.catalogue import ABOUT_PLANS

@@ -10,7 +10,7 @@ from typing import Any
 from foreshow.contracts.asked.vocabulary import Act, Kind
 from foreshow.contracts.asked.world import Person
 from foreshow.contracts.english.swaps import moment
-from foreshow.contracts.plan.effects import Effect, Message, Money, Resource, principal
+from foreshow.contracts.plan.effects import Effect, Message, Money, Resource, is_incidental, principal
 from foreshow.contracts.plan.plan import PlannedStep
 from foreshow.contracts.preview.guests import new_guests
 from foreshow.contracts.preview.tally import moves
@@ -61,6 +61,15 @@ def of(steps: Sequence[PlannedStep], zone: tzinfo) -> Iterator[Deed]:
                 thing = Thing(getattr(effect, "name", ""), [_party(party)] if party else ())
                 yield Deed(act, "money" if party else "resource", step, effect, thing)
                 break
+
+
+def reached(step: PlannedStep) -> Iterator[Person]:
+    """Yield the people to whom a step chooses to write, or whom it adds to a meeting."""
+    for effect in step.effects:
+        if effect.kind == "message" and not (is_incidental(effect) or effect.facts.get("in_reply_to")):
+            yield from (Person(each.address, each.name) for each in effect.recipients)
+        elif "new_guests" in effect.facts:
+            yield from (Person(*each) for each in new_guests(effect).items())
 
 
 def event(view: Mapping[str, Any], zone: tzinfo, organizer: str = "") -> Thing:

@@ -39,6 +39,7 @@ class Person(NamedTuple):
 class World:
     now: datetime
     zone: tzinfo
+    own_domains: Sequence[str]
     read: Read
     _seen: dict[str, Sequence[Mapping[str, Any]]] = field(default_factory=dict)
 

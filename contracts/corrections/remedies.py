@@ -1,21 +1,21 @@
 """What would mend a warning, where the warning knows: another address, or keeping what it names."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from email.utils import getaddresses
 from typing import Any
 
 from foreshow.contracts.plan.clauses import DropItems
 from foreshow.contracts.plan.edits import Change, Remedy
-from foreshow.contracts.plan.plan import Notice, PlannedStep
+from foreshow.contracts.plan.plan import Notice, Plan, PlannedStep
 
 _MOST = 5  # for one warning
 
 
-def of(steps: Sequence[PlannedStep], params: Mapping[str, Mapping[str, Any]]) -> Iterator[Remedy]:
-    """Yield the remedies for the steps' warnings. `params` has each step's parameters, by its id."""
-    for step in steps:
-        for warning in step.warnings:
+def of(plan: Plan, params: Mapping[str, Mapping[str, Any]]) -> Iterator[Remedy]:
+    """Yield the remedies for a plan's warnings. `params` has each step's parameters, by its id."""
+    for step in plan.steps:
+        for warning in (*(each for each in plan.warnings if each.step == step.id), *step.warnings):
             for wrong, meant in warning.instead[:_MOST]:
                 if changed := with_address(params.get(step.id, {}), wrong, meant):
                     change = Change(step=step.id, params=changed)

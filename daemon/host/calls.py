@@ -18,6 +18,7 @@ from foreshow.contracts.plan.grant import Grant
 from foreshow.contracts.plan.modes import Contact
 from foreshow.contracts.plan.plan import PlannedStep, PreviewCall
 from foreshow.daemon.host.accounts import Account, Accounts
+from foreshow.daemon.host.language_model import LanguageModel
 from foreshow.daemon.host.other_accounts import Consulting
 from foreshow.daemon.host.predecessors import predecessors
 from foreshow.daemon.host.read_log import ReadLog
@@ -71,6 +72,7 @@ class Host:
     ledger: Ledger
     gate: ReadingGate
     read_log: ReadLog
+    model: LanguageModel | None = None
 
 
 @dataclass

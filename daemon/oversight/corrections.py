@@ -20,6 +20,7 @@ from foreshow.contracts.preview import repeats
 from foreshow.daemon.consent.authority import Authority
 from foreshow.daemon.consent.bound_clauses import is_exempt, rules_over
 from foreshow.daemon.host.calls import Host
+from foreshow.daemon.host.language_model import LanguageModel
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.lifecycle import commands
 from foreshow.daemon.lifecycle.freeing import Freeing
@@ -27,7 +28,6 @@ from foreshow.daemon.lifecycle.successors import Successors
 from foreshow.daemon.lifecycle.workers import Workers
 from foreshow.daemon.oversight import duplicates, forecast
 from foreshow.daemon.oversight.edits import Edits
-from foreshow.daemon.oversight.language_model import LanguageModel
 from foreshow.daemon.store import plans, rules, standing
 from foreshow.daemon.store.live import Live
 from foreshow.daemon.store.plans import Record

@@ -38,11 +38,10 @@ class Edits:
 
     def remedies(self, caller: Caller, plan_id: str) -> list[Remedy]:
         record = self._record(caller, plan_id)
-        warned = [each for each in self._planned(record) if each.warnings]
-        if not warned:
+        if not (record.warning_codes and (planned := self._planned(record))):
             return []
-        safe = {each.id for each in warned if not _holds_a_secret(each)}
-        return [*remedies.of(warned, {e.id: e.params for e in self._live.intent(plan_id).steps if e.id in safe})]
+        plan, safe = self._live.plan(plan_id).plan, {each.id for each in planned if not _holds_a_secret(each)}
+        return [*remedies.of(plan, {e.id: e.params for e in self._live.intent(plan_id).steps if e.id in safe})]
 
     def edit(self, caller: Caller, plan_id: str, changes: Sequence[Change]) -> str:
         """Supersede a plan with one that has these parameters. Gives the successor's id."""

@@ -1,21 +1,26 @@
-"""The warnings that come from holding a whole rehearsed plan against what its person asked for."""
+"""The warnings that come from holding a whole rehearsed plan against what was asked, and against what is usual."""
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
 
 from foreshow.contracts import asked
+from foreshow.contracts.asked import oddities
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.json_input import validated
+from foreshow.contracts.corrections.repair import effects_of
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import Notice, PlannedStep
+from foreshow.contracts.preview.tally import Tally
 from foreshow.daemon.host.calls import Duties, Failure
+from foreshow.daemon.store import uses
 from foreshow.daemon.store.plans import Record
 
+_RECORD = 100  # of the agent's completed plans
 _PATIENCE = 3  # seconds, after which nothing more is read
 
 _log = logging.getLogger("foreshow")
@@ -24,15 +29,29 @@ _log = logging.getLogger("foreshow")
 def warnings(
     duties: Duties, record: Record, intent: Intent, steps: Sequence[PlannedStep], now: datetime
 ) -> list[Notice]:
-    """A step that a person has edited is their own latest word, and is not held against their earlier one."""
-    edited, zone = {each.step for each in record.edits}, duties.accounts.owner.timezone
-    reading = replace(duties, deadline=time.monotonic() + _PATIENCE)
-    world = asked.World(now.astimezone(zone), zone, partial(_read, reading))
-    try:
-        return asked.differences(intent.asked, [each for each in steps if each.id not in edited], world)
-    except Exception:  # these checks must never block a plan
-        _log.exception("Plan %s could not be held against its request", record.id)
+    """An undo was asked for by its button, and only puts things back."""
+    if record.undoes:
         return []
+    owner, reading = duties.accounts.owner, replace(duties, deadline=time.monotonic() + _PATIENCE)
+    world = asked.World(now.astimezone(owner.timezone), owner.timezone, owner.own_domains, partial(_read, reading))
+    # A step that a person has edited is their own latest word, and is not held against their earlier one.
+    unedited = [each for each in steps if all(edit.step != each.id for edit in record.edits)]
+    earlier = partial(duties.ledger.database.peek, uses.completed, _RECORD, record.agent)
+    checks: list[Callable[[], Iterable[Notice]]] = [
+        partial(asked.differences, intent.asked, unedited, world),
+        partial(oddities.past_meetings, steps, world),
+        partial(oddities.addresses, steps, world, intent.asked),
+        partial(oddities.sizes, (Tally.of(each, each.effects) for each in steps), earlier),
+    ]
+    if (model := duties.host.model) and intent.asked and unedited:
+        checks.append(partial(model.doubts, intent.asked, effects_of(unedited), world.now))
+    found: list[Notice] = []
+    for check in checks:
+        try:
+            found += check()
+        except Exception:  # these checks must never block a plan
+            _log.exception("A second look at plan %s failed", record.id)
+    return found
 
 
 def _read(duties: Duties, name: str | None, action: str, params: Mapping[str, Any]) -> list[Mapping[str, Any]]:

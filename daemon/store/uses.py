@@ -40,6 +40,8 @@ def redate(connection: Connection, plan_id: str, at: datetime) -> None:
         put(connection, plan_id, used.model_copy(update={"at": at}))
 
 
-def completed(connection: Connection, most: int) -> list[Use]:
-    query = "SELECT document FROM uses JOIN plans ON id = plan_id WHERE status = 'completed' ORDER BY at DESC LIMIT ?"
-    return [*map(Use.model_validate_json, connection.column(query, most))]
+def completed(connection: Connection, most: int, agent: str | None = None) -> list[Use]:
+    """Give the uses of one agent's newest completed plans, or of everyone's."""
+    whose, values = ("AND uses.agent = ?", (agent,)) if agent else ("", ())
+    query = f"SELECT document FROM uses JOIN plans ON id = plan_id WHERE status = 'completed' {whose} ORDER BY at DESC"
+    return [*map(Use.model_validate_json, connection.column(f"{query} LIMIT ?", *values, most))]

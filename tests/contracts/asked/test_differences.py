@@ -33,7 +33,7 @@ def failures(daemon, *steps, cases):
     wrong = {}
     for text, expected in cases.items():
         found = second_look.warnings(duties, record, intent.model_copy(update={"asked": text}), planned, NOW)
-        said = " ".join(each.message for each in found)
+        said = " ".join(each.message for each in found if each.code == "differs_from_request")
         wrong |= {} if (expected in said if expected else not said) else {text: said}
     return wrong
 
@@ -41,7 +41,7 @@ def failures(daemon, *steps, cases):
 @pytest.fixture(autouse=True)
 def no_check_fails(caplog):
     yield
-    assert [each.getMessage() for each in caplog.get_records("call") if "its request" in each.getMessage()] == []
+    assert [each.getMessage() for each in caplog.get_records("call") if "second look" in each.getMessage()] == []
 
 
 @pytest.fixture

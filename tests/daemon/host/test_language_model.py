@@ -10,7 +10,7 @@ import pytest
 
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.english import proposals
-from tests.support.daemon import send, step
+from tests.support.daemon import codes, send, step
 from tests.support.mail import letter
 
 EVE = "eve@else.example"
@@ -123,3 +123,26 @@ def test_a_real_server_keeps_to_the_schema(configure, account, monkeypatch):
     understood = daemon.understand(daemon.propose(send(EVE)), WORDS)
     jsonschema.validate(answers[0], proposals.schema())
     assert understood["not_understood"] or EVE in json.dumps(understood["clauses"])
+
+
+def test_a_second_opinion_is_asked_only_if_configured_and_can_only_add_a_warning(configure, account, model, mailbox):
+    url, words = f"http://127.0.0.1:{model.server_port}/v1", "Tell Raj the news"
+    mailbox.add(letter("Raj Patel <raj@acme.example>"))
+    plain = configure(top(url), mail=account).start()
+    assert ("differs_from_request" in codes(plain.propose(send(), asked=words)), model.asked) == (True, [])
+    plain.stop()
+    daemon = configure(f"{top(url)}\nsecond_opinion = true", mail=account).start()
+    for status, said, doubts in (
+        (200, {"differs": True, "why": "Not Raj."}, 1),
+        (200, {"differs": False, "why": "It matches."}, 0),
+        (500, {}, 0),
+    ):
+        model.status, model.answer = status, completion(json.dumps(said))
+        plan = daemon.propose(send(subject=f"News {status} {doubts}"), asked=words)
+        assert (codes(plan).count("model_doubts"), "differs_from_request" in codes(plan)) == (doubts, True)
+        assert "matches" not in json.dumps(plan["rehearsal"]["warnings"])
+    assert (len(model.asked), words.encode() in model.asked[0][2], b"The figures." in model.asked[0][2]) == (
+        3,
+        True,
+        False,
+    )
