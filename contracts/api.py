@@ -29,6 +29,7 @@ from foreshow.contracts.plan.plan import (
     Status,
     WayBack,
 )
+from foreshow.contracts.plan.prompts import Prompt
 from foreshow.contracts.plan.receipt import NOT_DONE, Act, Approval, Outcome, Receipt, Settlement
 from foreshow.contracts.plan.timing import Timing
 from foreshow.contracts.plan.verdict import Check, Halt, Judged, Lesson, Need, Offer, Race, TrackRecord
@@ -185,6 +186,7 @@ class _PlanFields(Model):
 class PlanView(_PlanFields):
     started: bool = Field(description="Whether any request has been handed to a provider.")
     asked: str | None = Field(None, description="The person's request, as the agent relayed it.")
+    lodged: tuple[Prompt, ...] = Field((), description="What the person's own front end says that they asked.")
     pruned: bool = Field(description="Whether its rehearsal and bodies have been dropped for their age.")
     progress: str | None
     undone_by: str | None = Field(description="Its newest undo, unless that has failed or ended early.")
@@ -363,10 +365,24 @@ class Standing(Model):
     open_incidents: tuple[str, ...]
 
 
+class Heeded(Model):
+    """What people did with the plans that had one warning."""
+
+    code: str = Field(description="Empty for the plans that had none.")
+    approved: int = 0
+    rejected: int = 0
+    corrected: int = Field(0, description="Corrected, edited, or sent back to the agent.")
+
+    @property
+    def decided(self) -> int:
+        return self.approved + self.rejected + self.corrected
+
+
 class Accuracy(Model):
     items: tuple[TrackRecord, ...]
     lessons: tuple[Lesson, ...] = Field(description="The newest mismatches.")
     offers: tuple[Offer, ...]
+    warnings: tuple[Heeded, ...] = ()
 
 
 class Limits(Model):

@@ -44,7 +44,7 @@ def past_meetings(steps: Sequence[PlannedStep], world: World) -> Iterator[Notice
 
 
 def addresses(steps: Sequence[PlannedStep], world: World, asked: str) -> Iterator[Notice]:
-    """Look at each address that is new to the mailbox, unless the person gave it themselves."""
+    """Look at each address that is new to the mailbox, unless it is in words that are known to be the person's."""
     looked_up = 0
     for step, person, is_new in _reached(steps):
         address, domain = person.address, person.address.lower().rpartition("@")[2]

@@ -13,6 +13,11 @@ _ROUTINE = (
     *("address_disclosed", "fees_kept", "shadow_agrees", "total_not_locked"),
     *waits.CODES,
 )
+# These say that the plan may not be what its person wants at all, and put it at the head of the queue.
+SUSPECT = (
+    *("differs_from_request", "from_untrusted_text", "already_over", "made_up_address", "name_at_other_domain"),
+    *("unusually_large", "model_doubts"),
+)
 
 
 def is_routine(code: str) -> bool:

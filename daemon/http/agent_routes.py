@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from foreshow.contracts import api
 from foreshow.contracts.base.model import Model
+from foreshow.contracts.plan.prompts import Lodge, Prompt
 from foreshow.daemon.http.routing import Call, Nothing, route
 
 _optional = BeforeValidator(lambda text: text.strip().lower() or None)
@@ -41,3 +42,9 @@ def list_activity(call: Call[ActivityFilter]) -> Model:
     """List what agents have read, and their plans that ran, newest first."""
     given = call.given
     return call.daemon.agents.activity(given.agent, given.type, given.cursor, given.limit)
+
+
+@route("POST /v1/prompts", "approver", Lodge, Prompt, 201, takes_hooks=True)
+def lodge_prompt(call: Call[Lodge]) -> Model:
+    """Lodge what a person has just said to an agent. A prompt hook's secret serves in place of the token."""
+    return call.daemon.agents.lodge(call.caller, call.given)

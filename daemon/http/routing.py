@@ -51,6 +51,7 @@ class Route:
     gives: type[Model] | None  # none: bytes
     status: int
     endpoint: Endpoint
+    takes_hooks: bool = False  # a prompt hook's secret serves as well as a token of that role
 
     async def handle(self, request: web.Request) -> web.Response:
         """One trip to a thread does it all. Only a large body waits for its token to be checked before it is read."""
@@ -65,6 +66,9 @@ class Route:
         return web.Response(body=body, headers=length, status=self.status, content_type="application/json")
 
     def _caller(self, request: web.Request) -> Caller:
+        access = request.app[middleware.DAEMON].access
+        if self.takes_hooks and (hooked := access.with_hook(middleware.token_of(request))):
+            return hooked
         caller = middleware.require_token(request)
         if self.role not in (None, caller.role):
             raise Refusal("forbidden", f"This needs an {self.role}'s token, and {caller.name} is an {caller.role}.")
@@ -90,7 +94,12 @@ ROUTES: list[Route] = []
 
 
 def route(
-    line: str, role: Role | None, takes: type[Model], gives: type[Model] | None, status: int = 200
+    line: str,
+    role: Role | None,
+    takes: type[Model],
+    gives: type[Model] | None,
+    status: int = 200,
+    takes_hooks: bool = False,
 ) -> Callable[[Endpoint], None]:
     method, path = line.split()
-    return lambda endpoint: ROUTES.append(Route(method, path, role, takes, gives, status, endpoint))
+    return lambda endpoint: ROUTES.append(Route(method, path, role, takes, gives, status, endpoint, takes_hooks))

@@ -18,7 +18,7 @@ from foreshow.daemon.store.database import Database
 from foreshow.daemon.store.sql import Connection, instant, marks, micros
 
 Role = Literal["agent", "approver"]
-_Kind = Literal["token", "link", "session", "keyed_session", "invitation", "sign_in_invitation"]
+_Kind = Literal["token", "hook", "link", "session", "keyed_session", "invitation", "sign_in_invitation"]
 
 ID_LENGTH = 12  # a token's id is the start of its hash
 LINK_LIFE = timedelta(minutes=15)
@@ -70,6 +70,20 @@ class Access:
             return self.issue(connection, "token", key, None, None)
 
         return self._database.write(write)
+
+    def create_hook(self, agent: str) -> tuple[str, str]:
+        """Make the secret that lodges prompts for one agent, and does nothing else. Also gives the agent's name."""
+
+        def write(connection: Connection) -> tuple[str, str]:
+            name = agent_named(connection, agent)
+            connection.run("DELETE FROM credentials WHERE kind = 'hook' AND principal = ?", name.casefold())
+            return name, self.issue(connection, "hook", name.casefold(), None, None)
+
+        return self._database.write(write)
+
+    def with_hook(self, secret: str) -> Caller | None:
+        """Give the agent that a hook's secret is for. Only the route that lodges prompts may ask."""
+        return self._database.peek(self.find, "hook", secret)
 
     def grant(self, name: str) -> Grant:
         return self._database.peek(standing.read).grant(" ".join(name.split()))
@@ -166,6 +180,13 @@ class Access:
         for name, role, token in connection.rows(query, _hash(secret), kind, micros(self._clock())):
             return Caller(name, role, "browser", token)
         return None
+
+
+def agent_named(connection: Connection, name: str) -> str:
+    known = history.agents(connection)
+    if found := next((each for each in known if each.casefold() == " ".join(name.split()).casefold()), None):
+        return found
+    raise Refusal("not_found", f"No agent has that name. {choices(name, known)}")
 
 
 def principal(connection: Connection, name: str, role: Role) -> str:

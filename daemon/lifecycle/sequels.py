@@ -1,4 +1,4 @@
-"""A new plan's ties to time and to its agent's earlier plans: `not_before`, `after` and `replaces`."""
+"""A new plan's ties: to time, to its agent's earlier plans, and to the prompts that led to it."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -8,7 +8,7 @@ from foreshow.contracts.base.text import brief
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import Notice, Status
 from foreshow.contracts.plan.timing import HORIZON
-from foreshow.daemon.store import awaits, journal, plans, transitions
+from foreshow.daemon.store import awaits, journal, plans, prompts, transitions
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection
 
@@ -18,12 +18,13 @@ _REPLACEABLE: tuple[Status, ...] = ("rehearsing", "awaiting_approval", "blocked"
 
 
 def checked(add: Add, intent: Intent) -> Add:
-    """Wrap the command that stores a proposal, so that it refuses ties that cannot hold."""
+    """Wrap the command that stores a proposal, so that it refuses ties that cannot hold, and keeps its prompts."""
 
     def write(connection: Connection, record: Record, document: bytes) -> Record:
         if (stored := add(connection, record, document)).id != record.id:
             return stored  # the call was a repeat, and all this was checked the first time
         _require_times(intent, record.created_at)
+        prompts.attach(connection, record.lineage, record.agent, intent.asked, record.created_at)
         earlier = [_own(connection, record, each, f"after.{place}") for place, each in enumerate(intent.after)]
         if not intent.replaces:
             return stored

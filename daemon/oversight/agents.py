@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from foreshow.contracts import api
-from foreshow.contracts.base.errors import Refusal, choices
+from foreshow.contracts.base.errors import FieldError, Refusal, choices, malformed
 from foreshow.contracts.plan.grant import Grant, known_accounts
+from foreshow.contracts.plan.prompts import Lodge, Prompt
 from foreshow.daemon.consent.authority import Authority
 from foreshow.daemon.host.calls import Host
-from foreshow.daemon.identity.tokens import ID_LENGTH, Access, Caller, principal, revoke_tokens
+from foreshow.daemon.identity.tokens import ID_LENGTH, Access, Caller, agent_named, principal, revoke_tokens
 from foreshow.daemon.lifecycle.changes import Changes
-from foreshow.daemon.store import activity, grants, history, standing
+from foreshow.daemon.store import activity, grants, history, prompts, standing
 from foreshow.daemon.store.sql import Connection
 
 
@@ -29,6 +30,14 @@ class Agents:
 
     def grant(self, name: str) -> Grant:
         return self._database.peek(standing.read).grant(name)
+
+    def lodge(self, caller: Caller, given: Lodge) -> Prompt:
+        """The caller is an approver, or stands for the agent whose hook this is."""
+        if not (agent := given.agent if caller.role == "approver" else caller.name):
+            raise malformed(FieldError(field="agent", message="is required. Name the agent that was told this."))
+        prompt = Prompt(text=given.text, at=self._clock())
+        self._database.write(lambda connection: prompts.lodge(connection, agent_named(connection, agent), prompt))
+        return prompt
 
     def activity(self, agent: str | None, kind: str | None, cursor: int | None, limit: int) -> api.Page[api.Activity]:
         def find(connection: Connection) -> list[api.Activity]:

@@ -12,7 +12,7 @@ from foreshow.daemon.host.calls import Host
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.lifecycle.freeing import Freeing
 from foreshow.daemon.lifecycle.lifecycle import Lifecycle
-from foreshow.daemon.store import incidents, plans, standing, transitions, uses
+from foreshow.daemon.store import heeded, incidents, plans, standing, transitions, uses
 from foreshow.daemon.store.live import Live
 from foreshow.daemon.store.sql import Connection
 
@@ -146,6 +146,7 @@ class Oversight:
             items=tuple(read(incidents.every_track)),
             lessons=tuple(read(incidents.lessons, _MOST)),
             offers=self.offers(),
+            warnings=tuple(read(heeded.by_warning)),
         )
 
     def offers(self) -> tuple[Offer, ...]:

@@ -86,6 +86,7 @@ class Views:
             )
         undos = plans.undos_of(connection, record.id) if receipt else []
         may_have_started = bool(receipt) or record.status in ("executing", "held")
+        relayed, lodged = self._live.request(live, record.lineage, connection) if live else ("", ())
         whole = api.PlanView(
             **self._basics(record),
             started=may_have_started and not journal.is_empty(connection, record.id),
@@ -95,7 +96,8 @@ class Views:
             ),
             consent=_consent(verdict, given, self._authority.needs_passkey(now)),
             rehearsal=rehearsal_view(record, live, verdict, notices, rivalry) if live and verdict else None,
-            asked=self._live.asked(live, connection) if live else None,
+            asked=relayed or None,
+            lodged=lodged if caller.role == "approver" else (),
             pruned=record.pruned,
             receipt=api.ReceiptView.of(receipt) if receipt else None,
         )

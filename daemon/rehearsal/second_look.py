@@ -15,9 +15,10 @@ from foreshow.contracts.base.json_input import validated
 from foreshow.contracts.corrections.repair import effects_of
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import Notice, PlannedStep
+from foreshow.contracts.plan.prompts import unconfirmed
 from foreshow.contracts.preview.tally import Tally
 from foreshow.daemon.host.calls import Duties, Failure
-from foreshow.daemon.store import uses
+from foreshow.daemon.store import prompts, uses
 from foreshow.daemon.store.plans import Record
 
 _RECORD = 100  # of the agent's completed plans
@@ -36,22 +37,25 @@ def warnings(
     world = asked.World(now.astimezone(owner.timezone), owner.timezone, owner.own_domains, partial(_read, reading))
     # A step that a person has edited is their own latest word, and is not held against their earlier one.
     unedited = [each for each in steps if all(edit.step != each.id for edit in record.edits)]
+    lodged = duties.ledger.database.peek(prompts.of_plan, record.lineage, record.agent)
+    own_words = [each.text for each in lodged]
+    requests = [*own_words, *filter(None, [unconfirmed(intent.asked, lodged)])]
     earlier = partial(duties.ledger.database.peek, uses.completed, _RECORD, record.agent)
     checks: list[Callable[[], Iterable[Notice]]] = [
-        partial(asked.differences, intent.asked, unedited, world),
+        *(partial(asked.differences, each, unedited, world) for each in requests),
         partial(oddities.past_meetings, steps, world),
-        partial(oddities.addresses, steps, world, intent.asked),
+        partial(oddities.addresses, steps, world, " ".join(own_words)),
         partial(oddities.sizes, (Tally.of(each, each.effects) for each in steps), earlier),
     ]
-    if (model := duties.host.model) and intent.asked and unedited:
-        checks.append(partial(model.doubts, intent.asked, effects_of(unedited), world.now))
+    if (model := duties.host.model) and requests and unedited:
+        checks.append(partial(model.doubts, "\n".join(requests), effects_of(unedited), world.now))
     found: list[Notice] = []
     for check in checks:
         try:
             found += check()
         except Exception:  # these checks must never block a plan
             _log.exception("A second look at plan %s failed", record.id)
-    return found
+    return [*dict.fromkeys(found)]
 
 
 def _read(duties: Duties, name: str | None, action: str, params: Mapping[str, Any]) -> list[Mapping[str, Any]]:

@@ -13,9 +13,10 @@ from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.plan.documents import parsed_plan
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import Plan
+from foreshow.contracts.plan.prompts import Prompt
 from foreshow.contracts.plan.receipt import Receipt
 from foreshow.daemon.recent import Recent
-from foreshow.daemon.store import plans
+from foreshow.daemon.store import plans, prompts
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection
 
@@ -82,16 +83,17 @@ class Live:
 
         return self._plans.get(plan_id, load)
 
-    def asked(self, live: LivePlan, connection: Connection) -> str | None:
-        """Give the words in which a plan was asked for, unless the plan has a secret, which they may hold too."""
+    def request(self, live: LivePlan, lineage: str, connection: Connection) -> tuple[str, tuple[Prompt, ...]]:
+        """Give a plan's request as it was relayed and as it was lodged, unless it may hold the plan's secret."""
 
-        def load() -> str | None:
+        def load() -> tuple[str, tuple[Prompt, ...]]:
             if not any("nobody" in step.withheld.values() for step in live.plan.steps):
                 with suppress(Altered, Refusal, ValueError):  # the intent has been erased, or tampered with
-                    return self.intent(live.plan.id, connection).asked or None
-            return None
+                    relayed = self.intent(live.plan.id, connection).asked
+                    return relayed, prompts.of_plan(connection, lineage, live.plan.agent)
+            return "", ()
 
-        return live.remember("asked", None, load)
+        return live.remember("request", None, load)
 
     def receipt(self, receipt_id: str) -> Receipt:
         return self._receipts.get(receipt_id, lambda: (self._ledger.receipt(receipt_id)[0], 1))

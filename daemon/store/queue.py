@@ -1,26 +1,33 @@
 """The plans that need a person, and the order in which they are shown."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from foreshow.contracts.plan.plan import Status
+from foreshow.contracts.preview.cautions import SUSPECT
 from foreshow.daemon.store import plans
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection, marks, micros
+
+_IS_SUSPECT = re.compile("|".join(SUSPECT))
+_MOST_SUSPECTS = 10
 
 
 def order(connection: Connection) -> list[str]:
     """Give the ids of all waiting plans in the order of the queue. The list, its pages and "next" all follow it.
 
-    The agent with the fewest plans comes first, so that one in a loop hides nobody's. Its newest plan leads.
+    Suspect plans come first, up to ten of each agent's. Then the agent with the fewest plans leads, so that one in a
+    loop hides nobody's. Its newest plan is its first.
     """
-    by_agent = defaultdict[str, list[str]](list)
-    for agent, plan_id in connection.rows(
-        "SELECT agent, id FROM plans WHERE status = 'awaiting_approval' ORDER BY number DESC"
+    by_agent, suspects = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+    for agent, plan_id, codes in connection.rows(
+        "SELECT agent, id, warning_codes FROM plans WHERE status = 'awaiting_approval' ORDER BY number DESC"
     ):
-        by_agent[agent].append(plan_id)
-    return [plan_id for own in sorted(by_agent.values(), key=len) for plan_id in own]
+        leads = _IS_SUSPECT.search(codes) and len(suspects[agent]) < _MOST_SUSPECTS
+        (suspects if leads else by_agent)[agent].append(plan_id)
+    return [plan_id for group in (suspects, by_agent) for own in sorted(group.values(), key=len) for plan_id in own]
 
 
 def records(connection: Connection, ids: Sequence[str]) -> list[Record]:

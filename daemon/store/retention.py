@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from foreshow.contracts.plan.plan import UNFINISHED
+from foreshow.daemon.store import prompts
 from foreshow.daemon.store.sql import Connection, marks, micros
 
 _AT_ONCE = 200
@@ -19,4 +20,6 @@ def prune(connection: Connection, before: datetime) -> None:
     if ids := due(connection, before):
         for table in ("intents", "rehearsals", "bodies", "secrets", "races", "fingerprints"):
             connection.run(f"DELETE FROM {table} WHERE plan_id IN ({marks(len(ids))})", *ids)
+        for plan_id in ids:
+            prompts.drop(connection, plan_id)
         connection.run(f"UPDATE plans SET pruned = ? WHERE id IN ({marks(len(ids))})", True, *ids)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
 from foreshow.contracts.plan.plan import UNFINISHED, Plan
+from foreshow.daemon.store import prompts
 from foreshow.daemon.store.sql import Connection, marks, micros
 
 UNKNOWN = ""  # in place of a digest, for an intent that no adapter has looked through
@@ -35,6 +36,7 @@ def due(connection: Connection, now: datetime) -> list[str]:
 def erase(connection: Connection, plan_id: str, for_undo: Collection[str]) -> None:
     """Erase the intent, and every secret body except those that an undo needs."""
     connection.run("DELETE FROM intents WHERE plan_id = ?", plan_id)
+    prompts.drop(connection, plan_id)
     for digest in connection.column("SELECT digest FROM secrets WHERE plan_id = ?", plan_id):
         which = "plan_id = ? AND digest = ?"
         if digest in for_undo:

@@ -12,7 +12,7 @@ TABLES = {
     **{"plans": "number", "intents": "plan_id", "rehearsals": "plan_id", "uses": "plan_id"},
     **{"bodies": "plan_id, digest", "secrets": "plan_id, digest", "fingerprints": "plan_id, step, fingerprint"},
     **{"approvals": "plan_id, approver", "touches": "plan_id, mark", "races": "plan_id, other"},
-    **{"awaits": "earlier, plan_id", "sums": "plan_id, place"},
+    **{"awaits": "earlier, plan_id", "sums": "plan_id, place", "prompts": "owner, at, agent"},
     **{"handles": "plan_id, step", "journal": "plan_id, step, request", "finished_steps": "plan_id, step"},
     **{"rules": "number", "incidents": "number", "tracks": "sort", "lessons": "number"},
     **{"log": "position", "log_nodes": "level, position", "receipts": "position", "activity": "number"},

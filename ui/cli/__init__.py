@@ -12,6 +12,7 @@ from foreshow.ui.cli.commands import (
     corrections,
     edits,
     home,
+    hook,
     mcp,
     oversight,
     passkeys,
@@ -43,6 +44,7 @@ app.add_typer(policy.app, name="policy")
 app.add_typer(receipts.app)
 app.add_typer(upkeep.app)
 app.add_typer(mcp.app, name="mcp")
+app.add_typer(hook.app, name="hook")
 app.add_typer(connect.app, name="connect")
 app.add_typer(passkeys.app, name="passkey")
 app.add_typer(plugins.app, name="plugin")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from foreshow.contracts.api import PlanView, ReceiptView, RehearsalView, RehearsedStep, StepReport
+from foreshow.contracts.api import Heeded, PlanView, ReceiptView, RehearsalView, RehearsedStep, StepReport
 from foreshow.contracts.base.text import brief, counted, in_quotes, listing, size
 from foreshow.contracts.plan.agenda import Slot
 from foreshow.contracts.plan.compare import Mismatch
@@ -14,6 +14,7 @@ from foreshow.contracts.plan.edits import Edit
 from foreshow.contracts.plan.effects import Basis, Effect, Reversibility, is_incidental
 from foreshow.contracts.plan.modes import Mode
 from foreshow.contracts.plan.plan import Notice, Status
+from foreshow.contracts.plan.prompts import unconfirmed
 from foreshow.contracts.plan.receipt import Outcome
 from foreshow.contracts.plan.references import readable
 from foreshow.contracts.preview import waits
@@ -335,3 +336,30 @@ def edited(edit: Edit, names_step: bool) -> str:
     """Say who changed what."""
     where = f" in {step_name(edit.step)}" if names_step else ""
     return f"{edit.by}, who changed {listing([each.replace('_', ' ').join('“”') for each in edit.fields], 10)}{where}."
+
+
+def requests(plan: PlanView) -> list[tuple[str, str]]:
+    """Give the words in which a plan was asked for, each with how Foreshow came by them."""
+    found = [(each.text, "as your own front end lodged it") for each in plan.lodged]
+    relayed = unconfirmed(plan.asked or "", plan.lodged)
+    source = "as relayed by the agent" + (", and not among your lodged words" if found else "")
+    return [*found, *([(relayed, source)] if relayed else [])]
+
+
+def heeded(each: Heeded) -> tuple[str, str]:
+    """Give a warning's name, and how often a rejection or a correction followed it."""
+    share = f"{each.rejected + each.corrected:,} of {counted(each.decided, 'plan')}"
+    return warning_name(each.code) if each.code else "No warning", (
+        f"{share}: {each.rejected:,} rejected, {each.corrected:,} corrected"
+    )
+
+
+def grave_and_routine(rehearsal: RehearsalView) -> tuple[list[Notice], list[Notice]]:
+    """Part the warnings from the notices that most plans get. A notice that suspects a typo is a warning."""
+    every = cautions(rehearsal)
+    routine = [each for each in every if is_routine(each.code) and not each.instead]
+    return [each for each in every if not is_routine(each.code) or each.instead], routine
+
+
+def names_of(notices: Sequence[Notice]) -> str:
+    return ", ".join(dict.fromkeys(warning_name(each.code).lower() for each in notices))

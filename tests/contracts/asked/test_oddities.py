@@ -44,7 +44,10 @@ def test_addresses(daemon, mailbox, smtp):
         },
     }
     assert {to: odd(daemon.propose(send(to))) for to in expected} == expected
-    assert odd(daemon.propose(send("priya@gmail.com"), asked="Mail Priya at PRIYA@gmail.com")) == {}
+    words = "Mail Priya at PRIYA@gmail.com"
+    assert "name_at_other_domain" in odd(daemon.propose(send("priya@gmail.com"), asked=words))  # the agent's word alone
+    daemon.call("POST", "/v1/prompts", daemon.approver, {"text": words, "agent": "assistant"})
+    assert odd(daemon.propose(send("priya@gmail.com", "Lodged"))) == {}
     plan = daemon.propose(send("priya@example.com", "Again"))
     remedy = daemon.call("GET", f"/v1/plans/{plan['id']}/edit", daemon.approver).json["remedies"][0]
     daemon.approve(daemon.tell(plan, "edit", **remedy["change"]).json)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from foreshow.contracts.api import Accuracy, PlanView, Standing
 from foreshow.contracts.base import zones
 from foreshow.contracts.plan.verdict import Incident
-from foreshow.ui.wording import oversight
+from foreshow.ui.wording import oversight, review
 
 
 def preflight(plan: PlanView) -> Iterator[str]:
@@ -40,6 +40,8 @@ def incidents(every: Sequence[Incident]) -> Iterator[str]:
 
 def record(accuracy: Accuracy) -> Iterator[str]:
     yield from [f"{each.of}: {oversight.track(each)}" for each in accuracy.items] or ["Nothing has been read back yet."]
+    yield from ("", "Rejected or corrected, by warning:") if accuracy.warnings else ()
+    yield from (f"  {name}: {told}" for name, told in map(review.heeded, accuracy.warnings))
     for offer in accuracy.offers:
         yield from ("", f"After {offer.plans} approvals: {offer.says}", "To accept, add this to the policy:", "")
         yield from offer.toml.splitlines()

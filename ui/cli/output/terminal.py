@@ -49,8 +49,8 @@ def plan_lines(
         yield f"    To allow it for this plan: foreshow allow {plan.id}"
     if plan.reason:
         yield f"  Reason given: “{plan.reason}”"
-    if plan.asked:
-        yield f"  Asked, as relayed by the agent: “{plan.asked if everything else brief(plan.asked, 600)}”"
+    for text, source in review.requests(plan):
+        yield f"  Asked, {source}: “{text if everything else brief(text, 600)}”"
     if plan.receipt:
         yield from receipt_lines(plan.receipt, everything, plan)
         yield from _private_lines(review.left_to_finish(plan), read)
