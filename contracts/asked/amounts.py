@@ -10,12 +10,11 @@ from foreshow.contracts.asked.deeds import Deed
 from foreshow.contracts.asked.world import World
 from foreshow.contracts.base.text import brief, in_quotes, listing
 from foreshow.contracts.english import quantities
-from foreshow.contracts.plan.effects import Money
+from foreshow.contracts.plan.effects import Amount, Money
 from foreshow.contracts.plan.money import shown, value_of
 
-_LIMIT = (
-    r"(?:under|below|less than|more than|up to|at most|max(?:imum)?|budget|within|over|exceed|cheaper than)[\w ]{,8}$"
-)
+_CEILING = "under|below|less than|no more than|up to|at most|max(?:imum)?|budget|within|cheaper than"
+_FLOOR = "more than|over|above|exceed|at least"  # after "don't", these set a ceiling too
 _ROUGHLY, _SHARE = (
     ("about", "around", "roughly", "approximately"),
     r"%|\b(?:half|third|quarter|percent|rest|minus|less)\b",
@@ -24,39 +23,31 @@ _ROUGHLY, _SHARE = (
 _FACTORS = (1, 7, 24, 30, 31, 60, 365, 366, 1000, 1024, 3600, 86400, 604800, 2**20, 2**30)
 
 
-def of_money(ask: Ask, deed: Deed, alike: Sequence[Deed], whole: str) -> Iterator[str]:
-    """Check a payment. `alike` are the plan's payments in the same direction, and `whole` is all of the request."""
+def of_money(ask: Ask, deed: Deed, alike: Sequence[Deed], spared: Sequence[Ask]) -> Iterator[str]:
+    """Check a payment. `alike` are the plan's payments in the same direction."""
     own = deed.effect
     if own.kind != "money" or deed.act not in ("pay", "collect"):
         return
     currency = own.amount.currency
-    total = sum(
-        value_of(e.amount) for e in (d.effect for d in alike) if e.kind == "money" and e.amount.currency == currency
-    )
-    limits = [found for found in re.finditer(r"\S+(?: [a-z]+)?", whole) if re.search(_LIMIT, whole[: found.start()])]
-    for found in limits:
-        limit = quantities.whole(found[0].rstrip(".,;!?"), "MONEY") or quantities.whole(
-            found[0].split()[0].rstrip(".,;!?)"), "MONEY"
-        )
-        is_each = re.search(r"\b(?:each|per|apiece)\b", whole)
-        if limit and _is_in(limit, currency) and not is_each and total > limit.value and _is_a_ceiling(whole, found):
-            yield f"You said no more than {found[0].split()[0].rstrip('.,;!?)')}. This comes to {shown(own.amount)}."
-            return
-    sums = [each for each in ask.said("MONEY") if not re.search(_LIMIT, ask.text[: each.place])]
+    amounts = (each.effect.amount for each in alike if each.effect.kind == "money")
+    total = Amount(minor=sum(each.minor for each in amounts if each.currency == currency), currency=currency)
+    limits = [*_sums_after(_CEILING, ask), *(limit for each in spared for limit in _sums_after(_FLOOR, each))]
+    counted = own.amount if re.search(r"\b(?:each|per|apiece)\b", ask.text) else total
+    if over := next((e for e in limits if _is_in(e.value, currency) and value_of(counted) > e.value.value), None):
+        yield f"You said no more than {over.words}. This comes to {shown(counted)}."
+        return
+    sums = [each for each in ask.said("MONEY") if each not in (*limits, *_sums_after(_FLOOR, ask))]
     if not sums or any(each.value.is_ambiguous for each in sums) or re.search(_SHARE, ask.text):
         return
     names = people.whose(ask, deed)
     if len(names) == len(sums) > 1 and deed.old:  # "Kim $20 and Raj $30"
         sums = [each for name, each in zip(names, sums, strict=True) if people.has(deed.old, name)] or sums
-    if not any(_is_in(each.value, currency) and _fits(each, own, Decimal(total), ask, deed) for each in sums):
+    if not any(_is_in(each.value, currency) and _fits(each, own, value_of(total), ask, deed) for each in sums):
         yield f"You said {listing([each.words for each in sums], 3, ' or ')}. This is for {shown(own.amount)}."
 
 
-def _is_a_ceiling(whole: str, found: re.Match[str]) -> bool:
-    before = whole[: found.start()]
-    return not re.search(r"(?:more than|over)[\w ]{,8}$", before) or bool(
-        re.search(r"\b(?:no|not|don'?t|never)\b", before)
-    )
+def _sums_after(lead: str, ask: Ask) -> list[Said]:
+    return [each for each in ask.said("MONEY") if re.search(rf"\b(?:{lead})[\w ]{{,8}}$", ask.text[: each.place])]
 
 
 def _is_in(said: quantities.Sum, currency: str) -> bool:

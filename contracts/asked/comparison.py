@@ -76,7 +76,8 @@ class _Comparison:
             yield from times.of_result(ask, deed, world)
             yield from titles.of_result(ask, deed, world)
         if deed.kind == "money":
-            yield from amounts.of_money(ask, deed, [each for each in self.deeds[:_EACH] if each.act == deed.act], whole)
+            alike = [each for each in self.deeds[:_EACH] if each.act == deed.act]
+            yield from amounts.of_money(ask, deed, alike, self._request.spared)
             yield from amounts.of_goods(ask, deed, world)
         if deed.kind in ("money", "resource"):
             yield from amounts.of_numbers(ask, deed)

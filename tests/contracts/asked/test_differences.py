@@ -193,6 +193,7 @@ def test_money(configure, monkeypatch):
             "Refund Kim $120": "You said “refund”",
             "Charge Kim for the repair, but no more than $100": "$100",
             "Charge Kim about $110": None,
+            "Charge Kim, but don't go over $99": "no more than $99",
             "charge Kim half of the $240": None,
         }
         assert failures(daemon, charge(kim, "120"), cases=cases) == {}
