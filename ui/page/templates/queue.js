@@ -1,5 +1,5 @@
 // The queue: its keys, approving together, the time left to take an approval back, and renewing an expired plan.
-// It runs after page.js, and uses that file's `all`, `one`, `shown`, `rest`, `leave` and `typedEarlier`.
+// It runs after page.js, and uses that file's `all`, `one`, `shown`, `approve`, `rest`, `leave` and `typedEarlier`.
 
 for (const button of all("[data-starts-in]")) {
   const end = Date.now() + 1000 * button.dataset.startsIn;
@@ -75,6 +75,7 @@ function act(key) {
 // after them, and "a" and "r" only once the page has been there for a moment.
 const DECIDES = ["a", "r", "e"], MOVES = ["j", "k", "x", "c", "u"];
 const readyAt = performance.now() + 600;
+const isReady = () => (approve && !approve.disabled) || performance.now() > readyAt;
 let pending, strayAt = -Infinity;
 document.addEventListener("keydown", (event) => {
   const { key, target, timeStamp } = event;
@@ -89,7 +90,7 @@ document.addEventListener("keydown", (event) => {
   }
   event.preventDefault();
   if (MOVES.includes(key)) act(key);
-  else if (!event.repeat && (key === "e" || performance.now() > readyAt)) {
+  else if (!event.repeat && (key === "e" || isReady())) {
     pending = setTimeout(() => { pending = undefined; act(key); }, 300);
   }
 });
