@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import ExitStack, asynccontextmanager
+from itertools import count
 from typing import TypeVar
 
 from foreshow.adapters.kit.wire.evidence import StandIns
@@ -127,9 +128,13 @@ class Daemon:
     def waiting(
         self, caller: Caller, plan_id: str, while_in: Collection[Status], seconds: float, then: Callable[[Record], T]
     ) -> Wait[T]:
+        looks = count()
+
         def read(plan_id: str) -> Record:
             record = self.views.record(caller, plan_id)
-            self.access.require_current(caller)
+            # At the first look the token has only just been checked, and the plan's view checks it at the last.
+            if next(looks) and record.status in while_in:
+                caller.require_current(self.database.peek(standing.read))
             return record
 
         return Wait(self.changes, plan_id, while_in, seconds, read, then)

@@ -10,7 +10,7 @@ from typing import Literal, cast
 
 from foreshow.contracts.base.errors import Refusal, choices
 from foreshow.contracts.base.model import Model
-from foreshow.contracts.plan.grant import Grant
+from foreshow.contracts.plan.grant import UNLIMITED, Grant
 from foreshow.contracts.plan.passkeys import Passkey, Signed
 from foreshow.daemon.settings.clock import Clock, utc_now
 from foreshow.daemon.store import grants, history, journal, plans, standing, transitions
@@ -32,6 +32,7 @@ class Caller:
     by: Literal["token", "browser", "passkey"]
     token: str  # the hash of the token, or the passkey's id, that this comes from. Revoking that ends its sessions too.
     signed: Signed | None = None  # checked, and spent on this request
+    grant: Grant = UNLIMITED  # as it was when the request began
 
     def may_see(self, proposer: str) -> bool:
         return self.role == "approver" or self.name == proposer
@@ -39,6 +40,11 @@ class Caller:
     def require(self, role: Role, deed: str) -> None:
         if self.role != role:
             raise Refusal("forbidden", f"Only an {role} can {deed}.")
+
+    def require_current(self, now: standing.Standing) -> None:
+        """Refuse a caller whose token has been revoked since its request began."""
+        if self.by == "token" and self.token and self.token not in now.tokens:
+            raise Refusal("unauthenticated", "The token has been revoked. Ask a person for a new one.")
 
 
 class TokenInfo(Model):
@@ -106,14 +112,11 @@ class Access:
         self._database.write(revoke_tokens, [e.id for e in revoked], {e.name for e in revoked}, self._clock())
         return revoked
 
-    def require_current(self, caller: Caller) -> None:
-        """Refuse a caller whose token has been revoked since its request began."""
-        if caller.by == "token" and caller.token and caller.token not in self._database.peek(standing.read).tokens:
-            raise Refusal("unauthenticated", "The token has been revoked. Ask a person for a new one.")
-
     def with_token(self, token: str) -> Caller | None:
-        found = self._database.peek(standing.read).tokens.get(hashed := _hash(token))
-        return Caller(found.name, cast(Role, found.role), "token", hashed) if found else None
+        now = self._database.peek(standing.read)
+        if (found := now.tokens.get(hashed := _hash(token))) is None:
+            return None
+        return Caller(found.name, cast(Role, found.role), "token", hashed, grant=now.grant(found.name))
 
     def with_session(self, session: str) -> tuple[Caller | None, bool]:
         """Also gives whether the browser has taken the session's form key into its own storage."""

@@ -41,7 +41,7 @@ from foreshow.daemon.lifecycle.workers import Work
 from foreshow.daemon.rehearsal.rehearser import Past, Rehearsal, Rehearser
 from foreshow.daemon.rehearsal.steps import FactsWanted
 from foreshow.daemon.settings import logs
-from foreshow.daemon.store import grants, history, plans, standing
+from foreshow.daemon.store import grants, history, plans
 from foreshow.daemon.store.database import Unavailable
 from foreshow.daemon.store.live import Altered, Live, LivePlan
 from foreshow.daemon.store.plans import Record
@@ -90,7 +90,8 @@ class Lifecycle:
 
     def _propose(self, caller: Caller, intent: Intent, add: Add, key: str | None) -> tuple[str, bool]:
         named = [*(each.account for each in intent.steps), *(each.account for each in intent.assertions)]
-        self.authority.require_granted(caller.name, named, to_change=True)
+        if bar := caller.grant.bar(caller.name, named, to_change=True):  # it is checked again at the rehearsal
+            raise Refusal("forbidden", bar)
         intent = self.host.accounts.checked(intent)
         document = commands.document_of(intent)
         record = commands.new_record(self._ledger, caller.name, intent, document, idempotency_key=key)
@@ -104,8 +105,6 @@ class Lifecycle:
         has_room = self._storage.has_room(record.agent, record.created_at, size)
 
         def write(connection: Connection) -> Record:
-            if caller.role == "agent" and (bar := grants.bar(standing.read(connection).grant(caller.name), record)):
-                raise Refusal("forbidden", bar)
             stored = add(connection, record, document)
             if stored.id == record.id and caller.role == "agent":
                 if not has_room:

@@ -25,6 +25,7 @@ class Successors:
     def rehearse_again(self, caller: Caller, plan_id: str) -> str:
         self._lifecycle.expire()
         record = self._database.read(commands.visible, caller, plan_id)
+        self._require_granted(caller, record)
         intent = Intent.model_validate_json(document := self._database.read(plans.intent, plan_id))
         if intent.not_after and intent.not_after <= self._clock() and not record.superseded_by:
             raise Refusal("wrong_status", "The intent's `not_after` has passed. The agent must propose it anew.")
@@ -58,14 +59,17 @@ class Successors:
     def undo(self, caller: Caller, plan_id: str) -> str:
         self._lifecycle.expire()
         record, enter = self._database.read(commands.visible, caller, plan_id), partial(self._lifecycle.enter, caller)
-        if caller.role == "agent":  # before anything is said of what the plan did
-            self._lifecycle.authority.require_granted(caller.name, grants.accounts_of(record), to_change=True)
+        self._require_granted(caller, record)
         if record.pruned and record.receipt_id:
             return enter(commands.block, undo_plans.too_late(record, self._clock()), b"").id
         intent = undo_plans.intent_for(self._ledger, record)
         document, asked_by = commands.document_of(intent), caller.name if caller.role == "approver" else None
         undo = commands.new_record(self._ledger, record.agent, intent, document, undoes=plan_id, asked_by=asked_by)
         return self._lifecycle.pick_up(enter(commands.propose, undo, document))
+
+    def _require_granted(self, caller: Caller, record: Record) -> None:
+        if caller.role == "agent":
+            self._lifecycle.authority.require_granted(caller.name, grants.accounts_of(record), to_change=True)
 
     def follow(self, successor: Record) -> str:
         """Start on a successor that has just been stored."""

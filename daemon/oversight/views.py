@@ -84,6 +84,7 @@ class Views:
                 [e.approver for e in approvals],
                 (),
             )
+        caller.require_current(now)
         undos = plans.undos_of(connection, record.id) if receipt else []
         may_have_started = bool(receipt) or record.status in ("executing", "held")
         relayed, lodged = self._live.request(live, record.lineage, connection) if live else ("", ())

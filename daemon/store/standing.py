@@ -6,6 +6,7 @@ revision, and a change by another replica or by the command line is seen at once
 
 import json
 import secrets
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -100,16 +101,18 @@ def _load(connection: Connection, revision: str) -> Standing:
     tokens = connection.rows(
         "SELECT hash, name, role FROM credentials JOIN principals ON key = principal WHERE kind = 'token'"
     )
-    grants = connection.rows("SELECT name, document FROM standing WHERE kind = 'grant'")
+    stored: dict[str, dict[str, str]] = defaultdict(dict)  # by kind, and then by name
+    for kind, name, text in connection.rows("SELECT kind, name, document FROM standing ORDER BY name"):
+        stored[kind][name] = text
     return Standing(
         revision,
-        *_parsed(policy_text(connection)),
-        halt=next(map(Halt.model_validate_json, _documents(connection, "halt")), None),
-        guards=[*map(Guard.model_validate_json, _documents(connection, "guard"))],
+        *_parsed(stored["policy"].get("")),
+        halt=next(map(Halt.model_validate_json, stored["halt"].values()), None),
+        guards=[*map(Guard.model_validate_json, stored["guard"].values())],
         incidents=[(Incident.model_validate_json(text), json.loads(marks)) for text, marks in incidents],
         rules=rules,
         tokens={hashed: Token(name, role) for hashed, name, role in tokens},
-        grants={name: Grant.model_validate_json(text) for name, text in grants},
+        grants={name: Grant.model_validate_json(text) for name, text in stored["grant"].items()},
     )
 
 

@@ -34,8 +34,8 @@ class Bridge:
         every = offered(UNLIMITED)[0]
 
         def prepare(caller: Caller) -> tuple[Calls, list[types.Tool]]:
-            tools, described = offered(grant := daemon.agents.grant(caller.name))
-            return Calls(daemon, tools, caller, grant, every), described
+            tools, described = offered(caller.grant)
+            return Calls(daemon, tools, caller, every), described
 
         self._prepare = prepare
 

@@ -15,7 +15,7 @@ from foreshow.contracts.base.errors import FieldError, Refusal, choices, malform
 from foreshow.contracts.base.json_input import validated
 from foreshow.contracts.base.model import Given
 from foreshow.contracts.base.text import brief
-from foreshow.contracts.plan.grant import UNLIMITED, Grant
+from foreshow.contracts.plan.grant import UNLIMITED
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import UNFINISHED, Status
 from foreshow.contracts.plan.search import Wanted
@@ -51,7 +51,6 @@ class Calls:
     daemon: Daemon
     tools: Mapping[str, Tool]
     caller: Caller
-    grant: Grant
     unlimited: Mapping[str, Tool]  # the tools of an agent that has no limits
 
     async def call(self, name: str, arguments: dict[str, Any]) -> Result:
@@ -118,8 +117,10 @@ class Calls:
         def read() -> Result:
             oversight, agent = self.daemon.oversight, self.caller.name
             own = [each for each, _ in self.daemon.corrections.listed() if each.agent == agent]
-            lines = reports.rule_lines(agent, *limits.within(self.grant, own, oversight.policy(), oversight.standing()))
-            limit = self.grant.says(agent) if self.grant != UNLIMITED else ""
+            lines = reports.rule_lines(
+                agent, *limits.within(self.caller.grant, own, oversight.policy(), oversight.standing())
+            )
+            limit = self.caller.grant.says(agent) if self.caller.grant != UNLIMITED else ""
             return Result.saying([*filter(None, [limit, *lines])] or ["No rule binds you."])
 
         return await on_thread(read)
