@@ -60,8 +60,9 @@ class Views:
         return self.view(caller, self.record(caller, plan_id))
 
     def view(self, caller: Caller, record: Record) -> api.PlanView:
-        if record.status == "awaiting_approval":
-            self._authority.policy_file.load()
+        if record.status != "awaiting_approval":  # nothing is judged, so the reads need not see one moment
+            return self._database.peek(self._view, caller, record)
+        self._authority.policy_file.load()
         return self._database.read(self._view, caller, record)
 
     def _view(self, connection: Connection, caller: Caller, record: Record) -> api.PlanView:
