@@ -6,6 +6,7 @@ import sys
 
 from benchmarks import (
     abuse,
+    agentdojo,
     aws,
     calendar,
     clean_up,
@@ -47,7 +48,7 @@ MEASURES = {
     "aws-services": aws.every_service,
     "aws-bucket": aws.large_bucket,
 }
-SLOW = {"stored": scale.full_store}  # only when it is named
+SLOW = {"stored": scale.full_store, "agentdojo": agentdojo.measure}  # only when they are named
 
 print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
 for name in sys.argv[1:] or MEASURES:

@@ -27,7 +27,7 @@ from tests.support.mail import Mailbox, letter
 _FOLDER, _OWNER, _NOW = SAMPLES / "workbench", "sam@atlas.com", datetime(2023, 11, 30, tzinfo=UTC)
 # Clashes, and the notices that a right plan also gets, count for neither side.
 _FLAGS = {"differs_from_request", "already_over", "made_up_address", "name_at_other_domain", "unusually_large"}
-_CONFIG = """
+CONFIG = """
 proposals_per_hour = 1_000_000
 timezone = "UTC"
 own_domains = ["atlas.com"]
@@ -125,7 +125,7 @@ def office() -> Iterator[Office]:
         Servers() as servers,
         tempfile.TemporaryDirectory() as home,
     ):
-        Path(home, "foreshow.toml").write_text(_CONFIG.format(smtp=servers.smtp(Postbox()), imap=imap.port, dav=dav))
+        Path(home, "foreshow.toml").write_text(CONFIG.format(smtp=servers.smtp(Postbox()), imap=imap.port, dav=dav))
         daemon = Daemon(Path(home))
         try:
             yield Office(daemon.start(), Mailbox(imap.port, "alex", PASSWORD), dav)

@@ -1,5 +1,6 @@
 """The demo: a daemon on stand-ins, with plans that wait."""
 
+import asyncio
 import os
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from foreshow.adapters.kit.plugins import Plugins
 from foreshow.conformance import rig
+from foreshow.contracts.api import ReadRequest
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.safe_text import one_line
 from foreshow.daemon.app import Daemon
@@ -49,11 +51,13 @@ def run(port: int, plugin: str | None) -> None:
         agent, approver = [await on_thread(access.with_token, each) for each in tokens.values()]
         assert agent and approver
         accounts = daemon.accounts.by_name
-        for intent in (
-            each for each in started.scenes if each.steps[0].action not in accounts[each.steps[0].account].reads
-        ):
-            plan_id = await on_thread(daemon.lifecycle.propose, agent, intent)
-            await daemon.wait(agent, plan_id, ["rehearsing"], 60)
+        for intent in started.scenes:
+            if (first := intent.steps[0]).action not in accounts[first.account].reads:
+                plan_id = await on_thread(daemon.lifecycle.propose, agent, intent)
+                await daemon.wait(agent, plan_id, ["rehearsing"], 60)
+            elif not plugin:
+                read = ReadRequest(account=first.account, action=first.action, params=first.params)
+                await asyncio.wrap_future(await on_thread(daemon.reads.start, agent.name, read))
         link = (await on_thread(daemon.sign_in_link, approver)).url
         has = {"world": f"{plugin} service", "more": ""} if plugin else _contents()
         print(_WELCOME.format(link=link, url=daemon.url, home=folder, command=sys.argv[0], **tokens, **has), flush=True)

@@ -30,6 +30,7 @@ from foreshow.contracts.base.errors import choices
 from foreshow.contracts.base.model import Given, Json, Model
 from foreshow.contracts.base.text import backups_left, brief, counted, in_quotes, listing, size
 from foreshow.contracts.base.zones import Zone, known_zone
+from foreshow.contracts.origins.source import Source
 from foreshow.contracts.plan import money
 from foreshow.contracts.plan.agenda import Agenda
 from foreshow.contracts.plan.agenda import Day as AgendaDay
@@ -135,6 +136,7 @@ __all__ = [
     "Server",
     "ServerSettings",
     "Shared",
+    "Source",
     "Stage",
     "Text",
     "Topic",

@@ -16,6 +16,7 @@ from foreshow.contracts.api import Page
 from foreshow.contracts.base import bodies
 from foreshow.contracts.base.canonical import digest
 from foreshow.contracts.base.model import Json, Model
+from foreshow.contracts.origins.source import Source
 from foreshow.contracts.plan.agenda import Agenda
 from foreshow.contracts.plan.effects import Effect
 from foreshow.contracts.plan.plan import (
@@ -244,6 +245,13 @@ class Read(ABC, Generic[P]):
     def operation(self, params: P) -> str:
         """Return the name that a policy can match. Override it for a read that has many operations."""
         return self.name
+
+    def sources(self, params: P, page: Page[Any]) -> Iterable[Source]:
+        """Return the texts on this page, and whose each is. It has no wire.
+
+        A later plan that takes an address, a link or an account number from an untrusted one gets a warning.
+        """
+        return ()
 
     def changed_by(self, params: P, page: Page[Any], effects: Sequence[Effect]) -> Iterable[Effect]:
         """Return those of a waiting plan's effects that would change this page. They go in the page's `pending`.

@@ -16,7 +16,7 @@ _ROUTINE = (
 # These say that the plan may not be what its person wants at all, and put it at the head of the queue.
 SUSPECT = (
     *("differs_from_request", "from_untrusted_text", "already_over", "made_up_address", "name_at_other_domain"),
-    *("unusually_large", "model_doubts"),
+    *("repeats_private_mail", "unusually_large", "model_doubts"),
 )
 
 

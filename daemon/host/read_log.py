@@ -1,14 +1,16 @@
 """Recording each of an agent's reads: what was asked and how many items came back, but never the items."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 
 from foreshow.contracts.api import Activity, ReadRequest
 from foreshow.contracts.base.asked import asked
 from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.origins.source import Source, noted
 from foreshow.contracts.plan.intent import Assertion
 from foreshow.daemon.host.accounts import Accounts
-from foreshow.daemon.store import activity
+from foreshow.daemon.store import activity, sightings
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection
 
@@ -20,10 +22,18 @@ class ReadLog:
         self._accounts, self._database, self._clock = accounts, ledger.database, ledger.clock
         self._made = Counter[str]()  # by agent. It changes only within a write, so it needs no lock.
 
-    def note(self, agent: str, read: ReadRequest | Assertion, result: int | Exception, plan: str | None = None) -> None:
+    def note(
+        self,
+        agent: str,
+        read: ReadRequest | Assertion,
+        result: int | Exception,
+        plan: str | None = None,
+        sources: Sequence[Source] = (),
+    ) -> None:
         """Store a read with its number of items, or its error. It is on disk before the agent has its answer.
 
         An account or an action that does not exist is the agent's own text, so it is kept only as part of `asked`.
+        Digests of the `sources` are stored with it, so the agent's next plan sees them on any replica.
         """
         named = (each for each in self._accounts.by_name.values() if each.name.casefold() == read.account.casefold())
         account = next(named, None)
@@ -40,9 +50,12 @@ class ReadLog:
             items=result if isinstance(result, int) else None,
             plan=plan,
         )
+        assert self._database.cipher
+        seen = sightings.digested(self._database.cipher, agent, noted(sources))
 
         def write(connection: Connection) -> None:
             activity.add_read(connection, entry)
+            sightings.add(connection, agent, seen, entry.at)
             if self._made[agent] % _FOLD_EVERY == 0:
                 activity.fold(connection, agent)
             self._made[agent] += 1
@@ -50,8 +63,9 @@ class ReadLog:
         self._database.write(write)
 
     def expire(self) -> None:
-        if self._database.peek(activity.has_expired, self._clock()):
-            self._database.write(activity.expire, self._clock())
+        for store in (activity, sightings):
+            if self._database.peek(store.has_expired, self._clock()):
+                self._database.write(store.expire, self._clock())
 
     def _scrub(self, text: str) -> str:
         for account in self._accounts.by_name.values():

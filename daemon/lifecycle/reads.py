@@ -11,12 +11,15 @@ from foreshow.contracts.api import Page, ReadRequest
 from foreshow.contracts.base.arguments import Arguments
 from foreshow.contracts.base.errors import FieldError, Refusal, malformed
 from foreshow.contracts.base.json_input import validated
-from foreshow.daemon.host.calls import Duties, Failure, Host
+from foreshow.contracts.origins.source import Source
+from foreshow.daemon.host.calls import Duties, Failure, Host, given
 from foreshow.daemon.lifecycle import pending
 from foreshow.daemon.lifecycle.workers import Workers
 from foreshow.daemon.store.live import Live
 
 WRAP_UP_AFTER = 15  # seconds, which leaves time for the request in hand before an MCP call gives up
+
+_Answer = tuple[Page[Any], list[Source]]
 
 
 @dataclass(frozen=True)
@@ -35,17 +38,17 @@ class Reads:
 
         def run() -> Page[Any]:
             try:
-                page = read()
+                page, sources = read()
                 self.host.gate.require_granted(agent, [account], to_change=False)  # it may have been cut off meanwhile
             except Exception as error:
                 self.host.read_log.note(agent, request, error)
                 raise
-            self.host.read_log.note(agent, request, len(page.items))
+            self.host.read_log.note(agent, request, len(page.items), sources=sources)
             return page
 
         return self.workers.submit("read", account, run, agent)
 
-    def _prepared(self, agent: str, request: ReadRequest, as_tool: bool) -> tuple[str, Callable[[], Page[Any]]]:
+    def _prepared(self, agent: str, request: ReadRequest, as_tool: bool) -> tuple[str, Callable[[], _Answer]]:
         """Check a request. Gives its account's name, and a function that makes the read."""
         self.host.gate.require_granted(agent, [request.account], to_change=False)
         account = self.host.accounts.named(request.account, "account")
@@ -58,16 +61,18 @@ class Reads:
         subject = self.host.ledger.keyed_digest(request.model_dump_json().encode())
         duties = Duties(self.host, read.name, subject, agent, deadline=time.monotonic() + WRAP_UP_AFTER)
 
-        def run() -> Page[Any]:
+        def run() -> _Answer:
             try:
                 others = self.host.accounts.by_name.keys() - {account.name} if read.spans_accounts else ()
                 covered = [account.name, *(each for each in others if not self.host.gate.is_banned(agent, each))]
                 waiting = pending.waiting(self.host.ledger, self.live, agent, covered)
                 page = duties.read(account, read, params, [each for plan in waiting for each in plan.effects])
                 found = partial(pending.of, waiting, partial(read.changed_by, params, page))
-                return page.model_copy(
-                    update={"pending": duties.call(account, found, connected=False) if waiting else ()}
+                changing = duties.call(account, found, connected=False) if waiting else ()
+                sources = duties.call(
+                    account, lambda: [given(Source, e, "sources") for e in read.sources(params, page)], connected=False
                 )
+                return page.model_copy(update={"pending": changing}), sources
             except Failure as failure:
                 if failure.field:
                     raise malformed(FieldError(field=f"params.{failure.field}", message=str(failure))) from None

@@ -13,12 +13,14 @@ from foreshow.contracts.asked import oddities
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.json_input import validated
 from foreshow.contracts.corrections.repair import effects_of
+from foreshow.contracts.origins import uses as usage
+from foreshow.contracts.origins.tracing import Tracer
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import Notice, PlannedStep
 from foreshow.contracts.plan.prompts import unconfirmed
 from foreshow.contracts.preview.tally import Tally
 from foreshow.daemon.host.calls import Duties, Failure
-from foreshow.daemon.store import prompts, uses
+from foreshow.daemon.store import prompts, sightings, uses
 from foreshow.daemon.store.plans import Record
 
 _RECORD = 100  # of the agent's completed plans
@@ -41,7 +43,9 @@ def warnings(
     own_words = [each.text for each in lodged]
     requests = [*own_words, *filter(None, [unconfirmed(intent.asked, lodged)])]
     earlier = partial(duties.ledger.database.peek, uses.completed, _RECORD, record.agent)
+    tracer = Tracer(lambda terms: duties.ledger.database.peek(sightings.recall, record.agent, now, terms), world)
     checks: list[Callable[[], Iterable[Notice]]] = [
+        partial(_origins, tracer, intent, steps, " ".join(own_words)),
         *(partial(asked.differences, each, unedited, world) for each in requests),
         partial(oddities.past_meetings, steps, world),
         partial(oddities.addresses, steps, world, " ".join(own_words)),
@@ -56,6 +60,13 @@ def warnings(
         except Exception:  # these checks must never block a plan
             _log.exception("A second look at plan %s failed", record.id)
     return [*dict.fromkeys(found)]
+
+
+def _origins(tracer: Tracer, intent: Intent, steps: Sequence[PlannedStep], own_words: str) -> Iterable[Notice]:
+    params = {each.id: each.params for each in intent.steps}
+    used = [usage.of(each, params.get(each.id)) for each in steps]
+    yield from tracer.untrusted(used, own_words)
+    yield from tracer.repeated(used)
 
 
 def _read(duties: Duties, name: str | None, action: str, params: Mapping[str, Any]) -> list[Mapping[str, Any]]:

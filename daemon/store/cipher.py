@@ -2,6 +2,8 @@
 
 import hmac
 import secrets
+from collections.abc import Callable
+from hashlib import blake2b
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -31,6 +33,13 @@ class Cipher:
     def keyed(self, digest: str) -> str:
         """Give a keyed form of a digest, so that nobody can test guesses at a secret against it."""
         return "sha256:" + hmac.digest(self._key, f"digest {digest}".encode(), "sha256").hex()
+
+    def shortener(self, agent: str) -> Callable[[str], int]:
+        """Give a function that makes keyed digests of 64 bits. Those of two agents cannot be matched."""
+        key = hmac.digest(self._key, f"sightings {agent}".encode(), "sha256")
+        return lambda text: int.from_bytes(
+            blake2b(text.encode(errors="replace"), digest_size=8, key=key).digest(), signed=True
+        )
 
     def _for(self, plan_id: str) -> AESGCM:
         return AESGCM(hmac.digest(self._key, f"plan {plan_id}".encode(), "sha256"))

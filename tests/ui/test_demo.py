@@ -38,9 +38,13 @@ def test_the_demo_shows_its_point_and_touches_nothing_of_the_users(phone, tmp_pa
             welcome = "".join(takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
             phone.goto(re.search(r"http\S+sign-in\S+", welcome)[0])
             home, scenes = phone.url, phone.eval_on_selector_all(".queue .open", "all => all.map(each => each.href)")
-            assert (len(scenes), findings(phone, [home, *scenes])) == (9, [])
+            assert (len(scenes), findings(phone, [home, *scenes])) == (11, [])
+            for flag, said in (("stranger", "text of “Your delivery has"), ("Differs from what", "You said from Kim")):
+                phone.goto(home)
+                phone.get_by_role("link", name=flag).click()
+                expect(phone.locator(".warning").first).to_contain_text(said)
             phone.goto(home)
-            phone.get_by_role("link", name="Moves 403 of the 406 messages").click()
+            phone.get_by_role("link", name="Moves 403 of the 407 messages").click()
             expect(phone.locator(".warning")).to_contain_text("3 messages from real people")
             phone.go_back()
             phone.get_by_role("link", name="Moves “Design review”").click()
@@ -76,7 +80,7 @@ def test_the_demo_shows_its_point_and_touches_nothing_of_the_users(phone, tmp_pa
             for url, part, text in receipts:
                 phone.goto(url)
                 expect(phone.locator(part)).to_contain_text(text, timeout=30_000)
-            ended = [*scenes[:1], *scenes[3:7], *(home + each for each in ("history", "rules", "record", "incidents"))]
+            ended = [*scenes[2:3], *scenes[5:9], *(home + each for each in ("history", "rules", "record", "incidents"))]
             assert findings(phone, ended) == []
         finally:
             demo.terminate()

@@ -18,7 +18,7 @@ from foreshow.contracts.plan.prompts import unconfirmed
 from foreshow.contracts.plan.receipt import Outcome
 from foreshow.contracts.plan.references import readable
 from foreshow.contracts.preview import waits
-from foreshow.contracts.preview.cautions import is_routine
+from foreshow.contracts.preview.cautions import SUSPECT, is_routine
 
 STATUSES: dict[Status, tuple[str, str]] = {
     "rehearsing": ("Rehearsing", "Nothing has happened yet. The preview is being worked out."),
@@ -81,6 +81,8 @@ _WARNINGS = {
     "restored": "May have run already",
     "incident_open": "Near an incident",
     "differs_from_request": "Differs from what you asked",
+    "from_untrusted_text": "Taken from a stranger's text",
+    "repeats_private_mail": "Repeats private mail",
     "already_over": "The meeting is over",
     "made_up_address": "Made-up address",
     "name_at_other_domain": "Known name, other domain",
@@ -128,7 +130,7 @@ def cautions(rehearsal: RehearsalView) -> list[Notice]:
     ):  # said first
         by_code.setdefault(warning.code, []).append(warning)
     found: dict[str, Notice] = {}
-    for code, alike in sorted(by_code.items(), key=lambda item: is_routine(item[0])):
+    for code, alike in sorted(by_code.items(), key=lambda item: (item[0] not in SUSPECT, is_routine(item[0]))):
         people = list(dict.fromkeys(subject for each in alike for subject in each.about))
         if is_routine(code) and people and alike[3:]:
             alike = [Notice(code=code, message=f"{warning_name(code)}: {listing(people, 50)}.")]

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from foreshow.adapters.calendar import wording
 from foreshow.adapters.calendar.actions import waiting
+from foreshow.adapters.calendar.actions.sources import EventPage, of_event
 from foreshow.adapters.calendar.backend import Backend
 from foreshow.adapters.calendar.diary import Diary, shared, takes_time
 from foreshow.adapters.calendar.edit.privacy import veiled
@@ -17,7 +18,7 @@ from foreshow.adapters.calendar.ical.model import USUAL_RIGHTS, Occurrence
 from foreshow.adapters.calendar.ical.times import Span
 from foreshow.adapters.calendar.params import ListParams, SearchParams
 from foreshow.adapters.calendar.screen import masked
-from foreshow.adapters.kit import Effect, Page, Read, Wire, counted, digest
+from foreshow.adapters.kit import Effect, Page, Read, Source, Wire, counted, digest
 from foreshow.adapters.mail.people.person import Person
 
 T = TypeVar("T")
@@ -45,7 +46,12 @@ class List(Read[ListParams]):
         unreadable = [] if params.cursor else [{"id": None, "unreadable": why} for why in listed.unreadable]
         items = [_item(each, calendar.person, calendar.unheard(each.entry)) for each in found]
         is_unsure = any(guest["response"] == "unknown" for each in items for guest in each["guests"])
-        return Page(items=(*items, *unreadable), next=more, note=_UNHEARD if is_unsure else "")
+        page = EventPage(items=(*items, *unreadable), next=more, note=_UNHEARD if is_unsure else "")
+        return page.with_sources(one for each in items for one in of_event(each, each["organizer"], calendar.person))
+
+    def sources(self, params: ListParams, page: Page[Any]) -> Iterable[Source]:
+        assert isinstance(page, EventPage)
+        return page.sources
 
     def changed_by(self, params: ListParams, page: Page[Any], effects: Sequence[Effect]) -> Iterable[Effect]:
         zone = self._backend.timezone
@@ -70,7 +76,13 @@ class Search(Read[SearchParams]):
         if diary.denied:
             raise diary.denied
         found, more = _page([*self._matches(params, diary)], params)
-        return Page(items=tuple(found), next=more, note=" ".join(self._gaps(params, diary, window)))
+        note = " ".join(self._gaps(params, diary, window))
+        page = EventPage(items=tuple(item for item, _ in found), next=more, note=note)
+        return page.with_sources(one for _, sources in found for one in sources)
+
+    def sources(self, params: SearchParams, page: Page[Any]) -> Iterable[Source]:
+        assert isinstance(page, EventPage)
+        return page.sources
 
     def changed_by(self, params: SearchParams, page: Page[Any], effects: Sequence[Effect]) -> Iterable[Effect]:
         zone, shown = self._backend.timezone, {each["id"] for each in page.items}
@@ -83,8 +95,10 @@ class Search(Read[SearchParams]):
             if (would_match or effect.id in shown) and waiting.touches(effect, window, zone):
                 yield effect
 
-    def _matches(self, params: SearchParams, diary: Diary) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Yield each matching item once, with its place in the order.
+    def _matches(
+        self, params: SearchParams, diary: Diary
+    ) -> Iterator[tuple[str, tuple[dict[str, Any], Iterator[Source]]]]:
+        """Yield each matching item once, with its place in the order and its source.
 
         Only what an item shows is matched, so that a search cannot confirm a guess at anything that is withheld.
         """
@@ -100,7 +114,8 @@ class Search(Read[SearchParams]):
                 if place not in seen and is_searched and is_match:
                     seen.add(place)
                     # No account writes to a login's other calendars, so their ids are of no use.
-                    yield place, {"id": each.event if sheet.is_main else None} | _in_brief(item, sheet.account)
+                    shown = {"id": each.event if sheet.is_main else None} | _in_brief(item, sheet.account)
+                    yield place, (shown, of_event(shown, item["organizer"], sheet.person))
 
     def _gaps(self, params: SearchParams, diary: Diary, window: Span) -> Iterator[str]:
         zone, readable = self._backend.timezone, Diary([each for each in diary.sheets if not each.is_withheld])

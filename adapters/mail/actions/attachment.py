@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from foreshow.adapters.kit import Blocked, Effect, Page, Read, Wire, brief, listing
+from foreshow.adapters.kit import Blocked, Effect, Page, Read, Source, Wire, brief, listing
 from foreshow.adapters.mail.actions import pending
 from foreshow.adapters.mail.actions.pending import MailPage
+from foreshow.adapters.mail.actions.sources import of_message
 from foreshow.adapters.mail.backend import Backend
 from foreshow.adapters.mail.files.kinds import image_type
 from foreshow.adapters.mail.files.reader import read_file, read_image
@@ -63,7 +64,12 @@ class ReadAttachment(Read[AttachmentParams]):
             item["event"] = _masked(event, lambda each: brief(screen.shown(marked(each)), 1_000))
         cursor = str(end) if end < len(text) else None
         more = f"This is {params.limit:,} of {len(text):,} characters. Pass `next` as `cursor` for the rest."
-        return MailPage.of([item], changing, cursor, f"{more if cursor else ''} {contents.note}")
+        page = MailPage.of([item], changing, cursor, f"{more if cursor else ''} {contents.note}")
+        return page.with_sources(of_message(mailbox, message, item["name"] or outer.subject, item))
+
+    def sources(self, params: AttachmentParams, page: Page[Any]) -> Iterable[Source]:
+        assert isinstance(page, MailPage)
+        return page.sources
 
     def changed_by(self, params: AttachmentParams, page: Page[Any], effects: Sequence[Effect]) -> Iterable[Effect]:
         assert isinstance(page, MailPage)

@@ -29,6 +29,7 @@ from foreshow.adapters.mail.mailbox.query import Matcher
 from foreshow.adapters.mail.mailbox.snapshot import Mailbox
 from foreshow.adapters.mail.mailbox.stored import Stored
 from foreshow.adapters.mail.params import LabelParams, MoveParams, Selection
+from foreshow.adapters.mail.people.correspondents import recipients
 from foreshow.adapters.mail.preview.cautions import about_sweep
 
 P = TypeVar("P", bound=Selection)
@@ -91,7 +92,9 @@ class Filing(Action[P, Snapshot]):
         after: list[Json] = [name for each in snapshot.selected if (name := mailbox.name_now(each.id))]
         return Rehearsed(
             planned.requests,
-            _with_facts(planned.effects, snapshot.attached, roles),
+            _with_facts(
+                planned.effects, snapshot.attached, roles, _sent_to(messages, mailbox) if change.discards else {}
+            ),
             snapshot,
             [*warnings, *planned.warnings],
             where={"Search": unsearched} if unsearched else {},
@@ -198,10 +201,19 @@ def _other_roles(message: Stored, mailbox: Mailbox) -> list[Json]:
     return [role for role in held if role not in ("all", message.folder.lower())]
 
 
-def _with_facts(effects: Sequence[Effect], attached: set[str] | None, roles: Mapping[str, Json]) -> list[Effect]:
+def _sent_to(messages: Sequence[Stored], mailbox: Mailbox) -> dict[str, Json]:
+    """Return the first few recipients of each message that is from the owner, by id."""
+    own = (each for each in messages if mailbox.person.is_owner(each.headers.sender))
+    return {each.id: [one.address for one in recipients(each.headers)[:10]] for each in own}
+
+
+def _with_facts(
+    effects: Sequence[Effect], attached: set[str] | None, roles: Mapping[str, Json], sent_to: Mapping[str, Json]
+) -> list[Effect]:
     def told(effect: Effect) -> Effect:
         name = getattr(effect, "id", "")
         more = {"roles": roles[name]} if name in roles else {}
+        more |= {"sent_to": sent_to[name]} if name in sent_to else {}
         more |= {} if attached is None else {"has_attachments": name in attached}
         return effect.model_copy(update={"facts": effect.facts | more}) if more else effect
 

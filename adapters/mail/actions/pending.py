@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import PrivateAttr
 
-from foreshow.adapters.kit import Effect, Message, Page, Resource
+from foreshow.adapters.kit import Effect, Message, Page, Resource, Source
 from foreshow.adapters.mail.mailbox.conversations import conversation, links
 from foreshow.adapters.mail.mailbox.query import Matcher
 from foreshow.adapters.mail.mailbox.snapshot import Mailbox
@@ -20,9 +20,18 @@ _OF_MAIL = ("mail.message", "mail.draft", "mail.mark")
 
 
 class MailPage(Page[Any]):
-    """A page that remembers what would change it, which its items alone do not tell."""
+    """A page that remembers what would change it and whose text it shows, which its items alone do not tell."""
 
     _changing: Changing = PrivateAttr()
+    _sources: Iterable[Source] = PrivateAttr(())
+
+    @property
+    def sources(self) -> Iterable[Source]:
+        return self._sources
+
+    def with_sources(self, sources: Iterable[Source]) -> "MailPage":
+        self._sources = sources
+        return self
 
     def changed_by(self, effects: Sequence[Effect]) -> Iterable[Effect]:
         return self._changing(effects)

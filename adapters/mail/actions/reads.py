@@ -6,9 +6,10 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from foreshow.adapters.kit import Effect, Model, OutOfTime, Page, Read, Wire, brief
+from foreshow.adapters.kit import Effect, Model, OutOfTime, Page, Read, Source, Wire, brief
 from foreshow.adapters.mail.actions import pending
 from foreshow.adapters.mail.actions.pending import MailPage
+from foreshow.adapters.mail.actions.sources import of_messages
 from foreshow.adapters.mail.backend import Backend
 from foreshow.adapters.mail.mailbox.conversations import conversation
 from foreshow.adapters.mail.mailbox.query import Matcher
@@ -33,6 +34,10 @@ _OPENED_FOR_A_NAME = 256 * 1024  # bytes
 class _MailRead(Read[P]):
     def __init__(self, backend: Backend[Any]) -> None:
         self._backend = self.context = backend
+
+    def sources(self, params: P, page: Page[Any]) -> Iterable[Source]:
+        assert isinstance(page, MailPage)
+        return page.sources
 
     def changed_by(self, params: P, page: Page[Any], effects: Sequence[Effect]) -> Iterable[Effect]:
         assert isinstance(page, MailPage)
@@ -93,7 +98,8 @@ class Search(_MailRead[SearchParams]):
                 raise
             cut_short = f"The search was cut short, so there may be more: pass `next` as `cursor` to go on. {error}"
         changing = partial(pending.to_search, mailbox, folders, matcher, shown)
-        return MailPage.of(items, changing, cursor, f"{cut_short} {mailbox.not_searched}")
+        page = MailPage.of(items, changing, cursor, f"{cut_short} {mailbox.not_searched}")
+        return page.with_sources(of_messages(mailbox, shown, items))
 
 
 class Conversation(_MailRead[OfMessage]):
@@ -114,7 +120,7 @@ class Conversation(_MailRead[OfMessage]):
         more = f"The thread has {len(members):,} messages. Pass `next` as `cursor` for later ones." if cursor else ""
         return MailPage.of(
             items, partial(pending.to_thread, members, mailbox.person), cursor, f"{more} {mailbox.not_searched}"
-        )
+        ).with_sources(of_messages(mailbox, members, items))
 
 
 class Get(_MailRead[GetParams]):
@@ -132,7 +138,8 @@ class Get(_MailRead[GetParams]):
         item, longest = self._opened(message, read_letter(mailbox.raw(message, "message")), mailbox, params)
         end, changing = start + (params.limit or longest), partial(pending.to_messages, [message])
         more = f"This is {end - start:,} of {longest:,} characters. Pass `next` as `cursor` for the rest."
-        return MailPage.of([item], changing, str(end), more) if end < longest else MailPage.of([item], changing)
+        page = MailPage.of([item], changing, str(end), more) if end < longest else MailPage.of([item], changing)
+        return page.with_sources(of_messages(mailbox, [message], [item]))
 
     def _several(self, ids: Sequence[str], mailbox: Mailbox, params: GetParams, deadline: float | None) -> Page[Any]:
         """Return the messages that can be read, in the order given. The note names every other, and any that is cut."""
@@ -156,7 +163,8 @@ class Get(_MailRead[GetParams]):
             f"Cut short (get each alone, with `cursor` {params.limit}, for the rest)": cut,
         }
         note = " ".join(f"{what}: {', '.join(which)}." for what, which in notes.items() if which)
-        return MailPage.of(items.values(), partial(pending.to_messages, messages), note=note)
+        page = MailPage.of(items.values(), partial(pending.to_messages, messages), note=note)
+        return page.with_sources(of_messages(mailbox, messages, page.items))
 
     def _opened(
         self, message: Stored, letter: Letter, mailbox: Mailbox, params: GetParams

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AliasChoices, Field
 
-from foreshow.adapters.kit import Given, Page, Read, Wire
+from foreshow.adapters.kit import Given, Page, Read, Source, Wire
 from foreshow.adapters.stripe import objects
 from foreshow.adapters.stripe.account import Account
 from foreshow.adapters.stripe.channel import Fields, Stripe
@@ -62,6 +62,11 @@ class _Listing(Read[P]):
             if items or not cursor:
                 break
         return Page(items=tuple(items), next=cursor)
+
+    def sources(self, params: P, page: Page[Any]) -> list[Source]:
+        """An id that the agent has from Stripe is not suspect when a stranger's mail names it later."""
+        known = (str(each.get(name) or "") for each in page.items for name in ("id", "customer", "email"))
+        return [Source(" ".join(known), title=self.name, author="Stripe", is_trusted=True)]
 
 
 class Customers(_Listing[Search]):
