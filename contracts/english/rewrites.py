@@ -6,7 +6,7 @@ The result only fills in a form that a person then reads, so a likely reading is
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import datetime
 from typing import Any
 
 from foreshow.contracts.base.shapes import Shape
@@ -45,9 +45,12 @@ class Rewrite:
     notes: list[str] = field(default_factory=list)  # what could not be filled in, and why
 
 
-def read(text: str, steps: Sequence[OpenStep], lookup: Lookup, today: date) -> Rewrite:
-    """Give the changes that the words ask for. With neither changes nor notes, they ask for none."""
-    editor = _Editor([each for each in steps if each.params is not None], lookup, today)
+def read(text: str, steps: Sequence[OpenStep], lookup: Lookup, now: datetime) -> Rewrite:
+    """Give the changes that the words ask for. With neither changes nor notes, they ask for none.
+
+    `now` is in the owner's zone, which is the zone that the words' times are in.
+    """
+    editor = _Editor([each for each in steps if each.params is not None], lookup, now)
     places = [0, *(each for found in _NEXT_REQUEST.finditer(normal(text)) for each in found.span()), len(text)]
     requests = (text[start:end].strip() for start, end in zip(places[::2], places[1::2], strict=True))
     unread = [each for each in requests if not editor.apply(each)]
@@ -57,8 +60,8 @@ def read(text: str, steps: Sequence[OpenStep], lookup: Lookup, today: date) -> R
 
 
 class _Editor:
-    def __init__(self, steps: Sequence[OpenStep], lookup: Lookup, today: date) -> None:
-        self._steps, self._lookup, self._today = steps, lookup, today
+    def __init__(self, steps: Sequence[OpenStep], lookup: Lookup, now: datetime) -> None:
+        self._steps, self._lookup, self._now = steps, lookup, now
         self._params = {each.id: dict(each.params or {}) for each in steps}
         self._names = {each.id: {*Shape.of(each.takes).fields} for each in steps}
         self.notes: list[str] = []
@@ -82,6 +85,7 @@ class _Editor:
     def _forms(self) -> list[tuple[str, Callable[..., None]]]:
         named = r"(?:the |its )?(?P<name>[a-z_]+(?: [a-z]+)?)"
         return [
+            (r"(?P<name>subject|title|text|body|message): (?P<value>.+)", self._set),
             (r"(?:add|put|include) (?P<who>.+?) (?:to|on|in|as) (?:the |a )?(?P<how>b?cc|copy)", self._add),
             (r"(?P<how>b?cc|copy|loop)(?::| in| to)? (?P<who>.+?)(?: in)?(?: on (?:it|this))?", self._add),
             (r"send (?:it |this )?to (?P<who>.+?) instead", self._redirect),
@@ -179,14 +183,16 @@ class _Editor:
 
     def _shift(self, new: str) -> None:
         for params in self._params.values():
-            params.update(swaps.shifted(params, new, self._today))
+            params.update(swaps.shifted(params, new, self._now))
 
     def _swap(self, old: str, new: str) -> None:
         meant = {each for params in self._params.values() for each in _listed_as(old, params)}
+        if meant and new.lower() in ("to", "cc", "bcc"):  # "move Kim to bcc" is not about the word "Kim"
+            return
         people = self._people(new) if len(meant) == 1 else []
         for params in self._params.values():
             params.update(remedies.with_address(params, min(meant), ", ".join(people)) if people else {})
-            params.update(swaps.swapped(params, old, new, self._today))
+            params.update(swaps.swapped(params, old, new, self._now))
 
 
 def _listed_as(name: str, params: _Params) -> Iterator[str]:

@@ -1,9 +1,10 @@
 """Put one day, time, figure or phrase in the place of another, wherever a step's parameters have it."""
 
+import html
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, tzinfo
 from typing import Any
 
 from foreshow.contracts.corrections.remedies import addresses_in
@@ -14,29 +15,27 @@ FIGURES = ("amount", "quantity")  # the names of parameters that hold one
 
 _PROSE = ("subject", "title", "text", "html", "description", "location", "note")
 _MOMENTS = ("start", "end")
+_LINK_OR_ADDRESS = r"(?:https?://|\bwww\.)[^\s<>]+|(?<![\w.+'-])[\w.+'-]+@[\w.-]+"
+_MARKUP = r"<[^<>]*>|&#?\w+;"
 
 
-def swapped(params: Mapping[str, Any], old: str, new: str, today: date) -> dict[str, Any]:
+def swapped(params: Mapping[str, Any], old: str, new: str, now: datetime) -> dict[str, Any]:
     """Give the parameters that change. A meeting moves if it is on the old day or at the old time."""
-    phrase = re.compile(rf"(?<!\w){re.escape(old)}(?!\w)(?![^<>]*>)", re.IGNORECASE)
-
-    def like(found: re.Match[str]) -> str:
-        return new[:1].upper() + new[1:] if found[0][0].isupper() and old[0].islower() else new
 
     def replaced(name: str, value: Any) -> Any:
         if name in FIGURES and figure(old, params) and figure(str(value), params) == figure(old, params):
             return figure(new, params) or value
         is_prose = isinstance(value, str) and (name in _PROSE or " " in value) and not addresses_in(value)
-        return phrase.sub(like, value) if is_prose and name not in _MOMENTS else value
+        return _reworded(value, old, new, name == "html") if is_prose and name not in _MOMENTS else value
 
-    start = moment(params.get("start"))
+    start = (given := moment(params.get("start"))) and on_clock(given, now.tzinfo)
     is_then = start and any(_when(old)) and _moved(start, old, date.min) == start
-    return _each(params, replaced) | (_rescheduled(params, new, today) if is_then else {})
+    return _each(params, replaced) | (_rescheduled(params, new, now) if is_then else {})
 
 
-def shifted(params: Mapping[str, Any], new: str, today: date) -> dict[str, Any]:
+def shifted(params: Mapping[str, Any], new: str, now: datetime) -> dict[str, Any]:
     """Give the parameters that change when only the new day, time or figure is said."""
-    if moved := _rescheduled(params, new, today):
+    if moved := _rescheduled(params, new, now):
         return moved
     figures: list[str] = []
     _each(params, lambda name, value: figures.append(name) if name in FIGURES else None)
@@ -63,15 +62,42 @@ def moment(value: object) -> datetime | None:
     return None
 
 
-def _rescheduled(params: Mapping[str, Any], new: str, today: date) -> dict[str, Any]:
+def on_clock(then: datetime, zone: tzinfo | None) -> datetime:
+    """Give what the clocks in a zone show at that time. A time with no offset is left as it is."""
+    return then.astimezone(zone).replace(tzinfo=None) if then.tzinfo else then
+
+
+def written_like(was: datetime, clock: datetime, zone: tzinfo | None) -> str:
+    """Write a time on a zone's clocks in the way of the one that it replaces. A series repeats by that offset."""
+    if was.tzinfo:
+        is_local = was.utcoffset() == was.astimezone(zone).utcoffset()
+        clock = clock.replace(tzinfo=zone).astimezone(zone if is_local else was.tzinfo)
+    return clock.isoformat(timespec="minutes")
+
+
+def _reworded(text: str, old: str, new: str, is_html: bool) -> str:
+    """Replace a phrase, unless it is only a part of a word, a number, a link, an address or the markup."""
+    old, new = (html.escape(each, quote=False) if is_html else each for each in (old, new))
+    phrase = rf"(?<!\w)(?!(?<=\d[.,:])\d){re.escape(old)}(?!\w)(?!(?<=\d)[.,:]\d)"
+    is_whole = re.search(_LINK_OR_ADDRESS, old)
+    kept = [*([_MARKUP] if is_html else []), *([] if is_whole else [_LINK_OR_ADDRESS])]
+
+    def like(found: re.Match[str]) -> str:
+        if not found["phrase"]:
+            return found[0]
+        return new[:1].upper() + new[1:] if found[0][0].isupper() and old[0].islower() else new
+
+    return re.sub("|".join([*kept, f"(?P<phrase>{phrase})"]), like, text, flags=re.IGNORECASE)
+
+
+def _rescheduled(params: Mapping[str, Any], new: str, now: datetime) -> dict[str, Any]:
     if (start := moment(params.get("start"))) is None:
         return {}
-    by = _moved(start, new, today) - start
-    moved = {name: then + by for name in _MOMENTS if by and (then := moment(params.get(name)))}
-    return {
-        name: then.isoformat(timespec="minutes") if params[name][10:] else then.date().isoformat()
-        for name, then in moved.items()
-    }
+    zone, start = now.tzinfo, on_clock(start, now.tzinfo)
+    by = _moved(start, new, now.date()) - start
+    given = {name: then for name in _MOMENTS if by and (then := moment(params.get(name)))}
+    moved = {name: written_like(then, on_clock(then, zone) + by, zone) for name, then in given.items()}
+    return {name: text if params[name][10:] else text[:10] for name, text in moved.items()}
 
 
 def _moved(start: datetime, words: str, today: date) -> datetime:
@@ -80,7 +106,7 @@ def _moved(start: datetime, words: str, today: date) -> datetime:
     if day:
         start += timedelta(days=WEEK.index(day) - start.weekday())
         start += timedelta(days=7 if start.date() < today else 0)
-    return start.replace(hour=minute // 60 % 24, minute=minute % 60) if minute else start
+    return start.replace(hour=minute // 60 % 24, minute=minute % 60) if minute is not None else start
 
 
 def _when(words: str) -> tuple[Any, int | None]:

@@ -6,7 +6,7 @@ from typing import Any
 from foreshow.contracts.base.errors import FieldError, Refusal, choices, malformed
 from foreshow.contracts.base.json_input import validated
 from foreshow.contracts.base.text import brief
-from foreshow.contracts.corrections import remedies
+from foreshow.contracts.corrections import remedies, versions
 from foreshow.contracts.english import rewrites
 from foreshow.contracts.plan.edits import Change, Edit, Editable, OpenStep, Remedy
 from foreshow.contracts.plan.effects import principal
@@ -66,9 +66,9 @@ class Edits:
 
     def rewrite(self, record: Record, words: str) -> rewrites.Rewrite:
         """Read the changes that some words ask for. Looking up a name can wait for a mail server."""
-        today = self._ledger.clock().astimezone(self._host.accounts.owner.timezone).date()
+        now = self._ledger.clock().astimezone(self._host.accounts.owner.timezone)
         steps = [] if record.undoes else [*self._open(record)]
-        return rewrites.read(words, steps, lambda name: self._addresses(record, name), today)
+        return rewrites.read(words, steps, lambda name: self._addresses(record, name), now)
 
     def _record(self, caller: Caller, plan_id: str) -> Record:
         caller.require("approver", "edit a plan")
@@ -107,7 +107,11 @@ class Edits:
             if (step := steps.get(change.step or ("" if intent.steps[1:] else intent.steps[0].id))) is None:
                 message = f"no step has this id. {choices(change.step, steps)}"
                 raise malformed(FieldError(field="step", message=message))
-            params = {name: value for name, value in (step.params | change.params).items() if value is not None}
+            removed = {name for name, value in change.params.items() if value is None}
+            params = {name: value for name, value in (step.params | change.params).items() if name not in removed}
+            if missed := versions.left_behind(step.params, params):
+                field = f"steps.{[*steps].index(step.id)}.params.{missed[0]}"
+                raise malformed(FieldError(field=field, message=missed[1]))
             steps[step.id] = step.model_copy(update={"params": params})
         return self._host.accounts.checked(intent.model_copy(update={"steps": (*steps.values(),)}))
 

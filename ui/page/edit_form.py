@@ -10,8 +10,10 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Any, Literal
 
+from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.base.json_input import read_json
 from foreshow.contracts.base.shapes import Shape
-from foreshow.contracts.english.swaps import moment
+from foreshow.contracts.english.swaps import moment, on_clock, written_like
 from foreshow.contracts.plan.edits import OpenStep
 
 Kind = Literal["line", "date", "datetime-local", "choice", "lines", "text", "fixed", "group", "items", "files"]
@@ -37,9 +39,13 @@ class Field:
     is_required: bool = False
 
     @property
+    def is_open(self) -> bool:
+        """Whether it is a group that takes names which its schema does not list, as an AWS call's parameters do."""
+        return self.kind == "group" and not self.shape.fields
+
+    @property
     def label(self) -> str:
-        words = re.sub("(?<=[a-z])(?=[A-Z])|_", " ", self.key)
-        return _LABELS.get(self.key, words[:1].upper() + words[1:])
+        return label(self.key)
 
     @property
     def is_main(self) -> bool:
@@ -52,6 +58,7 @@ class Form:
 
     def __init__(self, name: str, step: OpenStep, params: Mapping[str, Any], zone: tzinfo) -> None:
         self.name, self.step, self._zone = name, step, zone
+        self._named_zone = params.get("timezone")
         self._file_names = dict(
             zip(map(repr, _listed((step.params or {}).get("attachments"))), step.files, strict=False)
         )
@@ -85,13 +92,13 @@ class Form:
                 Field(f"{name}.{place}", "", "fixed", each, _UNTYPED, str(shown))
                 for place, (each, shown) in enumerate(zip(_listed(value), names, strict=True))
             ]
-        elif shape.item.fields or (isinstance(value, list) and any(isinstance(e, dict | list) for e in value)):
+        elif shape.item.fields or (isinstance(value, list) and not all(map(_fits_a_line, value))):
             items = [*_listed(value), *([None] if shape.item.fields else [])]  # the last is for a new one
             made.kind = "items"
             made.parts = [self._field(f"{name}.{n}", f"{n + 1}", shape.item, each) for n, each in enumerate(items)]
-        elif isinstance(value, dict) or (value is None and shape.fields):
+        elif isinstance(value, dict) or (value is None and (shape.fields or shape.types == {"object"})):
             made.kind, made.parts = "group", self._parts(name, shape, value or {})
-        elif value is not None or shape.types != {"object"}:
+        else:
             self._as_text(made)
         return made
 
@@ -107,9 +114,9 @@ class Form:
         elif (then := moment(value)) and not value[10:]:
             made.kind, made.shown = "date", value
         elif then:
-            here = then.astimezone(self._zone) if then.tzinfo else then
-            made.kind, made.shown = "datetime-local", f"{here:%Y-%m-%dT%H:%M}"
-            made.hint = f"In {self._zone}." if then.tzinfo else ""
+            made.kind, made.shown = "datetime-local", f"{on_clock(then, self._zone):%Y-%m-%dT%H:%M}"
+            zone = self._zone if then.tzinfo else self._named_zone
+            made.hint = f"In {zone}." if zone else ""
         else:
             made.shown = _text(value)
             is_long = (shape.first("maxLength") or 0) > _LONGEST_LINE or len(made.shown) > 200
@@ -122,11 +129,18 @@ class Form:
         if f"{each.name}.remove" in sent:
             return None
         if each.kind == "group":
-            return self._group(each.parts, sent) or (None if each.value is None else {})
+            nulls = {key: None for key, value in (each.value or {}).items() if value is None}
+            key, typed = (sent.get(f"{each.name}.{part}", "").strip() for part in ("key", "value"))
+            added = {key: _json_or_text(typed)} if each.is_open and key else {}
+            return nulls | self._group(each.parts, sent) | added or (None if each.value is None else {})
         if each.kind in ("items", "files"):
-            kept = [value for part in each.parts if (value := self._value(part, sent)) is not None]
+            given = _listed(each.value)
+            values = [(part, self._value(part, sent)) for part in each.parts]
+            nulls_given = {part.name for part in each.parts[: len(given)] if part.value is None}
+            stay = {name for name in nulls_given if f"{name}.remove" not in sent}
+            kept = [value for part, value in values if value is not None or part.name in stay]
             items = [*kept, *_uploaded(f"{each.name}.new", sent)]
-            return each.value if items == _listed(each.value) else items
+            return each.value if items == given else items
         typed = _plain(sent.get(each.name, each.shown))
         if each.kind == "fixed" or typed == _plain(each.shown):
             return each.value
@@ -135,13 +149,20 @@ class Form:
     def _typed(self, each: Field, typed: str) -> Any:
         if each.kind == "lines":
             like = next(iter(each.value or ()), None)
-            return [_like(like, each.shape.item, line.strip()) for line in typed.split("\n") if line.strip()]
+            given = {_text(one): one for one in each.value or ()}
+            lines = (line for line in typed.split("\n") if line.strip())
+            return [given.get(line, _like(like, each.shape.item, line.strip())) for line in lines]
         if not typed.strip():
             return "" if each.shape.takes_blanks else None
         if each.kind == "datetime-local" and (was := moment(each.value)) and was.tzinfo:
-            with suppress(ValueError):
-                return datetime.fromisoformat(typed).replace(tzinfo=self._zone).isoformat(timespec="minutes")
+            with suppress(ValueError, OverflowError):
+                return written_like(was, datetime.fromisoformat(typed), self._zone)
         return typed if each.kind == "text" else _like(each.value, each.shape, typed.strip())
+
+
+def label(key: str) -> str:
+    words = re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|_", " ", key)
+    return _LABELS.get(key, words[:1].upper() + words[1:])
 
 
 def _why_fixed(shape: Shape, value: Any) -> str:
@@ -151,6 +172,18 @@ def _why_fixed(shape: Shape, value: Any) -> str:
         return "A secret, which is not shown."
     too_many = isinstance(value, list | dict) and len(value) > _MOST_ITEMS
     return "Too long to edit here." if too_many or (isinstance(value, str) and len(value) > _LONGEST_TEXT) else ""
+
+
+def _fits_a_line(value: Any) -> bool:
+    text = _text(value)
+    return not isinstance(value, dict | list) and bool(text.strip()) and not re.search("[\r\n]", text)
+
+
+def _json_or_text(typed: str) -> Any:
+    """Read the value of a parameter that no schema describes."""
+    with suppress(Refusal):
+        return read_json(typed.encode())
+    return typed
 
 
 def _uploaded(name: str, sent: Mapping[str, str]) -> Iterator[dict[str, str]]:

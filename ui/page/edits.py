@@ -13,7 +13,7 @@ from foreshow.contracts.base.json_input import read_json, validated
 from foreshow.contracts.plan.edits import Change, OpenStep
 from foreshow.daemon.lanes import on_thread
 from foreshow.ui.page import session
-from foreshow.ui.page.edit_form import Form
+from foreshow.ui.page.edit_form import Form, label
 from foreshow.ui.page.renderer import render
 from foreshow.ui.page.session import Visit
 
@@ -113,4 +113,4 @@ def _changes(visit: Visit, steps: Sequence[OpenStep], uploads: Sequence[tuple[st
 
 def _field(path: str) -> str:
     names = [each for each in path.partition("params")[2].split(".") if each and not each.isdecimal()]
-    return f"{names[-1].replace('_', ' ').capitalize()}:" if names else "The step"
+    return f"{label(names[-1])}:" if names else "The step"

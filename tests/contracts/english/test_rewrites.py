@@ -1,6 +1,7 @@
 """Words that ask for a change, read into new parameters."""
 
-from datetime import date
+from datetime import date, datetime, time
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -43,7 +44,8 @@ ON_FRIDAY = {"subject": "Friday", "text": "Shall we meet on Friday at 3pm? It is
 
 
 def read(text, *steps, today=date(2031, 3, 17)):
-    return rewrites.read(text, steps, lambda name: PEOPLE.get(name.lower(), []), today)
+    now = datetime.combine(today, time(9), ZoneInfo("Europe/Berlin"))
+    return rewrites.read(text, steps, lambda name: PEOPLE.get(name.lower(), []), now)
 
 
 @pytest.mark.parametrize(
@@ -64,6 +66,7 @@ def read(text, *steps, today=date(2031, 3, 17)):
         (MAIL, "drop the report", {"attachments": [SHEET]}),
         (MAIL, "no attachments", {"attachments": []}),
         (MAIL, "change the subject to Lunch and learn", {"subject": "Lunch and learn"}),
+        (MAIL, "subject: Are you coming too?", {"subject": "Are you coming too?"}),
         (MAIL, "Subject: Re: plans", {"subject": "Re: plans"}),
         (MAIL, "cc Raj and change Thursday to Friday", {"cc": [RAJ], **ON_FRIDAY}),
         (MEETING, "change Thursday to Friday", FRIDAY),
@@ -91,6 +94,7 @@ def test_words_fill_in_the_parameters(step, text, params):
         (MAIL, "make it friendlier"),
         (MAIL, "nobody outside the company"),
         (MAIL, "change Monday to Friday"),
+        (opened(SendParams, {"to": [KIM], "text": "Hi Kim, thanks."}), "move Kim to bcc"),
         (MAIL, "add a line about the budget for next year"),
         (MEETING, "change Monday to Friday"),
         (CHARGE, "make it €75"),
@@ -121,3 +125,31 @@ def test_an_address_is_replaced_in_lists_and_not_in_prose_or_within_another():
         "cc": ["kim@acme.exmple.org"],
     }
     assert with_address(params, "kim@acme.exmple", "kim@acme.example") == {"to": "kim@acme.example, akim@acme.exmple"}
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "before", "after"),
+    [
+        ("change 90 to 95", "text", "$90, 90.50, 1.90, 2:90 or 90.", "$95, 90.50, 1.90, 2:90 or 95."),
+        ("change may to june", "text", "In may: https://x.example/may", "In june: https://x.example/may"),
+        ("change Jo to Al", "text", "Jo is jo@acme.example", "Al is jo@acme.example"),
+        ("change jo@x.example to al@x.example", "text", "Ask jo@x.example", "Ask al@x.example"),
+        ("change Monday to Friday", "text", "On Monday.\n> When?", "On Friday.\n> When?"),
+        ("change amp to R&D", "html", '<p id="amp">amp &amp; so</p>', '<p id="amp">R&amp;D &amp; so</p>'),
+    ],
+)
+def test_a_swap_changes_whole_words_and_leaves_numbers_links_and_markup_intact(words, name, before, after):
+    assert [each.params for each in read(words, opened(SendParams, {name: before})).changes] == [{name: after}]
+
+
+@pytest.mark.parametrize(
+    ("words", "start", "moved"),
+    [
+        ("make it 3pm", "2031-03-20T10:00Z", "2031-03-20T14:00+00:00"),
+        ("change 11am to 2pm", "2031-03-20T10:00Z", "2031-03-20T13:00+00:00"),
+        ("move it to Sunday", "2031-03-27T11:00+01:00", "2031-03-30T11:00+02:00"),
+        ("make it 00:00", "2031-03-20T11:00", "2031-03-20T00:00"),
+    ],
+)
+def test_a_time_in_words_is_on_the_owners_clock(words, start, moved):
+    assert [each.params for each in read(words, opened(UpdateParams, {"start": start})).changes] == [{"start": moved}]

@@ -156,3 +156,25 @@ def test_a_plan_that_is_sent_back_is_revised_by_its_agent(daemon, smtp):
         assert daemon.tell(first, "rehearse", daemon.agent).status == 409
         second = agent.call("mail_send", to=KIM, subject="Lunch", text="Do come!", replaces=first["id"])
     assert (daemon.get(first)["superseded_by"], smtp.deliveries) == (second["plan_id"], [])
+
+
+def test_an_edit_cannot_leave_the_old_words_in_a_mails_other_version(daemon, smtp):
+    text, html = (
+        "Hi Kim, we meet on Thursday in the usual room.",
+        "<p>Hi Kim, we meet on <b>Thursday</b> in the usual room.</p>",
+    )
+    plan = daemon.propose(send(text=text.replace("usual", "usaul"), html=html))
+    plan = edit(daemon, plan, text=text)
+    friday = {"text": text.replace("Thursday", "Friday"), "html": html.replace("Thursday", "Friday")}
+    for name, other in (("text", "html"), ("html", "text")):
+        refused = daemon.tell(plan, "edit", params={name: friday[name]})
+        assert (refused.status, refused.json["errors"][0]["field"]) == (422, f"steps.0.params.{other}")
+    plan = edit(daemon, plan, html=html.replace("b>", "i>"))
+    daemon.approve(edit(daemon, plan, text=friday["text"], html=None))
+    assert (b"Friday" in smtp.deliveries[0].data, b"Thursday" in smtp.deliveries[0].data) == (True, False)
+
+
+def test_the_command_line_refuses_a_name_that_is_given_twice(daemon):
+    plan = daemon.propose(send())
+    answer = daemon.cli("edit", plan["id"], f"cc={BOB}", f"cc={PRIYA}")
+    assert ("twice" in answer.stderr, daemon.get(plan)["status"]) == (True, "awaiting_approval")

@@ -110,7 +110,8 @@ ORDER = {
     "at": "2031-03-20T09:00:30Z",
     "pin": "4711",
     "after": {"from_step": "one", "field": "id"},
-    "more": {"Size": 20, "Tags": [{"Key": "a"}], "Empty": [], "Odd": " a\r\nb\0"},
+    "more": {"Size": 20, "Tags": [{"Key": "a"}], "Empty": [], "Odd": " a\r\nb\0", "Null": None}
+    | {"Lines": [" a", 1], "Texts": ["a\nb", "", None, "c"]},
 }
 
 
@@ -126,8 +127,10 @@ def leaves(fields, path=""):
         ({}, {}),
         ({"items.1.quantity": " 3 "}, {"items": [{"id": "tea", "quantity": 3}, {"id": "jam"}]}),
         ({"items.1": None, "items.3.id": "oats"}, {"items": [{"id": "jam"}, {"id": "oats"}]}),
-        ({"express": "yes", "at": "2031-07-01T09:00"}, {"express": True, "at": "2031-07-01T09:00+02:00"}),
+        ({"express": "yes", "at": "2031-07-01T09:00"}, {"express": True, "at": "2031-07-01T07:00+00:00"}),
         ({"more.Size": "40"}, {"more": ORDER["more"] | {"Size": 40}}),
+        ({"more.Lines": " a\n1\nb"}, {"more": ORDER["more"] | {"Lines": [" a", 1, "b"]}}),
+        ({"more.Texts.4": "d"}, {"more": ORDER["more"] | {"Texts": ["a\nb", "", None, "d"]}}),
         ({"pin": "0", "after": "x"}, {}),
     ],
 )
@@ -139,3 +142,13 @@ def test_a_plugins_form_gives_back_exactly_what_was_not_touched(typed, changed):
     sent = {each.name: each.shown.replace("\0", "\ufffd") for each in fields.values()}
     sent |= {fields[key].name + (".remove" if text is None else ""): text for key, text in typed.items()}
     assert form.read(sent) == ORDER | changed
+
+
+@pytest.mark.parametrize(("typed", "value"), [("final-copy", "final-copy"), ("20", 20), ('["a"]', ["a"])])
+@pytest.mark.parametrize("given", [{}, {"more": {"Size": 1}}])
+def test_a_parameter_can_be_added_where_the_schema_lists_none(given, typed, value):
+    step = OpenStep(id="s", account="a", action="a.b", params=given, takes=Order.model_json_schema(), files=())
+    form = Form("p", step, given, ZoneInfo("UTC"))
+    name = dict(leaves(form.fields))["more"].name
+    assert form.read({}) == given
+    assert form.read({f"{name}.key": "New", f"{name}.value": typed}) == {"more": given.get("more", {}) | {"New": value}}

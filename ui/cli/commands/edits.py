@@ -31,6 +31,10 @@ def edit(
         raise typer.BadParameter("Give either changes or --remedy, and then edit the new plan.")
     if changes:
         params = {name.strip(): value or None for name, _, value in (each.partition("=") for each in changes)}
+        if len(params) < len(changes):
+            raise typer.BadParameter(
+                "A name is given twice. Give it once, as in cc='kim@acme.example, raj@acme.example'."
+            )
         successor = tell(plan_id, "edit", step=step, params=params)
     else:
         found = remote.get(f"{remote.path_of('plans', plan_id)}/edit")
