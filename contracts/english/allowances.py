@@ -46,6 +46,11 @@ _FORMS = (
 )
 _EXAMPLE = "only mail to colleagues can be let run alone here, as in “let mail to colleagues run alone, 20 a day”"
 
+_WAITS_ALREADY = (
+    "a plan waits for you unless an envelope lets it run alone, so end that envelope. To refuse such plans outright, "
+    "say only what is not allowed"
+)
+
 
 class Allowance(NamedTuple):
     people: tuple[str, ...]
@@ -60,6 +65,8 @@ def read(text: str, scene: Scene) -> Allowance | Puzzle | None:
     words, is_asked = re.subn(rf"(?<![\w@.-]){_ALONE}(?![\w@-]|\.\w)", " ", words)
     if not is_asked:
         return None
+    if re.search(r"(?<![\w@.-])(?:never|do ?n[o']?t|stop|no longer)(?![\w@-]|\.\w)|^no (?!attachment)", words):
+        return Puzzle(text, _WAITS_ALREADY)
     words, per_day = _taken(_LIMIT, words, _PER_DAY, _PER_DAY)
     words, files = _taken(_WITH_FILES, re.sub(rf"\b{_NO_FILES}\b", " ", words), 0, _FILES)
     words = " ".join(re.sub(r"[,;:()]|\.(?!\w)", " ", words).split())
@@ -87,6 +94,8 @@ def _people(words: str, scene: Scene) -> tuple[str, ...] | str:
     """Give the addresses and domains that the words name, or else a hint."""
     if re.fullmatch(_OWN, words):
         return scene.own_domains or "set `own_domains` to say who your colleagues are, or give their addresses"
+    if own := re.match(rf"{_OWN} (.+)", words):
+        return f"“{own[1]}” is not understood here. Leave it out, or name each person"
     people: list[str] = []
     for part in re.split(r" (?:and|or|&) ", re.sub(r"^(?:anyone|anybody|everyone|people) (?:at|in) ", "", words)):
         for name in [part] if spelt(part) in scene.names or re.match("(my|our|the) ", part) else part.split():

@@ -90,6 +90,7 @@ def _mail(entry: Envelope) -> Iterator[str]:
     yield "Mail cannot be unsent, and nobody reads it before it goes."
     files = f"more than {counted(entry.attachments, 'attachment')}" if entry.attachments else "an attachment"
     yield f"Mail to anyone else, with {files} or with any warning still waits for you."
+    yield from ["A domain includes its subdomains."] if any("@" not in each for each in people) else ()
     others = [each for each in entry.within if each.kind != "only_recipients" or each.people != people]
     for each in others:
         if each.kind == "max_people" and each.per == "plan":

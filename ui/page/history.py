@@ -17,7 +17,7 @@ from foreshow.contracts.english import quantities
 from foreshow.contracts.plan.effects import Money
 from foreshow.contracts.plan.modes import Mode
 from foreshow.contracts.plan.plan import Status
-from foreshow.contracts.plan.search import Wanted
+from foreshow.contracts.plan.search import Wanted, terms
 from foreshow.daemon.lanes import on_thread
 from foreshow.ui.page.renderer import render
 from foreshow.ui.page.session import Visit
@@ -25,6 +25,9 @@ from foreshow.ui.wording import money, review
 
 _Day = Annotated[date, Field(ge=date(1970, 1, 2), le=date(9000, 1, 1))]
 _PERIOD = re.compile(r"""["“][^"”]*["”]|\b(today|yesterday|(?:this|last) (?:week|month))\b""", re.IGNORECASE)
+_COST = r"(?:costs?|spen[dt]|spending|pay|paid|money|totals?)"
+_ASKS_THE_COST = re.compile(rf"\bhow much\b|^what\b.*\b{_COST}\b|^(?:{_COST}\W*)+$", re.IGNORECASE)
+_QUOTED = r"""["“][^"”]*["”]"""
 
 
 class _Search(Model):
@@ -43,7 +46,7 @@ class _Search(Model):
 async def show(visit: Visit) -> web.Response:
     daemon, zone = visit.daemon, visit.daemon.accounts.owner.timezone
     given = {name: value.strip() for name, value in visit.request.query.items() if value.strip()}
-    asked = _with_period(validated(_Search, given), daemon.clock().astimezone(zone).date())
+    asked = _with_money(_with_period(validated(_Search, given), daemon.clock().astimezone(zone).date()))
     if asked.since and asked.until and asked.until < asked.since:
         raise Refusal("malformed", "The last day is before the first. Go back, and swap them.")
     wanted = Wanted(
@@ -97,6 +100,15 @@ def _with_period(asked: _Search, today: date) -> _Search:
     }[found[1].lower()]
     rest = " ".join(f"{asked.q[: found.start()]} {asked.q[found.end() :]}".split()).rstrip(" ?")
     return asked.model_copy(update={"q": rest, "since": since, "until": until})
+
+
+def _with_money(asked: _Search) -> _Search:
+    """Turn "what did it cost?" into the money filter. As words to find, it would miss the plans that cost something."""
+    if not _ASKS_THE_COST.search(re.sub(_QUOTED, '""', asked.q)):
+        return asked
+    rest = re.sub(rf"(?i)({_QUOTED})|\b(?:how much|so far|{_COST})\b", lambda found: found[1] or " ", asked.q)
+    words = [each for each in re.findall(rf"{_QUOTED}|[^\s?]+", rest) if terms(f"what {each}")]
+    return asked.model_copy(update={"q": " ".join(words), "money": asked.money or "any"})
 
 
 def _amount(text: str) -> Decimal | None:

@@ -64,6 +64,18 @@ def test_anything_doubtful_lets_nothing_run(text):
     assert isinstance(allowances.read(text, SCENE), Puzzle)
 
 
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("don't spend more than $50 without asking", "waits for you unless"),
+        ("mail to colleagues should never run alone", "end that envelope"),
+        ("let mail to colleagues except Sam run alone", "“except sam” is not understood"),
+    ],
+)
+def test_the_hint_fits_what_was_typed(text, hint):
+    assert hint in allowances.read(text, SCENE).hint
+
+
 def test_with_no_domain_of_ones_own_only_addresses_can_be_named():
     scene = Scene({}, (), ())
     assert "own_domains" in allowances.read("let mail to colleagues run alone", scene).hint

@@ -101,6 +101,9 @@ def test_money_is_totalled_for_each_currency_from_receipts_alone(configure, acco
     assert "5 plans ¥900 came in $150.50 came in $20.00 went out These" in above and len(rows) == 5
     counts = [len(history(daemon, **each)[1]) for each in ({"money": "any"}, {"money": "out"}, {"at_least": "150.50"})]
     assert (counts, history(daemon, at_least="1,000")[1]) == ([3, 1, 2], [])
+    for words in ("What did it cost?", "how much did I spend today", "spending", "How much did we charge?"):
+        assert "$150.50 came in" in history(daemon, q=words)[0], words
+    assert [len(history(daemon, q=each)[1]) for each in ("how much did Kim pay?", "how much did Zoe pay?")] == [3, 0]
     assert "came in" not in history(daemon, money="out")[0]
     assert daemon.call("GET", "/history?at_least=lots", daemon.approver).status == 422
 

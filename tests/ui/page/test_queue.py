@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support import eventually
 from tests.support.browser import authenticator, enrol, serious_findings, sign_in
+from tests.support.calendars import TOP, GoogleSide, calendar
 from tests.support.command import cli
 from tests.support.daemon import send, step
 from tests.support.mail import letter
@@ -122,6 +123,35 @@ def test_only_a_row_that_is_whole_and_has_no_warning_can_be_ticked(page, daemon,
     expect(row(page, "Outside").get_by_role("checkbox")).not_to_be_checked()
     expect(row(page, "Outside")).to_contain_text("is outside acme.example")
     assert serious_findings(page) == []
+
+
+def test_a_meeting_is_shown_whole_and_ticked_but_its_cancellation_is_not(page, configure, google, google_account):
+    GoogleSide(google, google_account)
+    daemon = configure(TOP, calendar=google_account).start()
+
+    def meeting(title, day, **more):
+        return calendar("create", title=title, start=f"2031-03-{day}T11:00", end=f"2031-03-{day}T12:00", **more)
+
+    daemon.run(meeting("Old", 18))
+    (old,) = daemon.read("calendar.list", account="calendar", start="2031-03-18", end="2031-03-19")
+    daemon.propose(calendar("cancel", event=old["id"]))
+    daemon.propose(meeting("Team", 19, guests=[KIM], description="Bring the figures."))
+    plan = daemon.propose(meeting("Focus", 20, location="Room 4", description="No calls."))
+    sign_in(page, daemon)
+    assert [row(page, each).get_by_role("checkbox").count() for each in ("Old", "Team", "Focus")] == [0, 1, 1]
+    for title, details in (("Focus", ("Room 4", "No calls.")), ("Team", (KIM, "Bring the figures."))):
+        assert all(each in row(page, title).locator(".agenda").inner_text() for each in details)
+    assert serious_findings(page) == []
+    page.get_by_role("button", name="ticked").click()
+    daemon.becomes(plan, "completed")
+
+
+def test_a_row_says_what_was_asked_for_and_who_edited_it(page, daemon):
+    plan = daemon.propose(send(KIM, "Lnuch"), asked="Ask Kim to lunch")
+    daemon.tell(plan, "edit", daemon.token("Sam", "approver"), params={"subject": "Lunch"})
+    sign_in(page, daemon)
+    expect(row(page, "Lunch")).to_contain_text("Ask Kim to lunch")
+    expect(row(page, "Lunch")).to_contain_text("Edited by Sam, who changed “subject”")
 
 
 def test_one_touch_signs_each_digest_and_what_has_changed_is_left_out_and_named(
