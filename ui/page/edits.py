@@ -113,4 +113,4 @@ def _changes(visit: Visit, steps: Sequence[OpenStep], uploads: Sequence[tuple[st
 
 def _field(path: str) -> str:
     names = [each for each in path.partition("params")[2].split(".") if each and not each.isdecimal()]
-    return f"{label(names[-1])}:" if names else "The step"
+    return f"{label(names[-1])}:" if names else "Not accepted:"
