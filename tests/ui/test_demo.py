@@ -39,12 +39,12 @@ def test_the_demo_shows_its_point_and_touches_nothing_of_the_users(phone, tmp_pa
             phone.goto(re.search(r"http\S+sign-in\S+", welcome)[0])
             home, scenes = phone.url, phone.eval_on_selector_all(".queue .open", "all => all.map(each => each.href)")
             assert (len(scenes), findings(phone, [home, *scenes])) == (11, [])
-            for flag, said in (("stranger", "text of “Your delivery has"), ("Differs from what", "You said from Kim")):
+            for flag, said in (("stranger", "text of “Your delivery has"), ("Differs from what", "You said from Priya")):
                 phone.goto(home)
                 phone.get_by_role("link", name=flag).click()
                 expect(phone.locator(".warning").first).to_contain_text(said)
             phone.goto(home)
-            phone.get_by_role("link", name="Moves 403 of the 407 messages").click()
+            phone.get_by_role("link", name="Moves 403 of the 408 messages").click()
             expect(phone.locator(".warning")).to_contain_text("3 messages from real people")
             phone.go_back()
             phone.get_by_role("link", name="Moves “Design review”").click()
