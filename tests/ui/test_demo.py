@@ -39,7 +39,10 @@ def test_the_demo_shows_its_point_and_touches_nothing_of_the_users(phone, tmp_pa
             phone.goto(re.search(r"http\S+sign-in\S+", welcome)[0])
             home, scenes = phone.url, phone.eval_on_selector_all(".queue .open", "all => all.map(each => each.href)")
             assert (len(scenes), findings(phone, [home, *scenes])) == (11, [])
-            for flag, said in (("stranger", "text of “Your delivery has"), ("Differs from what", "You said from Priya")):
+            for flag, said in (
+                ("stranger", "text of “Your delivery has"),
+                ("Differs from what", "You said from Priya"),
+            ):
                 phone.goto(home)
                 phone.get_by_role("link", name=flag).click()
                 expect(phone.locator(".warning").first).to_contain_text(said)
