@@ -5,15 +5,13 @@ from email.utils import format_datetime
 
 import pytest
 
-from foreshow.daemon.host.calls import Duties
-from foreshow.daemon.rehearsal import second_look
-from foreshow.daemon.store import plans
 from foreshow.demo.stripe import StripeServer
 from tests.support.calendars import TOP, GoogleSide, calendar
 from tests.support.daemon import codes, send, step
 from tests.support.mail import letter
 from tests.support.mcp import connected
 from tests.support.payments import billing, charge, stripe_account
+from tests.support.requests import held
 
 NOW = datetime(2031, 3, 17, 7, tzinfo=UTC)  # a Monday
 NADIA, RAJ = "Nadia Moreau <nm@acme.example>", "Raj Patel <raj@acme.example>"
@@ -21,21 +19,9 @@ NADIA, RAJ = "Nadia Moreau <nm@acme.example>", "Raj Patel <raj@acme.example>"
 
 def failures(daemon, *steps, cases):
     """Previews the steps once, and holds them against each request."""
-    daemon.skew = NOW - datetime.now(UTC)
-    plan = daemon.propose(*steps)
-    daemon.tell(plan, "withdraw", daemon.agent)
-    lifecycle = daemon.inner.lifecycle
-    record, intent = daemon.inner.database.read(plans.get, plan["id"]), lifecycle.live.intent(plan["id"])
-    duties, planned = (
-        Duties(lifecycle.host, record.id, "sha256:0", record.agent),
-        lifecycle.live.plan(record.id).plan.steps,
-    )
-    wrong = {}
-    for text, expected in cases.items():
-        found = second_look.warnings(duties, record, intent.model_copy(update={"asked": text}), planned, NOW)
-        said = " ".join(each.message for each in found if each.code == "differs_from_request")
-        wrong |= {} if (expected in said if expected else not said) else {text: said}
-    return wrong
+    warning_for = held(daemon, *steps, now=NOW)
+    said = {text: warning_for(text) for text in cases}
+    return {text: said[text] for text, words in cases.items() if (words not in said[text] if words else said[text])}
 
 
 @pytest.fixture(autouse=True)
