@@ -1,53 +1,78 @@
 """Check the sums and numbers in a request against a deed's."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from typing import Any
 
-from foreshow.contracts.asked import people, titles
+from foreshow.contracts.asked import people
 from foreshow.contracts.asked.asks import Ask, Said
 from foreshow.contracts.asked.deeds import Deed
-from foreshow.contracts.asked.world import World
-from foreshow.contracts.base.text import brief, in_quotes, listing
+from foreshow.contracts.base.text import listing
 from foreshow.contracts.english import quantities
 from foreshow.contracts.plan.effects import Amount, Money
 from foreshow.contracts.plan.money import shown, value_of
 
+Totals = Counter[tuple[str, str]]  # a plan's minor units, by act and currency
+
+NOT_OF_AMOUNTS = ("ticket", "issue", "order", "number", "version", "invoice")
+
 _CEILING = "under|below|less than|no more than|up to|at most|max(?:imum)?|budget|within|cheaper than"
 _FLOOR = "more than|over|above|exceed|at least"  # after "don't", these set a ceiling too
-_ROUGHLY, _SHARE = (
-    ("about", "around", "roughly", "approximately"),
-    r"%|\b(?:half|third|quarter|percent|rest|minus|less)\b",
-)
+_ROUGHLY = ("about", "around", "roughly", "approximately")
+_EACH = re.compile(r"\b(?:each|per|apiece)\b")
+_WORKED_OUT = re.compile(r"%|\b(?:half|third|quarter|percent|rest|minus|less|difference)\b")
+_SHARE = re.compile(r"\b(?:(?P<half>half)|(?P<percent>[0-9]{1,3}) ?(?:%|percent)|in full|full(?= refund))")
+_END_OF_A_SUM = re.compile(r" *(?:$|[.,!?]|(?:for|to|from|please|pls|back|now)\b)")
 # A number can be given in other units than the provider's: minutes to seconds, years to days, GB to MB.
 _FACTORS = (1, 7, 24, 30, 31, 60, 365, 366, 1000, 1024, 3600, 86400, 604800, 2**20, 2**30)
 
 
-def of_money(ask: Ask, deed: Deed, alike: Sequence[Deed], spared: Sequence[Ask]) -> Iterator[str]:
-    """Check a payment. `alike` are the plan's payments in the same direction."""
+def of_money(ask: Ask, deed: Deed, totals: Totals, spared: Sequence[Ask]) -> Iterator[str]:
     own = deed.effect
     if own.kind != "money" or deed.act not in ("pay", "collect"):
         return
     currency = own.amount.currency
-    amounts = (each.effect.amount for each in alike if each.effect.kind == "money")
-    total = Amount(minor=sum(each.minor for each in amounts if each.currency == currency), currency=currency)
+    total = Amount(minor=totals[deed.act, currency], currency=currency)
     limits = [*_sums_after(_CEILING, ask), *(limit for each in spared for limit in _sums_after(_FLOOR, each))]
-    counted = own.amount if re.search(r"\b(?:each|per|apiece)\b", ask.text) else total
-    if over := next((e for e in limits if _is_in(e.value, currency) and value_of(counted) > e.value.value), None):
-        yield f"You said no more than {over.words}. This comes to {shown(counted)}."
-        return
-    sums = [each for each in ask.said("MONEY") if each not in (*limits, *_sums_after(_FLOOR, ask))]
-    if not sums or any(each.value.is_ambiguous for each in sums) or re.search(_SHARE, ask.text):
-        return
-    names = people.whose(ask, deed)
-    if len(names) == len(sums) > 1 and deed.old:  # "Kim $20 and Raj $30"
-        sums = [each for name, each in zip(names, sums, strict=True) if people.has(deed.old, name)] or sums
-    if not any(_is_in(each.value, currency) and _fits(each, own, value_of(total), ask, deed) for each in sums):
-        yield f"You said {listing([each.words for each in sums], 3, ' or ')}. This is for {shown(own.amount)}."
+    counted = own.amount if _EACH.search(ask.text) else total
+    passed = [each for each in limits if _is_in(each.value, currency) and value_of(counted) > each.value.value]
+    bounds = (*limits, *_sums_after(_FLOOR, ask))
+    sums = _own_sums(ask, deed, [each for each in ask.said("MONEY") or _bare_sums(ask, deed) if each not in bounds])
+    if passed:
+        yield f"You said no more than {passed[0].words}. This comes to {shown(counted)}."
+    elif not sums:
+        yield from _of_share(ask, own)
+    elif not (any(each.value.is_ambiguous for each in sums) or _WORKED_OUT.search(ask.text)):
+        fitting = {value_of(total), *_billed(deed)}
+        if not _any_fits(ask, [each for each in sums if _is_in(each.value, currency)], own, fitting):
+            yield f"You said {listing([each.words for each in sums], 3, ' or ')}. This is for {shown(own.amount)}."
 
 
 def _sums_after(lead: str, ask: Ask) -> list[Said]:
-    return [each for each in ask.said("MONEY") if re.search(rf"\b(?:{lead})[\w ]{{,8}}$", ask.text[: each.place])]
+    ending = re.compile(rf"\b(?:{lead})[\w ]{{,8}}$")
+    return [each for each in ask.said("MONEY") if ending.search(ask.text, max(each.place - 30, 0), each.place)]
+
+
+def _bare_sums(ask: Ask, deed: Deed) -> list[Said]:
+    """Read the sum in "charge Kim 25", which has no currency."""
+    if deed.is_purchase or deed.step.action.startswith("subscription."):
+        return []
+    found = (each for each in ask.said("NUMBER") if each.words[0].isdecimal() and _END_OF_A_SUM.match(ask.after(each)))
+    return [
+        each._replace(value=quantities.whole(each.words.lower(), "NUMBER"))
+        for each in found
+        if deed.old and any(person.is_called(each.cue) for person in deed.old.people if each.cue.isalpha())
+    ]
+
+
+def _own_sums(ask: Ask, deed: Deed, sums: list[Said]) -> list[Said]:
+    """Of "Kim $20 and Raj $30", give the sum for the deed's own customer."""
+    names = people.whose(ask, deed)
+    if len(names) == len(sums) > 1 and deed.old:
+        return [each for name, each in zip(names, sums, strict=True) if people.has(deed.old, name)] or sums
+    return sums
 
 
 def _is_in(said: quantities.Sum, currency: str) -> bool:
@@ -55,84 +80,64 @@ def _is_in(said: quantities.Sum, currency: str) -> bool:
     return found is not None and found["currency"] == currency
 
 
-def _fits(said: Said, own: Money, total: Decimal, ask: Ask, deed: Deed) -> bool:
-    """The sum can be the total, one line of the bill, a price for each, or what is due in each later period."""
-    value: Decimal = said.value.value
-    if said.cue in _ROUGHLY:
-        return abs(value_of(own.amount) - value) <= value / 4
-    sums = [each for each in deed.step.effects if each.kind == "money"]
-    lines = (_numbers(each.facts.get("lines")) for each in sums)
-    found = {total, *(value_of(each.amount) for each in sums), *(number for each in lines for number in each)}
-    return any(value * count in found for count in (1, *(each.value for each in ask.said("NUMBER"))))
+def _billed(deed: Deed) -> Iterator[Decimal]:
+    """Yield what is due now and in later periods, and each line of those bills."""
+    for each in deed.step.effects:
+        if each.kind == "money":
+            yield from (value_of(each.amount), *numbers(each.facts.get("lines")))
 
 
-def of_numbers(ask: Ask, deed: Deed) -> Iterator[str]:
-    """Check a quantity that is bought, or a number that a setting is changed to."""
-    if deed.kind not in ("money", "resource") or deed.act == "remove":
+def _any_fits(ask: Ask, sums: Sequence[Said], own: Money, fitting: set[Decimal]) -> bool:
+    """A sum can stand alone, be a price for each thing or each hour, or be added to the others."""
+    values: list[Decimal] = [each.value.value for each in sums]
+    rough = (each.value.value for each in sums if each.cue in _ROUGHLY)
+    counts = {1, *(each.value for each in ask.said("NUMBER")), *(Decimal(e.value) / 60 for e in ask.said("LENGTH"))}
+    return (
+        any(abs(value_of(own.amount) - each) <= each / 4 for each in rough)
+        or any(value * count in fitting for value in values for count in counts)
+        or (len(values) > 1 and sum(values) in fitting)
+    )
+
+
+def _of_share(ask: Ask, own: Money) -> Iterator[str]:
+    """Check "half", "25%" or "in full" against the payment that is refunded."""
+    lines: Any = own.facts.get("lines") or ()
+    bill = {each.get("label"): each.get("amount") for each in lines}
+    if "Paid" not in bill or not (share := _SHARE.search(ask.text)) or len(bill) > 3:  # more lines: earlier refunds
         return
-    said = [each for each in ask.said("NUMBER") if _is_a_setting(ask, each, deed)]
+    percent = 50 if share["half"] else int(share["percent"] or 100)
+    wanted = [each * percent / 100 for each in numbers(bill["Paid"])]
+    if wanted and all(abs(each - value_of(own.amount)) > 1 for each in wanted):
+        yield f"You said “{share[0]}”. This is for {shown(own.amount)} of {bill['Paid']}."
+
+
+def of_settings(ask: Ask, deed: Deed) -> Iterator[str]:
+    """Check a number that a resource's setting is changed to, or by."""
+    said = [each for each in ask.said("NUMBER") if each.cue in ("to", "by") and not _is_a_ratio(ask.after(each))]
+    if deed.act == "remove" or not said:
+        return
     changes = [each for each in deed.step.effects if each.kind == "resource"]
-    if deed.step.action.startswith("purchase."):
-        counts = (re.match(r"\d+", str(item)) for each in changes for item in _listed((each.after or {}).get("items")))
-        new, old = [Decimal(each[0]) for each in counts if each], []
-        told = f"This orders {changes[0].facts.get('goods')}." if changes else ""
-        said = [each for each in said if each.value not in _numbers(told) and "dozen" not in each.words]
-    else:
-        pairs = [
-            (name, (each.before or {}).get(name), value)
-            for each in changes
-            for name, value in (each.after or {}).items()
-            if _is_number(value) and (each.before or {}).get(name) != value and "amount" not in name
-        ]
-        new = [Decimal(str(value)) for _, _, value in pairs]
-        old = [Decimal(str(was)) for _, was, _ in pairs if _is_number(was)]
-        told = f"This sets {listing([f'{name} to {value}' for name, _, value in pairs], 3)}."
-        new += [Decimal(len(changes))] if deed.act == "make" and pairs else []
-    given = {*new, *(abs(one - other) for one in new for other in old)}
-    if (
-        said
-        and new
-        and not any(
-            each.value * factor in given for each in said for factor in _FACTORS[: 1 if deed.kind == "money" else None]
-        )
-    ):
-        yield f"You said {listing([each.words for each in said], 3, ' or ')}. {told}"
+    settings = [
+        (name, (each.before or {}).get(name), value)
+        for each in changes
+        for name, value in (each.after or {}).items()
+        if _is_number(value) and (each.before or {}).get(name) != value
+    ]
+    new = [Decimal(str(value)) for _, _, value in settings] + [Decimal(len(changes))] * (deed.act == "make")
+    old = [Decimal(str(was)) for _, was, _ in settings if _is_number(was)]
+    fitting = {*new, *(abs(one - other) for one in new for other in old)}
+    if settings and not any(each.value * factor in fitting for each in said for factor in _FACTORS):
+        told = listing([f"{name} to {value}" for name, _, value in settings], 3)
+        yield f"You said {listing([each.words for each in said], 3, ' or ')}. This sets {told}."
 
 
-def of_goods(ask: Ask, deed: Deed, world: World) -> Iterator[str]:
-    """Check that an order has what was asked for, if the shop sells something of that name."""
-    goods = next((str(each.facts["goods"]) for each in deed.step.effects if "goods" in each.facts), None)
-    phrases = [each.words for each in ask.people if each.cue not in ("from", "to", "at", "with", "for", "'s")]
-    if goods is None or not phrases or any(titles.telling(each) & titles.telling(goods) for each in phrases):
-        return
-    for phrase in phrases[:3]:
-        word = phrase.split()[-1]
-        sold = world.items(deed.step.account, "purchase.search", query=word)
-        if any(titles.telling(word) <= titles.telling(str(each.get("title", ""))) for each in sold):
-            yield f"You said {in_quotes(phrase)}. This orders {brief(goods, 200)}."
-            return
+def numbers(value: object, shape: str = r"[0-9][0-9,]*(?:\.[0-9]+)?") -> set[Decimal]:
+    return {Decimal(each.replace(",", "")) for each in re.findall(shape, str(value or ""))}
 
 
-def _is_a_setting(ask: Ask, number: Said, deed: Deed) -> bool:
-    after = ask.text[number.place + len(number.words) :]
-    if re.match(r" ?(?:%|percent|x\b|times\b)", after) or number.cue in (
-        "ticket",
-        "issue",
-        "order",
-        "number",
-        "version",
-    ):
-        return False
-    return number.cue in ("to", "by") or (deed.kind == "money" and bool(re.match(r" (?!days?\b|of the)[a-z]", after)))
+def _is_a_ratio(after: str) -> bool:
+    return bool(re.match(r" ?(?:%|percent|x\b|times\b)", after))
 
 
 def _is_number(value: object) -> bool:
     return type(value) is int or (isinstance(value, str) and value.isascii() and value.isdecimal() and len(value) < 12)
-
-
-def _numbers(value: object) -> set[Decimal]:
-    return {Decimal(each.replace(",", "")) for each in re.findall(r"[0-9][0-9,]*(?:\.[0-9]+)?", str(value or ""))}
-
-
-def _listed(value: object) -> Sequence[object]:
-    return value if isinstance(value, list) else ()

@@ -12,21 +12,29 @@ from foreshow.contracts.asked.passage import Passage
 from foreshow.contracts.asked.vocabulary import NOUNS, PLAIN, VERB, Act, Kind
 from foreshow.contracts.english import dates, quantities
 
+_LONGEST, _MOST_VERBS = 4_000, 30  # A request with more characters or verbs is shown, but not compared.
+_LOOK_BACK = 400  # characters, in which to look for what "it" means
+
 _LEAD = (
-    r"(?:^|[.!?;:\n,]|\b(?:and|then|also|please|pls|just|now|so|but|you|kindly|let's|ahead)\b"
+    r"(?:^|[.!?;:\n,+&]|\b(?:and|then|also|please|pls|just|now|so|but|you|kindly|let's|ahead)\b"
     r"|\b(?:need|needs|want|like|have|got|you|forget|time|able) to\b)"
 )
-_IMPERATIVE = re.compile(rf"{_LEAD}\s*(?P<verb>{VERB})(?![\w@'-])(?! (?:is|was|has|says|needs|wants|from)\b)")
-_UNKNOWN_VERB = re.compile(rf"{_LEAD}\s*(?P<verb>[a-z]+) (?P<object>[a-z]+)")
+_IMPERATIVE = re.compile(rf"{_LEAD} *(?P<verb>{VERB})(?![\w@'-])(?! (?:is|was|has|says|needs|wants|from)\b)")
+_UNKNOWN_VERB = re.compile(rf"{_LEAD} *(?P<verb>[a-z]+) (?P<object>[a-z]+)")
+_KNOWN_VERB = re.compile(rf" *(?P<verb>{VERB})\b")
 _OBJECTS = ("the", "a", "an", "my", "our", "it", "them", "him", "her", "me", "that", "this", "up", "out")
 _SPARING = re.compile(
+    r"(?<!no need to )(?<!don't need to )(?<!don't want to )"
     r"\b(?:except|excluding|other than|apart from|instead of|rather than|keep(?:ing)?|leave|spare|without|never|not"
-    r"|don'?t|do not)\b(?! (?:forget|need|want|think|know|sure|feeling|going|able|available|be)\b)"
+    r"|(?<=but )(?:skip|no)|(?<=, )no(?= [a-z])|don'?t|do not)\b"
+    r"(?! (?:forget|need|want|think|know|sure|feeling|going|able|available|be)\b)"
     r"(?P<rest>.*?)(?=[;!?\n)]|\.(?!\w)|, (?!and\b|or\b)|\b(?:but|then|just|so)\b|$)"
 )
 _ADDRESS = r"\w[\w.%+'-]*@[\w.-]*\w"
 _NOUN = "|".join(f"(?P<{kind}>{words})" for kind, words in NOUNS.items())
 _PRONOUN = r"\b(?:it|them|those|these|they|ones?|him|her|that(?= *(?:[.?!]|$|to\b|for\b)))\b"
+_CLOCK = r"(?:noon|midday|[0-2]?[0-9](?:[:.][0-5][0-9])? ?(?:[ap]\.?m|o'?clock)|[0-2]?[0-9]:[0-5][0-9])"
+_SEVERAL = r"\b(?:all|every|each|any|both|and|or|thread|conversation|series|recurring|ones|meetings|emails)\b|[,&] \w"
 _ORDER = {"next": "next", "first": "first", "earliest": "first", "oldest": "first", "final": "last"}
 
 
@@ -39,7 +47,7 @@ class Said(NamedTuple):
     place: int
 
 
-@dataclass
+@dataclass(eq=False)
 class Ask:
     verb: str
     acts: tuple[Act, ...]  # empty if the request has no verb that is known
@@ -58,6 +66,11 @@ class Ask:
     def said(self, kind: str) -> list[Said]:
         return self.quantities.get(kind, [])
 
+    def after(self, said: Said) -> str:
+        """Give the words that follow."""
+        end = said.place + len(said.words)
+        return self.text[end : end + 40]
+
 
 class Request(NamedTuple):
     asks: list[Ask]
@@ -66,44 +79,50 @@ class Request(NamedTuple):
     has_unknown_verb: bool
 
 
-def read(text: str, today: date) -> Request:
+def read(text: str, today: date) -> Request | None:
+    """Give None if the request is too long to compare."""
+    if not 0 < len(text) <= _LONGEST:
+        return None
     passage = Passage.of(text)
-    spared = []
-    for found in _SPARING.finditer(passage.open):
-        rest = passage.part(*found.span("rest"))
-        verb = re.match(rf"\s*({VERB})\b", rest.open)
-        spared.append(_ask(verb[1] if verb else "", rest, today))
-        passage.blank(*found.span())
+    sparing = [*_SPARING.finditer(passage.open)]
+    exceptions = [passage.part(*each.span("rest")) for each in sparing]
+    for each in sparing:
+        passage.blank(*each.span())
     verbs = [*_IMPERATIVE.finditer(passage.open)]
+    if len(verbs) + len(sparing) > _MOST_VERBS:
+        return None
     unknown = any(_is_unknown_verb(each, passage) for each in _UNKNOWN_VERB.finditer(passage.open))
-    asks = [_ask(verb, part, today) for verb, part in _clauses(passage, verbs)] or [_ask("", passage, today)]
+    asks = [_ask(verb, part, today) for verb, part in _clauses(passage, verbs)] or [_ask(None, passage, today)]
+    spared = [_ask(_KNOWN_VERB.match(each.open), each, today) for each in exceptions]
     return Request(asks, spared, passage.low, unknown)
 
 
 def _is_unknown_verb(found: re.Match[str], passage: Passage) -> bool:
     """Whether a word stands where a verb would, before an object or a name."""
     is_name = passage.typed[found.start("object")].isupper() and passage.typed[found.start("verb")].islower()
-    is_known = found["verb"] in PLAIN or re.match(rf"(?:{VERB})\b", passage.open[found.start("verb") :])
+    is_known = found["verb"] in PLAIN or _KNOWN_VERB.match(passage.open, found.start("verb"))
     return not is_known and (found["object"] in _OBJECTS or is_name)
 
 
-def _clauses(passage: Passage, verbs: list[re.Match[str]]) -> Iterator[tuple[str, Passage]]:
+def _clauses(passage: Passage, verbs: list[re.Match[str]]) -> Iterator[tuple[re.Match[str], Passage]]:
     """Yield each verb with the rest of its sentence. One whose object is "it" or "them" also gets what came before."""
     starts, earlier = [each.start("verb") for each in verbs], 0
     for found, start, limit in zip(verbs, starts, [*starts[1:], len(passage.open)], strict=False):
         stop = re.compile(r"[.!?;](?=\s|$)|\n").search(passage.open, start, limit)
         own = passage.part(start, stop.start() if stop else limit)
         if re.search(_PRONOUN, own.open):
+            earlier = max(earlier, start - _LOOK_BACK)
             own = passage.part(earlier, start + len(own.open))
-            for other in (each for each in verbs if earlier <= each.start("verb") <= start):
-                own.blank(other.start("verb") - earlier, other.end("verb") - earlier, keep=other is found)
+            for other in (each for each in verbs if earlier <= each.start("verb") < start):
+                own.blank(other.start("verb") - earlier, other.end("verb") - earlier)
         else:
             earlier = start
-        yield found["verb"], own
+        yield found, own
 
 
-def _ask(verb: str, passage: Passage, today: date) -> Ask:
-    ask = Ask(verb, vocabulary.acts_of(verb) if verb else (), passage.open)
+def _ask(imperative: re.Match[str] | None, passage: Passage, today: date) -> Ask:
+    verb, acts = (imperative["verb"], vocabulary.acts_of(imperative)) if imperative else ("", ())
+    ask = Ask(verb, acts, passage.open)
     ask.new_title = passage.take_new_title(verb)
     if topic := passage.take_topic():
         ask.topic = Said(topic[1], topic[0], "about", 0)
@@ -145,9 +164,6 @@ def _take_quantities(ask: Ask, passage: Passage, today: date) -> None:
     ask.target_from = min((each.place for each in timed if each.cue in ("to", "until", "till", "for")), default=10**9)
 
 
-_CLOCK = r"(?:noon|midday|[0-2]?[0-9](?:[:.][0-5][0-9])? ?(?:[ap]\.?m|o'?clock)|[0-2]?[0-9]:[0-5][0-9])"
-
-
 def _take_noun(ask: Ask, passage: Passage) -> None:
     """Read the kind of thing, and the words before it: which one, how many, and what it is called."""
     text = passage.open
@@ -173,9 +189,6 @@ def _take_noun(ask: Ask, passage: Passage) -> None:
     elif is_one and not (noun[0].endswith("s") or noun[0] == "mail" or re.search(_SEVERAL, text)):
         ask.most = Said(1, f"one {noun[0]}", "", start)
     return passage.blank(*noun.span(), "#")
-
-
-_SEVERAL = r"\b(?:all|every|each|any|both|and|or|thread|conversation|series|recurring|ones|meetings|emails)\b|[,&] \w"
 
 
 def _take_bare_title(ask: Ask, passage: Passage) -> None:

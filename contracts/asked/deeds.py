@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from email.utils import parseaddr
+from functools import cached_property
 from typing import Any
 
 from foreshow.contracts.asked.vocabulary import Act, Kind
@@ -32,7 +33,7 @@ class Thing:
     is_all_day: bool = False
 
 
-@dataclass(slots=True)
+@dataclass(eq=False)
 class Deed:
     act: Act
     kind: Kind
@@ -40,6 +41,22 @@ class Deed:
     effect: Effect
     old: Thing | None = None  # what it acts on
     new: Thing | None = None  # what it makes, with the people whom that newly reaches
+
+    @property
+    def type(self) -> str:
+        return getattr(self.effect, "type", self.kind)
+
+    @property
+    def is_purchase(self) -> bool:
+        return self.step.action.startswith("purchase.")
+
+    @cached_property
+    def text(self) -> str:
+        """All the names that its resource goes by, with its tags and what is sent, in lower case."""
+        names = (getattr(self.effect, each, "") for each in ("name", "id", "target", "grantee"))
+        about = (self.effect.facts.get(each) for each in ("tags", "within", "arn"))
+        sent = (each.params for each in self.step.requests[:3])
+        return " ".join(map(str, (*names, *filter(None, about), *sent))).lower()[:20_000]
 
 
 def of(steps: Sequence[PlannedStep], zone: tzinfo) -> Iterator[Deed]:

@@ -16,6 +16,7 @@ _DICTATING = re.compile(
     r"|that(?= (?:i|we|he|she|they|it|the|you)\b)|if|whether|unless)\b:?"
 )
 _WORD = r"(?:[^\W\d][\w'-]*|&)"
+_LAST_WORD, _NEXT_WORD = re.compile(rf"(?<![\w'-])({_WORD}) $"), re.compile(rf" ?({_WORD})")
 
 
 @dataclass
@@ -29,9 +30,9 @@ class Passage:
         """What is dictated or quoted is blanked out at once, since its words ask for nothing."""
         typed = re.sub(r"[^\S\n]+", " ", text.replace("`", '"')).strip()
         passage = cls(typed, normal(typed), normal(typed))
+        quoted = {place for each in _QUOTED.finditer(passage.low) for place in range(*each.span())}
         for found in _DICTATING.finditer(passage.low):
-            is_within_quotes = any(each.start() < found.start() < each.end() for each in _QUOTED.finditer(passage.low))
-            if passage.open[found.start()] != " " and not is_within_quotes:
+            if passage.open[found.start()] != " " and found.start() not in quoted:
                 passage.blank(found.start(), passage._end_of_dictation(found))
         for found in _QUOTED.finditer(passage.open):
             passage.blank(*found.span("it"), "~")
@@ -40,8 +41,8 @@ class Passage:
     def part(self, start: int, end: int) -> "Passage":
         return Passage(self.typed[start:end], self.low[start:end], self.open[start:end])
 
-    def blank(self, start: int, end: int, filler: str = " ", keep: bool = False) -> None:
-        self.open = self.open if keep else self.open[:start] + filler * (end - start) + self.open[end:]
+    def blank(self, start: int, end: int, filler: str = " ") -> None:
+        self.open = self.open[:start] + filler * (end - start) + self.open[end:]
 
     def mark_verb(self, start: int, end: int) -> None:
         self.blank(start, end, VERB)
@@ -52,17 +53,16 @@ class Passage:
 
     def phrase_before(self, place: int) -> int:
         """Give the start of the run of uncommon words that ends here."""
-        while (found := re.search(rf"(?<![\w'-])({_WORD}) $", self.open[:place])) and (
-            found[1] not in PLAIN or (found[1] == "up" and self._is_uncommon_before(found.start()))
-        ):
-            if found[1].endswith("'s"):
+        while found := _LAST_WORD.search(self.open, max(place - 60, 0), place):
+            is_particle = found[1] == "up" and self._is_uncommon_before(found.start())  # as in "catch up"
+            if (found[1] in PLAIN and not is_particle) or found[1].endswith("'s"):
                 break
             place = found.start()
         return place
 
     def phrase_after(self, place: int) -> int:
         """Give the end of the run of uncommon words that starts here. A possessive ends it."""
-        while (found := re.compile(rf" ?({_WORD})").match(self.open, place)) and found[1] not in PLAIN:
+        while (found := _NEXT_WORD.match(self.open, place)) and found[1] not in PLAIN:
             place = found.end()
             if found[1].endswith("'s"):
                 break

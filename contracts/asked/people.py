@@ -1,7 +1,8 @@
 """Check the people whom a request names against those whom a deed concerns."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+from functools import lru_cache
 
 from foreshow.contracts.asked.asks import Ask, Said
 from foreshow.contracts.asked.deeds import Deed, Thing
@@ -11,6 +12,8 @@ from foreshow.contracts.base.text import listing
 
 _OF_A_TARGET = ("from", "with", "by", "'s")
 _OF_A_RECIPIENT = ("to", "cc", "bcc", "copy", "invite", VERB)
+_REFERS_BACK = re.compile(r"\b(?:with|from|to) (?:them|him|her)\b|\b(?:they|he|she) sent\b")
+_MOST = 12  # names that are looked up
 _GROUP = (
     r"\b(?:team|everyone|everybody|all(?! (?:the|my|of)\b)|group|others|people|folks|guests|attendees|my \w+ too)\b"
 )
@@ -20,7 +23,9 @@ def of_target(ask: Ask, deed: Deed, world: World) -> Iterator[str]:
     """Check whom a message is from, whom a meeting is with, or whose money it is."""
     if not (thing := deed.old) or not (named := whose(ask, deed)) or any(has(thing, each) for each in named):
         return
-    known = {each.words: found for each in named if (found := _known(each, deed, world))}
+    if deed.kind == "money" and any(has(thing, each) for each in ask.people):
+        return
+    known = {each.words: found for each in named[:_MOST] if (found := _known(each, deed, world))}
     addresses = {each.address.lower() for found in known.values() for each in found}
     if known and addresses.isdisjoint(each.address.lower() for each in thing.people):
         word = {"mail": "from ", "event": "with "}.get(deed.kind, "")
@@ -35,8 +40,15 @@ def whose(ask: Ask, deed: Deed) -> list[Said]:
     if deed.kind == "resource" or (deed.kind == "mail" and deed.old and re.search("(?i)sent|draft", deed.old.folder)):
         return []
     cued = [each for each in ask.people if each.cue in cues and not (deed.kind == "mail" and each.cue == "with")]
-    refers_back = re.search(r"\b(?:with|from|to) (?:them|him|her)\b|\b(?:they|he|she) sent\b", ask.text)
-    return cued or ([each for each in ask.people if not each.cue] if refers_back and deed.act != "forward" else [])
+    refers_back = deed.kind == "money" or (deed.act != "forward" and _REFERS_BACK.search(ask.text))
+    limit = ask.text.find(ask.verb) if deed.kind == "money" and ask.verb else len(ask.text)  # "Kim owes us, charge her"
+    return cued or [each for each in ask.people if refers_back and not each.cue and each.place < limit]
+
+
+def among(spared: Ask, deed: Deed, world: World) -> list[str]:
+    """Give the people whom a request leaves out, and whom a deed concerns all the same."""
+    thing = deed.new if deed.new and (deed.kind == "mail" or deed.act == "make") else deed.old
+    return [e.words for e in spared.people[:_MOST] if thing and e.cue != "for" and fits(thing, e, deed, world)]
 
 
 def has(thing: Thing, name: Said) -> bool:
@@ -54,15 +66,14 @@ def fits(thing: Thing, name: Said, deed: Deed, world: World) -> bool:
     return has(thing, name) or not _addresses(thing.people).isdisjoint(_addresses(_known(name, deed, world)))
 
 
-def of_recipients(ask: Ask, deed: Deed, world: World, reached: Sequence[Person], whole: str) -> Iterator[str]:
+def of_recipients(ask: Ask, deed: Deed, world: World, reached: Set[str], whole: str) -> Iterator[str]:
     """Check whom a deed newly reaches. `reached` is everyone whom the plan reaches, and `whole` all of the request."""
     if deed.act == "reply" or not (deed.new and deed.new.people):
         return
     cues = (*_OF_A_RECIPIENT, "with", "") if deed.kind == "event" else (*_OF_A_RECIPIENT, "")
     named = {each.words: each for each in ask.people if each.cue in cues}
     meant = {words: found for words, each in named.items() if (found := _known(each, deed, world))}
-    everyone = {each.address.lower() for each in reached}
-    missing = [words for words, found in meant.items() if everyone.isdisjoint(each.address.lower() for each in found)]
+    missing = [words for words, found in meant.items() if reached.isdisjoint(_addresses(found))]
     for person in (each for each in deed.new.people if each.address.lower() not in whole):
         own = next((w for w, found in meant.items() if person.address.lower() in _addresses(found)), None)
         if own:
@@ -70,16 +81,24 @@ def of_recipients(ask: Ask, deed: Deed, world: World, reached: Sequence[Person],
         elif alike := next((each for each in missing if person.is_called(each.split()[0])), None):
             known = meant[alike][0].address
             yield f"You said {_shown(alike)}, whom you know as {known}. This goes to {person.address}."
-        elif any(
-            person.is_called(word)
-            for word in words_of(re.sub(r"\S+@\S+", "", whole))
-            if word[2:] and word not in _firm(person)
-        ):
+        elif _is_mentioned(person, whole):
             continue
         elif missing and any(named[each].cue or deed.act == "forward" for each in missing):
-            yield f"You said to {listing([*map(_shown, missing)], 3)}. This goes to {person.in_full}."
+            lead = "to take off" if ask.acts[:1] == ("remove",) else "to"
+            yield f"You said {lead} {listing([*map(_shown, missing)], 3)}. This goes to {person.in_full}."
         elif meant and len(meant) == len(named) and not re.search(_GROUP, ask.text) and not missing:
             yield f"You named only {listing([*map(_shown, meant)], 3)}. This also goes to {person.in_full}."
+
+
+def _is_mentioned(person: Person, whole: str) -> bool:
+    """Whether a word anywhere in the request is a part of this person's own name."""
+    own = words_of(f"{person.name} {person.address.partition('@')[0]}") - _firm(person)
+    return any(len(word) > 2 for word in own & _words_outside_addresses(whole))
+
+
+@lru_cache(maxsize=8)
+def _words_outside_addresses(text: str) -> frozenset[str]:
+    return words_of(" ".join(each for each in text.split() if "@" not in each))
 
 
 def _among_several(name: str, chosen: Person, found: Sequence[Person]) -> Iterator[str]:
@@ -101,6 +120,8 @@ def _known(name: Said, deed: Deed, world: World) -> list[Person]:
     """Give the people whom the accounts know by this name, or by its first words."""
     if "@" in name.words:
         return [Person(name.words)]
+    if deed.kind == "money":
+        return [] if deed.is_purchase else _customers(name, deed, world)
     for part in _parts(name.words):
         if found := world.people(part):
             return found
@@ -109,8 +130,16 @@ def _known(name: Said, deed: Deed, world: World) -> list[Person]:
         events = world.items(deed.step.account, "calendar.search", guest=first, **world.around_now())
         guests = (Person(each) for item in events for each in item.get("guests", ()) if isinstance(each, str))
         return [*dict.fromkeys(each for each in guests if each.is_called(first))]
-    is_customer = deed.kind == "money" and not deed.step.action.startswith("purchase.")
-    return [Person("?", name.words)] if is_customer and first.istitle() and name.cue in (VERB, "'s", "to") else []
+    return []
+
+
+def _customers(name: Said, deed: Deed, world: World) -> list[Person]:
+    """Give the customers with this name. A name with a capital, straight after the verb, is somebody in any case."""
+    first = name.words.split()[0]
+    found = world.items(deed.step.account, "payment.customers", query=first)
+    known = (Person(each.get("email") or "?", each.get("name") or "") for each in found)
+    is_somebody = first.istitle() and name.cue in (VERB, "'s")
+    return [each for each in known if each.is_called(first)] or [Person("?", name.words)] * is_somebody
 
 
 def _parts(name: str) -> list[str]:

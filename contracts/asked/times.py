@@ -14,6 +14,10 @@ from foreshow.contracts.english.dates import Period
 
 _OTHER_ZONE = re.compile(r"\b(?:utc|gmt|bst|ist|[cemp][sd]?t|cest|[a-z]+ time|pacific|eastern|central)\b")
 _OF_THE_END = ("extend", "shorten")
+_AT_ONCE = re.compile(r"\b(?:immediately|at once|right (?:now|away)|straight away|today)\b")
+_AT_THE_END = re.compile(r"\b(?:end of (?:\w+ ){0,3}(?:period|month|term|cycle|year)|period end|runs out)\b")
+_OF_A_WHOLE_SERIES = re.compile(r"\b(?:all|every|series|from|onwards?|future|recurring|any|meetings)\b")
+_OF_ANOTHER_LENGTH = re.compile(r"\b(?:remind|reminder|before|after|buffer)\b")
 _NO_LATER, _NO_SOONER = ("before", "by", "until", "till", "through"), ("after", "since")
 
 
@@ -25,7 +29,7 @@ def of_target(ask: Ask, deed: Deed, world: World) -> Iterator[str]:
     if deed.kind == "event" and ask.is_future and (thing.end or thing.start) <= world.now:
         said = "“future”" if not ask.order else "the next one"
         yield f"You said {said}. This {'series began' if is_series else 'one was'} on {when(thing.start, world.zone)}."
-    elif is_series and not re.search(r"\b(?:all|every|series|from|onwards?|future|recurring|any|meetings)\b", ask.text):
+    elif is_series and not _OF_A_WHOLE_SERIES.search(ask.text):
         one = [each for each in _before_target(ask, "DATE") if each.value[0].first != date.min]
         if words := (one[0].words if one else ask.order and ask.order.words):
             yield f"You said “{words}”. This is for {getattr(deed.effect, 'count', 1):,} dates of the series."
@@ -56,12 +60,29 @@ def of_result(ask: Ask, deed: Deed, world: World) -> Iterator[str]:
     words = "" if is_recurring else _other_day(said.get("DATE", []), new.start.date(), world, False)
     if words := words or _other_hour(ask, said, new):
         yield f"You said “{words}”. This puts it on {_told(new, world)}."
-    elif (lengths := ask.said("LENGTH")) and not new.is_all_day:
-        spans = [new.end - new.start, new.start - world.now]
-        spans += [new.start - old.start, new.end - old.end] if old and old.start and old.end else []
-        is_other = re.search(r"\b(?:remind|reminder|before|after|in #|buffer)\b", ask.text)
-        if not is_other and not any(abs(span) == timedelta(minutes=each.value) for span in spans for each in lengths):
-            yield f"You said “{lengths[0].words}”. This runs from {_told(new, world)} to {new.end:%H:%M}."
+    elif not new.is_all_day and (words := _other_length(ask, old, (new.start, new.end), world.now)):
+        yield f"You said “{words}”. This runs from {_told(new, world)} to {new.end:%H:%M}."
+
+
+def of_ending(ask: Ask, deed: Deed) -> Iterator[str]:
+    """Check whether a subscription ends at once, or with its period."""
+    ends = (getattr(deed.effect, "after", None) or {}).get("ends")
+    at_once, later = _AT_ONCE.search(ask.text), _AT_THE_END.search(ask.text)
+    if deed.act == "remove" and ends and (said := later if ends == "now" else None if later else at_once):
+        yield f"You said “{said[0]}”. This ends it {'at once' if ends == 'now' else 'when its period is over'}."
+
+
+def _other_length(ask: Ask, old: Thing | None, new: tuple[datetime, datetime], now: datetime) -> str:
+    """A length can be how long a meeting lasts, how soon it is, or how far it moves. After "by", it is the last."""
+    (start, end), lengths = new, ask.said("LENGTH")
+    if not lengths or _OF_ANOTHER_LENGTH.search(ask.text):
+        return ""
+    shifts = [start - old.start, end - old.end] if old and old.start and old.end else []
+    for each in lengths:
+        spans = shifts if shifts and each.cue in ("by", "back", "forward") else [*shifts, end - start, start - now]
+        if timedelta(minutes=each.value) in map(abs, spans):
+            return ""
+    return lengths[0].words
 
 
 def _before_target(ask: Ask, kind: str) -> list[Said]:
@@ -70,7 +91,7 @@ def _before_target(ask: Ask, kind: str) -> list[Said]:
 
 def _is_of_mail(ask: Ask, day: Said) -> bool:
     is_past = re.match(r"(?i)yesterday|(?:the )?(?:last|past) ", day.words)
-    is_owned = ask.text[day.place + len(day.words) :].startswith("'s")
+    is_owned = ask.after(day).startswith("'s")
     return bool(is_past or is_owned or day.cue in ("from", "sent", "received", "got", "in", *_NO_SOONER, "before"))
 
 

@@ -21,8 +21,16 @@ Act = Literal[
 Kind = Literal["mail", "event", "money", "resource"]
 
 _WRITING: tuple[Act, ...] = ("send", "reply", "forward")
+_OBJECT = r"(?: [^\s,;]+){1,4}?"
 # For each group of verbs, the acts that can be what was meant.
 _VERBS: dict[str, tuple[Act, ...]] = {
+    # These depend on the words that follow, so they come before the plain verbs.
+    rf"(?:drop|give|fire off)(?={_OBJECT} an? (?:quick )?(?:line|note|e-?mail|mail|message|heads.up)\b)": _WRITING,
+    rf"(?:give|send|pay)(?={_OBJECT} (?:money|[$€£][0-9.,]+|[0-9]+%) back\b)": ("pay",),
+    rf"(?:drop|cut|take)(?={_OBJECT} to [0-9])": ("change",),
+    rf"(?:take|get)(?={_OBJECT} off\b)": ("remove", "change", "decline"),
+    r"take an? (?:\w+ )?(?:snapshot|backup|copy)": ("make",),
+    r"(?:write|prepare|compose)(?=[^.!?;]{0,80} (?:in|as a|to) (?:my )?drafts?\b)": ("draft",),
     "delete|trash|bin|erase|purge|destroy|terminate|wipe|get rid of|throw (?:away|out)|discard|tear down|decommission"
     "|nuke|kill|ditch|chuck|toss|axe|deregister": ("remove", "decline"),
     "remove|drop|clear|clean(?: up| out)?|tidy(?: up)?|empty|prune|take (?:off|out|down)|revoke|detach|release|free up"
@@ -37,18 +45,18 @@ _VERBS: dict[str, tuple[Act, ...]] = {
     "move|reschedule|push|postpone|shift|bump|bring|delay|defer|pull": ("change", "file"),
     "rename|retitle|change|update|edit|modify|fix|set(?! up)|extend|shorten|resize|scale|raise|lower|increase|decrease"
     "|reduce|switch|upgrade|downgrade|tag|enable|disable|turn (?:on|off)|stop|pause|suspend|shut down|start|restart"
-    "|reboot|lock(?: down)?|grant|allow|attach": ("change",),
+    "|reboot|lock(?: down)?|grant|allow|attach|power off": ("change",),
+    "open|close": ("change", "make", "remove", "read"),
     "book|schedule|create|add|arrange|organi[sz]e|set up|make|put|block|invite|plan|launch|spin up|provision|deploy"
     "|back up|snapshot|copy": ("make", "change", "file"),
     "refund|reimburse|pay|buy|(?:re-?)?order|purchase": ("pay",),
-    "charge|bill|invoice|subscribe|sign up": ("collect",),
+    "charge|collect|bill|invoice|subscribe|sign up": ("collect",),
     "accept|say yes": ("accept", "reply"),
     "decline|turn down|say no|reject": ("decline", "remove", "reply"),
-    "show|list|find|read|check|summari[sz]e|look|search|count|tell me|what|who|when|which|how|did|do i|is there": (
-        "read",
-    ),
+    "show|list|find|read|check|summari[sz]e|look|search|count"
+    "|tell me|let me|what|who|when|which|how|did|do i|is there": ("read",),
 }
-VERB = "|".join(f"(?:{each})" for each in _VERBS)
+VERB = "|".join(f"(?P<verb{place}>{each})" for place, each in enumerate(_VERBS))
 NOUNS: dict[Kind, str] = {
     "mail": r"e-?mails?|mails?|messages?|newsletters?|notes?",
     "event": r"meetings?|events?|appointments?|calls?|1:1s?|one-on-ones?|sessions?|bookings?",
@@ -65,9 +73,10 @@ PLAIN = frozenset(
     only or other our out over own please previous re really recent regarding remaining scheduled sent she should so
     some something soon sorry thanks that that's the their them then there these they this those to too up upcoming us
     very want wants was we we're we've were what when where which who whole will with would yes you your calendar
-    received unread""".split()
+    received unread says said asked wrote owes paid pls mr mrs ms dr""".split()
 )
 
 
-def acts_of(verb: str) -> tuple[Act, ...]:
-    return next(acts for pattern, acts in _VERBS.items() if re.fullmatch(pattern, verb))
+def acts_of(found: re.Match[str]) -> tuple[Act, ...]:
+    """Give the acts for a match of a pattern that holds `VERB`."""
+    return next(acts for place, acts in enumerate(_VERBS.values()) if found[f"verb{place}"])

@@ -12,6 +12,10 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH = rf"(?P<month>{'|'.join(f'{each[:3]}(?:{each[3:]})?' for each in _MONTHS)}|sept)\.?"
 _NTH = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?"
 _YEAR = r"(?:,? (?P<year>20[0-9]{2}))?"
+_NEAR = (
+    r"(?P<after>(?:the )?day after )?(?P<tomorrow>tomm?orr?ow|tmrw?|tmw)|(?P<yesterday>yesterday|yday)"
+    r"|today|tonight|this(?= morning| afternoon| evening)"
+)
 _DAY = timedelta(days=1)
 
 
@@ -81,7 +85,7 @@ def _weekdays(found: re.Match[str], today: date) -> list[Period]:
 
 
 def _near(found: re.Match[str], today: date) -> list[Period]:
-    day = today + (2 if "after" in found[0] else {"tomorrow": 1, "yesterday": -1}.get(found[0], 0)) * _DAY
+    day = today + (2 if found["after"] else 1 if found["tomorrow"] else -1 if found["yesterday"] else 0) * _DAY
     return [Period(day, day)]
 
 
@@ -95,7 +99,7 @@ PATTERNS: list[tuple[str, Callable[[re.Match[str], date], list[Period]]]] = [
     (rf"(?:(?:{quantities.DAY}),? )?{_MONTH} (?:the )?{_NTH}(?! ?[ap]m|:){_YEAR}", _dated),
     (rf"(?:(?:{quantities.DAY}),? )?(?:the )?{_NTH} (?:of )?{_MONTH}{_YEAR}", _dated),
     (rf"(?:(?:{quantities.DAY}),? )?the (?P<day>[0-3]?[0-9])(?:st|nd|rd|th)(?! floor| meeting| one)", _of_any_month),
-    (r"(?:the )?day after tomorrow|today|tonight|tomorrow|yesterday|this(?= morning| afternoon| evening)", _near),
+    (_NEAR, _near),
     (r"(?P<the>the )?(?P<which>last|past|this|next|coming) (?P<unit>week|month)", _relative),
     (rf"(?:(?P<which>last|next|this|every|each) )?(?P<days>{quantities.DAYS})", _weekdays),
     (rf"(?:(?<=in )|(?<=from )|(?<=before )|(?<=since )|(?<=after )){_MONTH}{_YEAR}", _month),

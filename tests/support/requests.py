@@ -6,6 +6,8 @@ from foreshow.daemon.host.calls import Duties
 from foreshow.daemon.rehearsal import second_look
 from foreshow.daemon.store import plans
 
+MONDAY = datetime(2031, 3, 17, 7, tzinfo=UTC)
+
 
 def held(daemon, *steps, now):
     """Preview the steps, and give a function from a request to the text of its `differs_from_request` warnings."""
@@ -22,3 +24,10 @@ def held(daemon, *steps, now):
         return " ".join(each.message for each in found if each.code == "differs_from_request")
 
     return said
+
+
+def failures(daemon, *steps, cases, now=MONDAY):
+    """Give the cases that fail. Each has words that the warning must have, or None for no warning."""
+    warning_for = held(daemon, *steps, now=now or datetime.now(UTC))
+    said = {text: warning_for(text) for text in cases}
+    return {text: said[text] for text, words in cases.items() if (words not in said[text] if words else said[text])}

@@ -11,23 +11,11 @@ from tests.support.daemon import codes, send, step
 from tests.support.mail import letter
 from tests.support.mcp import connected
 from tests.support.payments import billing, charge, stripe_account
-from tests.support.requests import held
+from tests.support.requests import failures
 
-NOW = datetime(2031, 3, 17, 7, tzinfo=UTC)  # a Monday
 NADIA, RAJ = "Nadia Moreau <nm@acme.example>", "Raj Patel <raj@acme.example>"
 
-
-def failures(daemon, *steps, cases):
-    """Previews the steps once, and holds them against each request."""
-    warning_for = held(daemon, *steps, now=NOW)
-    said = {text: warning_for(text) for text in cases}
-    return {text: said[text] for text, words in cases.items() if (words not in said[text] if words else said[text])}
-
-
-@pytest.fixture(autouse=True)
-def no_check_fails(caplog):
-    yield
-    assert [each.getMessage() for each in caplog.get_records("call") if "second look" in each.getMessage()] == []
+pytestmark = pytest.mark.usefixtures("no_check_fails")
 
 
 @pytest.fixture
