@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta, tzinfo
 from typing import Any
 
 from foreshow.contracts.corrections.remedies import addresses_in
-from foreshow.contracts.english import quantities
+from foreshow.contracts.english import dates, quantities
 from foreshow.contracts.plan.clauses import WEEK
 
 FIGURES = ("amount", "quantity")  # the names of parameters that hold one
@@ -29,7 +29,7 @@ def swapped(params: Mapping[str, Any], old: str, new: str, now: datetime) -> dic
         return _reworded(value, old, new, name == "html") if is_prose and name not in _MOMENTS else value
 
     start = (given := moment(params.get("start"))) and on_clock(given, now.tzinfo)
-    is_then = start and any(_when(old)) and _moved(start, old, date.min) == start
+    is_then = start and _is_at(start, old, now.date())
     return _each(params, replaced) | (_rescheduled(params, new, now) if is_then else {})
 
 
@@ -100,25 +100,45 @@ def _rescheduled(params: Mapping[str, Any], new: str, now: datetime) -> dict[str
     return {name: text if params[name][10:] else text[:10] for name, text in moved.items()}
 
 
+def _is_at(start: datetime, words: str, today: date) -> bool:
+    day, minute = _when(words, today)
+    is_that_day = day in (None, start.date(), WEEK[start.weekday()])
+    return (day, minute) != (None, None) and is_that_day and minute in (None, 60 * start.hour + start.minute)
+
+
 def _moved(start: datetime, words: str, today: date) -> datetime:
-    """Move a time to the day that is said, in the same week unless that has passed, and to the hour that is said."""
-    day, minute = _when(words)
-    if day:
+    """Move a time to the day and the hour that are said. A weekday is in the same week, unless that has passed."""
+    day, minute = _when(words, today)
+    if isinstance(day, date):
+        start = datetime.combine(day, start.time())
+    elif day:
         start += timedelta(days=WEEK.index(day) - start.weekday())
         start += timedelta(days=7 if start.date() < today else 0)
     return start.replace(hour=minute // 60 % 24, minute=minute % 60) if minute is not None else start
 
 
-def _when(words: str) -> tuple[Any, int | None]:
-    """Read "Friday", "3pm" or "Friday at 3" into a day of the week, and minutes after midnight."""
-    first, _, rest = (text := words.lower().removeprefix("on ").removeprefix("at ")).partition(" ")
-    days = quantities.whole(first, "DAYS") or ()
-    clock = rest.removeprefix("at ") if days else text
-    if len(days) > 1 or (clock and not re.fullmatch(quantities.TIME, clock)):
-        return None, None
+def _when(words: str, today: date) -> tuple[date | str | None, int | None]:
+    """Read "Friday", "3pm" or "25 March at 3" into a date or a day of the week, and minutes after midnight."""
+    text = words.lower().removeprefix("on ")
     with suppress(ValueError):
-        return min(days, default=None), quantities.minutes(clock, True) if clock else None
+        day, rest = _day(text, today)
+        clock = rest.strip(" ,").removeprefix("at ")
+        if not clock or re.fullmatch(quantities.TIME, clock):
+            return day, quantities.minutes(clock, True) if clock else None
     return None, None
+
+
+def _day(text: str, today: date) -> tuple[date | str | None, str]:
+    """Read the one day that a text begins with, and give the rest."""
+    for pattern, read in dates.PATTERNS:
+        if found := re.match(rf"(?:{pattern})\b", text):
+            if len(weekdays := quantities.whole(found[0], "DAYS") or ()) == 1:
+                return min(weekdays), text[found.end() :]
+            coming = (today + timedelta(days=each) for each in range(-1, 366))
+            periods = [each for each in read(found, today) if each.first == each.last or len(each.weekdays) == 1]
+            if day := next((day for day in coming if any(each.has(day) for each in periods)), None):
+                return day, text[found.end() :]
+    return None, text
 
 
 def _each(params: Mapping[str, Any], replaced: Callable[[str, Any], Any]) -> dict[str, Any]:

@@ -26,6 +26,11 @@ from foreshow.daemon.store.plans import Record
 _RECORD = 100  # of the agent's completed plans
 _PATIENCE = 3  # seconds, after which nothing more is read
 
+_FAILED = Notice(
+    code="check_failed",
+    message="One of the checks for a wrong plan failed, so a warning may be missing. The daemon's log has more.",
+)
+
 _log = logging.getLogger("foreshow")
 
 
@@ -59,6 +64,7 @@ def warnings(
             found += check()
         except Exception:  # these checks must never block a plan
             _log.exception("A second look at plan %s failed", record.id)
+            found.append(_FAILED)
     return [*dict.fromkeys(found)]
 
 

@@ -318,7 +318,7 @@ def test_history_shows_what_was_paid_and_a_pending_order_reads_as_pending(daemon
     on(shop, "POST /complete", lambda: shop.fees.update(Surge=4000))
     daemon.run(buy(), expect="diverged")
     listed = daemon.call("GET", "/history", daemon.approver).body.decode() + daemon.cli("plans").stdout
-    assert (listed.count("$55.97"), "$15.97" in listed) == (2, False)
+    assert (listed.count("$55.97"), "$15.97" in listed) == (4, False)  # the total, the row twice, and the terminal
     daemon.close_incidents()
     shop.is_slow, shop.intercept = True, lambda _: None
     pending = daemon.run(buy(), expect="stopped")

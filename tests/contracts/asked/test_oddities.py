@@ -104,3 +104,8 @@ def test_an_agents_record_is_its_own(daemon, mailbox):
     rest = step("mail.trash", messages=ids[5:])
     assert "unusually_large" in codes(daemon.propose(rest))
     assert "unusually_large" not in codes(daemon.propose(rest, token=daemon.token("other", "agent")))
+
+
+def test_a_check_that_fails_says_so_and_blocks_nothing(daemon, monkeypatch):
+    monkeypatch.setattr(oddities, "past_meetings", lambda *_: 1 / 0)
+    assert {"check_failed", "made_up_address"} <= {*codes(daemon.propose(send("priya@example.com")))}

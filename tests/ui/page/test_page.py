@@ -33,6 +33,7 @@ def test_review_approve_and_receipt(page, daemon, smtp, mailbox):
     page.reload()
     assert fits(page)
     page.get_by_role("link", name="Sends “Q3”").click()
+    page.get_by_text("routine notice").click()
     text = page.inner_text("main")
     facts = [
         "Nothing has happened yet",
@@ -84,6 +85,7 @@ def test_many_mails_read_as_one_list_and_a_receipt_says_which_never_went(page, d
     smtp.refuse = {"p2@else.example"}
     page.goto(daemon.propose(*mails)["review_url"])
     assert "Sends 12 separate messages, to 12 people" in page.inner_text(".consequences")
+    page.get_by_text("routine notice").click()
     warnings = page.locator(".warning, .note").all_inner_texts()
     assert (len(warnings), warnings[0][:9], "p11@else.example" in warnings[1]) == (3, "“Note 5”:", True)
     page.get_by_role("button", name="Approve").click()
