@@ -82,7 +82,9 @@ class SharedLeases(Leases):
 
     def work(self, work: Work, job: Callable[[str], None], plan_id: str) -> None:
         own = self._id
-        if self._database.read(_is_taken, plan_id, work, own) or not self._database.write(_claim, plan_id, work, own):
+        if self._database.read(_is_taken, plan_id, work, own) or not self._database.write(
+            self._claim, plan_id, work, own
+        ):
             return
         self._claims[plan_id, work] = own
         try:
@@ -112,6 +114,12 @@ class SharedLeases(Leases):
 
         return not own or self._database.write(write)
 
+    def _claim(self, connection: Connection, plan_id: str, work: Work, own: str) -> bool:
+        """Renew the lease too. After an outage it can be about to lapse, and the work would then stop half way."""
+        renewal = f"UPDATE replicas SET until = {_NOW} + ? WHERE id = ? AND until > {_NOW}"
+        is_alive = connection.run(renewal, self._life // timedelta(microseconds=1), own).rowcount
+        return bool(is_alive) and _take(connection, plan_id, work, own)
+
     def _renew(self, connection: Connection) -> str:
         log.require_current(connection, self._key)
         life = self._life // timedelta(microseconds=1)
@@ -135,7 +143,7 @@ def _is_taken(connection: Connection, plan_id: str, work: Work, own: str) -> boo
     return _holder(connection, plan_id, work) not in (None, own)
 
 
-def _claim(connection: Connection, plan_id: str, work: Work, own: str) -> bool:
+def _take(connection: Connection, plan_id: str, work: Work, own: str) -> bool:
     if _is_taken(connection, plan_id, work, own):
         return False
     upsert = (

@@ -486,7 +486,7 @@ def test_names_stay_text_on_the_page_and_in_the_terminal(ops, daemon, live):
     live.ec2.authorize_security_group_ingress(GroupId=group, IpPermissions=port(22))
     plan = ops.preview(call("ec2:RevokeSecurityGroupIngress", GroupId=group, IpPermissions=port(22)))
     page = daemon.call("GET", f"/plans/{plan['id']}", daemon.approver).body.decode()
-    assert '<svg class="radius"' in page and "&lt;script&gt;‹U+202E›" in page
+    assert '<ul class="radius"' in page and "&lt;script&gt;‹U+202E›" in page
     assert "<script>" not in page and "\u202e" not in page + daemon.cli("show", plan["id"]).stdout
 
 

@@ -81,7 +81,8 @@ def test_no_model_needs_more_than_its_fields_to_be_encoded():
         assert not any(each.exclude for each in model.model_fields.values()), model
         held = (each for field in model.model_fields.values() for each in named(field.annotation))
         with_subclasses |= {each.__name__ for each in held if each in models and family(each)}
-    assert with_subclasses == {"Forbid", "StepOutcome"}  # both are only ever parsed as exactly those classes
+    # A field only ever holds exactly these classes. The subclasses of the last two are whole answers of routes.
+    assert with_subclasses == {"Forbid", "StepOutcome", "PolicyEntry", "Rule"}
 
 
 @pytest.mark.parametrize("value", [1.0, 2**53, [{"deep": 0.5}], b"bytes"])
