@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StringConstraints, model_validator
 
-from foreshow.adapters.aws.channel import Aws, Cloud, Login, catalogue
+from foreshow.adapters.aws.channel import Aws, Cloud, Identity, Login, catalogue
+from foreshow.adapters.aws.model.source import Source
 from foreshow.adapters.kit import Blocked, Duration, Model, Secret, Wire
 
 
@@ -109,3 +110,11 @@ class Account:
             message = f"Previews would read AWS account {reading}, but calls would go to {acting}."
             raise Blocked("wrong_account", f"{message} Correct `read_profile` or `read_role_arn`.", "account")
         return aws
+
+    def source(self, wire: Wire) -> tuple[Source, Identity]:
+        """Return where one plan's reads go, and who its calls will be made as."""
+        aws, settings = self.open(wire), self.settings
+        identity = aws.identity(self.cloud.writer)
+        source = Source(aws.read, identity.account, settings.scan_limit, wire.each, settings.other_regions)
+        source.reader, source.own_keys = aws.identity(self.cloud.reader).principal, self.cloud.key_ids()
+        return source, identity

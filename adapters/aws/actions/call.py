@@ -15,7 +15,7 @@ from foreshow.adapters.aws.actions.way_back import way_back
 from foreshow.adapters.aws.channel import Aws, Identity, values
 from foreshow.adapters.aws.model.fields import Fields, unborn
 from foreshow.adapters.aws.model.resource import World
-from foreshow.adapters.aws.model.source import Source, one_by_one
+from foreshow.adapters.aws.model.source import one_by_one
 from foreshow.adapters.aws.model.step import NO_IDS, Ids, Step
 from foreshow.adapters.aws.params import Call, Restoration
 from foreshow.adapters.aws.preview.consequences import Preview, preview, tokens
@@ -172,15 +172,9 @@ class Calling(Action[Call, Snapshot]):
         ]
 
     def _first(self, wire: Wire) -> Snapshot:
-        aws, settings = self._account.open(wire), self._settings
-        identity = aws.identity(self._account.cloud.writer)
-        source = Source(aws.read, identity.account, settings.scan_limit, wire.each, settings.other_regions)
-        source.reader, source.own_keys = (
-            aws.identity(self._account.cloud.reader).principal,
-            self._account.cloud.key_ids(),
-        )
+        source, identity = self._account.source(wire)
         source.just_sent = {what for what, then in self._sent.copy().items() if time.monotonic() - then < 60}
-        return Snapshot(World(source, settings.region), identity)
+        return Snapshot(World(source, self._settings.region), identity)
 
     def _read_for(self, call: Call, snapshot: Snapshot) -> Preview | None:
         with suppress(Blocked):  # the rehearsal will say it
