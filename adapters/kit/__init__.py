@@ -1,6 +1,6 @@
 """The plugin contract: all that an adapter is written against. docs/plugins.md is its manual."""
 
-from foreshow.adapters.kit.adapter import Action, Adapter, Owner, Read, Rehearsed, Stage, Without, hookimpl
+from foreshow.adapters.kit.adapter import Action, Adapter, Owner, Read, Rehearsed, Stage, Upkeep, Without, hookimpl
 from foreshow.adapters.kit.api import Api, ApiSettings, Identity
 from foreshow.adapters.kit.errors import (
     Blocked,
@@ -143,6 +143,7 @@ __all__ = [
     "Undoing",
     "Unknown",
     "Unreachable",
+    "Upkeep",
     "Url",
     "WayBack",
     "Wire",

@@ -263,10 +263,21 @@ class Read(ABC, Generic[P]):
 
 
 @dataclass(frozen=True)
+class Upkeep:
+    """Reading that an account does in the background, such as refreshing an index. No agent can call it.
+
+    The daemon calls `run` about once a second, unless its last call is still running or everything is halted. `run`
+    gets a wire that cannot write, and a function to call before each read. Once that gives False, it must return.
+    """
+
+    run: Callable[[Wire, Callable[[], bool]], None]
+
+
+@dataclass(frozen=True)
 class Adapter(Generic[P]):
     name: str
     settings: type[P]
-    offers: Callable[[P, Owner], Sequence[Action[Any, Any] | Read[Any] | Shared[Any]]]
+    offers: Callable[[P, Owner], Sequence[Action[Any, Any] | Read[Any] | Shared[Any] | Upkeep]]
     _: KW_ONLY
     contract: int  # the version that it was written against, as a literal
     # Signs in to every endpoint, for `foreshow connect` and `foreshow doctor`.
