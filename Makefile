@@ -10,7 +10,7 @@ SOURCE := contracts receipts adapters client conformance daemon ui demo
 demo: install
 	$(BIN)/foreshow demo
 
-emulators: .venv/ministack/installed .venv/myworld/installed .venv/localstripe/installed
+emulators: .venv/awscli/installed .venv/ministack/installed .venv/myworld/installed .venv/localstripe/installed
 
 # The tests start hundreds of processes, and each would else compile the source anew.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --quiet --numprocesses 3 --dist worksteal
@@ -60,7 +60,8 @@ dev: install .venv/dev .venv/plugins
 	$(INSTALL) --no-deps $(foreach each,$^,--editable $(dir $(each)))
 	@touch $@
 
-# Other people's emulators of AWS, Google and Stripe, for the tests. Each pins its own libraries, in its own environment.
+# Other people's emulators of AWS, Google and Stripe, and the AWS CLI, for the tests.
+# Each pins its own libraries, in its own environment.
 .venv/%/installed: tests/support/%.txt | $(BIN)/pip
 	$(PYTHON) -m venv --without-pip .venv/$*
 	$(call INSTALL_INTO,.venv/$*/bin/python) --requirement $<

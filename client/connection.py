@@ -114,7 +114,9 @@ class Connection:
     def _answer(self, call: Call, status: int, kind: str, body: bytes) -> bytes:
         if kind == "application/problem+json" and "code" in (problem := json.loads(body)):
             fields = {each["field"]: each["message"] for each in problem.get("errors", ())}
-            raise BY_STATUS.get(status, ForeshowError)(problem["detail"], problem["code"], fields)
+            error = BY_STATUS.get(status, ForeshowError)(problem["detail"], problem["code"], fields)
+            error.answer = problem.get("answer")
+            raise error
         if status in (502, 503, 504):
             raise self._silent(call, f"a proxy said {status}")
         if status >= 300 or not kind.startswith("application/"):

@@ -1,10 +1,13 @@
 """The exceptions that the client raises."""
 
 from collections.abc import Mapping
+from typing import Any
 
 
 class ForeshowError(Exception):
     """The base of all client errors. `code` is the API's code, and `fields` says what is wrong in each field."""
+
+    answer: dict[str, Any] | None = None  # for a read that failed, the provider's own error
 
     def __init__(self, message: str, code: str = "", fields: Mapping[str, str] = {}) -> None:
         super().__init__(message)

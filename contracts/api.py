@@ -341,6 +341,19 @@ class ReadRequest(Given):
     params: dict[str, Any] = {}
 
 
+class StepAnswer(Model):
+    """What a provider answered to one request of a step, masked as a read would be."""
+
+    step: str
+    answer: dict[str, Any]
+
+
+class AccountView(Model):
+    name: str
+    adapter: str
+    region: str | None = Field(description="Where its calls go by default, if its provider has regions.")
+
+
 class Note(Given):
     note: Remark = ""
 
@@ -446,3 +459,6 @@ class Problem(Model):
     code: Code
     detail: str
     errors: tuple[FieldError, ...] = ()
+    answer: dict[str, Any] | None = Field(
+        None, description="For `read_failed`, the provider's own error.", exclude_if=lambda answer: answer is None
+    )

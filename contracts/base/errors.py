@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
@@ -48,8 +48,11 @@ class FieldError(Model):
 class Refusal(Exception):
     """A request that was turned down. Nothing was stored or sent."""
 
-    def __init__(self, code: Code, message: str, errors: Sequence[FieldError] = ()) -> None:
+    def __init__(
+        self, code: Code, message: str, errors: Sequence[FieldError] = (), answer: dict[str, Any] | None = None
+    ) -> None:
         super().__init__(message)
+        self.answer = answer  # a provider's own error
         self.code: Code = code
         self.errors = tuple(errors)
 

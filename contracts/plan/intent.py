@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime
+from hashlib import sha256
 from operator import not_
 from typing import Annotated, Any, Self
 
@@ -26,6 +27,11 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 def as_plan_id(given: object) -> object:
     """Give the id that was meant. A review link serves as the id that it ends with."""
     return given.strip().rstrip("/").rpartition("/")[2].lower() if isinstance(given, str) else given
+
+
+def plan_id_for(seed: str) -> str:
+    """Give the id of the plan with this seed. It is a digest, so that no agent can choose an id like another plan's."""
+    return "plan_" + sha256(seed.encode()).hexdigest()[:20]
 
 
 def _listed(given: object) -> object:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime
 from operator import not_
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.plan.compare import Mismatch
@@ -29,6 +30,8 @@ class Reply(Model):
     request_id: str | None = None
     minted: dict[str, str] = {}
     errors: tuple[str, ...] = ()  # failures that it reported inside a successful answer
+    # The whole answer as JSON, masked as a read would be. Only the proposing agent gets it, and no receipt holds it.
+    answer: SkipJsonSchema[dict[str, Any] | None] = Field(None, exclude=True, repr=False)
 
 
 class Act(Model):

@@ -11,7 +11,7 @@ from foreshow.adapters.kit import Action, NotDone, NotYet, Wire
 from foreshow.adapters.kit.watchdog import awaited
 from foreshow.adapters.kit.wire.fence import WritePermit
 from foreshow.contracts import outcomes
-from foreshow.contracts.api import Resolve
+from foreshow.contracts.api import Resolve, StepAnswer
 from foreshow.contracts.base import bodies
 from foreshow.contracts.base.canonical import canonical, digest
 from foreshow.contracts.base.text import listing
@@ -29,7 +29,7 @@ from foreshow.daemon.host.calls import Duties, Failure, Mismatched, Unread, give
 from foreshow.daemon.rehearsal import assertions
 from foreshow.daemon.rehearsal.attempts import filled, recheck
 from foreshow.daemon.rehearsal.steps import FactsWanted, private_body, stamped
-from foreshow.daemon.store import journal, plans
+from foreshow.daemon.store import answers, journal, plans
 from foreshow.daemon.store.database import Unavailable
 from foreshow.daemon.store.sql import Connection
 
@@ -279,7 +279,7 @@ class Execution:
         try:
             reply = self.duties.call(account, partial(_execute, action, request, wire), permit)
         except Failure as failure:
-            reply = Reply(text=str(failure))
+            reply = Reply(text=str(failure), answer=failure.answer)
             raise
         finally:
             said = {"text": account.scrub(reply.text), "errors": tuple(map(account.scrub, reply.errors))}
@@ -296,18 +296,25 @@ class Execution:
         return held
 
     def _record(self, number: int, index: int, permit: WritePermit, reply: Reply) -> None:
-        act = None
+        act, answer, reply = None, reply.answer, reply.model_copy(update={"answer": None})
         if permit.state in ("accepted", "refused"):
             act = self._acts[number][-1].model_copy(update={"answer": permit.state, "reply": reply})
             act = act.model_copy(update={"mode": "live"}) if permit.said_live and act.mode != "emulated" else act
             self._acts[number][-1] = act
         elif permit.state == "dispatched" or not reply.minted:
             return
+
+        def write(connection: Connection) -> None:
+            journal.answered(connection, self.plan.id, number, index, act, reply.minted)
+            if act and answer is not None:
+                kept = StepAnswer(step=self.plan.steps[number].id, answer=answer)
+                answers.add(connection, self.plan.id, number, index, kept, self.clock())
+
         for tries_left in reversed(
             range(_OUTAGE)
         ):  # the answer is known only here, so it is worth waiting for the store
             try:
-                self.database.write(journal.answered, self.plan.id, number, index, act, reply.minted)
+                self.database.write(write)
                 break
             except Unavailable:
                 if not tries_left:

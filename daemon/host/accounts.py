@@ -81,6 +81,13 @@ class Account:
             text = re.sub(edge + re.escape(secret) + edge, "[secret]", text)
         return text.encode(errors="replace").decode()
 
+    def scrub_json(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: self.scrub_json(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [*map(self.scrub_json, value)]
+        return self.scrub(value) if isinstance(value, str) else value
+
 
 class Accounts:
     def __init__(self, accounts: Sequence[Account], owner: Owner) -> None:

@@ -34,11 +34,19 @@ _log = logging.getLogger("foreshow")
 class Failure(Exception):
     """A step cannot go on. The message is safe to store and show."""
 
-    def __init__(self, code: str, message: str, field: str | None = None, step: str | None = None) -> None:
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        field: str | None = None,
+        step: str | None = None,
+        answer: dict[str, Any] | None = None,
+    ) -> None:
         super().__init__(message)
         self.code = code
         self.field = field
         self.step = step
+        self.answer = answer  # the provider's own error
 
 
 class Mismatched(Failure):
@@ -195,10 +203,10 @@ def _call(
         raise
     except Blocked as error:
         raise Mismatched(error.code, account.scrub(str(error)), error.field) from None
-    except Unreachable as error:
-        raise Failure("unreachable", account.scrub(str(error))) from None
-    except Refused as error:
-        raise Failure("refused", account.scrub(str(error))) from None
+    except (Unreachable, Refused) as error:
+        code = "refused" if isinstance(error, Refused) else "unreachable"
+        answer = account.scrub_json(getattr(error, "answer", None))
+        raise Failure(code, account.scrub(str(error)), answer=answer) from None
     except Violation as error:
         _log.error("Account %s: %s", account.name, error)
         violated(str(error))

@@ -98,7 +98,12 @@ async def problems(request: web.Request, handler: Handler) -> web.StreamResponse
         page.headers.update(headers)
         return page
     problem = Problem(
-        title=HTTPStatus(status).phrase, status=status, code=refusal.code, detail=str(refusal), errors=refusal.errors
+        title=HTTPStatus(status).phrase,
+        status=status,
+        code=refusal.code,
+        detail=str(refusal),
+        errors=refusal.errors,
+        answer=refusal.answer,
     )
     body = problem.model_dump_json().encode()
     return web.Response(body=body, status=status, content_type="application/problem+json", headers=headers)

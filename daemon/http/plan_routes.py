@@ -69,13 +69,18 @@ def _rehearsed(call: Call[Any], plan_id: str) -> Wait[bytes]:
     return _after(call, plan_id, ["rehearsing"], REHEARSAL_WAIT)
 
 
+def _header(call: Call[Any], name: str) -> str | None:
+    text = call.headers.get(name, "").strip()
+    if len(text) > 255 or not text.isprintable():
+        raise malformed(FieldError(field=name, message="should be up to 255 printable characters."))
+    return text or None
+
+
 @route("POST /v1/plans", "agent", Intent, PlanView, 201)
 def propose(call: Call[Intent]) -> Wait[bytes]:
     """Propose an intent. Answers once it is rehearsed, or after 20 s."""
-    key = call.headers.get("Idempotency-Key", "").strip()
-    if len(key) > 255 or not key.isprintable():
-        raise malformed(FieldError(field="Idempotency-Key", message="should be up to 255 printable characters."))
-    return _rehearsed(call, call.daemon.lifecycle.propose(call.caller, call.given, key or None))
+    key, seed = _header(call, "Idempotency-Key"), _header(call, "Plan-Seed")
+    return _rehearsed(call, call.daemon.lifecycle.propose(call.caller, call.given, key, seed))
 
 
 @route("GET /v1/plans", None, PlanFilter, Page[api.PlanSummary])
@@ -187,6 +192,18 @@ def get_document(call: Call[Nothing]) -> bytes:
 def get_body(call: Call[Nothing]) -> bytes:
     """Get the bytes that a request or a content names by digest."""
     return call.daemon.views.body(call.caller, call.path["id"], call.path["digest"])
+
+
+@route("GET /v1/plans/{id}/answers", "agent", Nothing, Page[api.StepAnswer])
+def list_answers(call: Call[Nothing]) -> Model:
+    """List what providers answered to the plan's requests, masked as reads are. They are kept for a day."""
+    return call.daemon.views.answers(call.caller, call.path["id"])
+
+
+@route("GET /v1/accounts/{name}", "agent", Nothing, api.AccountView)
+def get_account(call: Call[Nothing]) -> Model:
+    """Get the adapter and the region of an account that the agent may use."""
+    return call.daemon.reads.account(call.caller.name, call.path["name"])
 
 
 @route("POST /v1/reads", "agent", api.ReadRequest, Page[dict[str, Any]])

@@ -8,7 +8,7 @@ from typing import Any
 
 from foreshow.contracts.base import limits
 from foreshow.contracts.base.errors import Refusal
-from foreshow.contracts.plan.intent import Intent
+from foreshow.contracts.plan.intent import Intent, plan_id_for
 from foreshow.contracts.plan.plan import UNFINISHED, Notice, Status
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.rehearsal.rehearser import Rehearsal
@@ -36,8 +36,10 @@ def document_of(intent: Intent) -> bytes:
     return json.dumps(intent.model_dump(mode="json"), sort_keys=True, ensure_ascii=False).encode()
 
 
-def new_record(ledger: Ledger, agent: str, intent: Intent, document: bytes, **more: Any) -> Record:
-    plan_id, now = "plan_" + token_hex(10), ledger.clock()
+def new_record(
+    ledger: Ledger, agent: str, intent: Intent, document: bytes, seed: str | None = None, **more: Any
+) -> Record:
+    plan_id, now = plan_id_for(seed or token_hex(16)), ledger.clock()
     return Record(
         id=plan_id,
         agent=agent,
@@ -60,6 +62,8 @@ def propose(connection: Connection, record: Record, document: bytes) -> Record:
         raise Refusal("idempotency_conflict", "That Idempotency-Key was used for another intent. Use a new key.")
     if earlier:
         return earlier
+    if plans.get(connection, record.id):
+        raise Refusal("idempotency_conflict", "That Plan-Seed has been used. Use a new, random one.")
     undos = plans.undos_of(connection, record.undoes) if record.undoes else []
     if under_way := next((each for each in undos if each.status in UNFINISHED), None):
         if record.supersedes:

@@ -80,21 +80,26 @@ class Lifecycle:
 
     # Propose
 
-    def propose(self, caller: Caller, intent: Intent, idempotency_key: str | None = None) -> str:
-        return self._propose(caller, intent, commands.propose, idempotency_key)[0]
+    def propose(
+        self, caller: Caller, intent: Intent, idempotency_key: str | None = None, seed: str | None = None
+    ) -> str:
+        """Propose an intent. With a `seed`, the agent knows the plan's id beforehand."""
+        if seed and idempotency_key and self._database.peek(plans.with_key, caller.name, idempotency_key):
+            seed = None  # it is a repeat, and is told from a new plan by its id
+        return self._propose(caller, intent, commands.propose, idempotency_key, seed)[0]
 
     def propose_once(self, caller: Caller, intent: Intent) -> tuple[str, bool]:
         """Propose, unless the same intent has a plan already. Also gives whether the plan is new."""
         self.expire()
-        return self._propose(caller, intent, commands.propose_once, None)
+        return self._propose(caller, intent, commands.propose_once, None, None)
 
-    def _propose(self, caller: Caller, intent: Intent, add: Add, key: str | None) -> tuple[str, bool]:
+    def _propose(self, caller: Caller, intent: Intent, add: Add, key: str | None, seed: str | None) -> tuple[str, bool]:
         named = [*(each.account for each in intent.steps), *(each.account for each in intent.assertions)]
         if bar := caller.grant.bar(caller.name, named, to_change=True):  # it is checked again at the rehearsal
             raise Refusal("forbidden", bar)
         intent = self.host.accounts.checked(intent)
         document = commands.document_of(intent)
-        record = commands.new_record(self._ledger, caller.name, intent, document, idempotency_key=key)
+        record = commands.new_record(self._ledger, caller.name, intent, document, seed, idempotency_key=key)
         if is_new := (stored := self.enter(caller, sequels.checked(add, intent), record, document)).id == record.id:
             self.live.keep_intent(record.id, document)
         return self.pick_up(stored), is_new

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from foreshow.contracts.api import Page, ReadRequest
+from foreshow.contracts.api import AccountView, Page, ReadRequest
 from foreshow.contracts.base.arguments import Arguments
 from foreshow.contracts.base.errors import FieldError, Refusal, malformed
 from foreshow.contracts.base.json_input import validated
@@ -48,6 +48,14 @@ class Reads:
 
         return self.workers.submit("read", account, run, agent)
 
+    def account(self, agent: str, name: str) -> AccountView:
+        self.host.gate.require_granted(agent, [name], to_change=False)
+        account = self.host.accounts.named(name, "account")
+        region = getattr(account.settings, "region", None)
+        return AccountView(
+            name=account.name, adapter=account.adapter.name, region=region if isinstance(region, str) else None
+        )
+
     def _prepared(self, agent: str, request: ReadRequest, as_tool: bool) -> tuple[str, Callable[[], _Answer]]:
         """Check a request. Gives its account's name, and a function that makes the read."""
         self.host.gate.require_granted(agent, [request.account], to_change=False)
@@ -76,6 +84,6 @@ class Reads:
             except Failure as failure:
                 if failure.field:
                     raise malformed(FieldError(field=f"params.{failure.field}", message=str(failure))) from None
-                raise Refusal("read_failed", str(failure)) from None
+                raise Refusal("read_failed", str(failure), answer=failure.answer) from None
 
         return account.name, run

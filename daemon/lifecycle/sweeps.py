@@ -9,7 +9,7 @@ from foreshow.daemon.lifecycle import undo_plans
 from foreshow.daemon.lifecycle.lifecycle import Lifecycle
 from foreshow.daemon.lifecycle.scheduler import Scheduler
 from foreshow.daemon.rehearsal.cleanup import release
-from foreshow.daemon.store import handles, plans, prompts, retention, secrets
+from foreshow.daemon.store import answers, handles, plans, prompts, retention, secrets
 from foreshow.daemon.store.live import Live
 from foreshow.daemon.store.plans import Record
 
@@ -42,6 +42,8 @@ class Sweeps:
         """Erase the secrets of ended plans once no undo needs them, and the bodies of old plans if the config asks."""
         if self._database.peek(prompts.any_expired, self._clock()):
             self._database.write(prompts.drop_expired, self._clock())
+        if self._database.peek(answers.has_expired, self._clock()):
+            self._database.write(answers.expire, self._clock())
         ended = self._database.peek(secrets.due, self._clock())
         for plan_id in ended:
             record = self._database.peek(plans.get, plan_id)

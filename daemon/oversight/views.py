@@ -21,7 +21,7 @@ from foreshow.daemon.lifecycle.changes import Changes
 from foreshow.daemon.lifecycle.lifecycle import Lifecycle
 from foreshow.daemon.oversight import withheld
 from foreshow.daemon.oversight.rehearsal_view import rehearsal_view
-from foreshow.daemon.store import grants, history, journal, log, plans, queue, repeats, standing
+from foreshow.daemon.store import answers, grants, history, journal, log, plans, queue, repeats, standing
 from foreshow.daemon.store.live import Live
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.signed_log import Ledger
@@ -172,6 +172,13 @@ class Views:
         if data is None:
             raise Refusal("not_found", plans.PRUNED if record.pruned else "The plan has no body with that digest.")
         return bodies.opened(data)
+
+    def answers(self, caller: Caller, plan_id: str) -> api.Page[api.StepAnswer]:
+        """Give what providers answered to an agent's own plan. Whatever bars it from reading bars this too."""
+        record = self.record(caller, plan_id)
+        for account in grants.accounts_of(record):
+            self._authority.require_reading(caller.name, account)
+        return api.Page(items=tuple(self._database.read(answers.of_plan, record.id)))
 
     def _readers(self, record: Record, digest: str) -> Readers:
         steps = self._live.plan(record.id).plan.steps

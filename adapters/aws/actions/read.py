@@ -2,16 +2,12 @@
 
 import base64
 import json
-from datetime import datetime
-from functools import partial
 from typing import Any
 
-from botocore.model import Shape
-
 from foreshow.adapters.aws.account import Account
+from foreshow.adapters.aws.actions import replies
 from foreshow.adapters.aws.channel import catalogue, values
 from foreshow.adapters.aws.params import Query
-from foreshow.adapters.aws.redaction import readable
 from foreshow.adapters.kit import Blocked, Page, Read, Unreachable, Wire
 
 
@@ -37,11 +33,9 @@ class Reading(Read[Query]):
         asked = values.for_botocore(params.params, params.shape) | _position(params)
         reply = aws.read(params.service, params.operation, params.region or self._account.settings.region, asked)
         following = catalogue.next_page(params.service, params.operation, reply)
-        del reply["ResponseMetadata"]
-        shape = catalogue.operation(params.service, params.operation).output_shape
         cursor = following and base64.urlsafe_b64encode(json.dumps(following, default=str).encode()).decode()
-        shown = partial(_shown, params, params.name in self._account.settings.allow_reads)
-        return Page(items=(values.mapped(reply, shape, shown) if shape else {},), next=cursor or None)
+        shown = replies.shown(params.name, reply, params.name in self._account.settings.allow_reads)
+        return Page(items=(shown,), next=cursor or None)
 
 
 def _position(query: Query) -> dict[str, Any]:
@@ -55,13 +49,3 @@ def _position(query: Query) -> dict[str, Any]:
     except (ValueError, RecursionError):
         pass
     raise Blocked("bad_cursor", "is not the `next` of a page of this call. Pass that as it came.", "cursor")
-
-
-def _shown(query: Query, is_allowed: bool, value: Any, shape: Shape, path: readable.Path, secret: bool) -> Any:
-    if not is_allowed and (secret or not readable.is_safe(query.service, query.operation, value, shape, path)):
-        return values.SEALED
-    if isinstance(value, bytes):
-        return {"base64": base64.b64encode(value).decode()}
-    if isinstance(value, datetime):
-        return value.isoformat()
-    return value if is_allowed else readable.without_secret_parts(value, path)

@@ -137,3 +137,10 @@ def scrubbed(text: str, params: dict[str, Any], shape: Shape | None, body: bytes
     for secret in (*(each for each in kept if isinstance(each, str) and len(each) > 3), *secrets_in(params, shape)):
         text = text.replace(secret, "[secret]")
     return text
+
+
+def error_answer(response: dict[str, Any], scrub: Callable[[str], str] = str) -> dict[str, Any]:
+    """Return what an agent gets of botocore's error response. An error's other fields can hold data."""
+    error, names = response.get("Error", {}), ("Code", "Message", "Type", "QueryErrorCode")
+    said = {name: scrub(str(error[name]))[:2000] for name in names if error.get(name)}
+    return {"status": response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400), "error": said}

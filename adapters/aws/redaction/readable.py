@@ -1,7 +1,8 @@
 """What of AWS's replies an agent may see. Text passes only if it is known to be safe.
 
 The replies of the operations in `_REVIEWED` pass, less the fields that are named there. Of any other reply, only
-numbers, times, tags and fields such as ids, names and states pass.
+numbers, times, tags and fields such as ids, names and states pass. The reply to a write is one of those others, except
+for the structures that a reviewed read gives too.
 """
 
 import json
@@ -89,6 +90,9 @@ _PLAIN = re.compile(
     r"|(status|error|failure|service)(code|message)|(parameter|output)key|marker|next(page)?token)$",
     re.IGNORECASE,
 )
+# What a program needs from a write's reply to check it, or to make its next call.
+_RECEIPT = re.compile(r"QueueUrl|ETag|MD5Of\w+|Checksum[A-Z0-9]+|SequenceNumber|KeyFingerprint")
+_S3_RECEIPT = ("Key", "Code", "Message", "Location", "Expiration")
 _TAGS = re.compile(r"(resource)?tags?(list|set)?", re.IGNORECASE)
 _PLACE = re.compile(r"(endpoint|url|uri)s?$", re.IGNORECASE)
 _HOST = re.compile(r"(\w+://)?[\w.-]+(:\d+)?/?")  # a path or a query can be all that it takes to get in
@@ -107,6 +111,8 @@ def is_safe(service: str, operation: str, value: object, shape: Shape, path: Pat
     if _is_reviewed(service, operation):
         return not is_withheld(service, path)
     names = [each for each in path if isinstance(each, str)]
+    if not catalogue.only_reads(service, operation) and _is_safe_after_a_write(service, operation, path):
+        return not is_withheld(service, path)
     if any(map(_TAGS.fullmatch, names[-2:])):
         return True
     if not isinstance(value, str) or _is_named_by_a_user(service, operation, path):
@@ -144,6 +150,37 @@ def _is_named_by_a_user(service: str, operation: str, path: Path) -> bool:
             is_key = shape.type_name == "map"
             shape = shape.value if is_key else shape.members[part]
     return is_key
+
+
+def _is_safe_after_a_write(service: str, operation: str, path: Path) -> bool:
+    """Whether the value is a field of a structure that a reviewed read gives too, or one that confirms the write."""
+    shape, owner, field = catalogue.operation(service, operation).output_shape, "", ""
+    for part in path:
+        if shape.type_name == "structure":
+            owner, field, shape = shape.name, str(part), shape.members[part]
+        else:
+            shape = shape.member if shape.type_name == "list" else shape.value
+    return (
+        owner in _reviewed_structures(service)
+        or bool(_RECEIPT.fullmatch(field))
+        or (service == "s3" and field in _S3_RECEIPT)
+    )
+
+
+@cache
+def _reviewed_structures(service: str) -> frozenset[str]:
+    names = (each for each in catalogue.model(service).operation_names if _is_reviewed(service, each))
+    reads = (catalogue.operation(service, each) for each in names if not gives_only_secrets(service, each))
+    ahead, found = [each.output_shape for each in reads if not each.has_streaming_output], set[str]()
+    while ahead:
+        if (shape := ahead.pop()) is None or shape.name in found:
+            continue
+        if shape.type_name == "structure":
+            found.add(shape.name)
+            ahead += shape.members.values()
+        elif shape.type_name in ("list", "map"):
+            ahead.append(shape.member if shape.type_name == "list" else shape.value)
+    return frozenset(found)
 
 
 @cache
