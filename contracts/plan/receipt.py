@@ -31,7 +31,7 @@ class Reply(Model):
     minted: dict[str, str] = {}
     errors: tuple[str, ...] = ()  # failures that it reported inside a successful answer
     # The whole answer as JSON, masked as a read would be. Only the proposing agent gets it, and no receipt holds it.
-    answer: SkipJsonSchema[dict[str, Any] | None] = Field(None, exclude=True, repr=False)
+    answer: SkipJsonSchema[dict[str, Any] | None] = Field(None, exclude_if=lambda _: True, repr=False)
 
 
 class Act(Model):
