@@ -16,6 +16,7 @@ from foreshow.daemon.consent.judge import Judges
 from foreshow.daemon.consent.policy_file import PolicyFile
 from foreshow.daemon.host.calls import Host
 from foreshow.daemon.host.read_log import ReadLog
+from foreshow.daemon.host.upkeep import Upkeeper
 from foreshow.daemon.identity.passkeys import Passkeys
 from foreshow.daemon.identity.tokens import Access, Caller
 from foreshow.daemon.lanes import on_thread
@@ -95,6 +96,7 @@ class Daemon:
         self.health = Health(ledger)
         self._sweeps = Sweeps(host, live, self.lifecycle, scheduler, config.keep_bodies)
         self._notifier = Notifier(ledger, self._workers, config.channels, self.url)
+        self._upkeeper = Upkeeper(host)
         self.has_replicas, self.is_ready = self.database.is_shared, False
 
     @asynccontextmanager
@@ -123,6 +125,7 @@ class Daemon:
 
     def stop(self, seconds: float = _GRACE) -> None:
         """Start no more work, and wait for the plans that are running."""
+        self._upkeeper.stop()
         self._workers.stop(seconds)
 
     def waiting(
@@ -176,6 +179,7 @@ class Daemon:
         self._sweeps.erase()
         self._read_log.expire()
         self._end_revoked_waits()
+        self._upkeeper.start_due()
 
     def _end_revoked_waits(self) -> None:
         """The command line or another replica may have revoked a token."""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, SecretStr, ValidationError
 
-from foreshow.adapters.kit import Action, Adapter, Owner, Read
+from foreshow.adapters.kit import Action, Adapter, Owner, Read, Upkeep
 from foreshow.adapters.kit.watchdog import attended
 from foreshow.adapters.kit.wire.sharing import Shared
 from foreshow.contracts.base.arguments import Arguments
@@ -34,6 +34,7 @@ class Account:
     actions: dict[str, Action[Any, Any]] = field(default_factory=dict)
     reads: dict[str, Read[Any]] = field(default_factory=dict)
     shares: tuple[Shared[Any], ...] = ()
+    upkeep: tuple[Upkeep, ...] = ()
     broken: str = ""  # why its plugin cannot be used
 
     def opened(self, owner: Owner) -> "Account":
@@ -41,14 +42,16 @@ class Account:
 
         def offered() -> Account:
             every = [*self.adapter.offers(self.settings, owner)]
-            offers = [each for each in every if not isinstance(each, Shared)]
+            offers = [each for each in every if not isinstance(each, Shared | Upkeep)]
             for each in offers:
                 if not re.fullmatch(r"[a-z0-9_-]+(\.[a-z0-9_-]+)+", each.name):
                     raise ValueError(f"{each.name!r} should be a name in lower case with a dot, such as notes.add")
                 _require_schema(cast(Hashable, each.params))
             actions = {each.name: each for each in offers if isinstance(each, Action)}
             reads = {each.name: each for each in offers if isinstance(each, Read)}
-            return replace(self, actions=actions, reads=reads, shares=tuple(e for e in every if isinstance(e, Shared)))
+            shares = tuple(each for each in every if isinstance(each, Shared))
+            upkeep = tuple(each for each in every if isinstance(each, Upkeep))
+            return replace(self, actions=actions, reads=reads, shares=shares, upkeep=upkeep)
 
         try:
             return attended(offered, self.hang_after.total_seconds())
