@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from foreshow.adapters.aws import read_back, services
+from foreshow.adapters.aws import read_back, secret_text, services
 from foreshow.adapters.aws.account import Account
-from foreshow.adapters.aws.actions import exclusions, masks, secret_text
+from foreshow.adapters.aws.actions import exclusions, masks
 from foreshow.adapters.aws.actions.replies import reply_of
 from foreshow.adapters.aws.actions.way_back import way_back
 from foreshow.adapters.aws.channel import Aws, Identity, values
