@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from foreshow.adapters.aws import read_back, secret_text, services
 from foreshow.adapters.aws.account import Account
 from foreshow.adapters.aws.actions import exclusions, masks
-from foreshow.adapters.aws.actions.replies import reply_of
+from foreshow.adapters.aws.actions.replies import reply_of, with_answer
 from foreshow.adapters.aws.actions.way_back import way_back
 from foreshow.adapters.aws.channel import Aws, Identity, values
 from foreshow.adapters.aws.model.fields import Fields, unborn
@@ -148,7 +148,7 @@ class Calling(Action[Call, Snapshot]):
             now = time.monotonic()
             what = f"{request.operation} {fields['region']} {fields['params']['QueueUrl'].rpartition('/')[2]}"
             self._sent = {key: then for key, then in self._sent.copy().items() if now - then < 60} | {what: now}
-        return reply_of(answer, services.PREVIEWERS.get(request.operation))
+        return with_answer(reply_of(answer, services.PREVIEWERS.get(request.operation)), request.operation, answer)
 
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
         world = self._first(wire).world
