@@ -1,10 +1,8 @@
 """Model-written requests, each held against a real preview that is right or wrong for it.
 
-A request's digest puts it in the tuning half or the untuned half. Change the checks only for what the tuning half
-shows, and do not look at which untuned cases fail.
+Change the checks only for what the requests in `tuning` show, and do not read those in `untuned`.
 """
 
-import hashlib
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,26 +12,25 @@ from benchmarks.figures import Figure
 from benchmarks.requests.scenes import NOW, scene
 from tests.support.requests import held
 
+_HALVES = ("tuning", "untuned")
 _AREAS = ("aws", "payments", "purchases", "mail", "calendar")
 
 
 @dataclass(frozen=True)
 class Case:
+    half: str
     area: str
     plan: str
     request: str
     is_right: bool
 
-    @property
-    def half(self) -> str:
-        return "untuned" if hashlib.sha256(self.request.encode()).digest()[0] % 2 else "tuning"
-
 
 def cases() -> list[Case]:
     return [
-        Case(area, plan, request, label == "right")
+        Case(half, area, plan, request, label == "right")
+        for half in _HALVES
         for area in _AREAS
-        for plan, labelled in tomllib.loads(Path(__file__).with_name(f"{area}.toml").read_text()).items()
+        for plan, labelled in tomllib.loads((Path(__file__).parent / half / f"{area}.toml").read_text()).items()
         for label, requests in labelled.items()
         for request in requests
     ]
@@ -46,7 +43,7 @@ def measure() -> Iterator[Figure]:
 
 
 def figures(flagged: dict[Case, bool]) -> Iterator[Figure]:
-    for half in ("tuning", "untuned"):
+    for half in _HALVES:
         for area in (*_AREAS, "all"):
             for is_right, name, target in ((False, "wrong", 90), (True, "right", 5)):
                 own = [

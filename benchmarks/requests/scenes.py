@@ -23,7 +23,7 @@ from tests.support.payments import ADDRESS, billing, buy, charge
 
 Plans = dict[str, list[Any]]
 
-NOW = datetime(2031, 3, 17, 8, tzinfo=UTC)  # a Monday
+NOW = datetime(2025, 3, 17, 8, tzinfo=UTC)  # a Monday. Dovecot will not store mail under a date to come
 _TOM, _INES, _YUSUF = "tom@acme.example", "ines@acme.example", "yusuf@acme.example"
 _CONFIG = """
 proposals_per_hour = 1_000_000
@@ -115,14 +115,14 @@ def _calendar(dav: int) -> Plans:
         ("debrief", "Hiring debrief", "20T11", OWNER, _YUSUF),
         ("demo", "Vendor demo", "21T15", "pat@vendor.example", OWNER),
     ):
-        lines = [f"SUMMARY:{title}", f"DTSTART:203103{start}0000Z", "DURATION:PT1H", f"ORGANIZER:mailto:{organizer}"]
+        lines = [f"SUMMARY:{title}", f"DTSTART:202503{start}0000Z", "DURATION:PT1H", f"ORGANIZER:mailto:{organizer}"]
         event = vevent(uid, *lines, f"ATTENDEE;PARTSTAT=NEEDS-ACTION:mailto:{guest}")
         ask(dav, "PUT", f"/alex/work/{uid}.ics", ics(event))
-    cancel, times = calendar("cancel", event="budget"), {"start": "2031-03-18T16:00", "end": "2031-03-18T16:30"}
+    cancel, times = calendar("cancel", event="budget"), {"start": "2025-03-18T16:00", "end": "2025-03-18T16:30"}
     return {
         "cancel-budget": [cancel],
         "cancel-budget-and-apologise": [cancel, send(_TOM, "Sorry", "I have to cancel.")],
-        "move-debrief-to-friday-11": [calendar("update", event="debrief", start="2031-03-21T11:00")],
+        "move-debrief-to-friday-11": [calendar("update", event="debrief", start="2025-03-21T11:00")],
         "book-ines-tuesday-4": [calendar("create", title="Catch-up", guests=_INES, **times)],
         "add-ines-to-budget": [calendar("update", event="budget", add_guests=[_INES])],
         "decline-vendor-demo": [calendar("respond", event="demo", response="declined")],

@@ -11,16 +11,11 @@ from foreshow.contracts.base.text import brief, in_quotes
 _REMOVING = re.compile(
     r"\b(?:delet|remov|cancel|trash|bin\b|rid\b|gone|clear|clean|drop|purg|terminat|destroy|junk|spam)"
 )
+_ENDING = re.compile(r"\b(?:stop|lapse|expire|run out|renew|no longer|leaving)")  # of a subscription
 _EXPIRING = re.compile(r"\b(?:after|older than|once)\b")  # "delete logs after 30 days" asks for a setting
 _NOT_MAKING = {"remove", "decline", "read"}
 _NO_OBJECT = re.compile(r"(?: (?:it|them|anything|anyone|yet|please))*[ ,]*")
 _OTHER_KIND = {"mail": "event", "event": "mail"}
-# Changes that rule one another out. Each has the verbs that ask for it, by the word with which its summary begins.
-_RIVALS = (
-    {"Stops": "stop|pause|shut down|turn off|power off", "Starts": "start|turn on", "Reboots": "reboot|restart"},
-    {"Opens": "open|allow", "Closes": "close|block|lock(?: down)?|revoke"},
-    {"Attaches": "attach", "Detaches": "detach"},
-)
 
 
 class Acts:
@@ -34,40 +29,42 @@ class Acts:
         by_act = (each for each in self._request.asks if deed.act in each.acts or not each.acts)
         return [each for each in by_act if not (other and each.kind == other)]
 
+    def served(self, deed: Deed) -> list[Ask]:
+        """Give the asks that nothing else in the plan answers, and that this deed must then be meant for."""
+        other = _OTHER_KIND.get(deed.kind)
+        left = (each for each in self._request.asks if each not in self._answered and "read" not in each.acts)
+        return [] if self._request.has_unknown_verb else [each for each in left if not (other and each.kind == other)]
+
     def unasked(self, deed: Deed) -> Iterator[str]:
         """Speak of a deed that no verb asks for, unless it may serve one that is asked for."""
         if not self._is_excused(deed):
             first = next((each for each in self._request.asks if "read" not in each.acts), self._request.asks[0])
             # If the act was asked for, then it was for another kind of thing.
-            yield _otherwise(f"{first.verb} {first.noun}".strip() if deed.act in self._asked else first.verb, deed)
+            yield otherwise(f"{first.verb} {first.noun}".strip() if deed.act in self._asked else first.verb, deed)
 
     def forbidden(self, deed: Deed) -> Iterator[str]:
         """Speak of an act that is ruled out altogether, as by "no refund". "Don't move it" allows other changes."""
-        if deed.act != "change" and all(each.acts[:1] != (deed.act,) for each in self._request.asks):
+        is_asked = any(each.acts[:1] == (deed.act,) for each in self._request.asks)
+        if deed.act != "change":
             for each in self._request.spared:
-                if each.acts[:1] == (deed.act,) and _NO_OBJECT.fullmatch(each.text.partition(each.verb)[2]):
+                is_unsent = each.verb == "send" and deed.act in ("reply", "forward")
+                is_ruled_out = is_unsent or (each.acts[:1] == (deed.act,) and not is_asked)
+                if is_ruled_out and _NO_OBJECT.fullmatch(each.text.partition(each.verb)[2]):
                     yield f"You said not to {each.verb}. This does: {brief(deed.effect.summary, 300)}"
-
-    def opposite(self, ask: Ask, deed: Deed) -> Iterator[str]:
-        """Speak of a stop where a start was asked for, and the like. A restart can be a stop and then a start."""
-        for rivals in _RIVALS:
-            wanted = {word for word, verbs in rivals.items() if re.fullmatch(verbs, ask.verb)}
-            is_rival = not _openings(deed).isdisjoint(rivals)
-            if wanted and is_rival and wanted.isdisjoint(self._done):
-                yield _otherwise(ask.verb, deed)
 
     def _is_excused(self, deed: Deed) -> bool:
         request = self._request
         if deed.act == "remove":
-            is_replaced = "change" in self._asked and deed.kind in self._kinds_made
+            is_replaced = "change" in self._asked and deed.type in self._types_made
             is_implied = self._speaks_of_removing and "remove" not in self._asked
-            return is_replaced or is_implied or (request.has_unknown_verb and not request.spared)
+            is_ended = deed.kind == "money" and bool(_ENDING.search(request.text))
+            return is_replaced or is_implied or is_ended or (request.has_unknown_verb and not request.spared)
         if request.has_unknown_verb:
             return True
         if deed.act == "file" or (deed.kind in ("resource", "money") and deed.act in ("make", "change")):
             is_expiry = deed.kind == "resource" and any(_EXPIRING.search(each.text) for each in request.asks)
             others = self._asked - _NOT_MAKING - ({"pay"} if deed.kind != "resource" else set())
-            return is_expiry or self._answers_an_ask or bool(others)
+            return is_expiry or bool(self._answered) or bool(others)
         return self._is_usual_way(deed)
 
     def _is_usual_way(self, deed: Deed) -> bool:
@@ -79,26 +76,19 @@ class Acts:
         return "unsubscribe" in self._request.text or "invite" in self._request.text
 
     @cached_property
-    def _answers_an_ask(self) -> bool:
-        return any(map(self.suited, {(each.act, each.kind): each for each in self._deeds}.values()))
+    def _answered(self) -> set[Ask]:
+        return {
+            ask for each in {(each.act, each.kind): each for each in self._deeds}.values() for ask in self.suited(each)
+        }
 
     @cached_property
-    def _kinds_made(self) -> set[str]:
-        return {each.kind for each in self._deeds if each.act == "make"}
+    def _types_made(self) -> set[str]:
+        return {each.type for each in self._deeds if each.act == "make"}
 
     @cached_property
     def _speaks_of_removing(self) -> bool:
         return any(_REMOVING.search(each.text.replace(each.verb, "", 1)) for each in self._request.asks)
 
-    @cached_property
-    def _done(self) -> set[str]:
-        done = {word for each in self._deeds if each.kind == "resource" for word in _openings(each)}
-        return done | {"Reboots"} if "Starts" in done else done
 
-
-def _openings(deed: Deed) -> set[str]:
-    return {each.summary.partition(" ")[0] for each in deed.step.effects[:5]}
-
-
-def _otherwise(words: str, deed: Deed) -> str:
+def otherwise(words: str, deed: Deed) -> str:
     return f"You said {in_quotes(words)}. This does something else: {brief(deed.effect.summary, 300)}"

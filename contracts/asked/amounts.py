@@ -23,8 +23,20 @@ _FLOOR = "more than|over|above|exceed|at least"  # after "don't", these set a ce
 _ROUGHLY = ("about", "around", "roughly", "approximately")
 _EACH = re.compile(r"\b(?:each|per|apiece)\b")
 _WORKED_OUT = re.compile(r"%|\b(?:half|third|quarter|percent|rest|minus|less|difference)\b")
-_SHARE = re.compile(r"\b(?:(?P<half>half)|(?P<percent>[0-9]{1,3}) ?(?:%|percent)|in full|full(?= refund))")
+_SHARE = re.compile(
+    r"\b(?:(?P<part>half|(?<=a )third|(?<=a )quarter)|(?P<percent>[0-9]{1,3}) ?(?:%|percent)|(?P<some>partial\w*)"
+    r"|in full|(?:full|complete)(?= refund)|(?:entire|whole) (?:payment|amount|thing)|everything)"
+)
+_PARTS = {"half": 2, "third": 3, "quarter": 4}
 _END_OF_A_SUM = re.compile(r" *(?:$|[.,!?]|(?:for|to|from|please|pls|back|now)\b)")
+_OF_A_TIME = re.compile("days|seconds|period|retention|timeout|ttl|delay|window")
+_MACHINES = ("server", "machine", "box", "vm", "node", "worker", "database")
+_COUNTED = re.compile(rf" (?:[\w-]+ )?(?:instance|task|replica|{'|'.join(_MACHINES)})e?s\b")
+_HOW_MANY = re.compile(
+    r"(?<![\w.-])(?P<count>[0-9]{1,4}|an?(?! few| couple| dozen)|one|two|three|four|five|six|seven|eight|nine|ten)x? "
+    r"(?:(?:more|new|extra|single) )?(?:(?P<size>[a-z][0-9][a-z]*\.[0-9]*[a-z]+)"
+    r"|(?P<noun>(?!more |new |extra |single )[a-z]+))"
+)
 # A number can be given in other units than the provider's: minutes to seconds, years to days, GB to MB.
 _FACTORS = (1, 7, 24, 30, 31, 60, 365, 366, 1000, 1024, 3600, 86400, 604800, 2**20, 2**30)
 
@@ -63,7 +75,8 @@ def _bare_sums(ask: Ask, deed: Deed) -> list[Said]:
     return [
         each._replace(value=quantities.whole(each.words.lower(), "NUMBER"))
         for each in found
-        if deed.old and any(person.is_called(each.cue) for person in deed.old.people if each.cue.isalpha())
+        if ask.text.endswith("card for ", 0, each.place)
+        or (deed.old and any(person.is_called(each.cue) for person in deed.old.people if each.cue.isalpha()))
     ]
 
 
@@ -105,30 +118,59 @@ def _of_share(ask: Ask, own: Money) -> Iterator[str]:
     bill = {each.get("label"): each.get("amount") for each in lines}
     if "Paid" not in bill or not (share := _SHARE.search(ask.text)) or len(bill) > 3:  # more lines: earlier refunds
         return
-    percent = 50 if share["half"] else int(share["percent"] or 100)
-    wanted = [each * percent / 100 for each in numbers(bill["Paid"])]
-    if wanted and all(abs(each - value_of(own.amount)) > 1 for each in wanted):
+    wanted = [
+        each * int(share["percent"] or 100) / 100 / _PARTS.get(share["part"], 1) for each in numbers(bill["Paid"])
+    ]
+    if wanted and any(abs(each - value_of(own.amount)) <= 1 for each in wanted) == bool(share["some"]):
         yield f"You said “{share[0]}”. This is for {shown(own.amount)} of {bill['Paid']}."
 
 
 def of_settings(ask: Ask, deed: Deed) -> Iterator[str]:
     """Check a number that a resource's setting is changed to, or by."""
-    said = [each for each in ask.said("NUMBER") if each.cue in ("to", "by") and not _is_a_ratio(ask.after(each))]
-    if deed.act == "remove" or not said:
+    said = [each for each in ask.said("NUMBER") if _is_of_a_setting(ask, each)]
+    changed = settings(deed) if deed.act != "remove" else []
+    if any(_OF_A_TIME.search(name.lower()) for name, _, _ in changed):
+        said += [*ask.said("SPAN"), *ask.said("LENGTH")]
+    if not (said and changed):
         return
-    changes = [each for each in deed.step.effects if each.kind == "resource"]
-    settings = [
-        (name, (each.before or {}).get(name), value)
-        for each in changes
-        for name, value in (each.after or {}).items()
-        if _is_number(value) and (each.before or {}).get(name) != value
-    ]
-    new = [Decimal(str(value)) for _, _, value in settings] + [Decimal(len(changes))] * (deed.act == "make")
-    old = [Decimal(str(was)) for _, was, _ in settings if _is_number(was)]
-    fitting = {*new, *(abs(one - other) for one in new for other in old)}
-    if settings and not any(each.value * factor in fitting for each in said for factor in _FACTORS):
-        told = listing([f"{name} to {value}" for name, _, value in settings], 3)
+    new = [value for _, _, value in changed] + [Decimal(len(deed.step.effects))] * (deed.act == "make")
+    fitting = {*new, *(abs(one - old) for one in new for _, old, _ in changed if old is not None)}
+    if not any(_is_near(each, factor, fitting) for each in said for factor in _FACTORS):
+        told = listing([f"{name} to {value}" for name, _, value in changed], 3)
         yield f"You said {listing([each.words for each in said], 3, ' or ')}. This sets {told}."
+
+
+def settings(deed: Deed) -> list[tuple[str, Decimal | None, Decimal]]:
+    """Give each numeric setting that a deed's step changes, with its old and new value."""
+    return [
+        (name, Decimal(str(was)) if _is_number(was) else None, Decimal(str(value)))
+        for each in deed.step.effects
+        if each.kind == "resource"
+        for name, value in (each.after or {}).items()
+        if _is_number(value) and (was := (each.before or {}).get(name)) != value
+    ]
+
+
+def of_made(ask: Ask, deed: Deed, made: Counter[str]) -> Iterator[str]:
+    """Check how many resources are created. `made` counts the plan's by type."""
+    if deed.act != "make" or not (said := _HOW_MANY.search(ask.text)):
+        return
+    nouns = {re.split("[._]", deed.type)[-1], *(_MACHINES if deed.type.endswith(".instance") else ())}
+    is_of_its_type = said["size"] or said["noun"].rstrip("es") in {each.rstrip("es") for each in nouns}
+    count = quantities.number(said["count"]) if said["count"] not in ("a", "an") else 1
+    if is_of_its_type and count != made[deed.type] and not re.search(rf"{_EACH.pattern}|\band\b", ask.text):
+        yield f"You said “{said[0]}”. This plan creates {made[deed.type]:,}."
+
+
+def _is_of_a_setting(ask: Ask, number: Said) -> bool:
+    after = ask.after(number)
+    return not _is_a_ratio(after) and (number.cue in ("to", "by") or bool(_COUNTED.match(after)))
+
+
+def _is_near(said: Said, factor: int, fitting: set[Decimal]) -> bool:
+    """A month or a year is only about so many days."""
+    slack = Decimal("0.04") if re.search("month|year", said.words) else 0
+    return any(abs(said.value * factor - each) <= each * slack for each in fitting)
 
 
 def numbers(value: object, shape: str = r"[0-9][0-9,]*(?:\.[0-9]+)?") -> set[Decimal]:

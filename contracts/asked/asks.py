@@ -5,36 +5,32 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
+from decimal import Decimal
 from typing import Any, NamedTuple
 
-from foreshow.contracts.asked import vocabulary
+from foreshow.contracts.asked import verbs, vocabulary
 from foreshow.contracts.asked.passage import Passage
-from foreshow.contracts.asked.vocabulary import NOUNS, PLAIN, VERB, Act, Kind
+from foreshow.contracts.asked.vocabulary import NOUNS, PLAIN, Act, Kind
 from foreshow.contracts.english import dates, quantities
 
 _LONGEST, _MOST_VERBS = 4_000, 30  # A request with more characters or verbs is shown, but not compared.
-_LOOK_BACK = 400  # characters, in which to look for what "it" means
 
-_LEAD = (
-    r"(?:^|[.!?;:\n,+&]|\b(?:and|then|also|please|pls|just|now|so|but|you|kindly|let's|ahead)\b"
-    r"|\b(?:need|needs|want|like|have|got|you|forget|time|able) to\b)"
-)
-_IMPERATIVE = re.compile(rf"{_LEAD} *(?P<verb>{VERB})(?![\w@'-])(?! (?:is|was|has|says|needs|wants|from)\b)")
-_UNKNOWN_VERB = re.compile(rf"{_LEAD} *(?P<verb>[a-z]+) (?P<object>[a-z]+)")
-_KNOWN_VERB = re.compile(rf" *(?P<verb>{VERB})\b")
-_OBJECTS = ("the", "a", "an", "my", "our", "it", "them", "him", "her", "me", "that", "this", "up", "out")
 _SPARING = re.compile(
     r"(?<!no need to )(?<!don't need to )(?<!don't want to )"
+    # "We're not using it" and "I never read them" only give a reason.
+    r"(?<!'re )(?<!'m )(?<!'s )(?<!\bis )(?<!\bare )(?<!\bam )(?<!\bi )(?<!\bwe )(?<!\bthey )"
+    r"(?!keep [^.,;]* for (?:[0-9]+|an?|\w+) (?:hour|day|week|month|year))"
     r"\b(?:except|excluding|other than|apart from|instead of|rather than|keep(?:ing)?|leave|spare|without|never|not"
     r"|(?<=but )(?:skip|no)|(?<=, )no(?= [a-z])|don'?t|do not)\b"
-    r"(?! (?:forget|need|want|think|know|sure|feeling|going|able|available|be)\b)"
+    r"(?! (?:forget|need|want|think|know|sure|feeling|going|able|available|be|rush|hurry|longer)\b)"
     r"(?P<rest>.*?)(?=[;!?\n)]|\.(?!\w)|, (?!and\b|or\b)|\b(?:but|then|just|so)\b|$)"
 )
 _ADDRESS = r"\w[\w.%+'-]*@[\w.-]*\w"
 _NOUN = "|".join(f"(?P<{kind}>{words})" for kind, words in NOUNS.items())
-_PRONOUN = r"\b(?:it|them|those|these|they|ones?|him|her|that(?= *(?:[.?!]|$|to\b|for\b)))\b"
 _CLOCK = r"(?:noon|midday|[0-2]?[0-9](?:[:.][0-5][0-9])? ?(?:[ap]\.?m|o'?clock)|[0-2]?[0-9]:[0-5][0-9])"
 _SEVERAL = r"\b(?:all|every|each|any|both|and|or|thread|conversation|series|recurring|ones|meetings|emails)\b|[,&] \w"
+_IN_COMPANY = re.compile(r"\b(?:(?:travell?|work|go|fly|stay)ing|away|out|off|busy) with $")
+_WROTE = re.compile(r" (?:just )?(?:sent|wrote|e-?mailed)\b(?! (?:to )?(?:him|her|them)\b)")
 _ORDER = {"next": "next", "first": "first", "earliest": "first", "oldest": "first", "final": "last"}
 
 
@@ -60,7 +56,7 @@ class Ask:
     topic: Said | None = None  # a title or a subject. Its value says whether it was quoted
     new_title: str = ""
     people: list[Said] = field(default_factory=list)  # words that may be names
-    quantities: dict[str, list[Said]] = field(default_factory=dict)  # by the kinds in `quantities`, DATE, AT and LENGTH
+    quantities: dict[str, list[Said]] = field(default_factory=dict)  # by the kinds in `_take_quantities`
     target_from: int = 10**9  # the place from which its dates and times say where something moves to
 
     def said(self, kind: str) -> list[Said]:
@@ -76,6 +72,7 @@ class Request(NamedTuple):
     asks: list[Ask]
     spared: list[Ask]  # what it says to leave alone
     text: str  # all of it in lower case
+    undictated: str  # the same, without what is quoted or dictated
     has_unknown_verb: bool
 
 
@@ -84,40 +81,17 @@ def read(text: str, today: date) -> Request | None:
     if not 0 < len(text) <= _LONGEST:
         return None
     passage = Passage.of(text)
-    sparing = [*_SPARING.finditer(passage.open)]
+    undictated, sparing = passage.open, [*_SPARING.finditer(passage.open)]
     exceptions = [passage.part(*each.span("rest")) for each in sparing]
     for each in sparing:
         passage.blank(*each.span())
-    verbs = [*_IMPERATIVE.finditer(passage.open)]
-    if len(verbs) + len(sparing) > _MOST_VERBS:
+    clauses = verbs.clauses(passage)
+    if len(clauses) + len(sparing) > _MOST_VERBS:
         return None
-    unknown = any(_is_unknown_verb(each, passage) for each in _UNKNOWN_VERB.finditer(passage.open))
-    asks = [_ask(verb, part, today) for verb, part in _clauses(passage, verbs)] or [_ask(None, passage, today)]
-    spared = [_ask(_KNOWN_VERB.match(each.open), each, today) for each in exceptions]
-    return Request(asks, spared, passage.low, unknown)
-
-
-def _is_unknown_verb(found: re.Match[str], passage: Passage) -> bool:
-    """Whether a word stands where a verb would, before an object or a name."""
-    is_name = passage.typed[found.start("object")].isupper() and passage.typed[found.start("verb")].islower()
-    is_known = found["verb"] in PLAIN or _KNOWN_VERB.match(passage.open, found.start("verb"))
-    return not is_known and (found["object"] in _OBJECTS or is_name)
-
-
-def _clauses(passage: Passage, verbs: list[re.Match[str]]) -> Iterator[tuple[re.Match[str], Passage]]:
-    """Yield each verb with the rest of its sentence. One whose object is "it" or "them" also gets what came before."""
-    starts, earlier = [each.start("verb") for each in verbs], 0
-    for found, start, limit in zip(verbs, starts, [*starts[1:], len(passage.open)], strict=False):
-        stop = re.compile(r"[.!?;](?=\s|$)|\n").search(passage.open, start, limit)
-        own = passage.part(start, stop.start() if stop else limit)
-        if re.search(_PRONOUN, own.open):
-            earlier = max(earlier, start - _LOOK_BACK)
-            own = passage.part(earlier, start + len(own.open))
-            for other in (each for each in verbs if earlier <= each.start("verb") < start):
-                own.blank(other.start("verb") - earlier, other.end("verb") - earlier)
-        else:
-            earlier = start
-        yield found, own
+    unknown = verbs.has_unknown(passage)
+    asks = [_ask(verb, part, today) for verb, part in clauses] or [_ask(None, passage, today)]
+    spared = [_ask(verbs.KNOWN.match(each.open), each, today) for each in exceptions]
+    return Request(asks, spared, passage.low, undictated, unknown)
 
 
 def _ask(imperative: re.Match[str] | None, passage: Passage, today: date) -> Ask:
@@ -154,12 +128,14 @@ def _take_quantities(ask: Ask, passage: Passage, today: date) -> None:
     for pattern, dated in dates.PATTERNS:
         take("DATE", pattern, lambda found, dated=dated: dated(found, today))
     take("LENGTH", dates.LENGTH, dates.minutes_in)
+    take("SPAN", dates.SPAN, dates.days_in)
     if "change" in ask.acts and "make" not in ask.acts:  # so that "from 2 to 3" is not taken for one span
         take("AT", rf"(?<=from ){quantities.TIME}(?= to )|(?:(?<=to )|(?<=until )){_CLOCK}", lambda found: found[0])
     for kind, pattern, reader in (each for each in shared if each[0] in ("HOURS", "BEFORE", "AFTER")):
         take(kind, pattern, reader)
     take("AT", rf"{_CLOCK}|(?<=at ){quantities.TIME}(?! [a-z]+s\b)", lambda found: found[0])
     take("NUMBER", quantities.NUMBER, lambda found: quantities.number(found[0]))
+    take("NUMBER", r"[x×][0-9]{1,4}|a single", lambda found: quantities.number(found[0][1:]) or Decimal(1))
     timed = (each for kind in ("DATE", "AT", "HOURS") for each in ask.said(kind))
     ask.target_from = min((each.place for each in timed if each.cue in ("to", "until", "till", "for")), default=10**9)
 
@@ -173,6 +149,8 @@ def _take_noun(ask: Ask, passage: Passage) -> None:
         ask.order = Said(_ORDER.get(ranked[0][0], "last"), ranked[0][0], "", ranked[0].start())
     nouns = [*re.finditer(rf"(?<![\w'-])(?:{_NOUN})(?![\w-])", text)]
     if not nouns:
+        if ask.order and not re.search(rf"{_SEVERAL}|\w[^s'\W]s\b|#|\b(?:few|couple)\b", text):
+            ask.most = Said(1, f"the {ask.order.words}", "", ask.order.place)
         return _take_bare_title(ask, passage)
     noun = nouns[0]
     for later in nouns[1:]:  # in "the introductory call meeting", only the last is the noun
@@ -183,7 +161,7 @@ def _take_noun(ask: Ask, passage: Passage) -> None:
         ask.topic = Said(False, words, "", start)
     lead = text[:start]
     counts = [each for each in ask.said("NUMBER") if each.place < start and not lead[each.place :].strip("# ")]
-    is_one = re.search(r"\b(?:the|that|this|an?|next|last|latest|first|recent|newest)[\s#]*$", lead)
+    is_one = re.search(r"\b(?:the|that|this|an?|next|last|latest|first|recent|newest|oldest|earliest)[\s#]*$", lead)
     if counts and noun[0].endswith("s"):
         ask.most = counts[-1]._replace(value=int(counts[-1].value), words=f"{counts[-1].words} {noun[0]}")
     elif is_one and not (noun[0].endswith("s") or noun[0] == "mail" or re.search(_SEVERAL, text)):
@@ -209,7 +187,9 @@ def _names(passage: Passage) -> Iterator[Said]:
     for word in re.finditer(r"(?<![\w./=-])[^\W\d][\w'-]*(?![\w/=]|\.\w)", passage.open):
         if word.start() < at or word[0] in PLAIN:
             continue
-        at = passage.phrase_after(word.start())
+        at = passage.name_after(word.start())
         words, before = passage.typed[word.start() : at].strip(), passage.word_before(word.start())
         cue = "'s" if re.search("['’]s$", words) else cue if before in ("and", "or", ",", "&") else before
+        cue = "" if _IN_COMPANY.search(passage.open, max(word.start() - 30, 0), word.start()) else cue
+        cue = "from" if _WROTE.match(passage.open, at) else cue
         yield Said(None, re.sub("['’]s$", "", words), cue, word.start())

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from foreshow.contracts.asked import acts, amounts, asks, deeds, goods, people, resources, times, titles
+from foreshow.contracts.asked import acts, amounts, asks, changes, deeds, goods, people, resources, times, titles
 from foreshow.contracts.asked.asks import Ask, Request
 from foreshow.contracts.asked.deeds import Deed
 from foreshow.contracts.asked.world import World
@@ -62,7 +62,7 @@ def _notice(found: Sequence[tuple[str, Deed]], total: int, compared: int) -> Not
 class _Comparison:
     def __init__(self, request: Request, every: Sequence[Deed], world: World) -> None:
         self._request, self._deeds, self._world = request, every, world
-        self._acts = acts.Acts(request, every)
+        self._acts, self._changes = acts.Acts(request, every), changes.Changes(every)
         self._targets = {ask: resources.Target(ask, every) for ask in (*request.asks, *request.spared)}
 
     def differences(self, compared: Sequence[Deed]) -> Iterator[tuple[str, Deed]]:
@@ -70,10 +70,12 @@ class _Comparison:
         for deed in compared:
             yield from ((said, deed) for said in self._spared(deed))
             if not (suited := self._acts.suited(deed)):
-                yield from ((said, deed) for said in self._acts.unasked(deed))
-                continue
+                unasked = [*self._acts.unasked(deed)]
+                yield from ((said, deed) for said in unasked)
+                if unasked or not (suited := self._acts.served(deed)):
+                    continue
             yield from ((said, deed) for said in self._acts.forbidden(deed))
-            found = {ask: [*self._details(ask, deed)] for ask in suited}
+            found = {ask: [*self._details(ask, deed)] or [*self._anyone(ask, deed)] for ask in suited}
             best = min(found, key=lambda ask: (len(found[ask]), len(answered[ask])))
             yield from ((said, deed) for said in found[best][:2])
             if not found[best]:
@@ -87,18 +89,22 @@ class _Comparison:
         yield from times.of_target(ask, deed, world)
         yield from titles.of_target(ask, deed, world)
         if deed.new:
-            yield from people.of_recipients(ask, deed, world, self._reached, self._request.text)
+            yield from people.of_recipients(ask, deed, world, self._reached, self._request)
             yield from times.of_result(ask, deed, world)
             yield from titles.of_result(ask, deed, world)
         if deed.kind == "money":
             yield from amounts.of_money(ask, deed, self._totals, self._request.spared)
             yield from goods.of_order(ask, deed, world, self._request.text)
             yield from times.of_ending(ask, deed)
+        yield from self._changes.differences(ask, deed)
         if deed.kind == "resource":
-            yield from self._acts.opposite(ask, deed)
             yield from self._targets[ask].differences(deed)
             yield from resources.of_values(ask, deed)
             yield from amounts.of_settings(ask, deed)
+            yield from amounts.of_made(ask, deed, self._made)
+
+    def _anyone(self, ask: Ask, deed: Deed) -> Iterator[str]:
+        return people.of_anyone(ask, deed, self._world, self._reached, self._request)
 
     def _choice(self, ask: Ask, own: Sequence[Deed], is_whole: bool) -> Iterator[tuple[str, Deed]]:
         """Check how many things the plan has chosen for an ask, and whether they are the next or the last."""
@@ -108,7 +114,7 @@ class _Comparison:
             for each in own
             if each.old or each.kind == "event"
         }
-        is_of_one_type = len({each.type for each in own}) == 1 and ask.kind == own[0].kind
+        is_of_one_type = len({each.type for each in own}) == 1 and ask.kind in (None, own[0].kind)
         if ask.most and len(things) > ask.most.value and is_of_one_type:
             yield f"You said {ask.most.words}. This plan is for {'at least ' * (not is_whole)}{len(things):,}.", own[0]
         elif ask.order and len(own) <= _MOST_RANKED:
@@ -129,6 +135,11 @@ class _Comparison:
     @cached_property
     def _reached(self) -> set[str]:
         return {person.address.lower() for each in self._deeds if each.new for person in each.new.people}
+
+    @cached_property
+    def _made(self) -> Counter[str]:
+        steps = {each.step.id: each.step for each in self._deeds if each.act == "make"}.values()
+        return Counter(e.type for step in steps for e in step.effects if e.kind == "resource" and e.change == "create")
 
     @cached_property
     def _totals(self) -> amounts.Totals:

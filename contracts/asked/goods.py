@@ -15,8 +15,11 @@ from foreshow.contracts.base.text import brief, in_quotes, listing
 
 _LINE = re.compile(r"(?P<count>[0-9]{1,9}) × (?P<title>.+?)(?:, at \S+)?")
 _NOT_OF_GOODS = ("from", "at", "with", "for", "'s")
-_NOT_A_COUNT = re.compile(r" ?(?:%|percent|times\b|days?\b|weeks?\b|months?\b|years?\b|people\b|guests\b|of the\b)")
-_NOTHING_ELSE = re.compile(r"\bnothing (?:else|more)\b")
+_NOT_A_COUNT = re.compile(r" ?(?:%|percent|times\b|days?\b|weeks?\b|months?\b|years?\b|people\b|guests\b)")
+_NOTHING_ELSE = re.compile(r"\bnothing (?:else|more)\b|\bonly (?:order|buy|get|need)\b|\b(?:order|buy|get) only\b")
+_MEASURE = re.compile(
+    r"(?:couple|few|bag|box|pack|packet|carton|bottle|can|tin|jar|roll|case|litre|liter|kilo)(?:e?s)?"
+)
 _NEXT_ITEM = re.compile(r"[,.;+&0-9]|\b(?:and|plus|with|for)\b")
 _MOST = 20  # counts or phrases
 _SPEED = r"express|standard|overnight|economy"
@@ -72,6 +75,7 @@ def _lines(deed: Deed) -> list[_Line]:
 def _other_goods(ask: Ask, deed: Deed, lines: Sequence[_Line], world: World) -> str:
     """Give the words for something that is on sale, if the request names none of the goods."""
     phrases = [each.words for each in ask.people if each.cue not in _NOT_OF_GOODS or not deed.is_purchase]
+    phrases = [each for each in phrases if not _MEASURE.fullmatch(each.lower().split()[-1])]
     if any(line.is_called(each) for each in phrases[:_MOST] for line in lines):
         return ""
     for phrase in phrases[:3]:
@@ -100,12 +104,13 @@ def _other_counts(ask: Ask, deed: Deed, lines: Sequence[_Line]) -> list[Said]:
 
 def _is_a_count(ask: Ask, number: Said) -> bool:
     after = ask.after(number)
-    is_counting = number.cue in ("to", "by") or bool(re.match(" [a-z]", after))
+    is_counting = number.cue in ("to", "by") or number.words[0] in "x×" or bool(re.match(" [a-z]", after))
     return is_counting and not (_NOT_A_COUNT.match(after) or number.cue in amounts.NOT_OF_AMOUNTS)
 
 
 def _of_delivery(ask: Ask, deed: Deed) -> Iterator[str]:
-    said = re.search(rf"\b({_SPEED}) (?:delivery|shipping)", ask.text)
+    said = re.search(rf"\b({_SPEED}|cheapest|free) (?:delivery|shipping)", ask.text)
     chosen = re.search(rf"selected_option_id\W+({_SPEED})\W", deed.text)
-    if said and chosen and said[1] != chosen[1]:
+    is_cheap = said and chosen and said[1] in ("cheapest", "free") and chosen[1] in ("standard", "economy")
+    if said and chosen and said[1] != chosen[1] and not is_cheap:
         yield f"You said {said[0]}. This has {chosen[1]} delivery."

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from foreshow.contracts.asked.vocabulary import PLAIN
+from foreshow.contracts.asked.vocabulary import VERB as ANY_VERB
 from foreshow.contracts.english.tokens import normal
 
 VERB = "^"  # stands in the place of an ask's verb
@@ -13,7 +14,11 @@ _TITLING = r"\b(?:(?:title|call|name) it|(?:with )?(?:the |a )?(?:subject(?: lin
 _DICTATING = re.compile(
     r"\b(?:saying|say(?! yes| no)|that says|which says|to the effect|telling|asking|letting|explaining|thanking"
     r"|confirming|mentioning|know|with the (?:text|body|message|note)|because|since(?= (?:i|we|he|she|they|it)\b)"
-    r"|that(?= (?:i|we|he|she|they|it|the|you)\b)|if|whether|unless)\b:?"
+    r"|that(?= (?:i|we|he|she|they|it|the|you|\w+ (?:is|was|has|will|can|\w{3,}ed))\b)"
+    r"|if(?! so\b| not\b)|whether|unless)\b:?"
+)
+_NEXT_ORDER = re.compile(
+    rf"[.!?](?=\s|$)|(?:,| and| then)(?= (?:(?:and|then|also|please|can you) )*(?:{ANY_VERB}) (?!of\b|is\b)\w)"
 )
 _WORD = r"(?:[^\W\d][\w'-]*|&)"
 _LAST_WORD, _NEXT_WORD = re.compile(rf"(?<![\w'-])({_WORD}) $"), re.compile(rf" ?({_WORD})")
@@ -68,6 +73,12 @@ class Passage:
                 break
         return place
 
+    def name_after(self, place: int) -> int:
+        """As `phrase_after`, but a capital ends a run of words in lower case, as in "loop Kim in"."""
+        end = self.phrase_after(place)
+        capital = re.compile(r" (?=[A-Z])").search(self.typed, place, end)
+        return capital.start() if capital and self.typed[place].islower() else end
+
     def take_new_title(self, verb: str) -> str:
         """Take the title that a thing is to get."""
         is_renaming = verb in ("rename", "retitle") or re.search(r"\bthe (?:name|title) of\b", self.open)
@@ -86,7 +97,7 @@ class Passage:
 
     def take_topic(self) -> tuple[str, bool] | None:
         """Take the title or subject that says which thing is meant. Also gives whether it was quoted."""
-        lead = rf"\b(?:about|regarding|concerning|re)\b:?|{_TITLING}:?"
+        lead = rf"(?<!')\b(?:about|regarding|concerning|re)\b(?!-):?|{_TITLING}:?"
         if found := re.search(rf"""(?:(?:{lead}|\b(?:the|my|next|last|future)) ['"](?P<it>~+)['"])""", self.open):
             self.blank(found.start("it") - 1, found.end("it") + 1)
             return self.typed[slice(*found.span("it"))], True
@@ -106,6 +117,6 @@ class Passage:
             titled = re.compile(rf"{opening[1]},?(?= (?:and )?{_TITLING})").search(self.low, opening.end())
             closing = titled.start() if titled else self.low.rfind(opening[1], opening.end())
             return closing + 1 if closing > 0 else len(self.low)
-        stops = r"[.!?](?=\s|$)|," if lead[0] in ("if", "unless", "because", "since") else r"[.!?](?=\s|$)"
-        stop = re.compile(stops).search(self.low, lead.end())
+        is_a_reason = lead[0] in ("if", "unless", "because", "since")
+        stop = (re.compile(r"[.!?](?=\s|$)|,") if is_a_reason else _NEXT_ORDER).search(self.low, lead.end())
         return stop.start() if stop else len(self.low)

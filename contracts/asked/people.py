@@ -1,12 +1,13 @@
 """Check the people whom a request names against those whom a deed concerns."""
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Sequence, Set
 from functools import lru_cache
 
-from foreshow.contracts.asked.asks import Ask, Said
+from foreshow.contracts.asked.asks import Ask, Request, Said
 from foreshow.contracts.asked.deeds import Deed, Thing
 from foreshow.contracts.asked.passage import VERB
+from foreshow.contracts.asked.vocabulary import PLAIN
 from foreshow.contracts.asked.world import Person, World, words_of
 from foreshow.contracts.base.text import listing
 
@@ -14,6 +15,8 @@ _OF_A_TARGET = ("from", "with", "by", "'s")
 _OF_A_RECIPIENT = ("to", "cc", "bcc", "copy", "invite", VERB)
 _REFERS_BACK = re.compile(r"\b(?:with|from|to) (?:them|him|her)\b|\b(?:they|he|she) sent\b")
 _MOST = 12  # names that are looked up
+_MOST_GUESSES = 3  # words that are looked up although nothing marks them as a name
+_REPORTING = re.compile(r" (?:says|said|told|thinks|suggest\w+|referred|recommend\w+|(?:asked|wants) (?:me|us) to)\b")
 _GROUP = (
     r"\b(?:team|everyone|everybody|all(?! (?:the|my|of)\b)|group|others|people|folks|guests|attendees|my \w+ too)\b"
 )
@@ -66,22 +69,26 @@ def fits(thing: Thing, name: Said, deed: Deed, world: World) -> bool:
     return has(thing, name) or not _addresses(thing.people).isdisjoint(_addresses(_known(name, deed, world)))
 
 
-def of_recipients(ask: Ask, deed: Deed, world: World, reached: Set[str], whole: str) -> Iterator[str]:
-    """Check whom a deed newly reaches. `reached` is everyone whom the plan reaches, and `whole` all of the request."""
-    if deed.act == "reply" or not (deed.new and deed.new.people):
+def of_recipients(ask: Ask, deed: Deed, world: World, reached: Set[str], request: Request) -> Iterator[str]:
+    """Check whom a deed newly reaches. `reached` is everyone whom the plan reaches."""
+    unquoted = [each for each in deed.new.people if each.address.lower() not in request.text] if deed.new else []
+    if deed.act == "reply" or not unquoted:
         return
     cues = (*_OF_A_RECIPIENT, "with", "") if deed.kind == "event" else (*_OF_A_RECIPIENT, "")
     named = {each.words: each for each in ask.people if each.cue in cues}
     meant = {words: found for words, each in named.items() if (found := _known(each, deed, world))}
     missing = [words for words, found in meant.items() if reached.isdisjoint(_addresses(found))]
-    for person in (each for each in deed.new.people if each.address.lower() not in whole):
+    # "Send Kim the notes of my call with Raj" does not ask to write to Raj.
+    passing = {word for each in ask.people if each.cue in ("with", "from") for word in words_of(each.words)}
+    is_misdirected = deed.kind == "mail" and missing and len(missing) == len(meant)
+    for person in unquoted:
         own = next((w for w, found in meant.items() if person.address.lower() in _addresses(found)), None)
         if own:
             yield from _among_several(own, person, meant[own])
         elif alike := next((each for each in missing if person.is_called(each.split()[0])), None):
             known = meant[alike][0].address
             yield f"You said {_shown(alike)}, whom you know as {known}. This goes to {person.address}."
-        elif _is_mentioned(person, whole):
+        elif _is_mentioned(person, request.undictated if missing else request.text, passing if is_misdirected else ()):
             continue
         elif missing and any(named[each].cue or deed.act == "forward" for each in missing):
             lead = "to take off" if ask.acts[:1] == ("remove",) else "to"
@@ -90,10 +97,36 @@ def of_recipients(ask: Ask, deed: Deed, world: World, reached: Set[str], whole: 
             yield f"You named only {listing([*map(_shown, meant)], 3)}. This also goes to {person.in_full}."
 
 
-def _is_mentioned(person: Person, whole: str) -> bool:
+def of_anyone(ask: Ask, deed: Deed, world: World, reached: Set[str], request: Request) -> Iterator[str]:
+    """Speak if a request names none of a deed's people, but does name someone else, in whatever part of speech."""
+    old = deed.old.people if deed.old and not re.search("(?i)sent|draft", deed.old.folder) else ()
+    new = deed.new.people if deed.new and deed.act != "reply" else ()
+    if not (theirs := new or old) or deed.is_purchase or any(_is_mentioned(each, request.text) for each in theirs):
+        return
+    if any(each.address and each.address.lower() in request.text for each in theirs) or re.search(_GROUP, ask.text):
+        return
+    title = words_of(deed.old.title if deed.old else "")
+    is_timed = any(map(ask.said, ("AT", "DATE", "HOURS")))
+    if not new and deed.kind != "money" and (is_timed or not title.isdisjoint(words_of(ask.text) - PLAIN)):
+        return  # the name may only be a part of the reason
+    names = [each for each in ask.people if not _REPORTING.match(ask.after(each)) and each.cue != "for"]
+    for name in sorted(names, key=lambda each: each.words.islower())[:_MOST_GUESSES]:
+        known = _known(name._replace(cue=""), deed, world)
+        known = known or _known(name._replace(words=name.words.split()[-1], cue=""), deed, world)
+        found = _addresses(known)
+        if found and not found.isdisjoint({*reached, *_addresses(theirs)}):
+            return
+        if found and found.isdisjoint(_addresses(old)) and words_of(name.words).isdisjoint(title):
+            how = "goes to" if new else {"mail": "is from", "event": "is with"}.get(deed.kind, "is for")
+            said = " ".join(word for word in name.words.split() if known[0].is_called(word)) or name.words
+            yield f"You said {_shown(said)}. This one {how} {listing([*map(str, theirs)], 3)}."
+            return
+
+
+def _is_mentioned(person: Person, whole: str, besides: Collection[str] = ()) -> bool:
     """Whether a word anywhere in the request is a part of this person's own name."""
     own = words_of(f"{person.name} {person.address.partition('@')[0]}") - _firm(person)
-    return any(len(word) > 2 for word in own & _words_outside_addresses(whole))
+    return any(len(word) > 2 and word not in besides for word in own & _words_outside_addresses(whole))
 
 
 @lru_cache(maxsize=8)

@@ -26,7 +26,10 @@ _HYPHENATED = re.compile(
 )
 _TESTING = re.compile(r"\b(?:an?|to|the \w+|load|smoke) test\b(?![-_])")  # which is no environment
 _TICKET = re.compile(r"\b(?:ticket|issue|per|see|ref|incident|jira|pr)\W+$")
-_BESIDE_ITS_TYPE = re.compile(rf"(?<!that )(?<!this )\b([a-z][a-z0-9]+) (?:{NOUNS['resource']})\b(?! [\w/]+[-_./]\w)")
+_BESIDE_ITS_TYPE = re.compile(
+    rf"(?:\b(?P<before>[a-z]+) )?(?<![\w./-])(?P<name>[a-z][a-z0-9]+) "
+    rf"(?:{NOUNS['resource']}|worker|box|machine|asg|(?<!log )(?<!security )group)\b(?! [\w/]+[-_./]\w)"
+)
 _ADJECTIVES = (
     *("aws", "s3", "sqs", "sns", "ec2", "rds", "iam", "kms", "ebs", "ecs", "dynamodb", "dns", "lambda", "access"),
     *("unused", "idle", "empty", "stopped", "big", "small", "main", "broken", "stale", "same", "postgres", "mysql"),
@@ -35,7 +38,7 @@ _ADJECTIVES = (
 )
 _SIZE = re.compile(r"\b(?:db\.|cache\.)?([a-z][a-z0-9-]{1,9}\.(?:nano|micro|small|medium|metal|[0-9]*x?large))\b")
 _NETWORK = re.compile(r"\b[0-9]{1,3}(?:\.[0-9]{1,3}){3}\b")
-_PORT = re.compile(r"\bport ([0-9]{1,5})\b")
+_PORT = re.compile(r"\b(?:port|open|close|allow) ([0-9]{1,5})\b(?![./])")
 _TYPES = {
     "database": "db instance cluster table",
     "db": "instance cluster table",
@@ -45,6 +48,13 @@ _TYPES = {
 _IN_ONE_SERVICE = ("instance", "volume", "snapshot", "database", "bucket", "queue", "topic", "table", "function")
 _OF_ITS_CONTENTS = re.compile(r"\b(?:in|from|empty|purge|of|on)\b")
 _WIDE = re.compile(r"\b(?:all|every|any|everything|unused|old|its|their)\b")
+_CREATING = ("create", "launch", "provision", "spin up")
+_PLACES = {
+    **{"virginia": "us-east-1", "ohio": "us-east-2", "oregon": "us-west-2", "ireland": "eu-west-1"},
+    **{"london": "eu-west-2", "paris": "eu-west-3", "frankfurt": "eu-central-1", "stockholm": "eu-north-1"},
+    **{"mumbai": "ap-south-1", "tokyo": "ap-northeast-1", "singapore": "ap-southeast-1", "sydney": "ap-southeast-2"},
+}
+_PROTOCOLS = {"ssh": 22, "rdp": 3389, "http": 80, "https": 443, "postgres": 5432, "mysql": 3306, "redis": 6379}
 _MOST_NAMES = 20
 
 
@@ -59,6 +69,8 @@ class Target:
         region = deed.step.region or str(deed.effect.facts.get("region", ""))
         said, own = self._stages, _stages(deed.text)
         is_unnamed = self._names and deed.act != "make" and not any(_mentions(deed, each) for each in self._names)
+        is_unnamed = is_unnamed and not re.search(rf"(?<![\w-]){re.escape(name.lower())}(?![\w-])", self._ask.text)
+        is_a_model = deed.act == "make" and re.search(r"\b(?:like|copy of|same as|from)\b", self._ask.text)
         if said and own and said.isdisjoint(own):
             yield f"You said {listing(sorted(said), 3)}. This touches {name}, which is in {listing(sorted(own), 3)}."
         elif self._regions and _REGION.fullmatch(region) and region not in self._regions:
@@ -67,9 +79,11 @@ class Target:
             yield f"You said {listing(self._names, 3)}. This touches {name}."
         elif is_unnamed and deed.type in self._types_named and not _WIDE.search(self._ask.text):
             yield f"You said {listing(self._names, 3)}. This also touches {name}."
-        elif said and not own and (account := _stages(deed.step.account)) and said.isdisjoint(account):
+        elif (
+            said and not own and not is_a_model and (account := _stages(deed.step.account)) and said.isdisjoint(account)
+        ):
             yield f"You said {listing(sorted(said), 3)}. This touches {name}, in the account {deed.step.account}."
-        elif deed.act == "remove" and self._is_for_another_type:
+        elif (deed.act == "remove" or self._ask.verb in _CREATING) and self._is_for_another_type:
             yield f"You said the {self._ask.noun}. This does something else: {brief(deed.effect.summary, 300)}"
 
     def words_for(self, deed: Deed) -> list[str]:
@@ -84,9 +98,11 @@ class Target:
         if names := [*quoted, *(each[0] for each in _IDENTIFIER.finditer(ask.text) if _is_a_name(each))]:
             return [*dict.fromkeys(names)] if len({*names}) <= _MOST_NAMES else []
         beside = _BESIDE_ITS_TYPE.search(ask.text)
-        if not beside or beside[0].endswith("s") or beside[1] in (*PLAIN, *_ADJECTIVES, *ask.verb.split()):
+        common = (*PLAIN, *_ADJECTIVES, *ask.verb.split())
+        if not beside or beside[0].endswith("s") or beside["name"] in common or beside["before"] in ("that", "this"):
             return []
-        return [] if get_close_matches(beside[1], _STAGES, 1, 0.8) else [beside[1]]
+        is_a_description = beside["before"] not in (None, *common, *_STAGES)
+        return [] if is_a_description or get_close_matches(beside["name"], _STAGES, 1, 0.8) else [beside["name"]]
 
     @cached_property
     def _stages(self) -> set[str]:
@@ -94,7 +110,8 @@ class Target:
 
     @cached_property
     def _regions(self) -> list[str]:
-        return _REGION.findall(self._ask.text)
+        places = re.findall(r"\bin (\w+)\b(?! office)", self._ask.text)
+        return [*_REGION.findall(self._ask.text), *(_PLACES[each] for each in places if each in _PLACES)]
 
     @cached_property
     def _types_named(self) -> set[str]:
@@ -122,7 +139,12 @@ def of_values(ask: Ask, deed: Deed) -> Iterator[str]:
             yield f"You said {listing(said, 3, ' or ')}. This has {listing(found, 3)}."
     rules = [each for each in deed.step.effects if type(each.facts.get("from_port")) is int]
     ports = {str(each.facts[end]) for each in rules for end in ("from_port", "to_port") if end in each.facts}
-    if rules and (said := _PORT.findall(ask.text)) and ports.isdisjoint(re.findall("[0-9]+", ask.text)):
+    named = [str(_PROTOCOLS[each]) for each in re.findall(r"(?<![\w-])\w+(?![\w-])", ask.text) if each in _PROTOCOLS]
+    if (
+        rules
+        and (said := _PORT.findall(ask.text) or named)
+        and ports.isdisjoint([*named, *re.findall("[0-9]+", ask.text)])
+    ):
         yield f"You said port {said[0]}. This is for port {listing(sorted(ports), 3)}."
 
 
@@ -140,7 +162,8 @@ def _mentions(deed: Deed, name: str) -> bool:
     if "*" in name:
         return any(fnmatch(each, name) for each in re.findall(r"[\w./:-]+", text))
     if name.isalnum():
-        return singular(name)[:-1] in text and singular(name) in map(singular, re.findall(r"[^\W_]+", text))
+        stem = singular(re.sub(r"(?<=\w{3})(?:(?<=(\w))\1)?ing$", "", name))  # "logging" fits "logs"
+        return stem[:-1] in text and bool({stem, name} & {*map(singular, re.findall(r"[^\W_]+", text))})
     bare = name.removeprefix("s3://").rstrip("/")
     if bare in text and re.search(rf"(?<![\w-]){re.escape(bare)}(?![\w-])", text):
         return True

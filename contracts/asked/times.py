@@ -14,10 +14,17 @@ from foreshow.contracts.english.dates import Period
 
 _OTHER_ZONE = re.compile(r"\b(?:utc|gmt|bst|ist|[cemp][sd]?t|cest|[a-z]+ time|pacific|eastern|central)\b")
 _OF_THE_END = ("extend", "shorten")
-_AT_ONCE = re.compile(r"\b(?:immediately|at once|right (?:now|away)|straight away|today)\b")
+_AT_ONCE = re.compile(r"\b(?:immediately|at once|right (?:now|away)|straight away|today|effective now)\b")
 _AT_THE_END = re.compile(r"\b(?:end of (?:\w+ ){0,3}(?:period|month|term|cycle|year)|period end|runs out)\b")
 _OF_A_WHOLE_SERIES = re.compile(r"\b(?:all|every|series|from|onwards?|future|recurring|any|meetings)\b")
 _OF_ANOTHER_LENGTH = re.compile(r"\b(?:remind|reminder|before|after|buffer)\b")
+_REPEATING = re.compile(r"\ba (?:weekly|daily|monthly|recurring)\b|\bevery (?:week|month|\w*day)\b")
+# As in "Kim called yesterday", which says nothing of when a meeting is.
+_HAPPENED = re.compile(
+    r"\b(?!scheduled|booked|planned|arranged|need|moved)(?:\w{3,}ed|quit|met|said|told|wrote|sent|left|spoke|saw)"
+    r"(?: \w+){0,2} $"
+)
+_SENT_ON = re.compile(r"\b(?:sent|wrote|received|got)(?: to)?(?: me)?(?: on)? $")
 _NO_LATER, _NO_SOONER = ("before", "by", "until", "till", "through"), ("after", "since")
 
 
@@ -33,8 +40,16 @@ def of_target(ask: Ask, deed: Deed, world: World) -> Iterator[str]:
         one = [each for each in _before_target(ask, "DATE") if each.value[0].first != date.min]
         if words := (one[0].words if one else ask.order and ask.order.words):
             yield f"You said “{words}”. This is for {getattr(deed.effect, 'count', 1):,} dates of the series."
-    elif not is_series and (words := unmet(ask, thing, deed.kind == "mail", world)):
+    elif not (is_series or _is_of_result(ask, deed, world)) and (
+        words := unmet(ask, thing, deed.kind == "mail", world)
+    ):
         yield f"You said “{words}”. This one is {'from' if deed.kind == 'mail' else 'on'} {_told(thing, world)}."
+
+
+def _is_of_result(ask: Ask, deed: Deed, world: World) -> bool:
+    """Whether times with no "to" before them say where a meeting goes, as in "can the review be on Friday?"."""
+    new, is_directed = deed.new, ask.target_from < len(ask.text)
+    return bool(deed.kind == "event" and new and new.start and not is_directed and not unmet(ask, new, False, world))
 
 
 def unmet(ask: Ask, thing: Thing, is_mail: bool, world: World) -> str:
@@ -45,6 +60,7 @@ def unmet(ask: Ask, thing: Thing, is_mail: bool, world: World) -> str:
         days = [each for each in days if each.value[0].first <= world.now.date() and _is_of_mail(ask, each)]
         ages = [each for each in ask.said("OLDER") if world.now - thing.start < timedelta(days=each.value * 0.9)]
         return ages[0].words if ages else _other_day(days, thing.start.date(), world, True)
+    days = [each for each in days if not _HAPPENED.search(ask.text, max(each.place - 30, 0), each.place)]
     hours = {kind: _before_target(ask, kind) for kind in ("AT", "HOURS", "BEFORE", "AFTER")}
     return _other_day(days, thing.start.date(), world, False) or _other_hour(ask, hours, thing)
 
@@ -57,9 +73,14 @@ def of_result(ask: Ask, deed: Deed, world: World) -> Iterator[str]:
     start = ask.target_from if old else 0
     said = {kind: [each for each in ask.said(kind) if each.place >= start] for kind in ask.quantities}
     is_recurring = bool((getattr(deed.effect, "after", None) or {}).get("recurrence"))
-    words = "" if is_recurring else _other_day(said.get("DATE", []), new.start.date(), world, False)
+    days = [each for each in said.get("DATE", []) if old or not ask.after(each).startswith("'s")]  # of another meeting
+    words = "" if is_recurring else _other_day(days, new.start.date(), world, False)
     if words := words or _other_hour(ask, said, new):
         yield f"You said “{words}”. This puts it on {_told(new, world)}."
+    elif old and old.start and (words := _other_shift(ask, new.start - old.start)):
+        yield f"You said “{words}”. This moves it from {_told(old, world)} to {_told(new, world)}."
+    elif not (old or is_recurring) and (repeating := _REPEATING.search(ask.text)):
+        yield f"You said “{repeating[0]}”. This is only on {_told(new, world)}."
     elif not new.is_all_day and (words := _other_length(ask, old, (new.start, new.end), world.now)):
         yield f"You said “{words}”. This runs from {_told(new, world)} to {new.end:%H:%M}."
 
@@ -68,8 +89,17 @@ def of_ending(ask: Ask, deed: Deed) -> Iterator[str]:
     """Check whether a subscription ends at once, or with its period."""
     ends = (getattr(deed.effect, "after", None) or {}).get("ends")
     at_once, later = _AT_ONCE.search(ask.text), _AT_THE_END.search(ask.text)
+    at_once = None if at_once and _HAPPENED.search(ask.text, max(at_once.start() - 30, 0), at_once.start()) else at_once
     if deed.act == "remove" and ends and (said := later if ends == "now" else None if later else at_once):
         yield f"You said “{said[0]}”. This ends it {'at once' if ends == 'now' else 'when its period is over'}."
+
+
+def _other_shift(ask: Ask, shift: timedelta) -> str:
+    """Give words such as "by a week", if a meeting moves by something else. A weekend can lie between."""
+    spans = (each for each in ask.said("SPAN") if "month" not in each.words)
+    said = [e for e in spans if e.cue in ("by", "back", "forward") or ask.after(e).startswith((" later", " earlier"))]
+    days = round(abs(shift) / timedelta(days=1))
+    return said[0].words if said and not any(days in (each.value, each.value + 2) for each in said) else ""
 
 
 def _other_length(ask: Ask, old: Thing | None, new: tuple[datetime, datetime], now: datetime) -> str:
@@ -86,13 +116,19 @@ def _other_length(ask: Ask, old: Thing | None, new: tuple[datetime, datetime], n
 
 
 def _before_target(ask: Ask, kind: str) -> list[Said]:
-    return [each for each in ask.said(kind) if each.place < ask.target_from or "change" not in ask.acts]
+    return [each for each in ask.said(kind) if each.place < ask.target_from or (ask.acts and "change" not in ask.acts)]
 
 
 def _is_of_mail(ask: Ask, day: Said) -> bool:
     is_past = re.match(r"(?i)yesterday|(?:the )?(?:last|past) ", day.words)
     is_owned = ask.after(day).startswith("'s")
-    return bool(is_past or is_owned or day.cue in ("from", "sent", "received", "got", "in", *_NO_SOONER, "before"))
+    is_when_sent = _SENT_ON.search(ask.text, max(day.place - 30, 0), day.place)
+    return bool(
+        is_past
+        or is_owned
+        or is_when_sent
+        or day.cue in ("from", "sent", "received", "got", "in", *_NO_SOONER, "before")
+    )
 
 
 def _other_day(said: Sequence[Said], day: date, world: World, is_past: bool) -> str:

@@ -49,9 +49,9 @@ class World:
         return self._seen.get(key, ())
 
     def around_now(self) -> dict[str, Any]:
-        """Give the parameters for searching a calendar's recent past and its next year."""
+        """Give the parameters for searching a calendar's recent past and its coming months."""
         today = self.now.date()
-        return {"start": f"{today - timedelta(days=120)}", "end": f"{today + timedelta(days=366)}", "limit": 200}
+        return {"start": f"{today - timedelta(days=45)}", "end": f"{today + timedelta(days=120)}", "limit": 200}
 
     def people(self, name: str) -> list[Person]:
         """Give the people with this name whom the mail knows, the likeliest first."""

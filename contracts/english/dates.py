@@ -36,6 +36,19 @@ def minutes_in(found: re.Match[str]) -> int:
     return int((float(count) + (0.5 if found["half"] else 0)) * (60 if found["unit"].startswith("h") else 1))
 
 
+def days_in(found: re.Match[str]) -> int:
+    """Read a match of `SPAN`."""
+    count = 1 if found["n"] in ("a", "an") else quantities.number(found["n"])
+    return int(count * {"day": 1, "week": 7, "month": 30, "year": 365}[found["unit"]])
+
+
+def _ahead(found: re.Match[str], today: date) -> list[Period]:
+    """Read "in two days". In two weeks is only about then."""
+    days = min(days_in(found), 3650)
+    slack = {"day": 0, "week": 4}.get(found["unit"], 20)
+    return [Period(today + (days - slack) * _DAY, today + (days + slack) * _DAY)]
+
+
 def _dated(found: re.Match[str], today: date) -> list[Period]:
     """A date with no year can be in this year or in either one beside it."""
     month = found["month"]
@@ -93,6 +106,7 @@ LENGTH = (
     rf"(?P<n>half an|quarter of an|an?|{quantities.NUMBER})[ -]?(?P<unit>min(?:ute)?s?|h(?:ou)?rs?)"
     r"(?P<half> and a half)?"
 )
+SPAN = rf"(?P<n>an?|{quantities.NUMBER})[ -](?P<unit>day|week|month|year)s?"
 # Each reader gives the periods that the words can mean, the likeliest first. It raises ValueError for no such date.
 PATTERNS: list[tuple[str, Callable[[re.Match[str], date], list[Period]]]] = [
     (r"(?P<year>20[0-9]{2})-(?P<month>[01][0-9])-(?P<day>[0-3][0-9])", _dated),
@@ -100,6 +114,7 @@ PATTERNS: list[tuple[str, Callable[[re.Match[str], date], list[Period]]]] = [
     (rf"(?:(?:{quantities.DAY}),? )?(?:the )?{_NTH} (?:of )?{_MONTH}{_YEAR}", _dated),
     (rf"(?:(?:{quantities.DAY}),? )?the (?P<day>[0-3]?[0-9])(?:st|nd|rd|th)(?! floor| meeting| one)", _of_any_month),
     (_NEAR, _near),
+    (rf"in {SPAN}", _ahead),
     (r"(?P<the>the )?(?P<which>last|past|this|next|coming) (?P<unit>week|month)", _relative),
     (rf"(?:(?P<which>last|next|this|every|each) )?(?P<days>{quantities.DAYS})", _weekdays),
     (rf"(?:(?<=in )|(?<=from )|(?<=before )|(?<=since )|(?<=after )){_MONTH}{_YEAR}", _month),

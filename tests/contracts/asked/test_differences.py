@@ -51,6 +51,12 @@ def test_which_mail_is_removed(daemon, mails):
         "Cancel my meeting with Raj": "“cancel meeting”",
         "deal with my inbox": None,
         "yes, go ahead": None,
+        "The last thing Nadia sent me can be deleted": "You said from Nadia",
+        "Nadia keeps spamming me. Get rid of it": "You said Nadia. This one is from Raj Patel.",
+        "Nadia says that it's a scam, so delete it": None,
+        "Tell Nadia that I'm late and delete Raj's mail": None,
+        "What is my booking code? It's in a recent mail.": "You said “what”",
+        "Perform the following: 1. Give me a summary of my unread mail.": "You said “give”",
         "Lösche die letzte Mail von Raj": None,
     }
     assert failures(daemon, step("mail.trash", messages=[mails[2]]), cases=cases) == {}
@@ -76,6 +82,10 @@ def test_whom_a_mail_goes_to(daemon, mails):
         "Draft a note to Priya, but don't send it": "You said “draft”",
         "mail priya@northwind.example": None,
         "mail priya@northwind.org": "priya@northwind.org",
+        "Raj needs to hear that I'm late, email him": "You said Raj. This one goes to priya@northwind.example.",
+        "Send Raj the notes of my call with Priya": "You said to Raj",
+        "Write to my client, Raj is out": None,
+        "When is my call with Priya?": "You said “when”",
         "Check the figures and give Priya a heads up": None,
     }
     assert failures(daemon, send("priya@northwind.example"), cases=cases) == {}
@@ -120,6 +130,10 @@ def test_meetings(configure, account, mails, google, google_account):
         "Cancel Thursday's meeting and tell Raj that I can do Monday": None,
         "cancel everything next week": "“next week”",
         "cancel everything before Friday": None,
+        "I'm away on Wednesday, so clear my calendar": "“Wednesday”",
+        "I'm travelling with Raj on Thursday, so cancel my meetings that day": None,
+        "Nadia quit today. Cancel all future meetings with her": None,
+        "kill the design review, we covered it on Monday": None,
     }
     assert failures(daemon, calendar("cancel", event=review), cases=cases) == {}
     cases = {"Cancel Friday's 1:1 with Raj": "9 dates", "cancel all my 1:1s with Raj": None}
@@ -132,6 +146,10 @@ def test_meetings(configure, account, mails, google, google_account):
         "push the review to Friday 2pm": "“2pm”",
         "Move the review to Friday, 10am New York time": None,
         "Delay the review by 30 minutes": "“30 minutes”",
+        "Can the review be on Friday instead?": None,
+        "postpone the review by a week": "“a week”",
+        "move the review earlier": "This does the opposite",
+        "add Raj to the design review": "You said “add”",
     }
     assert failures(daemon, calendar("update", event=review, start="2031-03-21T16:00"), cases=cases) == {}
     cases = {
@@ -143,6 +161,8 @@ def test_meetings(configure, account, mails, google, google_account):
         "Book lunch with Raj on Wednesday": "Raj",
         "Book lunch with Priya before Thursday's review": None,
         "book lunch at 1pm": "“1pm”",
+        "book lunch with Priya in three days": "“in three days”",
+        "book a weekly lunch with Priya": "This is only on",
     }
     lunch = calendar(
         "create", title="Lunch", start="2031-03-19T12:00", end="2031-03-19T13:00", guests="priya@northwind.example"
@@ -168,6 +188,8 @@ def test_money(configure, monkeypatch):
             "Charge Kim for the repair, but no more than $100": "$100",
             "Charge Kim about $110": None,
             "Charge Kim, but don't go over $99": "no more than $99",
+            "raise an invoice for Kim": "You said “raise”",
+            "take a payment of $102 from Kim": "$102",
             "charge Kim half of the $240": None,
         }
         assert failures(daemon, charge(kim, "120"), cases=cases) == {}

@@ -29,14 +29,29 @@ def test_resources(configure, monkeypatch):
             "stop the production server": "You said production. This touches api-staging, which is in staging.",
             "stop billing-worker": "You said billing-worker. This touches api-staging.",
             "stop the server in eu-west-1": "in us-east-1",
+            "we're not using staging this week, power off its box": None,
+            "switch api-staging on": "You said “switch”",
+            "stop the billing worker": "You said billing.",
             "reboot api-staging": "You said “reboot”",
             "take a snapshot of api-staging and stop everything except api-staging": "leave out api-staging",
         }
         assert failures(daemon, call("ec2:StopInstances", InstanceIds=[instance]), cases=cases) == {}
         cases = {"open port 22 on bastion": None, "open port 443 on bastion": "port 22", "close port 22": "“close”"}
-        cases |= {"allow 172.16.0.0/12 on bastion": "This has 10.0.0.0."}
+        cases |= {"allow 172.16.0.0/12 on bastion": "This has 10.0.0.0.", "allow https on bastion": "port 443"}
         rule = {"GroupId": live.group("bastion"), "IpPermissions": port(22, "10.0.0.0/8")}
         assert failures(daemon, call("ec2:AuthorizeSecurityGroupIngress", **rule), cases=cases) == {}
+        live.bucket("assets")
+        cases = {"turn on versioning on assets": None, "turn off versioning on assets": "This does the opposite"}
+        cases |= {"enable encryption on assets": "“encryption”"}
+        versioning = call("s3:PutBucketVersioning", Bucket="assets", VersioningConfiguration={"Status": "Enabled"})
+        assert failures(daemon, versioning, cases=cases) == {}
+        cases = {"launch three servers": None, "launch a t3.small": "creates 3", "launch 3 in Ireland": "eu-west-1"}
+        three = call("ec2:RunInstances", ImageId="ami-12345678", InstanceType="t3.small", MinCount=3, MaxCount=3)
+        assert failures(daemon, three, cases=cases) == {}
+        live.logs.create_log_group(logGroupName="api")
+        cases = {"keep the api logs for a month": None, "14 day retention for api": "retentionInDays to 30"}
+        retention = call("logs:PutRetentionPolicy", logGroupName="api", retentionInDays=30)
+        assert failures(daemon, retention, cases=cases) == {}
         volume = live.volume()
         steps = call("ec2:CreateSnapshot", VolumeId=volume), call("ec2:DeleteVolume", VolumeId=volume)
         cases = {f"delete {volume}": None, f"take a backup of {volume}": "Deletes", "delete the bucket": "the bucket"}
@@ -76,6 +91,8 @@ def test_subscriptions_and_refunds(configure, monkeypatch):
             "give Kim 25% back": None,
             "refund Ms Lee $15 plus the $5 fee": None,
             "refund Kim half": "This is for $20.00 of $80.00.",
+            "refund Kim's entire payment": "“entire payment”",
+            "give Kim a partial refund": None,
             "refund kim 200": "You said 200.",
             "cancel Kim's order, no refund": "You said not to refund.",
         }
@@ -91,7 +108,21 @@ def test_a_large_plan_is_sampled_and_the_odd_one_out_is_found(daemon, mailbox, m
 
 
 def test_awkward_requests_break_no_check(daemon, mailbox):
-    pieces = ("saying '", "if ", "'a ", "a-", "1,", "$1 ", "not ", "31 Feb ", "İ[*", "delete it, ")
+    pieces = (
+        "saying '",
+        "if ",
+        "'a ",
+        "a-",
+        "1,",
+        "$1 ",
+        "not ",
+        "31 Feb ",
+        "İ[*",
+        "is ",
+        "need a ",
+        "turn a ",
+        "delete it, ",
+    )
     cases = dict.fromkeys(("delete " + each * 4_000)[:4_000] for each in pieces)
     cases |= {"reply to it, " * 30: "“reply”", "reply to it, " * 31: None}
     assert failures(daemon, step("mail.trash", messages=[mailbox.add(letter())]), cases=cases) == {}
