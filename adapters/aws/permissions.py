@@ -5,7 +5,8 @@ from typing import Any
 
 from foreshow.adapters.aws import services
 from foreshow.adapters.aws.channel import catalogue
-from foreshow.adapters.kit import choices
+from foreshow.adapters.aws.derived import iam, machines, recipes, tagging, views
+from foreshow.adapters.aws.derived.names import core
 
 # What a service does with a customer's KMS key in the caller's name, by the operations that can lead to it.
 _KEY_USES = {
@@ -24,21 +25,26 @@ _KEY_USES = {
 }
 
 
-def for_previews() -> dict[str, Any]:
-    """Return the IAM policy that previews need.
+def for_previews(derived: Sequence[str] = ()) -> dict[str, Any]:
+    """Return the IAM policy that previews need, with the derived previews of the given services or operations.
 
     It covers every service, since a call's dependents can be in any. It cannot read an object, an item or a secret.
     """
     reads = services.READS - {"s3:HeadObject"}  # only emulators are asked that
-    return _policy(_statement("ForeshowPreview", {catalogue.iam_action(*name.split(":")) for name in reads}))
+    own = {catalogue.iam_action(*name.split(":")) for name in reads}
+    more = {_action(read) for given in derived for name in _writes(given) for read in _derived_reads(name)}
+    more -= {*own, "s3:GetObject", "s3:GetObjectAttributes", "dynamodb:GetItem"}
+    return _policy(_statement("ForeshowPreview", own), *[_statement("ForeshowDerivedPreview", more)] * bool(more))
 
 
 def for_executing(only: Sequence[str]) -> dict[str, Any]:
     """Return the IAM policy that approved calls need.
 
-    `only` holds services, or operations such as `s3:DeleteBucket`. Raises ValueError for one that has no previewer.
+    `only` holds services, or operations such as `s3:DeleteBucket`. A service stands for its operations that have a
+    previewer, and raises ValueError if it has none.
     """
     previewers = [] if only else list(services.PREVIEWERS.values())
+    derived: set[str] = set()
     for given in only:
         service, _, operation = given.partition(":")
         service = catalogue.service_named(service)
@@ -48,15 +54,44 @@ def for_executing(only: Sequence[str]) -> dict[str, Any]:
             for previewer in services.PREVIEWERS.values()
             if name in (previewer.name, previewer.name.partition(":")[0] + ":")
         ]
-        if not chosen:
-            raise ValueError(f"Foreshow cannot preview {given}. {choices(given, services.PREVIEWERS)}")
+        if not (chosen or operation):
+            raise ValueError(f"{service} has only derived previews. Name each operation, as in {service}:Operation.")
+        derived |= set() if chosen else set(_writes(given))
         previewers += chosen
     actions = {
         action
         for previewer in previewers
         for action in (catalogue.iam_action(*previewer.name.split(":")), *previewer.also)
-    }
+    } | set(map(_action, derived))
     return _policy(_statement("ForeshowExecute", actions), *_for_keys({previewer.name for previewer in previewers}))
+
+
+def _writes(given: str) -> list[str]:
+    """Return the write operations that a service's or an operation's name stands for. Raises ValueError."""
+    service, _, operation = given.partition(":")
+    service = catalogue.service_named(service)
+    names = [catalogue.operation_named(service, operation)] if operation else catalogue.model(service).operation_names
+    if found := [f"{service}:{each}" for each in names if not catalogue.only_reads(service, each)]:
+        return found
+    raise ValueError(f"{given} only reads. Name the operations that agents will propose.")
+
+
+def _derived_reads(name: str) -> set[str]:
+    service, operation = name.split(":")
+    recipe = recipes.for_call(service, operation)
+    every = views.reads(service)
+    found = {each.read for some in (recipe.resource, recipe.setting, *recipe.others) for each in some}
+    found |= {read for read, noun in every.items() if {"tag", "tagging"} & {*noun}} | {tagging.EVERY_SERVICE}
+    if recipe.is_of_any_type:
+        found |= {read for read, noun in every.items() if iam.type_named(service, core(noun))}
+    return found | {*machines.READS} if service == "ssm" else found
+
+
+def _action(name: str) -> str:
+    service, operation = name.split(":")
+    if service.startswith("apigateway"):  # IAM knows their operations only by HTTP's verbs
+        return f"apigateway:{catalogue.operation(service, operation).http['method']}"
+    return catalogue.iam_action(service, operation)
 
 
 def _for_keys(chosen: set[str]) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Reading a call's result back, with the same readers that previewed it."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from datetime import timedelta
 from typing import Any
 
 from foreshow.adapters.aws.channel import AwsError
+from foreshow.adapters.aws.derived import checks as derived
+from foreshow.adapters.aws.derived.kinds import Generated
 from foreshow.adapters.aws.model import wording
 from foreshow.adapters.aws.model.change import Change, facts_of
 from foreshow.adapters.aws.model.fields import Fields, unborn
@@ -15,6 +18,7 @@ from foreshow.adapters.aws.redaction import secrets
 from foreshow.adapters.kit import Act, Basis, Effect, NotYet, PlannedStep, Resource, fill_placeholders, is_placeholder
 
 _LONGEST_WAIT = timedelta(hours=2)
+_TO_SETTLE = timedelta(minutes=30)  # for a derived change that shows already, while its resource is still busy
 _EMULATORS_LAG = timedelta(seconds=10)  # AWS itself is never reached without TLS
 
 
@@ -37,6 +41,7 @@ def checks(changes: Sequence[Change]) -> list[Any]:
             "evidence": change.evidence,
             "effects": len(change.effects),
         }
+        | ({"derived": change.check, "evidence": "reply"} if change.check else {})
         for change in changes
     ]
 
@@ -66,11 +71,23 @@ def observed(step: PlannedStep, act: Act, world: World) -> list[Effect]:
         KINDS[label].read_ahead(world, [check["key"][2] for check in readable if check["key"][0] == label])
     sightings = dict(zip(map(id, readable), world.each(lambda check: sight(world, check), readable), strict=True))
     found: list[Effect] = []
-    lag, busy, start = timedelta(), "", 0
+    probed = [each for each in memo["checks"] if "derived" in each and not unborn(json.dumps(each["derived"]))]
+    results = dict(zip(map(id, probed), world.each(lambda e: derived.result(world, e["derived"]), probed), strict=True))
+    lag, busy, settling, start = timedelta(), "", "", 0
     for check in memo["checks"]:
         effects, start = step.effects[start : start + check["effects"]], start + check["effects"]
         seen = sightings.get(id(check))
-        if seen is None:
+        if result := results.get(id(check)):
+            said = result.busy and act.evidence.tls and f"{check['key'][2]} is {result.busy}"  # an emulator may stay so
+            if said and not result.is_met:
+                busy = busy or said
+            elif result.is_met or (result.is_pending and clean):
+                settling = settling or said or ""
+                found += _confirmed(effects, check["derived"], result, clean)
+            else:
+                lag = max(lag, Generated.lag)
+                found += _otherwise(effects[0], result)
+        elif seen is None:
             # Where something else can be read, that is the evidence for a lost reply.
             witnessed = act.answer == "none" and sightings and all(each.as_expected for each in sightings.values())
             if check["evidence"] == "reply" and (clean or witnessed):
@@ -91,13 +108,34 @@ def observed(step: PlannedStep, act: Act, world: World) -> list[Effect]:
     if lag and clean:
         lag = lag if act.evidence.tls else min(lag, _EMULATORS_LAG)
         raise NotYet("Waiting for AWS to show the change.", found, lag, under_way=False)
+    if settling and clean:
+        raise NotYet(f"Waiting, as {settling}.", found, _TO_SETTLE, under_way=False)
     return found
+
+
+def _confirmed(effects: Sequence[Effect], check: Fields, result: derived.Result, is_clean: bool) -> list[Effect]:
+    """Word a derived change as done. After a lost reply, a state that held all along proves nothing."""
+    if not is_clean and check.get("held"):
+        return []
+    basis: Basis = "observed" if result.is_met else "acknowledged"
+    return [_done(effect, "inferred" if place else basis) for place, effect in enumerate(effects)]
+
+
+def _otherwise(rehearsed: Effect, result: derived.Result) -> list[Effect]:
+    """Describe the settings that differ from a derived preview, unless they are simply as they were."""
+    assert rehearsed.kind == "resource"
+    before = rehearsed.before or {}
+    if all(before.get(name) == value for name, value in result.found.items()):
+        return []
+    summary = f"Found {rehearsed.name} with another {', '.join(result.found)} than rehearsed."
+    found = {"summary": summary, "after": (rehearsed.after or {}) | result.found, "basis": "observed", "group": None}
+    return [rehearsed.model_copy(update=found)]
 
 
 def _with_ids_by_token(step: PlannedStep, act: Act, world: World) -> PlannedStep:
     """Fill in the step's new ids by its idempotency token, after the reply that held them was lost."""
     memo: Fields = step.memo
-    awaited = [check["key"] for check in memo["checks"] if is_placeholder(check["key"][2])]
+    awaited = [check["key"] for check in memo["checks"] if is_placeholder(check["key"][2]) and check["key"][0] in KINDS]
     made = KINDS[awaited[0][0]].made_with(world, act.idempotency_key) if awaited and act.idempotency_key else []
     ids = {key[2]: thing.id for key, thing in zip(awaited, made, strict=False)}
     return PlannedStep.model_validate(fill_placeholders(step.model_dump(), ids))

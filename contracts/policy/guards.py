@@ -54,7 +54,9 @@ def conflict(guard: Guard, steps: Sequence[PlannedStep], hops: int) -> str | Non
                 if hit.effect >= 0:
                     return f"{getattr(own[hit.effect], 'name', '')} {under} under {name}."
                 return f"{near[~hit.effect].name}, {counted(near[~hit.effect].hops, 'hop')} away, {under} under {name}."
-        hiding = (each.about for each in step.effects if each.kind == "unknown" and "resource" in each.may_hide)
+        # What a target holds is under the same guards as the target, which was checked above.
+        unbounded = (each for each in step.effects if not each.facts.get("confined"))
+        hiding = (each.about for each in unbounded if each.kind == "unknown" and "resource" in each.may_hide)
         if gap := next(hiding, None) or next((each.name for each in near if each.type == "unknown"), None):
             return f"Something near may be under {name}. Not known: {gap}."
     return None

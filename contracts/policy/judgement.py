@@ -115,6 +115,8 @@ class _Judging:
         kinds = {_KINDS.get(word := each.split()[0], word) for each in rule.effects}
 
         def is_meant(effect: Effect) -> bool:
+            if "derived" in rule.effects and effect.facts.get("derived"):
+                return True
             if effect.kind == "unknown":
                 return not kinds.isdisjoint(effect.may_hide)
             return is_of(sort_of(effect), rule.effects) or (effect.kind == "access" and "access" in rule.effects)

@@ -27,7 +27,7 @@ from foreshow.contracts.preview.tally import Tally
 
 _State = Literal["freeze", "maintenance", "incident", "override"]
 STATES: tuple[str, ...] = get_args(_State)
-_SORT = re.compile(r"message|money( in| out)?|(public )?access|breakage|(create|update|delete) \S+")
+_SORT = re.compile(r"message|money( in| out)?|(public )?access|breakage|derived|(create|update|delete) \S+")
 _POINT = rf"(?:({'|'.join(WEEK)})[a-z]* )?([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)"
 
 
@@ -46,7 +46,7 @@ def is_of(sort: str, sorts: tuple[str, ...]) -> bool:
 def _sort(text: str) -> str:
     sort = " ".join(text.lower().split())
     if not _SORT.fullmatch(sort := f"{sort} *" if sort in ("create", "update", "delete") else sort):
-        kinds = '"message", "money", "money in", "money out", "access", "public access", "breakage"'
+        kinds = '"message", "money", "money in", "money out", "access", "public access", "breakage", "derived"'
         raise ValueError(f'should be {kinds}, or a change and a type, such as "delete s3.*"')
     if sort.partition(" ")[0] in ("create", "update", "delete") and not re.search(r"[.*]", sort):
         raise ValueError('needs a whole type or a pattern, such as "delete s3.bucket" or "delete s3.*"')

@@ -29,6 +29,7 @@ _ACTIONS = {
     "payment.refund": "refund customers",
 }
 _EFFECTS = {
+    "derived": "make a call whose preview is only derived",
     "message": "contact people",
     "money": "move money",
     "money in": "take money in",

@@ -98,6 +98,7 @@ _WARNINGS = {
     "later_in_thread": "The thread has moved on",
     "reply_all_from_bcc": "You may have been a Bcc",
     "no_reply_address": "Nobody may read it",
+    "derived": "Derived preview",
     "not_modelled": "Not rehearsed",
     "twin_unsure": "Checked by the rules alone",
     "untaxed": "No tax is added",
@@ -230,6 +231,13 @@ def limits(rehearsal: RehearsalView) -> list[str]:
 
 def label(effect: Effect, in_place: Mapping[str, str]) -> tuple[str, bool] | None:
     """Return the label beside an effect, and whether to highlight it. `in_place` comes from `unassured`."""
+    found = _label(effect, in_place)
+    if effect.facts.get("derived"):
+        return (f"{found[0]}; derived", found[1]) if found else ("Derived", False)
+    return found
+
+
+def _label(effect: Effect, in_place: Mapping[str, str]) -> tuple[str, bool] | None:
     if effect.kind == "unknown":
         return None
     if effect.kind == "breakage":

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from foreshow.adapters.aws import read_back, secret_text, services
 from foreshow.adapters.aws.account import Account
-from foreshow.adapters.aws.actions import exclusions, masks
+from foreshow.adapters.aws.actions import derivation, exclusions, masks
 from foreshow.adapters.aws.actions.replies import reply_of, with_answer
 from foreshow.adapters.aws.actions.way_back import way_back
 from foreshow.adapters.aws.channel import Aws, Identity, values
@@ -26,6 +26,7 @@ from foreshow.adapters.kit import (
     Act,
     Action,
     Blocked,
+    Content,
     Effect,
     Near,
     Noise,
@@ -87,7 +88,7 @@ class Calling(Action[Call, Snapshot]):
         return replace(snapshot, endpoint=endpoint, seen=seen, is_advised=False, near=near)
 
     def advise(self, params: Call, snapshot: Snapshot, wire: Wire) -> Snapshot:
-        if not (snapshot.seen and snapshot.seen.modelled):
+        if not (snapshot.seen and snapshot.seen.suits_the_twin):
             return snapshot
         parents_first(snapshot.seen)
         topics = {*snapshot.services, params.service} & {name.partition(":")[0] for name in services.PREVIEWERS}
@@ -111,12 +112,17 @@ class Calling(Action[Call, Snapshot]):
         masks.refuse_any(exact, params.shape)
         withheld = secret_text.withheld(params, exact, stage.is_minted)
         sealed = values.sealed(exact, params.shape, stage.salt, stage.is_minted, withheld.__contains__)
-        twin = snapshot.twin if seen.modelled and snapshot.is_advised else None
-        if twin:
+        twin = snapshot.twin if seen.suits_the_twin and snapshot.is_advised else None
+        memo: Fields = {"may_half_fail": step.may_half_fail}
+        if seen.derivation:
+            memo["tried"], warning = derivation.finish(params, exact, sealed.body or b"", seen, twin, stage.approved)
+            warnings.append(warning)
+            twin = twin if "more" in memo["tried"] else None
+        elif twin:
             is_allowed = params.name in self._settings.allow_unmodelled
             warnings += twin.try_out(params, exact, sealed.body or b"", seen, is_allowed)
         elif not seen.modelled:
-            self._require_allowed(params.name, stage)
+            self._require_allowed(params.name, stage, seen.obstacle)
             message = (
                 f"{params.name} was not rehearsed. Judge it by its exact request. Later steps do not allow for it."
             )
@@ -125,12 +131,13 @@ class Calling(Action[Call, Snapshot]):
         effects: list[Effect] = [_readable(effect) for change in step.changes for effect in change.effects]
         return Rehearsed(
             requests=[Aws.request(snapshot.endpoint, params.name, region, sealed.shown, body, token)],
-            effects=[*effects, *seen.unknowns],
+            effects=[*effects, *derivation.as_approved(seen.unknowns, stage.approved)],
+            contents=[Content(title=title, body=stage.keep(text.encode())) for title, text in step.texts.items()],
             leaves=replace(snapshot, world=World(step.world.source, snapshot.world.region, step.world.changes)),
             warnings=warnings,
             relies={"account": snapshot.identity.account, **_relied_on(step)},
             yields=step.yields,
-            memo={"checks": secrets.in_policies(read_back.checks(step.changes)), "may_half_fail": step.may_half_fail},
+            memo=memo | {"checks": secrets.in_policies(read_back.checks(step.changes))},
             operation=params.name,
             region=region,
             nearby=snapshot.near,
@@ -148,7 +155,7 @@ class Calling(Action[Call, Snapshot]):
             now = time.monotonic()
             what = f"{request.operation} {fields['region']} {fields['params']['QueueUrl'].rpartition('/')[2]}"
             self._sent = {key: then for key, then in self._sent.copy().items() if now - then < 60} | {what: now}
-        return with_answer(reply_of(answer, services.PREVIEWERS.get(request.operation)), request.operation, answer)
+        return with_answer(reply_of(answer, derivation.previewer_of(request.operation)), request.operation, answer)
 
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
         world = self._first(wire).world
@@ -181,10 +188,12 @@ class Calling(Action[Call, Snapshot]):
             return preview(call, snapshot.world, snapshot.identity.principal, self._settings.hops, NO_IDS)
         return None
 
-    def _require_allowed(self, name: str, stage: Stage) -> None:
+    def _require_allowed(self, name: str, stage: Stage, obstacle: Exception | None) -> None:
         settings = self._settings
         if name in settings.allow_unmodelled or (name in stage.allowed and settings.approvers_may_allow):
             return
+        if obstacle:
+            raise obstacle
         problem = f"Foreshow cannot preview {name}{' with these parameters' if name in services.PREVIEWERS else ''}."
         if not settings.approvers_may_allow:
             raise Blocked("not_allowed", f"{problem} Only an operator can allow it, with `allow_unmodelled`.", name)

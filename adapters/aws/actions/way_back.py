@@ -10,7 +10,7 @@ from foreshow.adapters.kit import Stage, Undoing, WayBack
 
 def way_back(seen: Preview, stage: Stage) -> WayBack:
     step = seen.step
-    if not seen.modelled:
+    if seen.derivation or not seen.modelled:
         return WayBack(steps=(), note="No way back is known.")
     if all(effect.facts.get("unchanged") for change in step.changes for effect in change.effects):
         return WayBack(steps=(), note="Nothing changes, so there is nothing to undo.")

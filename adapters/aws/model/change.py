@@ -31,6 +31,7 @@ class Change:
     harmless: set[str] = field(default_factory=set)  # settings whose change the previewer itself found to harm nothing
     # What is billed besides the resource's own price, in dollars a month. None if it is unpriced.
     surcharges: dict[str, Decimal | None] = field(default_factory=dict)
+    check: Fields | None = None  # how to read a derived change back, in place of `expected` and `evidence`
 
     @property
     def thing(self) -> Thing:

@@ -49,7 +49,8 @@ class Step:
         self.restores_from: Thing | None = None
         self.twin_errs = False  # moto is known to differ from AWS on this call
         self.may_half_fail = False  # AWS can refuse it, having done a part
-        self.unseen = set(params)
+        self.texts: dict[str, str] = {}  # for the approver to read in full, by title
+        self.unseen, self.is_minted = set(params), ids.is_minted
         self._name, self._params, self._ids = name, params, ids
 
     # The call's parameters. One that no previewer looks at becomes an `unknown` effect.

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 
 from foreshow.adapters.aws import services
+from foreshow.adapters.aws.derived import unseen
+from foreshow.adapters.aws.derived.previewer import Derivation, derive
 from foreshow.adapters.aws.model import settings
 from foreshow.adapters.aws.model.resource import World
 from foreshow.adapters.aws.model.step import Ids, Step
 from foreshow.adapters.aws.params import Call, Restoration
 from foreshow.adapters.aws.preview import costs, graph, lockout, other_settings, ownership, scope
-from foreshow.adapters.kit import Blocked, Examined, Kind, Unknown
+from foreshow.adapters.kit import Blocked, Examined, Kind, Unknown, Unreachable
 
-_ANYTHING: tuple[Kind, ...] = ("message", "resource", "money", "access", "breakage")
+_ANYTHING = unseen.EVERYTHING
 
 _ABOUT_THE_REQUEST = (
     "ExpectedBucketOwner ContentMD5 ChecksumAlgorithm RequestPayer RevisionId HonorCooldown Force SkipOsShutdown "
@@ -24,10 +26,16 @@ class Preview:
     before: World
     unknowns: list[Unknown]
     examined: tuple[Examined, ...] = ()
+    derivation: Derivation | None = None  # if no previewer covers the call
+    obstacle: Blocked | Unreachable | None = None  # why no preview could be derived, though the target is known
 
     @property
     def modelled(self) -> bool:
         return bool(self.step.changes)
+
+    @property
+    def suits_the_twin(self) -> bool:
+        return bool(self.derivation.trials) if self.derivation else self.modelled
 
 
 def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Preview:
@@ -37,8 +45,9 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
     """
     world = earlier.fork(call.region or earlier.region)
     before = World(earlier.source, world.region, earlier.changes)
-    step = Step(call.name, call.params, world, caller, ids, call.expects if isinstance(call, Restoration) else {})
-    previewer = services.PREVIEWERS.get(call.name)
+    expects = call.expects if isinstance(call, Restoration) else {}
+    step = Step(call.name, call.params, world, caller, ids, expects)
+    previewer, derivation, obstacle = services.PREVIEWERS.get(call.name), None, None
     try:
         if previewer:
             previewer.apply(step)
@@ -46,17 +55,28 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
         if world.gaps or refusal.code == "unreadable":
             world.source.require_steady()
         raise
-    if not previewer or not step.changes:
-        unknown = _unknown(f"what {call.name} does", "Foreshow cannot preview this call.", _ANYTHING)
-        return Preview(step, before, [unknown])
+    if not step.changes:
+        step = Step(call.name, call.params, world := earlier.fork(world.region), caller, ids, expects)
+        try:
+            derivation = derive(step, call)
+        except (Blocked, Unreachable) as error:
+            obstacle = error
+        if derivation is None:
+            unknown = _unknown(f"what {call.name} does", "Foreshow cannot preview this call.", _ANYTHING)
+            untouched = Step(call.name, call.params, earlier.fork(world.region), caller, ids, expects)
+            return Preview(untouched, before, [unknown], obstacle=obstacle)
+        step.unseen.clear()
     busy = {change.thing.key for change in step.changes if not change.is_idle}
     step.changes = [change for change in step.changes if not (change.is_idle and change.thing.key in busy)]
     if others := sorted(step.unseen - {*tokens(call), *_ABOUT_THE_REQUEST}):
         other_settings.allow_for(step, call, others)
+    unread = sorted(step.unseen - {*(previewer.plain if previewer else ()), *tokens(call), "ExpectedBucketOwner"})
+    derived = derivation.unknowns if derivation else other_settings.derive(step, call, unread)
     lockout.allow_for_lockout(step)
     ownership.name_owners(step)
     for change in step.changes:
-        settings.show_steep_cuts(change)
+        if not derivation:
+            settings.show_steep_cuts(change)
         if not step.way_back:
             change.make_irreversible()
         costs.add_cost(change)
@@ -67,12 +87,9 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
         for about, why in sorted((before.gaps | walk.gaps | step.blind_spots).items())
         if about not in world.gaps
     ]
-    if unseen := sorted(step.unseen - {*previewer.plain, *tokens(call), "ExpectedBucketOwner"}):
-        because = "They are sent as given, but the preview does not look at them."
-        unknowns.append(_unknown(f"what these parameters do: {', '.join(unseen)}", because, _ANYTHING[1:]))
     hidden = (each.about for each in unknowns if each.about not in walk.gaps and each.about not in step.blind_spots)
     record = scope.examined(step.changes, walk.searches, [*hidden, *walk.unsearched, *step.unsearched])
-    return Preview(step, before, unknowns, (record,))
+    return Preview(step, before, [*unknowns, *derived], (record,), derivation)
 
 
 def tokens(call: Call) -> list[str]:

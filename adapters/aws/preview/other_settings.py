@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from foreshow.adapters.aws.channel import values
+from foreshow.adapters.aws.derived import exposure, unseen
+from foreshow.adapters.aws.derived.outcome import leaves
+from foreshow.adapters.aws.derived.previewer import as_shown
 from foreshow.adapters.aws.model.fields import Fields
 from foreshow.adapters.aws.model.resource import Thing
 from foreshow.adapters.aws.model.step import Step
 from foreshow.adapters.aws.params import Call
-from foreshow.adapters.kit import listing
+from foreshow.adapters.kit import Notice, Unknown, listing
 
 
 def allow_for(step: Step, call: Call, names: Sequence[str]) -> None:
@@ -45,6 +48,24 @@ def allow_for(step: Step, call: Call, names: Sequence[str]) -> None:
     if lost := [name for name in differing if back is None or name not in before]:
         step.way_back_note = f"{step.way_back_note} It does not put back {listing(lost, 10)}.".strip()
         change.make_irreversible()
+
+
+def derive(step: Step, call: Call, names: Sequence[str]) -> list[Unknown]:
+    """Show the access that these parameters give, and return the effect that stands for whatever else they do."""
+    if not names:
+        return []
+    change, known = step.changes[0], len(step.changes[0].effects)
+    raw, shown = ({name: each.get(name) for name in names} for each in (call.params, as_shown(step, call)))
+    explained = exposure.show(step, change, {}, raw, shown)
+    for place in range(known, len(change.effects)):
+        change.add_facts(place, derived=True)
+    hides = {*unseen.by_parameters({*((name,) for name in names), *(path for path, _ in leaves(shown))} - explained)}
+    hides |= {"resource"} if any(each.after is None for each in step.changes) else set()
+    about = f"what these parameters do: {', '.join(names)}"
+    step.unsearched.append(about)
+    message = f"Foreshow has no model of {listing(names, 5)} in {call.name}. Judge that by the exact request."
+    step.warnings.append(Notice(code="derived", message=message, about=(call.name,)))
+    return [unseen.unknown(about, "They are sent as given, and judged only by their names and values.", hides)]
 
 
 def _present(thing: Thing, name: str) -> Any:

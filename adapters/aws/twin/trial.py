@@ -51,19 +51,16 @@ class Twin:
 
         Raises `Blocked` if the copy refuses the call itself, unless an operator has allowed the operation.
         """
-        step, account = seen.step, seen.before.source.account
-        self._ids = {}
-        self._process.ask({"account": account})
+        step = seen.step
         try:
-            for thing in parents_first(seen):
-                self._build(thing, step.world.region)
+            self.build(seen)
         except AwsError as error:
             return _doubt(f"The copy could not be built, so this call has no second check. {error}")
         # Later changes follow from the first, in ways that moto often does not model.
         (check,) = read_back.checks(step.changes[:1])
         copied = not check["before"] or self._shows(seen, check | {"expected": check["before"]})
         try:
-            self._call(call.service, call.operation, step.world.region, exact)
+            self.call(call.service, call.operation, step.world.region, exact)
         except AwsError as error:
             said = values.scrubbed(f"{error.code}: {error.message}", exact, call.shape, sealed)
             if step.twin_errs:
@@ -82,13 +79,24 @@ class Twin:
             f"On the copy, {step.changes[0].thing} ended otherwise than AWS's documentation says, which is shown."
         )
 
+    def build(self, seen: Preview) -> None:
+        """Start a new copy, with the step's resources of hand-written kinds. Raises `AwsError`."""
+        self._ids = {}
+        self._process.ask({"account": seen.before.source.account})
+        for thing in parents_first(seen):
+            self._build(thing, seen.step.world.region)
+
+    def stands_for(self, real: str, own: str) -> None:
+        """Record that the copy has chosen an id of its own for a real one."""
+        self._ids.setdefault(real, own)
+
     def _shows(self, seen: Preview, check: Fields) -> bool | None:
         """Whether the copy is in the state that a check expects, or None if it cannot tell."""
         if check["evidence"] == "reply" or unborn(json.dumps([check, self._ids])):
             return None
         try:
             sighting = read_back.sight(
-                World(Source(self._call, seen.before.source.account, 1000), seen.step.world.region), check
+                World(Source(self.call, seen.before.source.account, 1000), seen.step.world.region), check
             )
         except AwsError:
             return None
@@ -97,13 +105,13 @@ class Twin:
     def _build(self, thing: Thing, region: str) -> None:
         for name, params in thing.kind.for_twin(thing):
             service, operation = name.split(":")
-            reply = self._call(service, operation, thing.region or region, params)
+            reply = self.call(service, operation, thing.region or region, params)
             for real, path in thing.kind.minted(thing).items():
                 with suppress(LookupError):
                     if real and real not in self._ids:
                         self._ids[real] = _at(reply, path)
 
-    def _call(self, service: str, operation: str, region: str, params: Fields) -> Fields:
+    def call(self, service: str, operation: str, region: str, params: Fields) -> Fields:
         answer = self._process.ask({"call": [service, operation, region], "params": _swapped(params, self._ids)})
         answer = _swapped(answer, {own: real for real, own in self._ids.items()})
         if "error" in answer:

@@ -1,0 +1,246 @@
+"""The previewer of any call that has none of its own."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from foreshow.adapters.aws import secret_text
+from foreshow.adapters.aws.channel import AwsError, values
+from foreshow.adapters.aws.derived import (
+    existence,
+    iam,
+    machines,
+    recipes,
+    replies,
+    state,
+    targets,
+    unseen,
+    updates,
+    verbs,
+)
+from foreshow.adapters.aws.derived.names import key, same, words
+from foreshow.adapters.aws.derived.recipes import Recipe, values_at
+from foreshow.adapters.aws.derived.targets import Target
+from foreshow.adapters.aws.derived.work import Trial, Work
+from foreshow.adapters.aws.model.change import Change, within
+from foreshow.adapters.aws.model.fields import Fields
+from foreshow.adapters.aws.model.step import Step
+from foreshow.adapters.aws.params import Call
+from foreshow.adapters.aws.redaction import secrets
+from foreshow.adapters.kit import Blocked, Unknown, brief
+
+_ABOUT_THE_REQUEST = frozenset(
+    "ClientToken clientToken ClientRequestToken ExpectedBucketOwner ContentMD5 ChecksumAlgorithm IfMatch LockToken "
+    "ChangeToken RevisionId".split()
+)
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """What a derived preview gives, besides the changes that it records on its step."""
+
+    recipe: Recipe
+    unknowns: list[Unknown]
+    trials: list[Trial]
+
+
+def derive(step: Step, call: Call) -> Derivation | None:
+    """Record what a call would do, or return None if not even its target can be found.
+
+    Raises `Blocked` if the target does not exist or cannot be read.
+    """
+    shown = as_shown(step, call)
+    recipe = recipes.for_call(call.service, call.operation, _unsealed(shown))
+    is_on_machines = machines.are_named(call.service, call.operation, call.params)
+    if not (recipe.own or recipe.setting or is_on_machines or (recipe.says.deed == "create" and recipe.says.noun)):
+        return None
+    naming = {recipe.places[name][0] for name in recipe.naming if len(recipe.places.get(name, ())) == 1}
+    naming = set() if recipe.says.deed == "create" else naming
+    rest = [name for name in call.params if name not in naming | _ABOUT_THE_REQUEST]
+    work = Work(step, recipe, {name: call.params[name] for name in rest}, {name: shown[name] for name in rest})
+    minted = existence.mint(work)
+    if is_on_machines:
+        machines.preview(step, call.params)
+    if not is_on_machines or recipe.says.noun == ("association",):
+        for given in _each_target(step, recipe, shown):
+            _preview(work, given, minted)
+    if not step.changes:
+        return None
+    _warn_of_lost_secret(step, call)
+    step.unsearched += [] if recipe.says.deed in ("tag", "untag", "create") else ["whatever else relies on it"]
+    hides = (
+        unseen.EVERYTHING
+        if is_on_machines
+        else unseen.may_hide(recipe, work.changed, work.has_policy, bool(work.unread))
+    )
+    return Derivation(recipe, _unknowns(work, hides), work.trials)
+
+
+def as_shown(step: Step, call: Call) -> Fields:
+    """Return a call's parameters as its plan shows them."""
+    withheld = secret_text.withheld(call, call.params, step.is_minted)
+    return values.sealed(call.params, call.shape, "", step.is_minted, withheld.__contains__).shown
+
+
+def _unsealed(shown: Any) -> Any:
+    """Leave out the secrets, which must not be taken for names: a plan keeps those."""
+    if isinstance(shown, dict):
+        return {name: _unsealed(value) for name, value in shown.items() if value != values.SEALED}
+    return [_unsealed(each) for each in shown if each != values.SEALED] if isinstance(shown, list) else shown
+
+
+def _each_target(step: Step, recipe: Recipe, shown: Fields) -> list[Fields]:
+    """Return the call's names for each of its targets."""
+    found = {name: values_at(shown, path) for name, path in recipe.places.items()}
+    count = len(found.get(recipe.own, "1"))
+    if count > step.world.source.limit:
+        raise Blocked("bad_params", f"It names {count:,} resources, which is more than `scan_limit`. Split the call.")
+    every = (
+        {
+            name: some[place if len(some) == count else 0]
+            for name, some in found.items()
+            if some and not isinstance(some[0], dict)
+        }
+        for place in range(count)
+    )
+    return [*{str(each.get(recipe.own)): each for each in every}.values()]
+
+
+def _preview(work: Work, given: Fields, minted: Mapping[str, str]) -> None:
+    step, recipe, says = work.step, work.recipe, work.recipe.says
+    others = [each for some in recipe.others if (each := _other(work, some, given))]
+    used = {name for view in recipe.resource[:1] for name in view.offers}
+    holders = [each for each in others if each.view and each.view.own in used]
+    is_fresh = says.deed == "create" and recipe.is_whole and not (recipe.own in given and _is_asked(recipe))
+    target = None if is_fresh else _target(work, given)
+    may_make = says.deed in ("create", "put") or (says.verb == "start" and verbs.runs_code(says))
+    change: Change | None = None
+    if target is None and not (may_make and recipe.is_whole):
+        raise _missing(work, given)
+    if target is None or (says.deed == "create" and not recipe.is_whole):
+        holder = next((each.thing for each in (target if recipe.own else None, *holders, *others) if each), None)
+        existence.create(work, given, minted, holder)
+        return
+    target = replace(target, holders=holders)
+    state.rely(step, target.thing, recipe.service, target.seen, (), says.deed == "delete")
+    if says.deed == "delete":
+        change = (existence.delete if recipe.is_whole else existence.delete_part)(work, target)
+    elif says.deed in ("tag", "untag") and not work.extras(given):
+        updates.retag(work, target)
+    elif says.deed == "create":
+        step.warn(
+            "will_fail", f"There is {target.thing} already. AWS may refuse the call, or overwrite that.", target.thing
+        )
+        change = updates.update(work, target, "Overwrites")
+    elif extras := work.extras(given):
+        part = targets.part_of(step, target.thing, recipe.service, _part_noun(recipe), extras)
+        updates.update(work, replace(target, thing=part, probe=None)).add_facts(0, **within(target.thing))
+    else:
+        change = updates.update(work, target)
+    if change and holders and "within" not in change.effects[0].facts:
+        change.add_facts(0, **within(holders[0].thing))
+    for other in (each for each in others if each not in holders and says.deed in ("link", "unlink")):
+        touched = step.touch(other.thing, f"Involves {other.thing}.", {recipe.operation: (None, target.thing.name)})
+        if says.deed == "unlink":
+            touched.interrupts(f"{recipe.operation} takes something from it", is_sure=False)
+
+
+def _is_asked(recipe: Recipe) -> bool:
+    """Whether AWS reads the resource by the name that the call gives it. Other names need not be unique."""
+    return bool(recipe.resource) and recipe.own in recipe.resource[0].asks.values()
+
+
+def _part_noun(recipe: Recipe) -> tuple[str, ...]:
+    noun = (*recipe.says.holder, *recipe.says.noun)
+    typed = iam.targets(recipe.service, recipe.operation)
+    is_outer = recipe.resource and same(noun[:1], recipe.resource[0].noun)
+    return noun[:1] if noun[:1] in typed and not is_outer else recipe.says.noun
+
+
+def _target(work: Work, given: Fields) -> Target | None:
+    step, recipe = work.step, work.recipe
+    if not recipe.own:
+        return targets.account(step, recipe.service, given)
+    if recipe.is_of_any_type:
+        said = [words(str(given[name])) for name in given if words(name)[-2:] == ("resource", "type")]
+        nouns = said or [each for each in (recipe.says.holder,) if each not in ((), ("resource",))]
+        return targets.by_value(
+            step, recipe.service, recipe.own, given, nouns or iam.targets(recipe.service, recipe.operation)[:3]
+        )
+    if not recipe.resource:
+        noun = recipe.says.noun if recipe.is_whole else key(recipe.own).stem or recipe.says.noun
+        return targets.unread(step, recipe.service, noun, [str(given[recipe.own])], given)
+    try:
+        is_enough = (
+            bool(recipe.setting)
+            and (not recipe.is_whole)
+            and recipe.resource[0].own not in recipe.resource[0].asks.values()
+        )
+        found = targets.find(step, recipe.resource, given, with_state=not is_enough)
+    except AwsError as error:
+        if error.is_transient:
+            raise
+        remedy = f"`foreshow aws policy preview {recipe.service}` prints what its previews need."
+        message = (
+            f"{_called(work, given).capitalize()} could not be read, so this call has no preview. {error} {remedy}"
+        )
+        raise Blocked("unreadable", message, str(given[recipe.own])) from None
+    if found is None and not recipe.is_whole and not recipe.offers[recipe.own].is_required and recipe.setting:
+        return targets.account(step, recipe.service, given)
+    return found
+
+
+def _other(work: Work, some: recipes.Views, given: Fields) -> Target | None:
+    """Read what holds the target, or another resource that the call names. The preview can do without it."""
+    with suppress(AwsError):
+        return targets.find(work.step, some, given, with_state=False) if some[0].own in given else None
+    return None
+
+
+def _called(work: Work, given: Fields) -> str:
+    recipe = work.recipe
+    noun = recipe.resource[0].noun if recipe.resource else ("resource",)
+    return f"the {recipe.service} {' '.join(noun)} {brief(str(given[recipe.own]), 300)}"
+
+
+def _missing(work: Work, given: Fields) -> Blocked:
+    name, world = str(given[work.recipe.own]), work.step.world
+    is_gone = any(
+        each is None and name.endswith(id.rpartition("/")[2])
+        for some in world.changes.values()
+        for (_, id), each in some.items()
+    )
+    why = "An earlier step deletes it." if is_gone else "Check the name and the region."
+    return Blocked("not_found", f"There is no {_called(work, given)[4:]} in {world.region}. {why}", name)
+
+
+def _warn_of_lost_secret(step: Step, call: Call) -> None:
+    fields = replies.members(replies.shape_of(call.name))
+    inner = {name: each for shape in fields.values() for name, each in replies.members(shape).items()}
+    given = replies.members(call.shape)
+    names = (name for name, shape in (fields | inner).items() if shape.type_name == "string" and name not in given)
+    if call.operation.startswith("Create") and (
+        found := [
+            e for e in names if e in ("KeyMaterial", "PrivateKey") or (secrets.is_secret_name(e) and "oken" not in e)
+        ]
+    ):
+        step.warn("secret_discarded", f"AWS's reply may hold a secret ({found[0]}), which Foreshow does not keep.")
+
+
+def _unknowns(work: Work, hides: tuple[Any, ...]) -> list[Unknown]:
+    recipe = work.recipe
+    name = f"{recipe.service}:{recipe.operation}"
+    if verbs.runs_code(recipe.says) or "Machines" in work.step.texts:
+        found = unseen.unknown(
+            f"what the code that {name} runs will do", "It can do whatever its role allows.", hides, False
+        )
+    elif recipe.says.deed == "delete" and "resource" in hides:
+        because = "Its contents, and whatever depends on it, may go with it. Those were not read."
+        found = unseen.unknown(f"what else {name} deletes", because, hides)
+    else:
+        because = "The preview covers its target, and not what follows from the change, or what it costs."
+        found = unseen.unknown(f"what else {name} does", because, hides)
+    if not hides and not work.unread:
+        return []
+    return [found.model_copy(update={"summary": " ".join((found.summary, *[*dict.fromkeys(work.unread)][:3]))})]

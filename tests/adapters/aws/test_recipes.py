@@ -1,0 +1,84 @@
+"""What is derived from the models alone: a call's target, its read, and what its preview may hide."""
+
+import pytest
+
+from foreshow.adapters.aws import permissions
+from foreshow.adapters.aws.channel import catalogue
+from foreshow.adapters.aws.derived import iam, outcome, recipes, unseen, views
+
+
+def recipe(name):
+    return recipes.for_call(*name.split(":"))
+
+
+@pytest.mark.parametrize(
+    ("name", "resource", "setting", "is_whole"),
+    [
+        ("ecr:DeleteRepository", "DescribeRepositories", None, True),
+        ("ecr:DeleteLifecyclePolicy", "DescribeRepositories", "GetLifecyclePolicy", False),
+        ("kms:DisableKeyRotation", "DescribeKey", "GetKeyRotationStatus", False),
+        ("ssm:DeleteParameter", "DescribeParameters", None, True),  # GetParameter would give its value
+        ("ec2:DisassociateIamInstanceProfile", "DescribeIamInstanceProfileAssociations", None, False),
+        ("ec2:EnableEbsEncryptionByDefault", None, "GetEbsEncryptionByDefault", False),
+        ("rds:ModifyDBParameterGroup", "DescribeDBParameterGroups", "DescribeDBParameters", True),
+    ],
+)
+def test_a_call_leads_to_the_read_of_its_target(name, resource, setting, is_whole):
+    found = recipe(name)
+    reads = [some[0].read.partition(":")[2] if some else None for some in (found.resource, found.setting)]
+    assert (*reads, found.is_whole) == (resource, setting, is_whole)
+
+
+def test_a_copy_is_not_taken_for_its_source():
+    assert recipe("rds:CopyDBSnapshot").own == "TargetDBSnapshotIdentifier"
+
+
+def test_no_general_read_gives_a_secret_or_has_a_side_effect():
+    reads = {name for service in ("ssm", "secretsmanager", "sqs", "s3", "ecr", "sts") for name in views.reads(service)}
+    barred = "GetParameter GetSecretValue ReceiveMessage GetObject GetAuthorizationToken GetFederationToken"
+    assert reads and not {name.partition(":")[2] for name in reads} & set(barred.split())
+
+
+@pytest.mark.parametrize(
+    ("name", "changed", "hides"),
+    [
+        ("lambda:UpdateFunctionCode", ["S3Key"], "money breakage"),
+        ("ecr:DeleteRepository", [], "resource money breakage"),
+        ("ecr:PutLifecyclePolicy", [], "resource money breakage"),
+        ("ec2:ModifyVpcEndpoint", ["AddSubnetIds"], "money access breakage"),
+        ("ec2:CreateRoute", [], "money access breakage"),
+        ("ec2:DeleteNetworkAclEntry", [], "resource money access breakage"),
+        ("ssm:StartAutomationExecution", [], "message resource money access breakage"),
+        ("ecr:TagResource", [], ""),
+    ],
+)
+def test_what_a_derived_call_may_hide(name, changed, hides):
+    assert unseen.may_hide(recipe(name), [(each,) for each in changed], False, False) == tuple(hides.split())
+
+
+def test_an_arn_gives_the_most_exact_type():
+    named = iam.named("arn:aws:ecs:us-east-1:123456789012:service/main/api", "ssm")
+    assert (named.service, named.noun, [*named.parts.values()]) == ("ecs", ("service",), ["main", "api"])
+
+
+@pytest.mark.parametrize(
+    ("wanted", "found", "holds"),
+    [
+        ({"Days": 3}, {"Days": 3, "Default": True}, True),
+        ("true", True, True),
+        ("web", "arn:aws:iam::123456789012:role/web", True),
+        (["sg-1"], [{"GroupId": "sg-1"}], True),
+        (["a"], ["a", "b"], False),
+        ({"Days": 3}, {"Days": 30}, False),
+        (True, None, False),
+    ],
+)
+def test_a_read_may_spell_a_value_its_own_way(wanted, found, holds):
+    assert outcome.passes("is", wanted, found) is holds
+
+
+def test_the_printed_policies_cover_derived_previews():
+    _, derived = permissions.for_previews(["ecr:put-lifecycle-policy", "ssm:DeleteParameter"])["Statement"]
+    assert {"ecr:GetLifecyclePolicy", "ssm:ListTagsForResource"} <= set(derived["Action"])
+    assert not [each for each in derived["Action"] if catalogue.reveals_secrets(*each.split(":")[:2])]
+    assert permissions.for_executing(["ecr:SetRepositoryPolicy"])["Statement"][0]["Action"] == ["ecr:SetRepositoryPolicy"]
