@@ -24,6 +24,7 @@ from benchmarks import (
     waiting,
     workbench,
 )
+from benchmarks.derived import custodian, sample
 
 MEASURES = {
     "gate": gate.measure,
@@ -51,6 +52,7 @@ MEASURES = {
     "aws-bucket": aws.large_bucket,
 }
 SLOW = {"stored": scale.full_store, "agentdojo": agentdojo.measure}  # only when they are named
+SLOW |= {"aws-custodian": custodian.measure, "aws-derived": sample.measure}
 
 print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
 for name in sys.argv[1:] or MEASURES:

@@ -69,7 +69,7 @@ def _works(port: int, name: str) -> bool:
         if before != scene.record({}):  # its reads differ by themselves, so they cannot judge
             return False
         reply = scene.call(scene.operation, scene.params)
-    except (*FAILURES, AttributeError, TypeError):
+    except (*FAILURES, AttributeError, LookupError, TypeError):
         return False
     return before != scene.record({path[-1]: each for path, each in leaves(reply) if isinstance(each, str)})
 

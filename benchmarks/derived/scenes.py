@@ -108,6 +108,8 @@ class Scene:
                 and (value := self._existing(name, says, depth))
             ):
                 params[name] = _as(member, value)
+            elif is_required and found.is_bare and says.noun == ("tag",):
+                raise LookupError("There is nothing to tag.")
             elif name.lower() in ("tags", "taglist") and (depth or says.deed == "tag"):
                 params[name] = _tags(member, "team" if depth else "tier")
             elif is_required:

@@ -2,8 +2,10 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from foreshow.adapters.aws.channel import AwsError
 from foreshow.adapters.aws.derived import outcome, probes, tagging
 from foreshow.adapters.aws.derived.probes import Seen
 from foreshow.adapters.aws.model.fields import Fields
@@ -18,7 +20,7 @@ _ENDED = re.compile(
 class Result(NamedTuple):
     is_met: bool
     busy: str = ""  # the status, if AWS is still at work on it
-    is_pending: bool = False  # AWS has taken the change, and will make it later
+    is_pending: bool = False  # AWS has taken the change, and no read shows it yet
     found: Fields = {}  # the settings that differ from the preview, as they may be shown
 
 
@@ -33,14 +35,26 @@ def of_settings(probe: Fields, settings: list[outcome.Setting]) -> Fields:
 
 
 def result(world: Reader, check: Fields) -> Result:
-    """Raises `AwsError` if the thing cannot be read."""
+    """Read a change back. Raises `AwsError` if that fails, unless the preview could not try the read either."""
+    try:
+        return _result(world, check)
+    except AwsError as error:
+        if check.get("is_untried"):
+            return Result(False, is_pending=True)
+        if spare := check.get("spare"):  # AWS has many ways to say that a thing is gone, and a listing needs none
+            with suppress(AwsError):
+                return _result(world, check | {"probe": spare})
+        raise error from None
+
+
+def _result(world: Reader, check: Fields) -> Result:
     if "tags" in check:
         if "path" in check["probe"]:
             seen = probes.look(world, check["probe"])
             tags = (seen and tagging.among(seen.raw)) or {}
         else:
             tags = tagging.read(world, check["probe"])
-        return Result(tags == check["tags"], found={"Tags": tags})
+        return Result(all(tags.get(name) == value for name, value in check["tags"].items()), found={"Tags": tags})
     seen = probes.look(world, check["probe"])
     if seen is None:
         is_emptied = bool(check.get("wants")) and not missed(check, None)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from foreshow.adapters.aws.derived import checks, exposure, kinds, outcome, replies, state, tagging, targets, verbs
-from foreshow.adapters.aws.derived.names import Noun, key, spelt
+from foreshow.adapters.aws.derived.names import Key, Noun, core, key, spelt, words
 from foreshow.adapters.aws.derived.probes import aimed
 from foreshow.adapters.aws.derived.targets import Target
 from foreshow.adapters.aws.derived.work import Focus, Trial, Work
@@ -25,7 +25,9 @@ def delete(work: Work, target: Target) -> Change:
     )
     _show_before(change, seen.shown if seen else {})
     if target.view and target.probe:
-        change.check = checks.of_absence(target.probe)
+        listing = (e for e in work.recipe.resource if e.match and e.read != target.view.read)
+        spare = next((aimed(each, target.given, step.world.source.account) for each in listing), None)
+        change.check = checks.of_absence(target.probe) | {"spare": spare}
         work.trials.append(Trial(change, target, Focus(target.view, target.probe, seen)))
     elif kinds.is_generated(thing):
         change.evidence = "reply"
@@ -41,7 +43,8 @@ def delete_part(work: Work, target: Target) -> Change:
     step, recipe, holder = work.step, work.recipe, target.thing
     focus = work.read_setting(target, recipe.setting) if recipe.setting else None
     seen, extras = focus.seen if focus else None, work.extras(target.given)
-    if not recipe.setting:
+    held = {} if recipe.setting else _fields_about(target, recipe.says.noun)
+    if not (recipe.setting or held):
         work.unread.append(f"No read is known for {work.subject(target)}.")
     state.rely(step, holder, recipe.service, seen, (), True, recipe.says.noun[-1])
     part = targets.part_of(step, holder, recipe.service, recipe.says.noun, extras)
@@ -49,15 +52,19 @@ def delete_part(work: Work, target: Target) -> Change:
     none = " None was found." if focus and not seen else ""
     summary = f"Deletes {work.subject(target)}{''.join(f' ({each})' for each in extras)}{_options(work)}.{none}"
     change.effects[0] = change.effects[0].model_copy(update={"summary": summary, "group": None})
-    _show_before(change, seen.shown if seen else {})
+    _show_before(change, seen.shown if seen else held)
     change.add_facts(0, **within(holder))
     change.evidence, change.breaks = "reply", "nothing"
     if focus and seen:
         change.check = checks.of_absence(focus.probe, seen)
         explained = exposure.show(step, change, seen.raw if len(seen.raw) < 8 else {}, {}, {})
         work.has_policy = bool(explained) or any(each.kind == "access" for each in change.effects)
+    elif held and target.probe:
+        change.check = checks.of_absence(target.probe, target.seen)
     if focus and not extras:
         step.world.put(holder.key, state.removed(holder, focus.view.read))
+    elif not extras:
+        step.world.put(holder.key, state.updated(holder, "", None, (), ()))
     return change
 
 
@@ -92,7 +99,7 @@ def create(work: Work, given: Mapping[str, Any], minted: Mapping[str, str], hold
     change.evidence, change.priced = "reply", False
     if view:
         change.check = checks.of_settings(aimed(view, known, step.world.source.account), [])
-        change.check["is_a_job"] = verbs.runs_code(recipe.says)
+        change.check |= {"is_untried": True, "is_a_job": verbs.runs_code(recipe.says)}
         raw, shown = (outcome.settings(recipe.says, each, view.fields, True) for each in (work.raw, work.shown))
         change.after = replace(state.updated(change.thing, view.read, None, raw, shown), state={})
     step.world.put(change.thing.key, change.after)
@@ -105,6 +112,12 @@ def mint(work: Work) -> dict[str, str]:
     """Offer each id, name and ARN of the reply to later steps, and return their placeholders."""
     paths = replies.names_in(work.recipe.service, work.recipe.operation)
     return {name: work.step.minted(".".join(path)) for name, path in paths.items()}
+
+
+def _fields_about(target: Target, noun: Noun) -> Fields:
+    """Return a resource's own fields that are named like one of its parts, such as a load balancer's listeners."""
+    shown = target.seen.shown if target.seen else {}
+    return {name: value for name, value in shown.items() if value and Key(core(words(name)), "").is_of(noun)}
 
 
 def _show_before(change: Change, shown: Fields) -> None:

@@ -80,7 +80,8 @@ def _grantee(step: Step, name: str, value: str) -> str | None:
         return None
     is_unchecked = value.upper() == "NONE" and re.search(r"\b(auth|authorization|authentication) type$", name)
     is_shared = _SHARING.search(name)
-    if is_unchecked or (is_shared and value.lower() in ("all", "*") and not re.search("parameter|filter", name)):
+    is_whom = re.search(r"\b(account|principal|grantee|user|group|value)( id| to add| to remove)*$", name)
+    if is_unchecked or (is_whom and value.lower() in ("all", "*") and not re.search("parameter|filter", name)):
         return "*"
     if _is_wide(value) or (_OPEN_WORDS.fullmatch(value) and not name.endswith("name")):
         return "*"

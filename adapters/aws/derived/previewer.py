@@ -53,10 +53,10 @@ def derive(step: Step, call: Call) -> Derivation | None:
     shown = as_shown(step, call)
     recipe = recipes.for_call(call.service, call.operation, _unsealed(shown))
     is_on_machines = machines.are_named(call.service, call.operation, call.params)
-    if not (recipe.own or recipe.setting or is_on_machines or (recipe.says.deed == "create" and recipe.says.noun)):
+    if not (recipe.own or recipe.setting or is_on_machines or (recipe.is_whole and recipe.says.noun)):
         return None
     naming = {recipe.places[name][0] for name in recipe.naming if len(recipe.places.get(name, ())) == 1}
-    naming = set() if recipe.says.deed == "create" else naming
+    naming = set() if recipe.says.deed == "create" or not (recipe.own or recipe.setting) else naming
     rest = [name for name in call.params if name not in naming | _ABOUT_THE_REQUEST]
     work = Work(step, recipe, {name: call.params[name] for name in rest}, {name: shown[name] for name in rest})
     minted = existence.mint(work)
@@ -112,7 +112,8 @@ def _preview(work: Work, given: Fields, minted: Mapping[str, str]) -> None:
     others = [each for some in recipe.others if (each := _other(work, some, given))]
     used = {name for view in recipe.resource[:1] for name in view.offers}
     holders = [each for each in others if each.view and each.view.own in used]
-    is_fresh = says.deed == "create" and recipe.is_whole and not (recipe.own in given and _is_asked(recipe))
+    is_unnamed = not recipe.own or (says.deed == "create" and not (recipe.own in given and _is_asked(recipe)))
+    is_fresh = recipe.is_whole and is_unnamed
     target = None if is_fresh else _target(work, given)
     may_make = says.deed in ("create", "put") or (says.verb == "start" and verbs.runs_code(says))
     change: Change | None = None
@@ -179,6 +180,9 @@ def _target(work: Work, given: Fields) -> Target | None:
         )
         found = targets.find(step, recipe.resource, given, with_state=not is_enough)
     except AwsError as error:
+        if recipe.says.deed == "create" and recipe.is_whole:
+            work.unread.append(f"Whether the name is taken could not be read. {error}")
+            return None
         if error.is_transient:
             raise
         remedy = f"`foreshow aws policy preview {recipe.service}` prints what its previews need."

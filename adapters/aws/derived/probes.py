@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache, partial
 from typing import Any
 
@@ -78,8 +78,8 @@ def look(world: Reader, probe: Fields) -> Seen | None:
                 more = {name: merged[name] + value for name, value in item.items() if _both_lists(merged, name, value)}
                 merged = item | merged | more
             elif any(is_same_name(probe["name"], item.get(field)) for field in probe["match"]):
-                return _seen(read, path, item)
-    found = _seen(read, path, merged)
+                return _seen(read, path, item, world.source.now)
+    found = _seen(read, path, merged, world.source.now)
     return found if found.raw else None
 
 
@@ -147,11 +147,12 @@ def _items(node: Any, path: tuple[str, ...], beside: Fields) -> Iterator[Fields]
         yield from _items(node[path[0]], path[1:], beside | {name: e for name, e in node.items() if name != path[0]})
 
 
-def _seen(read: str, path: tuple[str, ...], item: Fields) -> Seen:
+def _seen(read: str, path: tuple[str, ...], item: Fields, now: datetime) -> Seen:
     service, operation = read.split(":")
     raw, shown = {}, {}
     for name, (shape, at) in replies.fields(read, path).items():
-        if item.get(name) is not None and not _is_moving(service, name, shape, item[name]):
+        value = item.get(name)
+        if value is not None and not (_is_moving(service, name, shape, value) or _is_the_present(value, now)):
             raw[name] = _steady(service, item[name], shape)
             shown[name] = values.mapped(raw[name], shape, partial(_masked, service, operation), at, _is_secret(name))
     return Seen(raw, shown)
@@ -171,6 +172,13 @@ def _masked(service: str, operation: str, value: Any, shape: Shape, path: readab
     return readable.without_secret_parts(value, path)
 
 
+def _is_the_present(value: object, now: datetime) -> bool:
+    """Whether a time is that of the read itself, which some emulators give as the time of creation."""
+    if not isinstance(value, datetime) or not value.tzinfo:
+        return False
+    return (now if value.microsecond else now.replace(microsecond=0)) <= value <= now + timedelta(minutes=5)
+
+
 def _is_moving(service: str, name: str, shape: Shape, value: Any) -> bool:
     if isinstance(value, str) and "X-Amz-Signature" in value:
         return True
@@ -184,7 +192,8 @@ def _steady(service: str, value: Any, shape: Shape) -> Any:
     """Return a value as a plan can hold it, without what moves by itself, and with its lists in a fixed order."""
     if isinstance(value, dict) and (inner := members(shape)):
         kept = (name for name in value if name in inner and not _is_moving(service, name, inner[name], value[name]))
-        return {name: _steady(service, value[name], inner[name]) for name in kept if value[name] is not None}
+        dated = {name for name in inner if inner[name].type_name == "timestamp" and "creat" in name.lower()}
+        return {e: _steady(service, value[e], inner[e]) for e in kept if value[e] is not None and e not in dated}
     if isinstance(value, dict) and shape.type_name == "map":
         return {name: _steady(service, each, shape.value) for name, each in value.items()}
     if isinstance(value, list) and shape.type_name == "list":

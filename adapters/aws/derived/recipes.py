@@ -58,14 +58,16 @@ def for_call(service: str, operation: str, params: Mapping[str, Any] | None = No
     holders = [each for each in holders if not whole or each[0].read != whole[0].read]
     if whole and _has_own_name(whole[0], typed, holders):
         recipe = replace(recipe, own=whole[0].own, resource=whole, is_whole=True)
-    elif says.deed == "create" and not holders:
+    elif not holders and (says.deed == "create" or (says.verb == "start" and verbs.runs_code(says))):
         recipe = replace(recipe, is_whole=True)
     elif (bare := _of_any_type(offers)) and (not holders or holders[0][0].own == bare or says.noun == ("tag",)):
         recipe = replace(recipe, own=bare)
     elif holders:
         main = holders[0][0]
         recipe = replace(recipe, own=main.own, resource=holders[0])
-        is_it = key(main.own).is_of(says.noun) and says.deed in ("create", "put", "delete") and not _setting(recipe)
+        stem = key(main.own).stem
+        is_like = key(main.own).is_of(says.noun) or (stem[-1:] == says.noun[-1:] and {*stem} <= {*says.noun})
+        is_it = is_like and says.deed in ("create", "put", "delete") and not _setting(recipe)
         recipe = replace(recipe, is_whole=is_it or not says.noun)
     else:
         named = [name for name, each in offers.items() if not each.is_choice and key(name).mark]

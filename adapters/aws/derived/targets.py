@@ -15,6 +15,7 @@ from foreshow.adapters.aws.derived.views import Offer, View
 from foreshow.adapters.aws.model.fields import Fields, unborn
 from foreshow.adapters.aws.model.resource import Kind, Thing
 from foreshow.adapters.aws.model.step import Step
+from foreshow.adapters.kit import Blocked, brief
 
 _GONE = re.compile(r"deleted|terminated|delete.?complete", re.IGNORECASE)
 
@@ -77,18 +78,18 @@ def by_value(step: Step, service: str, offer: str, given: Mapping[str, Any], nou
         own = [*parts.values(), value][max(len(parts) - 1, 0)]
     else:
         parts, own = {}, value
+    is_absent = False
     for noun in filter(None, nouns):
         stem = "".join(map(str.title, noun))
-        for names in ({f"{stem}Arn": value} if named else {}, {f"{stem}Name": own}, {f"{stem}Id": own}):
-            known = dict([*parts.items()][:-1]) | names
-            if names and (some := views.of_resource(service, noun, dict.fromkeys(known, Offer()))):
-                is_scan = some[0].own not in some[0].asks.values()
-                if some[0].own in names and not (is_scan and f"{stem}Arn" in names and "Name" in "".join(parts)):
-                    with suppress(AwsError):
-                        if found := find(step, some, {**given, **known}):
-                            return found
-                        if named and (f"{stem}Arn" in names or some[0].own in parts):
-                            return None
+        for offer, name in {f"{stem}Name": own, f"{stem}Id": own, **({f"{stem}Arn": value} if named else {})}.items():
+            known = dict([*parts.items()][:-1]) | {offer: name}
+            some = views.of_resource(service, noun, dict.fromkeys(known, Offer()))
+            with suppress(AwsError):
+                if some and some[0].own == offer and (found := find(step, some, {**given, **known})):
+                    return found
+                is_absent = is_absent or bool(some and some[0].own == offer and (name == value or offer in parts))
+    if is_absent:
+        return None
     noun = named.noun if named else nouns[0] if len(nouns) == 1 else ("resource",)
     return unread(step, service, noun, [*parts.values()] or [value], given, value if named else "")
 
@@ -100,7 +101,9 @@ def unread(step: Step, service: str, noun: Noun, names: list[str], given: Mappin
     if thing := _written(step, kinds.written(service, noun), [id, arn]):
         return Target(thing, given)
     arn = arn or next((each for each in names[-1:] if each.startswith("arn:")), "")
-    return _with_tags(step, Target(_thing(step, kind, id, names[-1], arn), given), service, noun)
+    if (place := (_region(step, kind), id)) in step.world.changed(kind) and not step.world.changed(kind)[place]:
+        raise Blocked("not_found", f"There is no {kind.noun} {brief(id, 300)}. An earlier step deletes it.", id)
+    return _with_tags(step, Target(_thing(step, kind, id, names[-1].rpartition("/")[2], arn), given), service, noun)
 
 
 def account(step: Step, service: str, given: Mapping[str, Any]) -> Target:

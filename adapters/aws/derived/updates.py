@@ -44,7 +44,7 @@ def update(work: Work, target: Target, lead: str = "") -> Change:
     if focus and is_cleared and seen:
         change.after, change.check = state.removed(thing, focus.view.read), checks.of_absence(focus.probe, seen)
     elif focus and (check := checks.of_settings(focus.probe, shown))["wants"]:
-        change.check = check | {"held": bool(seen) and not checks.missed(check, seen)}
+        change.check = check | {"is_untried": thing.new, "held": bool(seen) and not checks.missed(check, seen)}
     step.world.put(thing.key, change.after)
     if unconfirmed := [e.name for e in shown if not e.path or e.checked is None]:
         change.add_facts(0, not_read_back=unconfirmed)
@@ -85,8 +85,12 @@ def retag(work: Work, target: Target) -> None:
         place = "state" if "Tags" in thing.state else "info"
         change.after = replace(thing, **{place: getattr(thing, place) | {"Tags": after}})
         step.world.put(thing.key, change.after)
-    if before is not None and (probe := target.tags_read or (target.probe if target.shows_tags else None)):
-        change.check = {"probe": probe, "tags": after, "held": after == before}
+    probe = target.tags_read or (target.probe if target.shows_tags else None)
+    if thing.new:
+        probe = next(tagging.reads_for(work.recipe.service, (), target.given, thing.arn, thing.id), None)
+    if before is not None and probe:
+        wanted = dict.fromkeys(lost) | added
+        change.check = {"probe": probe, "tags": wanted, "held": after == before, "is_untried": thing.new}
     elif "Tags" in thing.state and not kinds.is_generated(thing):
         change.expected, change.evidence = {"Tags": after}, "reading"
     if lost or (before is None and removed):
@@ -160,7 +164,7 @@ def _differences(sides: dict[str, tuple[Any, Any]]) -> str:
 
 
 def _text(value: Any) -> str:
-    return "none" if value is None else brief(value if isinstance(value, str) else json.dumps(value), 300)
+    return "none" if value in (None, "") else brief(value if isinstance(value, str) else json.dumps(value), 300)
 
 
 def _left_out(work: Work, focus: Focus, shown: list[Setting]) -> list[str]:

@@ -6,17 +6,22 @@ from pathlib import Path
 
 from foreshow import demo
 from foreshow.adapters.aws.derived.kinds import Generated
-from tests.support.aws import blob, call, code, effects, error, names, planned, policy, ref
+from tests.support.aws import call, effects, error, names, planned, policy, ref
 from tests.support.daemon import codes
 
 OPS_POLICY = Path(demo.__file__).with_name("policies").joinpath("ops.toml").read_text()
 FREEZE = call("ecr:PutImageTagMutability", repositoryName="web", imageTagMutability="IMMUTABLE")
-DELETE = call("ecr:DeleteRepository", repositoryName="web", force=True)
+DELETE = call("kinesis:DeleteStream", StreamName="clicks")
 
 
 def repository(live, name="web", **tags):
     listed = [{"Key": key, "Value": value} for key, value in tags.items()]
     return live.ecr.create_repository(repositoryName=name, tags=listed)["repository"]["repositoryArn"]
+
+
+def stream(live, name="clicks", **tags):
+    live.kinesis.create_stream(StreamName=name, ShardCount=1)
+    live.kinesis.add_tags_to_stream(StreamName=name, Tags={"team": "shop"} | tags)
 
 
 def test_an_update_is_shown_bound_and_read_back(ops, daemon, live):
@@ -42,29 +47,40 @@ def test_later_steps_see_what_a_derived_step_leaves(ops, live):
     plan = ops.run(call("ecr:CreateRepository", "made", repositoryName="web"), tag, FREEZE, thaw)
     assert {(each["id"], each["basis"]) for each in effects(plan)} == {("web", "observed")}
     assert effects(plan)[-1]["before"] == {"imageTagMutability": "IMMUTABLE"}
-    assert "An earlier step deletes it" in ops.refusal(DELETE, FREEZE, code="not_found")
-    assert names(ops.run(DELETE), change="delete") == ["web"]
-    assert "There is no ecr repository web" in ops.refusal(FREEZE, code="not_found")
 
 
-def test_the_ops_policy_allows_a_rollback_but_nothing_public_or_guarded(ops, daemon, live):
-    daemon.set_policy(OPS_POLICY)
+def test_a_deleted_target_is_gone_for_later_steps_and_plans(ops, live):
+    stream(live)
+    keep = call("kinesis:IncreaseStreamRetentionPeriod", StreamName="clicks", RetentionPeriodHours=48)
+    assert "An earlier step deletes it" in ops.refusal(DELETE, keep, code="not_found")
+    assert names(ops.run(DELETE), change="delete", basis="observed") == ["clicks"]
+    assert "There is no kinesis stream clicks" in ops.refusal(keep, code="not_found")
+
+
+def test_the_ops_policy_allows_derived_calls_but_nothing_public_or_guarded(ops, daemon, live):
+    daemon.set_policy(OPS_POLICY.replace("version = 1", ""))
     live.function(Environment={"Variables": {"DB": "hunter2-hunter2"}})
     repository(live)
-    repository(live, "held", maintenance="true")
-    described = call("lambda:UpdateFunctionConfiguration", FunctionName="mailer", Timeout=9, TracingConfig={"Mode": "Active"})
-    plan = ops.preview(call("lambda:UpdateFunctionCode", FunctionName="mailer", ZipFile=blob(code())), described, DELETE)
+    stream(live)
+    stream(live, "held", maintenance="true")
+    described = call(
+        "lambda:UpdateFunctionConfiguration", FunctionName="mailer", Timeout=9, TracingConfig={"Mode": "Active"}
+    )
+    plan = ops.preview(
+        call("lambda:PutFunctionEventInvokeConfig", FunctionName="mailer", MaximumRetryAttempts=2), described, DELETE
+    )
     assert [(each["type"], each["id"]) for each in effects(plan)][:2] == [("lambda.function", "mailer")] * 2
     assert plan["consent"]["required"] and "hunter2" not in json.dumps(plan)
     opening = call("ecr:SetRepositoryPolicy", repositoryName="web", policyText=policy("ecr:BatchGetImage", None, "*"))
     assert "anyone on the internet" in ops.refusal(opening, code="forbidden_by_policy")
-    ops.refusal(call("ecr:DeleteRepository", repositoryName="held"), code="guarded")
+    ops.refusal(call("kinesis:DeleteStream", StreamName="held"), code="guarded")
     daemon.set_policy('[[forbid]]\nname = "Only modelled"\neffects = ["derived"]')
     ops.refusal(FREEZE, code="forbidden_by_policy")
 
 
 def test_a_clause_is_not_proved_on_what_was_not_seen(daemon, live):
     repository(live)
+    stream(live)
     plan = daemon.propose(DELETE, clauses=[{"kind": "max_deletions", "count": 5}], expect="blocked")
     assert "Its contents" in json.dumps(plan)
     assert daemon.propose(FREEZE, clauses=[{"kind": "max_deletions", "count": 0}, {"kind": "nothing_public"}])
@@ -80,8 +96,8 @@ def test_a_success_that_changed_nothing_is_not_done(ops, live, relay, monkeypatc
 
 def test_a_denied_read_blocks_unless_the_operation_is_allowed(configure, account, live, relay):
     repository(live)
-    daemon = configure(prod=account | {"allow_unmodelled": ["ecr:DeleteRepository"]}).start()
-    relay.faults["DescribeRepositories"] = error("AccessDeniedException")
+    daemon = configure(prod=account | {"allow_unmodelled": ["kinesis:DeleteStream"]}).start()
+    relay.faults["DescribeRepositories|DescribeStream|ListStreams"] = error("AccessDeniedException")
     problem = daemon.problem(FREEZE)
     assert (problem["code"], "foreshow aws policy preview ecr" in problem["message"]) == ("unreadable", True)
     assert codes(daemon.propose(DELETE)) == ["not_modelled"]
@@ -96,7 +112,7 @@ def test_a_secret_is_neither_read_nor_shown(ops, daemon, live, relay):
     assert live.ssm.get_parameter(Name="/db", WithDecryption=True)["Parameter"]["Value"] == "new-hunter2"
 
 
-def test_a_command_shows_each_machine_and_goes_only_to_those(ops, daemon, live):
+def test_a_command_shows_each_machine_and_goes_only_to_those(ops, daemon, live, relay):
     def machine(role):
         tags = [{"ResourceType": "instance", "Tags": [{"Key": "role", "Value": role}]}]
         launch = {"ImageId": "ami-12345678", "MinCount": 1, "MaxCount": 1, "TagSpecifications": tags}
@@ -111,4 +127,11 @@ def test_a_command_shows_each_machine_and_goes_only_to_those(ops, daemon, live):
     web = sorted([*web, machine("web")])
     ops.approve(plan, "stale")
     ops.run(send)
-    assert [sorted(each["InstanceIds"]) for each in live.ssm.list_commands()["Commands"]] == [web]
+    (sent,) = (json.loads(each.body) for each in relay.seen if each.operation == "SendCommand")
+    assert (sent["InstanceIds"], "Targets" in sent) == (web, False)
+
+
+def test_a_secret_in_the_reply_is_not_kept(ops, daemon, live):
+    plan = ops.run(call("iot:CreateKeysAndCertificate", setAsActive=True))
+    assert len(live.iot.list_certificates()["certificates"]) == 1
+    assert b"PRIVATE KEY" not in json.dumps(plan).encode() + daemon.receipt_file(plan)

@@ -18,7 +18,7 @@ from tests.support.command import cli
 from tests.support.daemon import codes, outcomes, statements, step
 from tests.support.params import refusal
 
-UNMODELLED = call("ec2:CreateKeyPair", KeyName="deploy")
+UNMODELLED = call("ses:VerifyEmailIdentity", EmailAddress="ops@acme.example")
 
 
 def identity(account=ACCOUNT, name="user/other"):
@@ -288,7 +288,8 @@ def test_a_parameter_that_no_previewer_reads_is_unknown(ops, live):
         call("dynamodb:UpdateTable", TableName="carts", DeletionProtectionEnabled=True, StreamSpecification=stream)
     )
     assert "StreamSpecification" in effects(plan, "unknown")[0]["about"]
-    ops.refusal(call("dynamodb:UpdateTable", TableName="carts", StreamSpecification=stream), code="not_modelled")
+    alone = ops.preview(call("dynamodb:UpdateTable", TableName="carts", StreamSpecification=stream))
+    assert (effects(alone)[0]["after"]["StreamSpecification"], "derived" in codes(alone)) == (stream, True)
 
 
 def test_an_approver_allows_an_unmodelled_call_for_one_plan(ops, daemon, live):
@@ -297,17 +298,16 @@ def test_an_approver_allows_an_unmodelled_call_for_one_plan(ops, daemon, live):
     assert f"foreshow allow {blocked['id']}" in daemon.cli("show", blocked["id"]).stdout
     plan = json.loads(daemon.cli("allow", blocked["id"], "--json").stdout)
     assert ([each["kind"] for each in plan["rehearsal"]["would"]], codes(plan)) == (["unknown"], ["not_modelled"])
-    ended = ops.approve(plan)
-    assert live.ec2.describe_key_pairs()["KeyPairs"][0]["KeyName"] == "deploy"
-    assert b"PRIVATE KEY" not in json.dumps(ended).encode() + daemon.receipt_file(ended)
+    ops.approve(plan)
+    assert live.ses.list_identities()["Identities"] == ["ops@acme.example"]
     assert daemon.problem(UNMODELLED)["code"] == "not_modelled"
     assert [each["predicate"]["type"] for each in statements(daemon)] == ["allowance", "receipt"]
 
 
 def test_an_operator_allows_one_by_name(configure, account):
-    daemon = configure(prod=account | {"allow_unmodelled": [" EC2:create-key-pair "]}).start()
+    daemon = configure(prod=account | {"allow_unmodelled": [" SES:verify-email-identity "]}).start()
     assert daemon.propose(UNMODELLED)["consent"]["required"] == 1
-    assert daemon.problem(call("ec2:DeleteKeyPair", KeyName="deploy"))["code"] == "not_modelled"
+    assert daemon.problem(call("ses:VerifyDomainIdentity", Domain="acme.example"))["code"] == "not_modelled"
 
 
 def test_an_operator_forbids_approvers_to_allow_one(configure, account):

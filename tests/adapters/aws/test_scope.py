@@ -73,8 +73,8 @@ def test_a_record_is_complete_only_where_aws_tracks_every_use(ops, live):
 
 
 def test_a_call_with_no_previewer_has_examined_nothing(configure, account):
-    daemon = configure(prod=account | {"allow_unmodelled": ["ec2:CreateKeyPair"]}).start()
-    assert records(daemon.propose(call("ec2:CreateKeyPair", KeyName="deploy"))) == []
+    daemon = configure(prod=account | {"allow_unmodelled": ["ses:VerifyDomainIdentity"]}).start()
+    assert records(daemon.propose(call("ses:VerifyDomainIdentity", Domain="acme.example"))) == []
 
 
 @pytest.mark.parametrize(

@@ -19,18 +19,21 @@ class Purpose(StrEnum):
 def policy(
     purpose: Annotated[Purpose, typer.Argument(case_sensitive=False)],
     only: Annotated[
-        list[str] | None, typer.Argument(help="To execute only these, such as sqs s3:DeleteBucket.")
+        list[str] | None,
+        typer.Argument(help="Such as sqs s3:DeleteBucket: what to execute, or whose derived previews to allow."),
     ] = None,
     _as_json: JsonOption = True,
 ) -> None:
     """Print a least-privilege IAM policy, for previewing or for executing."""
     from foreshow.contracts.base.errors import Refusal
 
-    if only and purpose == Purpose.preview:
-        raise Refusal("malformed", "The preview policy takes no services: a call's dependents can be in any of them.")
     try:
         from foreshow.adapters.aws import permissions
 
-        print_json(permissions.for_previews() if purpose == Purpose.preview else permissions.for_executing(only or ()))
+        print_json(
+            permissions.for_previews(only or ())
+            if purpose == Purpose.preview
+            else permissions.for_executing(only or ())
+        )
     except (ImportError, ValueError) as error:
         raise Refusal("malformed", str(error)) from None
