@@ -4,6 +4,7 @@ TOFU_PREFIX names an environment with conda-forge's `opentofu` and `terraform-pr
 """
 
 import os
+import statistics
 import subprocess
 import tempfile
 import threading
@@ -16,16 +17,18 @@ from botocore import xform_name
 from botocore.exceptions import ClientError
 
 from benchmarks.figures import Figure, medians
+from benchmarks.scale import run_to_the_end
 from benchmarks.setting import aws_daemon
 from foreshow.adapters.aws.channel import AwsError
 from foreshow.adapters.aws.model.resource import World
-from foreshow.adapters.aws.model.source import Source
 from foreshow.adapters.aws.model.step import NO_IDS
 from foreshow.adapters.aws.params import Call
 from foreshow.adapters.aws.preview.consequences import preview
+from foreshow.adapters.aws.references.index import Index
+from foreshow.adapters.aws.references.view import IndexedSource, View
 from foreshow.adapters.kit.wire.parallel import Parallel
 from foreshow.demo.aws_server import aws_server
-from tests.support.aws import ACCOUNT, Live, call, effects
+from tests.support.aws import ACCOUNT, Live, call, effects, planned
 from tests.support.daemon import Daemon
 
 _TERRAFORM = """
@@ -79,16 +82,30 @@ def measure() -> Iterator[Figure]:
 
 
 def at_scale() -> Iterator[Figure]:
-    with aws_server() as port, aws_daemon(port) as daemon, _peak_memory(daemon) as peak:
-        live, made = Live(port), 0
-        steps = [_make(live, "queue", "doomed")[0]]
-        for total in (0, 1_000, 10_000):
-            _unrelated(live, range(made, total))
-            made, plan, reads = total, _preview(daemon, steps), _reads_of(live, steps)
-            ours, bare = medians(3, lambda: _preview(daemon, steps), lambda: _replay(live, reads))  # noqa: B023
-            yield Figure(f"One queue among {total:,} unrelated ({len(effects(plan, 'unknown'))} unknown)", ours, "s")
-            yield Figure(f"  peer: its {len(reads):,} reads alone", bare, "s")
-        yield Figure("Daemon and twin, at their peak", peak(), "MB", 600)
+    """Two servers and two daemons, so that the previews can take turns. The background stays at work throughout."""
+    with aws_server() as empty, aws_server() as full:
+        _unrelated(Live(full), range(10_000))
+        with aws_daemon(empty) as quiet, aws_daemon(full) as daemon, _peak_memory(daemon) as peak:
+            (alone, _), (step, url) = (_make(Live(each), "queue", "doomed") for each in (empty, full))
+            (cold,) = medians(1, lambda: _preview(daemon, [step]))
+            for _ in range(2):  # each reads up to `scan_limit` of what the index lacks
+                _preview(quiet, [alone])
+                plan = _preview(daemon, [step])
+            record = next(each for each in planned(plan)["examined"] if each["about"] == "breakage")
+            assert "buckets' notifications in us-east-1" in record["searched"] and not effects(plan, "unknown")
+            with _tofu(full, "queue", [url]) as tofu:
+                jobs = (lambda: _preview(quiet, [alone]), lambda: _preview(daemon, [step]))
+                *ours, theirs = medians(3, *jobs * 3, tofu)
+            none, among = statistics.median(ours[::2]), statistics.median(ours[1::2])
+            (recheck,) = medians(1, lambda: run_to_the_end(daemon, _preview(daemon, [step])))
+            yield Figure("One queue among 10,000 resources, with the index warm", among, "s")
+            yield Figure("  the first preview after a start", cold, "s")
+            yield Figure("  from proposal to receipt, with the recheck", recheck, "s")
+            yield Figure("  peer: among none", none, "s")
+            yield Figure("  times that", among / none, "x", 2)
+            yield Figure("  peer: tofu plan", theirs, "s")
+            yield Figure("  times faster than tofu", theirs / among, "x", 20, at_least=True)
+            yield Figure("Daemon and twin, at their peak", peak(), "MB", 700)
 
 
 def large_bucket() -> Iterator[Figure]:
@@ -107,7 +124,7 @@ def _on_large_bucket(port: int) -> Iterator[Figure]:
         start = time.perf_counter()
         assert effects(_preview(daemon, [expire]), type="s3.object")[0]["count"] == 100_000
         yield Figure("Counting 100,000 objects that a rule would expire", time.perf_counter() - start, "s")
-        yield Figure("  daemon and twin, at their peak", peak(), "MB", 600)
+        yield Figure("  daemon and twin, at their peak", peak(), "MB", 700)
 
 
 def every_service() -> Iterator[Figure]:
@@ -123,7 +140,7 @@ def every_service() -> Iterator[Figure]:
         )
         for service, operation, params in calls:
             _preview(daemon, [call(f"{service}:{operation}", **params)])
-        yield Figure(f"Daemon and twin at their peak, with all {len(calls)} services loaded", peak(), "MB", 600)
+        yield Figure(f"Daemon and twin at their peak, with all {len(calls)} services loaded", peak(), "MB", 700)
 
 
 _ONE_OF_EACH = (
@@ -185,6 +202,7 @@ def _preview(daemon: Daemon, steps: list[dict]) -> dict:
 
 
 def _reads_of(live: Live, steps: list[dict]) -> list[tuple]:
+    """The reads of a preview, in the account's own region."""
     reads: list[tuple] = [("sts", "GetCallerIdentity", {})]
 
     def read(service: str, operation: str, _region: str, params: dict) -> dict:
@@ -194,9 +212,13 @@ def _reads_of(live: Live, steps: list[dict]) -> list[tuple]:
         except ClientError as error:
             raise AwsError(operation, error.response["Error"]["Code"], "") from None
 
-    world = World(Source(read, ACCOUNT, 1000, bulk=len(steps) > 10), "us-east-1")
-    for step in steps:
-        preview(Call.model_validate(step["params"]), world, "", 3, NO_IDS)
+    index = Index("us-east-1", 900)
+    for _ in range(2):  # the second time with the index warm
+        del reads[1:]
+        source = IndexedSource(read, ACCOUNT, 1000, bulk=len(steps) > 10)
+        source.view = View(index, source, read, None, lambda _: [])
+        for step in steps:
+            preview(Call.model_validate(step["params"]), World(source, "us-east-1"), "", 3, NO_IDS)
     return reads
 
 

@@ -1,15 +1,22 @@
 """An AWS account's settings."""
 
 import re
+from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StringConstraints, model_validator
 
 from foreshow.adapters.aws.channel import Aws, Cloud, Identity, Login, catalogue
+from foreshow.adapters.aws.model.reader import Reader
 from foreshow.adapters.aws.model.source import Source
-from foreshow.adapters.kit import Blocked, Duration, Model, Secret, Wire
+from foreshow.adapters.aws.references.index import Index
+from foreshow.adapters.aws.references.view import IndexedSource, View, view_of
+from foreshow.adapters.kit import Blocked, Duration, Model, Secret, Shared, Topic, Wire
+
+_REFERENCES = Topic[View]()
 
 
 def _account_id(value: object) -> str:
@@ -52,6 +59,12 @@ def _read(text: str) -> str:
     return name
 
 
+def _interval(given: timedelta) -> timedelta:
+    if given < timedelta(minutes=1):
+        raise ValueError('should be at least a minute, such as "15m"')
+    return given
+
+
 Region = Annotated[str, AfterValidator(catalogue.region_named)]
 Role = Annotated[str, AfterValidator(_role)]
 Profile = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -73,6 +86,7 @@ class Settings(Model):
     approvers_may_allow: StrictBool = True
     hops: Annotated[int, Field(ge=1, le=10, strict=True)] = 3
     scan_limit: Annotated[int, Field(ge=1, le=100_000, strict=True)] = 1000
+    index_every: Annotated[Duration, AfterValidator(_interval)] = timedelta(minutes=15)
     timeout: Duration = timedelta(seconds=60)
 
     @model_validator(mode="after")
@@ -95,9 +109,11 @@ class Account:
             reader = Login(writer.profile, writer.keys, settings.read_role_arn)
         timeout = settings.timeout.total_seconds()
         self.cloud = Cloud(settings.region, settings.endpoint_url, writer, reader, timeout, settings.allow_reads)
+        self.index = Index(settings.region, settings.index_every.total_seconds())
+        self.shared = Shared(_REFERENCES, lambda wire: view_of(self.source(wire)[0]))
 
     def channel(self, wire: Wire) -> Aws:
-        return wire.gateway(lambda: Aws(self.cloud))
+        return wire.gateway(lambda: Aws(self.cloud, self.index.note_write))
 
     def open(self, wire: Wire) -> Aws:
         """Open the channel, and check that both logins lead to the right account."""
@@ -115,6 +131,17 @@ class Account:
         """Return where one plan's reads go, and who its calls will be made as."""
         aws, settings = self.open(wire), self.settings
         identity = aws.identity(self.cloud.writer)
-        source = Source(aws.read, identity.account, settings.scan_limit, wire.each, settings.other_regions)
+        source = IndexedSource(aws.read, identity.account, settings.scan_limit, wire.each, settings.other_regions)
         source.reader, source.own_keys = aws.identity(self.cloud.reader).principal, self.cloud.key_ids()
+        recheck, consult = (
+            wire.now if wire.is_approved else None,
+            partial(wire.consult, _REFERENCES, besides=self.shared),
+        )
+        source.view = View(self.index, source, partial(aws.read_as, "optional"), recheck, consult)
         return source, identity
+
+    def keep_warm(self, wire: Wire, may_read: Callable[[], bool]) -> None:
+        """Refresh the index of references, if it is due."""
+        if self.index.is_due:
+            regions = Reader(self.source(wire)[0], self.settings.region).regions()
+            self.index.warm(partial(self.channel(wire).read_as, "background"), regions, may_read)

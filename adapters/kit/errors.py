@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import Literal
+from typing import Any, Literal
 
 from foreshow.contracts.plan.effects import Effect
 from foreshow.contracts.plan.receipt import Outcome
@@ -59,6 +59,9 @@ class NotDone(Exception):
 class Unreachable(Exception):
     """The provider could not be reached, would not let us in, or stopped answering."""
 
+    # The provider's own error as JSON, with nothing secret in it. The agent gets it, as it gets `Reply.answer`.
+    answer: Mapping[str, Any] | None = None
+
 
 class Denied(Unreachable):
     """The provider refused one read. The connection is still good."""
@@ -70,6 +73,9 @@ class OutOfTime(Unreachable):
 
 class Refused(Exception):
     """The provider definitely did not take a write."""
+
+    # The provider's own error as JSON, with nothing secret in it. The agent gets it, as it gets `Reply.answer`.
+    answer: Mapping[str, Any] | None = None
 
 
 class Violation(Exception):

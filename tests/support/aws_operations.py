@@ -5,6 +5,7 @@ from itertools import groupby
 
 from foreshow.adapters.aws import services
 from foreshow.adapters.aws.model.registry import LINKS
+from foreshow.adapters.aws.references.table import ROWS
 
 
 def page() -> str:
@@ -28,6 +29,9 @@ def _lines() -> Iterator[str]:
     for label in sorted(LINKS):
         dependents = sorted(f"{each.dependent.noun} that {each.how} it" for each in LINKS[label])
         yield f"| `{label}` | Any {'; '.join(dependents)} |"
+    yield "\n## The index\n\n| Service | What is read |\n|---|---|"
+    for service, rows in groupby(ROWS, key=lambda row: row.service):
+        yield f"| {service} | {'; '.join(dict.fromkeys(row.plural.rstrip(',') for row in rows))} |"
 
 
 if __name__ == "__main__":

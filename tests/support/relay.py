@@ -29,7 +29,9 @@ class Seen:
 
     @property
     def writes(self):
-        return not re.match(r"Describe|Get|List|(GET|HEAD|OPTIONS|PROPFIND|REPORT) |POST \S*outbox", self.operation)
+        reads = r"(Batch)?(Describe|Get|List|Select)|(GET|HEAD|OPTIONS|PROPFIND|REPORT) |POST \S*outbox"
+        by_post = r"POST (/service/\w+/operation/(Describe|Get|List)|/v1/describe|/canaries$)"  # reads of AWS
+        return not re.match(f"{reads}|{by_post}", self.operation)
 
 
 class Relay:

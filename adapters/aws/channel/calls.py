@@ -2,7 +2,7 @@
 
 import http.client
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -14,6 +14,7 @@ from botocore.parsers import ResponseParserError
 from foreshow.adapters.aws.channel import catalogue, transport, values
 from foreshow.adapters.aws.channel.cloud import Cloud, Identity
 from foreshow.adapters.aws.channel.logins import Login
+from foreshow.adapters.aws.channel.quotas import Manner, reading_as
 from foreshow.adapters.kit import Denied, Gateway, Link, Refused, Request, Unreachable, Write, brief
 
 _TRANSIENT = re.compile(
@@ -35,8 +36,9 @@ class AwsError(Denied):
 class Aws(Gateway):
     errors = (http.client.HTTPException,)
 
-    def __init__(self, cloud: Cloud) -> None:
-        self._cloud = cloud
+    def __init__(self, cloud: Cloud, has_written: Callable[[str, str, str, dict[str, Any]], None]) -> None:
+        """`has_written` is told of each write, with the same arguments as `read` takes."""
+        self._cloud, self._has_written = cloud, has_written
         self._identities: dict[Login, Identity] = {}
 
     def identity(self, login: Login) -> Identity:
@@ -74,6 +76,11 @@ class Aws(Gateway):
             self.stop(f"call {service}:{operation}, which is not known to be a harmless read")
         return self._call(self._cloud.reader, service, operation, region, params)
 
+    def read_as(self, manner: Manner, service: str, operation: str, region: str, params: dict[str, Any]) -> Any:
+        """Make a read that a preview can do without."""
+        with reading_as(manner):
+            return self.read(service, operation, region, params)
+
     @staticmethod
     def request(endpoint: str, name: str, region: str, params: Any, body: str | None, token: str | None) -> Request:
         """Describe a write for a plan. `name` is `service:Operation`. `params` and `body` come from `values.sealed`."""
@@ -96,7 +103,13 @@ class Aws(Gateway):
                 said = brief(values.scrubbed(": ".join(_said(error)), params, shape, write.body), 400).rstrip(": .")
                 if write.has_left and error.response["ResponseMetadata"]["HTTPStatusCode"] >= 500:
                     raise Unreachable(f"AWS gave an answer that means neither yes nor no ({said}).") from None
-                raise Refused(f"AWS refused {request.operation} ({said}).") from None
+                refused = Refused(f"AWS refused {request.operation} ({said}).")
+                refused.answer = values.error_answer(
+                    error.response, lambda text: values.scrubbed(text, params, shape, write.body)
+                )
+                raise refused from None
+            finally:
+                self._has_written(service, operation, fields["region"], params)
         return answer
 
     def _deliver(self, route: transport.Route, write: Write, sent: AWSPreparedRequest) -> AWSResponse:
@@ -131,7 +144,9 @@ def _failing_as(operation: str) -> Iterator[None]:
         yield
     except ClientError as error:
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 400)
-        raise AwsError(operation, *_said(error), status) from None
+        failed = AwsError(operation, *_said(error), status)
+        failed.answer = values.error_answer(error.response)
+        raise failed from None
     except (ConnectionError, HTTPClientError) as error:
         raise AwsError(operation, "NoAnswer", str(error)) from None
     except ResponseParserError:

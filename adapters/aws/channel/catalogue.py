@@ -16,7 +16,9 @@ from foreshow.adapters.kit import choices
 _ALIASES = {"s3api": "s3", "eventbridge": "events", "cloudwatchlogs": "logs", "configservice": "config"}
 _TOKENS = ("input_token", "output_token")
 _IAM_PREFIXES = {"cloudwatch": "cloudwatch", "s3control": "s3", "resourcegroupstaggingapi": "tag"}
-_READING_VERB = re.compile(r"(Batch)?(Describe|Get|List|Head|Lookup|Search|Query|Scan|Filter|Simulate)(?![a-z])")
+_READING_VERB = re.compile(
+    r"(Batch)?(Describe|Get|List|Head|Lookup|Search|Query|Scan|Filter|Simulate|Select(?=ResourceConfig))(?![a-z])"
+)
 # Reads by IAM's account that hand out a secret, a credential, or a way to get one.
 _REVEALING = re.compile(
     r"Secret(Value|Key)|Password(?!Policy)|Credentials?$|Credentials(For|With)|Token(?!s$|Vault)|PrivateKey|KeyPair$"

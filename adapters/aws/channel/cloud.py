@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +16,9 @@ from botocore.credentials import AssumeRoleCredentialFetcher, Credentials, Defer
 
 from foreshow.adapters.aws.channel import transport
 from foreshow.adapters.aws.channel.logins import Login
-from foreshow.adapters.aws.channel.quotas import Pacing
+from foreshow.adapters.aws.channel.quotas import MANNER, Pacing, forgo_retry
+
+_MOST_PASSING = 80  # clients that the index has made for other regions. It would otherwise keep a thousand
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,17 @@ class Cloud:
         self._key_ids: set[str] = set()
         self._sessions: dict[Login, Any] = {}
         self._clients: dict[tuple[Login, bool, str, str], Any] = {}
+        self._passing = deque[tuple[Login, bool, str, str]]()
 
     def client(self, login: Login, service: str, region: str, writing: bool = False) -> Any:
         with self._lock:
             key = (login, writing, service, region)
             if key not in self._clients:
                 self._clients[key] = self._new_client(self._session(login), service, region, writing)
+                if MANNER.get() != "needed" and region != self.region:
+                    self._passing.append(key)
+                if len(self._passing) > _MOST_PASSING:
+                    self._clients.pop(self._passing.popleft(), None)
             return self._clients[key]
 
     def route(self, service: str, region: str) -> transport.Route:
@@ -117,6 +125,9 @@ class Cloud:
         client.meta.events.register_first("request-created", partial(pace, service, region))  # before it is signed
         if writing:
             client.meta.events.register("before-send", transport.take_over)
+        else:
+            retrying = f"needs-retry.{client.meta.service_model.service_id.hyphenize()}"
+            client.meta.events.register_first(retrying, forgo_retry)
         return client
 
     def _is_overridden(self, session: Any, service: str) -> bool:

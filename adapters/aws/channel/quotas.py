@@ -1,10 +1,19 @@
 """How fast AWS lets an account call each service, and the pacing of reads that follows from it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Literal, NamedTuple
 
 from botocore.exceptions import ClientError
 
 from foreshow.adapters.kit import Pacer
+
+# needed: it is tried again after any passing failure.  optional: only after throttling, so that a service that is down
+# does not hold up a preview.  background: never, and it leaves half of the quota to the others.
+Manner = Literal["needed", "optional", "background"]
+
+MANNER = ContextVar[Manner]("manner", default="needed")
 
 
 class Quota(NamedTuple):
@@ -36,11 +45,31 @@ QUOTAS = {
     "route53": Quota(5, 1, "all regions", "Route53/latest/DeveloperGuide/DNSLimitations.html"),
     "sns": Quota(30, 1, "operation", _SNS),
     # We found no published rate for these, so these are our own.
+    "apigateway": Quota(40, 8, "service", ""),
+    "apigatewayv2": Quota(40, 8, "service", ""),
     "autoscaling": Quota(20, 1, "service", ""),
     "cloudformation": Quota(10, 1, "service", ""),
     "iam": Quota(20, 1, "all regions", ""),
     "rds": Quota(20, 1, "service", ""),
 }
+# Also our own, for the index's reads of any other service but S3.
+_OTHERS = Quota(50, 10, "operation", "")
+
+
+@contextmanager
+def reading_as(manner: Manner) -> Iterator[None]:
+    token = MANNER.set(manner)
+    try:
+        yield
+    finally:
+        MANNER.reset(token)
+
+
+def forgo_retry(response: Any = None, **_: Any) -> bool | None:
+    """Tell botocore not to try a read again, by returning False, unless its `Manner` allows that."""
+    code = str(response[1].get("Error", {}).get("Code")) if response else ""
+    is_throttled = any(word in code for word in ("Throttl", "TooManyRequests", "LimitExceeded", "SlowDown"))
+    return None if MANNER.get() == "needed" or (MANNER.get() == "optional" and is_throttled) else False
 
 
 class Pacing:
@@ -55,18 +84,20 @@ class Pacing:
 
     def before_read(self, service: str, region: str, operation_name: str, **_: Any) -> None:
         """Wait until a read fits the quota. botocore calls this before each try."""
-        pacer = self._pacer(service, operation_name, region)
-        if pacer and not pacer.take(within=self._patience):
+        quota, pacer = self._pacer(service, operation_name, region)
+        reserve = quota.calls * 2 // 5 if quota and MANNER.get() == "background" else 0
+        if pacer and not pacer.take(within=self._patience, reserve=reserve):
             said = {"Code": "Throttled", "Message": "Too many of Foreshow's own reads are waiting for AWS's quota"}
             raise ClientError({"Error": said}, operation_name)
 
     def before_write(self, service: str, region: str, operation_name: str, **_: Any) -> None:
-        if pacer := self._pacer(service, operation_name, region):
+        if pacer := self._pacer(service, operation_name, region)[1]:
             pacer.spend()
 
-    def _pacer(self, service: str, operation: str, region: str) -> Pacer | None:
-        name = f"{service}:{operation}"
-        if not (quota := QUOTAS.get(name) or QUOTAS.get(service)):
-            return None
+    def _pacer(self, service: str, operation: str, region: str) -> tuple[Quota | None, Pacer | None]:
+        name, is_extra = f"{service}:{operation}", MANNER.get() != "needed" and service != "s3"
+        if not (quota := QUOTAS.get(name) or QUOTAS.get(service) or (_OTHERS if is_extra else None)):
+            return None, None
         key = (name if quota.of == "operation" else service, "" if quota.of == "all regions" else region)
-        return self._pacers.get(key) or self._pacers.setdefault(key, Pacer(quota.calls * 4 // 5, quota.seconds))
+        pacer = self._pacers.get(key) or self._pacers.setdefault(key, Pacer(quota.calls * 4 // 5, quota.seconds))
+        return quota, pacer

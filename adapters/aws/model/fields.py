@@ -1,7 +1,7 @@
 """The values in AWS's calls and replies: names, tags, times and ids."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +9,10 @@ from botocore.utils import parse_to_aware_datetime
 
 Fields = dict[str, Any]
 ApiCall = tuple[str, Fields]  # `service:Operation`, and its parameters
+
+# How the name of a program's variable can end: with a type of resource, or with a word for something else.
+_TYPES = ("bucket", "function", "queue", "secret", "table", "topic")
+_NO_RESOURCE = "app env environment format level mode namespace profile project role stage team tier type user".split()
 
 
 class Private(str):
@@ -32,10 +36,22 @@ def host(name: str | None) -> str | None:
     return name and name.lower().rstrip(".").removeprefix("dualstack.")
 
 
-def mentions(settings: Iterable[str]) -> frozenset[str]:
-    """Return the resource names that may be in a program's settings, such as its environment variables."""
+def mentions(settings: Mapping[str, str]) -> frozenset[str]:
+    """Return the resource names that may be in a program's settings, such as its environment variables.
+
+    A bare name whose variable says what it is comes with that type, as in "table:carts" for TABLE_NAME=carts.
+    """
     found: set[str] = set()
-    for word in (word for setting in settings for word in re.split(r"""[\s,;="'\[\]{}]+""", setting)):
+    texts = []
+    for name, value in settings.items():
+        last = re.sub(r"_?name$", "", re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower()).rpartition("_")[2]
+        if not re.fullmatch(r"[\w.-]+", value) or last not in (*_TYPES, *_NO_RESOURCE):
+            texts.append(value)
+        elif last in _TYPES:
+            found.add(f"{last}:{value}")
+        elif not value.isalpha():
+            texts.append(value)
+    for word in (word for text in texts for word in re.split(r"""[\s,;="'\[\]{}]+""", text)):
         found.add(word)
         if word.startswith("arn:"):
             found |= {":".join(word.split(":")[:7]), word.partition("/")[0]}

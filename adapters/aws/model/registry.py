@@ -81,11 +81,12 @@ def link(
     narrow: Callable[[Thing], Fields] = lambda _: {},
     find: Finder | None = None,
     harm: Harm = "whole",
+    unless: Callable[[Thing], object] = lambda _: False,
 ) -> None:
     """Register how one kind of resource depends on the kinds whose labels are in `targets`.
 
     `by` is the dependent's field, or a function, that names its target. If it names none, `find` lists a target's
-    dependents.
+    dependents. A target that passes `unless` has none by `by`.
     """
 
     def names(thing: Thing) -> Any:
@@ -93,6 +94,8 @@ def link(
         return [value] if isinstance(value, str) else value or ()
 
     def naming(world: World, target: Thing) -> list[Thing]:
+        if unless(target):
+            return []
         return world.find(dependent, lambda each: not target.names.isdisjoint(names(each)), **narrow(target))
 
     for target in targets.split():

@@ -9,7 +9,7 @@ from foreshow.adapters.aws.model import settings
 from foreshow.adapters.aws.model.resource import World
 from foreshow.adapters.aws.model.step import Ids, Step
 from foreshow.adapters.aws.params import Call, Restoration
-from foreshow.adapters.aws.preview import costs, graph, lockout, other_settings, ownership, scope
+from foreshow.adapters.aws.preview import costs, graph, lockout, other_settings, ownership, scope, usage, vaults
 from foreshow.adapters.kit import Blocked, Examined, Kind, Unknown, Unreachable
 
 _ANYTHING = unseen.EVERYTHING
@@ -74,6 +74,7 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
     derived = derivation.unknowns if derivation else other_settings.derive(step, call, unread)
     lockout.allow_for_lockout(step)
     ownership.name_owners(step)
+    vaults.count_backups(step)
     for change in step.changes:
         if not derivation:
             settings.show_steep_cuts(change)
@@ -81,6 +82,7 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
             change.make_irreversible()
         costs.add_cost(change)
     walk = graph.add_breakage(step.changes, before, hops)
+    usage.add_warnings(step, before)
     unknowns = [_unknown(about, why, _ANYTHING[1:]) for about, why in sorted(world.gaps.items())]
     unknowns += [
         _unknown(about, why, ("breakage",))

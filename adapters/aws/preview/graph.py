@@ -7,7 +7,10 @@ from dataclasses import dataclass, field, replace
 from foreshow.adapters.aws.model.change import Change, Harm, facts_of
 from foreshow.adapters.aws.model.registry import LINKS, Link
 from foreshow.adapters.aws.model.resource import Thing, World
+from foreshow.adapters.aws.preview import scope
 from foreshow.adapters.aws.preview.scope import Search, in_regions
+from foreshow.adapters.aws.references.search import Coverage, dependents
+from foreshow.adapters.aws.references.view import view_of
 from foreshow.adapters.kit import Breakage, Hop
 
 
@@ -18,6 +21,7 @@ class _Reached:
     how: str
     sure: bool
     harm: Harm
+    is_last: bool = False
 
 
 @dataclass
@@ -34,7 +38,7 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> Walk:
 
     `before` is the world as the step finds it. Each dependent is named once, by its surest and shortest path.
     """
-    walk = Walk()
+    walk, coverage = Walk(), Coverage()
     deleted = {change.thing.key for change in changes if change.after is None}
     frontier = [
         _Reached(change, (change.thing,), "", change.breaks == "surely", "whole")
@@ -50,7 +54,7 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> Walk:
     down = {name for change in changes if change.breaks == "surely" for name in change.thing.names}
     reached: dict[tuple[str, str, str], _Reached] = {}
     for depth in range(hops + 1):
-        found, known, frontier = [*_next(before, frontier, walk), *known], [], []
+        found, known, frontier = [*_next(before, frontier, walk), *known, *_named(before, frontier, coverage)], [], []
         for each in sorted(found, key=lambda each: not each.sure):
             key = each.path[-1].key
             if key in origins or (key in reached and (reached[key].sure or not each.sure)):
@@ -59,13 +63,39 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> Walk:
                 each = replace(each, harm="whole")
             if depth < hops:
                 reached[key] = each
-                frontier.append(each)
+                frontier += [] if each.is_last else [each]
             elif key not in reached:
                 before.gaps[f"what breaks more than {hops} hops away"] = "The walk stops there. `hops` sets how far."
     alike = Counter((each.path[-1].kind, each.sure) for each in reached.values())
     for each in reached.values():
         each.cause.effects.append(_effect(each, many=alike[each.path[-1].kind, each.sure] > 5))
+    view = view_of(before.source)
+    searches, unsearched = scope.of_the_index(coverage, is_recheck=bool(view and view.recheck))
+    walk.searches += searches
+    walk.unsearched += unsearched
     return walk
+
+
+def is_deletion(change: Change) -> bool:
+    main = change.effects[0]
+    return change.breaks != "nothing" and main.kind == "resource" and main.change == "delete"
+
+
+def _named(world: World, frontier: Sequence[_Reached], coverage: Coverage) -> list[_Reached]:
+    """Look the frontier up in the index. What names a resource that loses only a part, such as its logs, gets by."""
+
+    def look_up(at: _Reached) -> tuple[list[_Reached], Coverage]:
+        own, is_sure = Coverage(), at.sure and at.harm == "whole"
+        found = dependents(world, at.path[-1], len(at.path) == 1 and is_deletion(at.cause), own)
+        return [
+            _Reached(at.cause, (*at.path, thing), how, is_sure and harm != "maybe", harm, is_last)
+            for thing, how, harm, is_last in found
+        ], own
+
+    results = world.each(look_up, [at for at in frontier if at.harm in ("whole", "maybe")])
+    for _, own in results:
+        coverage.add(own)
+    return [each for found, _ in results for each in found]
 
 
 def _next(world: World, frontier: Sequence[_Reached], walk: Walk) -> list[_Reached]:

@@ -8,6 +8,8 @@ from foreshow.adapters.aws.model.change import Change, facts_of
 from foreshow.adapters.aws.model.fields import Fields, unborn
 from foreshow.adapters.aws.model.registry import LINKS, Link
 from foreshow.adapters.aws.model.resource import KINDS, Thing, World, present
+from foreshow.adapters.aws.references.outward import dependencies
+from foreshow.adapters.aws.references.search import Coverage, dependents
 from foreshow.adapters.kit import Near
 
 # These are read by name. A link may give any word of a setting, so only one that looks like a name is tried.
@@ -57,6 +59,9 @@ def _dependents(world: World, thing: Thing) -> Iterator[Thing]:
     for link in LINKS.get(thing.kind.label, ()) if not thing.new else ():
         for found in world.each(partial(_naming, world, link, thing), link.regions(world, thing)):
             yield from found
+    coverage = Coverage()
+    yield from (each.thing for each in dependents(world, thing, False, coverage))
+    world.gaps.update(dict.fromkeys(coverage.unread_models, ""))
 
 
 def _naming(world: World, link: Link, thing: Thing, region: str) -> list[Thing]:
@@ -65,6 +70,7 @@ def _naming(world: World, link: Link, thing: Thing, region: str) -> list[Thing]:
 
 def _dependencies(world: World, thing: Thing) -> Iterator[Thing]:
     yield from _parents(world, thing)
+    yield from dependencies(world, thing)
     for label, links in LINKS.items():
         for link in (each for each in links if issubclass(each.dependent, thing.kind)):
             yield from _targets(world.within(thing.region), thing, link, label)

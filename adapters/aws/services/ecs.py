@@ -13,7 +13,7 @@ from foreshow.adapters.aws.services.ec2.groups import expose, groups_in
 from foreshow.adapters.aws.services.ec2.kinds.groups import Group
 from foreshow.adapters.aws.services.ec2.kinds.network import Subnet
 from foreshow.adapters.aws.services.elbv2.kinds import TargetGroup
-from foreshow.adapters.aws.services.lambda_.kinds import NAMED_IN_SETTINGS
+from foreshow.adapters.aws.services.lambda_.kinds import link_by_settings
 from foreshow.adapters.kit import counted
 
 ecs = Service(
@@ -119,7 +119,9 @@ def _needs(world: World, definition: str | None) -> Fields:
         "Roles": [*given(task, "taskRoleArn executionRoleArn").values()],
         "Secrets": [":".join(each["valueFrom"].split(":")[:7]) for box in boxes for each in box.get("secrets", ())],
         "LogGroups": [box.get("logConfiguration", {}).get("options", {}).get("awslogs-group") for box in boxes],
-        "Mentions": mentions(each.get("value", "") for box in boxes for each in box.get("environment", ())),
+        "Mentions": frozenset().union(
+            *(mentions({e.get("name", ""): e.get("value", "") for e in box.get("environment", ())}) for box in boxes)
+        ),
     }
 
 
@@ -140,7 +142,7 @@ link(Deployment, "starts its tasks with", "secretsmanager.secret", by="Secrets")
 link(Deployment, "logs to", "logs.log_group", by="LogGroups", harm="part")
 link(Deployment, "is a member of", "ec2.security_group", by=_in_vpc("securityGroups"))
 link(Deployment, "is in", "ec2.subnet", by=_in_vpc("subnets"))
-link(Deployment, "has a setting that names", NAMED_IN_SETTINGS, by="Mentions", harm="maybe")
+link_by_settings(Deployment)
 link(Deployment, "is served through", "elbv2.target_group", by=_target_groups, harm="maybe")
 link(
     TargetGroup,

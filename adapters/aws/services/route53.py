@@ -3,6 +3,7 @@
 import ipaddress
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from foreshow.adapters.aws.model import prices
@@ -10,6 +11,8 @@ from foreshow.adapters.aws.model.fields import ApiCall, Fields, host, tags_of
 from foreshow.adapters.aws.model.registry import Service, link
 from foreshow.adapters.aws.model.resource import Kind, Thing, World
 from foreshow.adapters.aws.model.step import Step, changed
+from foreshow.adapters.aws.services.elbv2 import routing
+from foreshow.adapters.aws.services.elbv2.kinds import forwarding
 from foreshow.adapters.kit import brief, listing
 
 route53 = Service("route53", "ListHostedZones GetHostedZone ListResourceRecordSets ListTagsForResource GetDNSSEC")
@@ -135,12 +138,33 @@ def _pointed_at(record: Thing) -> list[str | None]:
     return [host(f"{record['Domain']}.{each}" if each.startswith("s3-website") else each) for each in record["Values"]]
 
 
+def _pointing_at(world: World, target: Thing) -> list[Thing]:
+    return world.find(Record, lambda each: not target.names.isdisjoint(_pointed_at(each)))
+
+
+def _routed_to(world: World, group: Thing, is_alone: bool) -> list[Thing]:
+    """Return the records whose requests a shared load balancer sends to this group: only to it, or to others too."""
+    found = []
+    for balancer in (each for each in forwarding(world, group) if each["IsShared"]):
+        records, seen = _pointing_at(world, balancer), set[str]()
+        while records:  # a request has the name that it began with, however many records it went through
+            seen.add((record := records.pop()).id)
+            records += (each for each in _pointing_at(world, record) if each.id not in seen)
+            groups = routing.groups_for(record["Domain"], balancer["Routes"])
+            if group.id in groups and (len(groups) == 1) == is_alone:
+                found.append(replace(record, info=record.info | {"IsShared": True}))
+    return found
+
+
 link(
     Record,
     "points at",
     "elbv2.load_balancer ec2.address ec2.instance rds.instance rds.cluster s3.bucket route53.record",
     by=_pointed_at,
+    unless=lambda target: target["IsShared"],  # the two links below have dealt with those
 )
+link(Record, "is routed to", "elbv2.target_group", find=partial(_routed_to, is_alone=True))
+link(Record, "is partly routed to", "elbv2.target_group", find=partial(_routed_to, is_alone=False), harm="maybe")
 
 
 @route53.previews("DeleteHostedZone")

@@ -7,6 +7,7 @@ import pytest
 from foreshow.adapters.aws import services
 from foreshow.adapters.aws.channel import quotas
 from foreshow.adapters.aws.model import resource
+from foreshow.adapters.aws.references import index, table
 from tests.support.aws import Live, effects, way_back_check
 from tests.support.daemon import codes
 from tests.support.moto_server import moto_server
@@ -34,7 +35,15 @@ def relay(live):
 
 
 @pytest.fixture
-def account(relay, monkeypatch):
+def indexed():
+    """The services that the index reads. Each costs every daemon a new client, so only its own tests have them all."""
+    return ("s3", "lambda")
+
+
+@pytest.fixture
+def account(relay, indexed, monkeypatch):
+    monkeypatch.setattr(table, "ROWS", [row for row in table.ROWS if row.service in indexed])
+    monkeypatch.setattr(index, "START_AFTER", float("inf"))
     for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
         monkeypatch.setenv(name, os.devnull)
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")

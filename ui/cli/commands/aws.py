@@ -12,6 +12,7 @@ app = typer.Typer(help="Set up AWS.", no_args_is_help=True)
 
 class Purpose(StrEnum):
     preview = "preview"
+    references = "index"  # `index` is a method of every string
     execute = "execute"
 
 
@@ -24,16 +25,16 @@ def policy(
     ] = None,
     _as_json: JsonOption = True,
 ) -> None:
-    """Print a least-privilege IAM policy, for previewing or for executing."""
+    """Print a least-privilege IAM policy, for previewing, for the index of references, or for executing."""
     from foreshow.contracts.base.errors import Refusal
 
+    if only and purpose == Purpose.references:
+        raise Refusal("malformed", "The index policy takes no services: a call's dependents can be in any of them.")
     try:
         from foreshow.adapters.aws import permissions
+        from foreshow.adapters.aws.references.policy import for_the_index
 
-        print_json(
-            permissions.for_previews(only or ())
-            if purpose == Purpose.preview
-            else permissions.for_executing(only or ())
-        )
+        printing = permissions.for_previews if purpose == Purpose.preview else permissions.for_executing
+        print_json(for_the_index() if purpose == Purpose.references else printing(only or ()))
     except (ImportError, ValueError) as error:
         raise Refusal("malformed", str(error)) from None

@@ -1,5 +1,6 @@
 """Load balancers, their listeners and their target groups. The previewers are in `operations`."""
 
+from dataclasses import replace
 from decimal import Decimal
 
 from foreshow.adapters.aws.model import prices
@@ -8,6 +9,7 @@ from foreshow.adapters.aws.model.registry import Service, link
 from foreshow.adapters.aws.model.resource import Kind, Thing, World, given, present, tag_list
 from foreshow.adapters.aws.model.step import Step
 from foreshow.adapters.aws.services.ec2.kinds.instances import Instance
+from foreshow.adapters.aws.services.elbv2 import routing
 
 elbv2 = Service(
     "elbv2",
@@ -180,13 +182,20 @@ def listeners(world: World, balancer: str) -> list[Thing]:
 
 
 def forwarding(world: World, group: Thing) -> list[Thing]:
-    def forwards(listener: Thing) -> bool:
-        rules = world.scan(f"the rules of {listener}", "elbv2:DescribeRules", "Rules", ListenerArn=listener.id)
-        return repr(group.id) in repr([listener["DefaultActions"], rules])
-
+    """Return the load balancers that forward to a target group. `Routes` has the rules of each of their listeners."""
     made = (each["LoadBalancerArn"] for each in world.changed(Listener).values() if each)
-    arns = sorted({*(group["LoadBalancerArns"] or ()), *made})
-    return present(world.look(Balancer, arn) for arn in arns if any(map(forwards, listeners(world, arn))))
+    found = []
+    for arn in sorted({*(group["LoadBalancerArns"] or ()), *made}):
+        routes = [
+            routing.in_order(
+                each, world.scan(f"the rules of {each}", "elbv2:DescribeRules", "Rules", ListenerArn=each.id)
+            )
+            for each in listeners(world, arn)
+        ]
+        groups = {each for rules in routes for rule in rules for each in routing.groups_of(rule)}
+        if group.id in groups and (balancer := world.look(Balancer, arn)):
+            found.append(replace(balancer, info=balancer.info | {"Routes": routes, "IsShared": len(groups) > 1}))
+    return found
 
 
 def _holding(world: World, target: Thing) -> list[Thing]:
@@ -200,6 +209,13 @@ def _holding(world: World, target: Thing) -> list[Thing]:
 
 link(Balancer, "is a member of", "ec2.security_group", by="SecurityGroups")
 link(Balancer, "is in", "ec2.subnet", by="Subnets")
-link(Balancer, "forwards to", "elbv2.target_group", find=forwarding)
+link(Balancer, "forwards to", "elbv2.target_group", find=lambda *at: [e for e in forwarding(*at) if not e["IsShared"]])
+link(
+    Balancer,
+    "forwards some requests to",
+    "elbv2.target_group",
+    find=lambda *at: [each for each in forwarding(*at) if each["IsShared"]],
+    harm="part",
+)
 link(TargetGroup, "sends traffic to", "lambda.function", find=_holding)
 link(TargetGroup, "sends traffic to", "ec2.instance", find=_holding, harm="part")

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import zipfile
+from functools import partial
 from typing import Any
 
 from foreshow.adapters.aws.channel import AwsError
@@ -22,7 +23,7 @@ lambda_ = Service(
     "ListEventSourceMappings GetEventSourceMapping GetFunctionUrlConfig ListFunctionEventInvokeConfigs",
 )
 
-NAMED_IN_SETTINGS = (
+_NAMED_IN_SETTINGS = (
     "s3.bucket sqs.queue sns.topic dynamodb.table rds.instance rds.cluster secretsmanager.secret lambda.function "
     "kms.key elbv2.load_balancer route53.record"
 )
@@ -68,7 +69,7 @@ class Function(Kind):
         known = {
             "FunctionArn": ":".join(item["FunctionArn"].split(":")[:7]),
             "Progress": "Pending" if item.get("State") == "Pending" else item.get("LastUpdateStatus"),
-            "Mentions": mentions(variables.values()),
+            "Mentions": mentions(variables),
         }
         return cls.of(world, item | known, Variables=sorted(variables))
 
@@ -146,15 +147,6 @@ def consumers(world: World, source: Thing) -> list[Thing]:
     return present(world.look(Function, each["Function"]) for each in triggers)
 
 
-def _destinations(world: World, target: Thing) -> list[Thing]:
-    def sends(function: Thing) -> list[Thing]:
-        configs = world.call("lambda:ListFunctionEventInvokeConfigs", FunctionName=function.id)
-        return [function] if repr(target.arn) in repr(configs.get("FunctionEventInvokeConfigs")) else []
-
-    asked = world.details("where functions send their results", sends, world.find(Function, lambda each: not each.new))
-    return [each for found in asked for each in found]
-
-
 def _log_sources(world: World, function: Thing) -> list[Thing]:
     """Find the log groups that invoke a function.
 
@@ -168,13 +160,20 @@ def _log_sources(world: World, function: Thing) -> list[Thing]:
     return present(world.look(LogGroup, name) for name in named)
 
 
+def link_by_settings(kind: type[Kind]) -> None:
+    """Link a kind of program to whatever its `Mentions` name."""
+
+    def named(prefix: str, program: Thing) -> list[str]:
+        return [each.removeprefix(prefix) for each in program["Mentions"] or ()]
+
+    for label in _NAMED_IN_SETTINGS.split():
+        link(kind, "has a setting that names", label, by=partial(named, f"{label.partition('.')[2]}:"), harm="maybe")
+
+
 def _in_vpc(key: str) -> Any:
     return lambda thing: (thing["VpcConfig"] or {}).get(key, ())
 
 
-link(
-    Function, "sends its results or failures to", "sqs.queue sns.topic lambda.function", find=_destinations, harm="part"
-)
 link(LogGroup, "may stream to", "lambda.function", find=_log_sources, harm="maybe")
 link(Function, "runs as", "iam.role", by="Role")
 link(Function, "is triggered by", "sqs.queue dynamodb.table", find=consumers, harm="starved")
@@ -188,7 +187,7 @@ link(
 link(Function, "has its settings encrypted with", "kms.key", by="KMSKeyArn")
 link(Function, "is a member of", "ec2.security_group", by=_in_vpc("SecurityGroupIds"))
 link(Function, "is in", "ec2.subnet", by=_in_vpc("SubnetIds"))
-link(Function, "has a setting that names", NAMED_IN_SETTINGS, by="Mentions", harm="maybe")
+link_by_settings(Function)
 
 
 def need_function(step: Step, *parts: str) -> Thing:

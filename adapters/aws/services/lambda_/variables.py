@@ -26,7 +26,7 @@ def asked_variables(step: Step) -> dict[str, str]:
 
 def holding(variables: dict[str, str]) -> Fields:
     """Return what later steps may assume of a function with these variables."""
-    return {"Environment": {"Variables": variables}, "Mentions": mentions(variables.values())}
+    return {"Environment": {"Variables": variables}, "Mentions": mentions(variables)}
 
 
 def replace_variables(step: Step, thing: Thing) -> Fields:

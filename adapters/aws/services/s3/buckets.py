@@ -2,15 +2,14 @@
 
 import json
 import re
-from typing import Any
 
 from foreshow.adapters.aws import access
 from foreshow.adapters.aws.channel import AwsError
 from foreshow.adapters.aws.model import policies
 from foreshow.adapters.aws.model.change import Change
 from foreshow.adapters.aws.model.fields import Fields, tags_of
-from foreshow.adapters.aws.model.registry import Service, link
-from foreshow.adapters.aws.model.resource import Thing, World, given, tag_list
+from foreshow.adapters.aws.model.registry import Service
+from foreshow.adapters.aws.model.resource import Thing, tag_list
 from foreshow.adapters.aws.model.step import Step, changed
 from foreshow.adapters.aws.services.s3.contents import Bucket, acl_of, bucket, contents, require_not_denied
 from foreshow.adapters.aws.services.s3.website import serves_website, shut_out
@@ -40,34 +39,6 @@ _HEADERS = {
     "GrantWriteACP": "WRITE_ACP",
     "GrantFullControl": "FULL_CONTROL",
 }
-
-
-class _Scanned(Bucket):
-    """A search that asks every bucket, since S3 cannot look up buckets by what they use."""
-
-    read_by: str
-
-    @classmethod
-    def search(cls, world: World, **narrowing: Any) -> list[Thing]:
-        def with_uses(thing: Thing) -> Thing:
-            said = repr(given(world.call(cls.read_by, Bucket=thing.id), cls.binds))
-            return Thing(Bucket, thing.id, thing.region, thing.state, thing.info | {cls.read_by: said.split("'")})
-
-        return world.details("buckets", with_uses, Bucket.search(world))
-
-
-class _Notifying(_Scanned):
-    read_by = "s3:GetBucketNotificationConfiguration"
-    binds = "TopicConfigurations QueueConfigurations LambdaFunctionConfigurations"
-
-
-class _Encrypted(_Scanned):
-    read_by = "s3:GetBucketEncryption"
-    binds = "ServerSideEncryptionConfiguration"
-
-
-link(_Notifying, "sends its events to", "sqs.queue sns.topic lambda.function", by=_Notifying.read_by, harm="part")
-link(_Encrypted, "is encrypted with", "kms.key", by=_Encrypted.read_by)
 
 
 @s3.previews(
