@@ -91,7 +91,7 @@ def create(work: Work, given: Mapping[str, Any], minted: Mapping[str, str], hold
     info = {"Name": name, kind.arn_field: arn, "Aliases": [*own.values()], "Tags": tagging.among(work.shown) or {}}
     change = step.create(kind, id, {})
     change.after = replace(change.thing, info=work.shown | info)
-    called = str(change.thing) if not unborn(change.thing.name) else f"a new {kind.noun}"
+    called = str(change.thing) if own and not unborn(change.thing.name) else f"a new {kind.noun}"
     said = {"summary": f"Creates {called}{f', for {holder}' if holder else ''}.", "group": None}
     after = {name: state.shortened(value) for name, value in work.shown.items()}
     change.effects[0] = change.effects[0].model_copy(update=said | {"after": after, "name": change.thing.name})

@@ -12,8 +12,8 @@ _MARKS = {"id": "id", "identifier": "id", "uuid": "id", "arn": "arn", "name": "n
 
 # Words that a read or a field may add to a noun, and still be about the same thing.
 FILLERS = frozenset(
-    "attribute config configuration description detail info list metadata property set setting status summary "
-    "v2".split()
+    "attribute config configuration description detail info list metadata property set setting state status "
+    "summary v2".split()
 )
 
 
@@ -48,6 +48,8 @@ def words(name: str) -> Noun:
 def key(name: str) -> Key:
     parts = words(name)
     parts = parts[:-1] if parts[1:] and parts[-1] == "list" else parts
+    if parts and parts[-1].endswith("name") and parts[-1] != "name":  # Username
+        parts = (*parts[:-1], parts[-1].removesuffix("name"), "name")
     return Key(parts[:-1], _MARKS[parts[-1]]) if parts and parts[-1] in _MARKS else Key(parts, "")
 
 
@@ -71,6 +73,6 @@ def _singular(word: str) -> str:
     if word.isupper():
         return word.lower()
     word = word.lower()
-    if word in _IRREGULAR or word.endswith(("ss", "us", "is", "alias", "dns", "tls", "https", "ebs", "nfs")):
+    if word in _IRREGULAR or word.endswith(("ss", "us", "is", "alias", "cors", "dns", "tls", "https", "ebs", "nfs")):
         return _IRREGULAR.get(word, word)
     return re.sub(r"(?<=..)ies$", "y", re.sub(r"((?<=ss)|(?<=x)|(?<=ch)|(?<=sh))es$|(?<=..)(?<!ie)s$", "", word))

@@ -71,14 +71,23 @@ def is_off(value: object) -> bool:
 def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     """Yield each plain value with its path. The value of a pair such as `{"Key": …, "Value": …}` goes by its key."""
     if isinstance(value, dict):
-        label = next((value[e] for e in value if re.fullmatch(r"(?i)key|\w*name|path|attributetype", e)), None)
         for name, each in value.items():
-            is_named = isinstance(label, str) and name.lower().endswith("value")
-            yield from leaves(each, (*path, label if is_named and label else name))
+            yield from leaves(each, (*path, (name.lower().endswith("value") and _label(value)) or name))
     elif isinstance(value, list):
         yield from (leaf for each in value for leaf in leaves(each, path))
     else:
         yield path, value
+
+
+def labels(value: Any) -> set[str]:
+    """Return the keys of a list of pairs, or nothing for any other value."""
+    pairs = (each for each in value if isinstance(each, dict)) if isinstance(value, list) else ()
+    return {_label(each) for each in pairs} - {""}
+
+
+def _label(pair: Mapping[str, Any]) -> str:
+    named = (each for name, each in pair.items() if re.fullmatch(r"(?i)key|\w*name|path|attributetype", name))
+    return next((each for each in named if isinstance(each, str)), "")
 
 
 def _holds(wanted: Any, found: Any) -> bool:

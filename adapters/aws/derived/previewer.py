@@ -10,9 +10,11 @@ from foreshow.adapters.aws.channel import AwsError, values
 from foreshow.adapters.aws.derived import (
     existence,
     iam,
+    lookup,
     machines,
     recipes,
     replies,
+    retagging,
     state,
     targets,
     unseen,
@@ -109,26 +111,27 @@ def _each_target(step: Step, recipe: Recipe, shown: Fields) -> list[Fields]:
 
 def _preview(work: Work, given: Fields, minted: Mapping[str, str]) -> None:
     step, recipe, says = work.step, work.recipe, work.recipe.says
-    others = [each for some in recipe.others if (each := _other(work, some, given))]
+    others = [each for some in recipe.others if (each := lookup.other(work, some, given))]
     used = {name for view in recipe.resource[:1] for name in view.offers}
     holders = [each for each in others if each.view and each.view.own in used]
-    is_unnamed = not recipe.own or (says.deed == "create" and not (recipe.own in given and _is_asked(recipe)))
+    is_unnamed = not recipe.own or (says.deed == "create" and not (recipe.own in given and recipe.is_asked))
     is_fresh = recipe.is_whole and is_unnamed
-    target = None if is_fresh else _target(work, given)
+    target = None if is_fresh else lookup.target(work, given)
     may_make = says.deed in ("create", "put") or (says.verb == "start" and verbs.runs_code(says))
     change: Change | None = None
     if target is None and not (may_make and recipe.is_whole):
-        raise _missing(work, given)
+        raise lookup.missing(work, given)
     if target is None or (says.deed == "create" and not recipe.is_whole):
         holder = next((each.thing for each in (target if recipe.own else None, *holders, *others) if each), None)
         existence.create(work, given, minted, holder)
         return
     target = replace(target, holders=holders)
+    step.rely(target.thing)
     state.rely(step, target.thing, recipe.service, target.seen, (), says.deed == "delete")
     if says.deed == "delete":
         change = (existence.delete if recipe.is_whole else existence.delete_part)(work, target)
     elif says.deed in ("tag", "untag") and not work.extras(given):
-        updates.retag(work, target)
+        retagging.retag(work, target)
     elif says.deed == "create":
         step.warn(
             "will_fail", f"There is {target.thing} already. AWS may refuse the call, or overwrite that.", target.thing
@@ -139,6 +142,8 @@ def _preview(work: Work, given: Fields, minted: Mapping[str, str]) -> None:
         updates.update(work, replace(target, thing=part, probe=None)).add_facts(0, **within(target.thing))
     else:
         change = updates.update(work, target)
+    if change and says.deed in ("delete", "halt") and {"public", "block"} <= {*says.noun}:
+        change.opens(f"Lifts the block on public access of {target.thing}.", "*", True)
     if change and holders and "within" not in change.effects[0].facts:
         change.add_facts(0, **within(holders[0].thing))
     for other in (each for each in others if each not in holders and says.deed in ("link", "unlink")):
@@ -147,76 +152,11 @@ def _preview(work: Work, given: Fields, minted: Mapping[str, str]) -> None:
             touched.interrupts(f"{recipe.operation} takes something from it", is_sure=False)
 
 
-def _is_asked(recipe: Recipe) -> bool:
-    """Whether AWS reads the resource by the name that the call gives it. Other names need not be unique."""
-    return bool(recipe.resource) and recipe.own in recipe.resource[0].asks.values()
-
-
 def _part_noun(recipe: Recipe) -> tuple[str, ...]:
     noun = (*recipe.says.holder, *recipe.says.noun)
     typed = iam.targets(recipe.service, recipe.operation)
     is_outer = recipe.resource and same(noun[:1], recipe.resource[0].noun)
     return noun[:1] if noun[:1] in typed and not is_outer else recipe.says.noun
-
-
-def _target(work: Work, given: Fields) -> Target | None:
-    step, recipe = work.step, work.recipe
-    if not recipe.own:
-        return targets.account(step, recipe.service, given)
-    if recipe.is_of_any_type:
-        said = [words(str(given[name])) for name in given if words(name)[-2:] == ("resource", "type")]
-        nouns = said or [each for each in (recipe.says.holder,) if each not in ((), ("resource",))]
-        return targets.by_value(
-            step, recipe.service, recipe.own, given, nouns or iam.targets(recipe.service, recipe.operation)[:3]
-        )
-    if not recipe.resource:
-        noun = recipe.says.noun if recipe.is_whole else key(recipe.own).stem or recipe.says.noun
-        return targets.unread(step, recipe.service, noun, [str(given[recipe.own])], given)
-    try:
-        is_enough = (
-            bool(recipe.setting)
-            and (not recipe.is_whole)
-            and recipe.resource[0].own not in recipe.resource[0].asks.values()
-        )
-        found = targets.find(step, recipe.resource, given, with_state=not is_enough)
-    except AwsError as error:
-        if recipe.says.deed == "create" and recipe.is_whole:
-            work.unread.append(f"Whether the name is taken could not be read. {error}")
-            return None
-        if error.is_transient:
-            raise
-        remedy = f"`foreshow aws policy preview {recipe.service}` prints what its previews need."
-        message = (
-            f"{_called(work, given).capitalize()} could not be read, so this call has no preview. {error} {remedy}"
-        )
-        raise Blocked("unreadable", message, str(given[recipe.own])) from None
-    if found is None and not recipe.is_whole and not recipe.offers[recipe.own].is_required and recipe.setting:
-        return targets.account(step, recipe.service, given)
-    return found
-
-
-def _other(work: Work, some: recipes.Views, given: Fields) -> Target | None:
-    """Read what holds the target, or another resource that the call names. The preview can do without it."""
-    with suppress(AwsError):
-        return targets.find(work.step, some, given, with_state=False) if some[0].own in given else None
-    return None
-
-
-def _called(work: Work, given: Fields) -> str:
-    recipe = work.recipe
-    noun = recipe.resource[0].noun if recipe.resource else ("resource",)
-    return f"the {recipe.service} {' '.join(noun)} {brief(str(given[recipe.own]), 300)}"
-
-
-def _missing(work: Work, given: Fields) -> Blocked:
-    name, world = str(given[work.recipe.own]), work.step.world
-    is_gone = any(
-        each is None and name.endswith(id.rpartition("/")[2])
-        for some in world.changes.values()
-        for (_, id), each in some.items()
-    )
-    why = "An earlier step deletes it." if is_gone else "Check the name and the region."
-    return Blocked("not_found", f"There is no {_called(work, given)[4:]} in {world.region}. {why}", name)
 
 
 def _warn_of_lost_secret(step: Step, call: Call) -> None:

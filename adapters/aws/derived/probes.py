@@ -169,7 +169,7 @@ def _masked(service: str, operation: str, value: Any, shape: Shape, path: readab
         return secrets.in_policy(value)
     if shape.type_name == "structure" or secret or not readable.is_safe(service, operation, value, shape, path):
         return values.SEALED
-    return readable.without_secret_parts(value, path)
+    return secrets.in_text(str(readable.without_secret_parts(value, path)))
 
 
 def _is_the_present(value: object, now: datetime) -> bool:

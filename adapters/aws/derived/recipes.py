@@ -35,11 +35,16 @@ class Recipe:
         """Whether the resource's type shows only in the value that names it, as for `TagResource`."""
         return bool(self.own) and not (self.resource or self.is_whole) and key(self.own).is_bare
 
+    @property
+    def is_asked(self) -> bool:
+        """Whether AWS reads the resource by the name that the call gives it. Other names need not be unique."""
+        return bool(self.resource) and self.own in self.resource[0].asks.values()
+
     def takes(self, nested: bool) -> list[Noun]:
         """Return the names of the operation's parameters, and if `nested`, those of their members too."""
         top = members(catalogue.operation(self.service, self.operation).input_shape)
         inner = (name for each in top.values() for name in members(each) if nested)
-        return [words(name) for name in (*top, *inner)]
+        return [words(name) for name in (*top, *inner) if name not in self.naming]
 
     @property
     def naming(self) -> set[str]:
@@ -160,7 +165,7 @@ def _setting(recipe: Recipe) -> Views:
     says, service, offers, own = recipe.says, recipe.service, recipe.offers, recipe.own
     holder = recipe.resource[0].noun if recipe.resource else key(own).stem or ("resource",) * bool(own)
     inner = says.noun[len(holder) :] if same(says.noun[: len(holder)], holder) else says.noun
-    nouns = (says.noun, (*holder, *says.noun), inner, (*says.noun, *says.holder), ("resource", *says.noun))
+    nouns = (says.phrase, says.noun, (*holder, *says.noun), inner, (*says.noun, *says.holder), ("resource", *says.noun))
     if recipe.is_whole and says.deed in ("create", "delete"):
         return ()
     found = [

@@ -21,7 +21,7 @@ def _any_of(listed: str) -> re.Pattern[str]:
 
 _GUARDING = (
     r"(?<!lifecycle\s)(?<!scaling\s)(?<!backup\s)(?<!retry\s)(?<!restart\s)(?<!update\s)policy\w* acl block "
-    r"authoriz\w+ auth authentication firewall waf restriction boundary guardrail mfa "
+    r"authoriz\w+ auth authenticat\w+ firewall waf restriction boundary guardrail mfa "
     r"allow\w* whitelist ip_set rule_group"
 )
 _OPENING = (
@@ -65,12 +65,15 @@ def may_hide(recipe: Recipe, changed: Iterable[Path], has_policy: bool, is_blind
         opens = _GUARDS.search(name) or (says.deed != "delete" and is_permission)
     else:
         is_served = says.deed in ("create", "link", "put") and _SERVES.search(name)
-        opens = is_permission or _OPENS.search(name) or is_served or says.deed == "act"
+        opens = is_permission or _OPENS.search(name) or is_served
+        opens = opens or (says.deed == "act" and says.verb not in verbs.OPERATING)
         opens = opens or (says.deed == "create" and not is_inert and _is_reachable(recipe))
     if (opens and not has_policy) or (is_blind and (opens or not is_taking)):
         found.add("access")
     is_setting = not recipe.is_whole and not _SETTINGS.isdisjoint(says.noun[-1:])
     if (says.deed == "delete" and not is_setting) or says.deed == "act" or (not is_taking and _DESTROYS.search(name)):
+        found.add("resource")
+    if says.verb == "start" and not (recipe.is_whole or recipe.setting):  # a process, such as a refresh of instances
         found.add("resource")
     if says.verb in ("cancel", "close", "remove", "reset", "decrease", "replace", "leave"):
         found.add("resource")

@@ -29,6 +29,8 @@ _PROGRAMS = frozenset(
 )
 _TEMPLATES = ("stack", "change set", "provisioned product", "blueprint")
 STOPPING = frozenset("stop disable pause suspend deactivate cancel abort close".split())
+# These work a resource as it is configured, and so open it to nobody.
+OPERATING = frozenset("failover flush label promote reboot rebuild restart rollback rotate swap switchover".split())
 _JOINTS = ("for", "from", "to", "of", "with", "in", "on", "by")
 
 
@@ -39,6 +41,7 @@ class Name(NamedTuple):
     deed: Deed
     noun: Noun
     holder: Noun
+    phrase: Noun  # all that follows the verb, since the joint in `UpdateTimeToLive` joins nothing
 
 
 @cache
@@ -51,17 +54,19 @@ def parse(operation: str) -> Name:
     joint = next((place for place, word in enumerate(rest) if place and word in _JOINTS), len(rest))
     noun, holder = tuple(rest[:joint]), tuple(rest[joint + 1 :])
     deed = _BY_VERB.get(verb, "act")
-    if noun[-1:] in (("tag",), ("tagging",)) and deed in ("create", "put", "update", "link", "delete", "unlink"):
+    if noun[-1:] == ("tag",) and deed in ("create", "put", "update", "link", "delete", "unlink"):
         deed, holder = "untag" if deed in ("delete", "unlink") else "tag", holder or noun[:-1]
     elif deed in ("tag", "untag"):
         holder = noun
     elif verb in ("register", "deregister") and holder:
         deed = "link" if verb == "register" else "unlink"
+    elif deed == "create" and not noun:
+        deed = "act"
     elif verb == "restore" and holder:
         deed = "create"
     elif verb == "schedule" and noun[-1:] == ("deletion",):
         deed, noun = "delete", noun[:-1]
-    return Name(verb, deed, ("tag",) if deed in ("tag", "untag") else noun, holder)
+    return Name(verb, deed, ("tag",) if deed in ("tag", "untag") else noun, holder, tuple(rest))
 
 
 def runs_code(says: Name) -> bool:

@@ -172,7 +172,7 @@ def _bind(read: str, offers: Offers, noun: Noun, own: str) -> tuple[dict[str, st
 def _is_scope(read: str, name: str, offer: Offer) -> bool:
     """Whether an optional parameter says where to look. A new value, sent as a filter, would hide the target."""
     is_place = key(name).mark or words(name) in reads(read.partition(":")[0]).values() or name == "Qualifier"
-    return offer.is_required or bool(is_place and not offer.is_choice)
+    return (offer.is_required and not {"state", "status"} & {*words(name)}) or bool(is_place and not offer.is_choice)
 
 
 def _takes(parameter: str, own: str, noun: Noun, is_required: bool) -> bool:

@@ -16,6 +16,8 @@ from foreshow.adapters.aws.model.change import Change
 from foreshow.adapters.aws.model.fields import Fields
 from foreshow.adapters.aws.model.step import Step
 
+NOT_READ = "not read"
+
 
 @dataclass(frozen=True)
 class Focus:
@@ -49,6 +51,8 @@ class Work:
     def subject(self, target: Target) -> str:
         """Word what the call is about, such as "the lifecycle policy of the ecr repository web"."""
         noun, holder = self.recipe.says.noun, target.view.noun if target.view else ()
+        if any(each.noun == self.recipe.says.phrase for each in self.recipe.setting[:1]):
+            noun = self.recipe.says.phrase
         inner: Noun = noun[len(holder) :] if same(noun[: len(holder)], holder) else noun
         joint = {"link": "to", "unlink": "from"}.get(self.recipe.says.deed, "of")
         is_whole = self.recipe.is_whole or not inner

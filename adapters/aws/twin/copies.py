@@ -8,6 +8,7 @@ from typing import Any
 from foreshow.adapters.aws.channel import AwsError, catalogue, values
 from foreshow.adapters.aws.derived import checks, examples, kinds, outcome, probes
 from foreshow.adapters.aws.derived.names import key
+from foreshow.adapters.aws.derived.previewer import as_shown
 from foreshow.adapters.aws.derived.probes import Seen
 from foreshow.adapters.aws.derived.replies import Path
 from foreshow.adapters.aws.derived.targets import Target
@@ -56,7 +57,7 @@ def try_out(twin: Twin, call: Call, exact: Fields, sealed: bytes, seen: Preview)
             if is_lacking
             else f"A rough copy refused it ({said}), so the result is worked out from the request."
         }
-    asked = {str(value) for _, value in outcome.leaves(exact)}
+    asked = {str(value) for _, value in outcome.leaves(as_shown(seen.step, call))}
     more = {
         str(seen.step.changes.index(trial.change)): [*_side_effects(trial, was, now, asked)]
         for trial, was, now in zip(trials, before, after, strict=True)

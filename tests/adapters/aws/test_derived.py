@@ -135,3 +135,15 @@ def test_a_secret_in_the_reply_is_not_kept(ops, daemon, live):
     plan = ops.run(call("iot:CreateKeysAndCertificate", setAsActive=True))
     assert len(live.iot.list_certificates()["certificates"]) == 1
     assert b"PRIVATE KEY" not in json.dumps(plan).encode() + daemon.receipt_file(plan)
+
+
+def test_what_stops_or_opens_does_not_pass_for_a_plain_change(ops, live):
+    key = live.kms.create_key()["KeyMetadata"]["KeyId"]
+    live.kms.enable_key_rotation(KeyId=key)
+    document = json.dumps({"schemaVersion": "2.2", "mainSteps": [{"action": "aws:runShellScript", "name": "a"}]})
+    live.ssm.create_document(Name="fix", Content=document, DocumentType="Command")
+    share = call("ssm:ModifyDocumentPermission", Name="fix", PermissionType="Share", AccountIdsToAdd=["all"])
+    plan = ops.preview(call("kms:DisableKeyRotation", KeyId=key), share)
+    assert effects(plan, type="kms.key", id=key)[0]["after"] == {"KeyRotationEnabled": False}
+    assert [each["id"] for each in effects(plan, "breakage")] == [key]
+    assert [(each["target"], each["public"]) for each in effects(plan, "access")] == [("fix", True)]
