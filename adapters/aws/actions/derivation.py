@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from foreshow.adapters.aws.derived import replies
+from foreshow.adapters.aws.model.change import Change
 from foreshow.adapters.aws.model.fields import Fields
 from foreshow.adapters.aws.model.registry import PREVIEWERS, Previewer
 from foreshow.adapters.aws.params import Call
@@ -22,11 +23,20 @@ def finish(
     memo: Fields = approved.memo if approved else {}
     tried = copies.try_out(twin, call, exact, sealed, seen) if twin else memo.get("tried", {"said": copies.NO_COPY})
     copies.apply(seen, tried)
-    for change in seen.step.changes:
-        for place in range(len(change.effects)):
-            change.add_facts(place, derived=True)
+    tried = {"made": [place for place, each in enumerate(seen.step.changes) if each.thing.new]} | tried
+    for place, change in enumerate(seen.step.changes):
+        if approved and place in tried["made"]:
+            _forget_own_harm(change, approved)
+        for number in range(len(change.effects)):
+            change.add_facts(number, derived=True)
     message = f"This preview of {call.name} is derived from AWS's schemas, and covers only its target. {tried['said']}"
     return tried, Notice(code="derived", message=message, about=(call.name,))
+
+
+def _forget_own_harm(change: Change, approved: PlannedStep) -> None:
+    """Drop harm to a resource that the plan itself made. It shows only now that the resource's defaults can be read."""
+    if not any(each.kind == "breakage" and each.id == change.thing.id for each in approved.effects):
+        change.effects = [e for e in change.effects if not (e.kind == "breakage" and e.id == change.thing.id)]
 
 
 def as_approved(unknowns: Sequence[Unknown], approved: PlannedStep | None) -> list[Effect]:

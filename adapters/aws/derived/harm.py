@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from foreshow.adapters.aws.channel import catalogue
 from foreshow.adapters.aws.derived import exposure, outcome, tagging, verbs
 from foreshow.adapters.aws.derived.names import key, same, spelt, words
 from foreshow.adapters.aws.derived.outcome import Setting
+from foreshow.adapters.aws.derived.replies import members
 from foreshow.adapters.aws.derived.work import Focus, Work
 from foreshow.adapters.aws.model.change import Change
 from foreshow.adapters.aws.model.fields import Fields
@@ -23,6 +25,7 @@ def left_out(work: Work, focus: Focus, shown: list[Setting]) -> list[str]:
     if says.deed not in ("put", "update") or says.verb == "modify":
         return []
     takes, given = work.recipe.takes(nested=says.deed == "put"), {each.path[0] for each in shown if each.path}
+    given |= {*members(catalogue.operation(*focus.view.read.split(":")).input_shape)}  # these only say where it is
     rest = (name for name, value in state.items() if value and name not in given and not tagging.is_field(name))
     found = [e for e in rest if any(same(words(e), each) for each in takes) and not key(e).names(focus.view.noun)]
     for each in (each for each in shown if each.path and isinstance(each.value, dict)):

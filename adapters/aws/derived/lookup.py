@@ -41,7 +41,12 @@ def target(work: Work, given: Fields) -> Target | None:
         raise Blocked("unreadable", message, str(given[recipe.own])) from None
     if found is None and not recipe.is_whole and not recipe.offers[recipe.own].is_required and recipe.setting:
         return targets.account(step, recipe.service, given)
-    if found is None and recipe.says.deed == "link" and not (recipe.is_whole or recipe.is_asked):
+    if (
+        found is None
+        and recipe.says.deed in ("link", "unlink")
+        and recipe.others
+        and not (recipe.is_whole or recipe.is_asked)
+    ):
         return targets.unread(step, recipe.service, recipe.resource[0].noun, [str(given[recipe.own])], given)
     return found
 
@@ -68,5 +73,3 @@ def missing(work: Work, given: Fields) -> Blocked:
     )
     why = "An earlier step deletes it." if is_gone else "Check the name and the region."
     return Blocked("not_found", f"There is no {_called(work, given)[4:]} in {world.region}. {why}", name)
-
-

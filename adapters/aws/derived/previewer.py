@@ -1,12 +1,11 @@
 """The previewer of any call that has none of its own."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from foreshow.adapters.aws import secret_text
-from foreshow.adapters.aws.channel import AwsError, values
+from foreshow.adapters.aws.channel import values
 from foreshow.adapters.aws.derived import (
     existence,
     iam,
@@ -21,16 +20,15 @@ from foreshow.adapters.aws.derived import (
     updates,
     verbs,
 )
-from foreshow.adapters.aws.derived.names import key, same, words
+from foreshow.adapters.aws.derived.names import same
 from foreshow.adapters.aws.derived.recipes import Recipe, values_at
-from foreshow.adapters.aws.derived.targets import Target
 from foreshow.adapters.aws.derived.work import Trial, Work
 from foreshow.adapters.aws.model.change import Change, within
 from foreshow.adapters.aws.model.fields import Fields
 from foreshow.adapters.aws.model.step import Step
 from foreshow.adapters.aws.params import Call
 from foreshow.adapters.aws.redaction import secrets
-from foreshow.adapters.kit import Blocked, Unknown, brief
+from foreshow.adapters.kit import Blocked, Unknown
 
 _ABOUT_THE_REQUEST = frozenset(
     "ClientToken clientToken ClientRequestToken ExpectedBucketOwner ContentMD5 ChecksumAlgorithm IfMatch LockToken "

@@ -61,5 +61,3 @@ def _asked(work: Work, target: Target) -> tuple[dict[str, str], list[str]]:
 def _is_for(tag: Fields, target: Target, work: Work) -> bool:
     """Whether a tag is for this target. Auto Scaling names the resource in each tag."""
     return tag.get(work.recipe.own) in (None, target.given.get(work.recipe.own))
-
-

@@ -61,6 +61,7 @@ def may_hide(recipe: Recipe, changed: Iterable[Path], has_policy: bool, is_blind
     is_inert = says.deed == "create" and says.noun[-1:] != () and says.noun[-1] in _INERT
     found = set(by_parameters(() if is_inert else changed))
     is_permission = iam.manages_permissions(recipe.service, recipe.operation) or says.verb in ("authorize", "grant")
+    opens: object
     if is_taking:
         opens = _GUARDS.search(name) or (says.deed != "delete" and is_permission)
     else:

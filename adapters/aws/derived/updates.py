@@ -1,8 +1,6 @@
 """Derived previews of calls that change a resource, or one of its settings."""
 
 import json
-import re
-from dataclasses import replace
 from typing import Any
 
 from foreshow.adapters.aws.channel.values import SEALED
@@ -13,11 +11,9 @@ from foreshow.adapters.aws.derived.probes import Seen
 from foreshow.adapters.aws.derived.targets import Target
 from foreshow.adapters.aws.derived.views import View
 from foreshow.adapters.aws.derived.work import NOT_READ, Focus, Trial, Work
-from foreshow.adapters.aws.model import settings as known_settings
 from foreshow.adapters.aws.model.change import Change
 from foreshow.adapters.aws.model.fields import Fields
 from foreshow.adapters.kit import brief, listing
-
 
 
 def update(work: Work, target: Target, lead: str = "") -> Change:
@@ -134,5 +130,3 @@ def _differences(sides: dict[str, tuple[Any, Any]]) -> str:
 
 def _text(value: Any) -> str:
     return "none" if value in (None, "") else brief(value if isinstance(value, str) else json.dumps(value), 300)
-
-
