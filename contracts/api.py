@@ -352,6 +352,7 @@ class AccountView(Model):
     name: str
     adapter: str
     region: str | None = Field(description="Where its calls go by default, if its provider has regions.")
+    halted: bool
 
 
 class Note(Given):

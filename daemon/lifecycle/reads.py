@@ -15,6 +15,7 @@ from foreshow.contracts.origins.source import Source
 from foreshow.daemon.host.calls import Duties, Failure, Host, given
 from foreshow.daemon.lifecycle import pending
 from foreshow.daemon.lifecycle.workers import Workers
+from foreshow.daemon.store import standing
 from foreshow.daemon.store.live import Live
 
 WRAP_UP_AFTER = 15  # seconds, which leaves time for the request in hand before an MCP call gives up
@@ -53,7 +54,10 @@ class Reads:
         account = self.host.accounts.named(name, "account")
         region = getattr(account.settings, "region", None)
         return AccountView(
-            name=account.name, adapter=account.adapter.name, region=region if isinstance(region, str) else None
+            name=account.name,
+            adapter=account.adapter.name,
+            region=region if isinstance(region, str) else None,
+            halted=self.host.ledger.database.peek(standing.read).halt is not None,
         )
 
     def _prepared(self, agent: str, request: ReadRequest, as_tool: bool) -> tuple[str, Callable[[], _Answer]]:

@@ -21,6 +21,7 @@ from foreshow.ui.cli.commands import (
     policy,
     receipts,
     rules,
+    run,
     upkeep,
 )
 from foreshow.ui.cli.options import HomeOption
@@ -35,6 +36,7 @@ app = typer.Typer(
 )
 app.add_typer(home.app)
 app.add_typer(plans.app)
+app.add_typer(run.app)
 app.add_typer(corrections.app)
 app.add_typer(rules.app)
 app.add_typer(edits.app)
