@@ -56,6 +56,10 @@ class Batch:
     def steps(self) -> list[Step]:
         return [Step(f"step{number}", calls) for number, calls in enumerate(self._grouped(), 1)]
 
+    def proposed(self, account: str) -> list[Fields]:
+        """Return the steps as an intent has them."""
+        return [{"id": e.id, "account": account, "action": "aws.call", "params": e.call.fields} for e in self.steps()]
+
     def intent(self, account: str, key: str) -> Fields:
         """Return the intent. Its title ends in a digest of the calls, by which the same command finds its plan again.
 
@@ -66,7 +70,7 @@ class Batch:
         named = [name if count == 1 else f"{count:,} × {name}" for name, count in counts.items()]
         return {
             "title": f"{listing(named, 5)} (run {hmac.digest(key.encode(), text.encode(), 'sha256').hex()[:12]})",
-            "steps": [{"id": e.id, "account": account, "action": "aws.call", "params": e.call.fields} for e in steps],
+            "steps": self.proposed(account),
         }
 
     def _merges(self, call: Call) -> bool:
@@ -75,7 +79,8 @@ class Batch:
 
     def _grouped(self) -> Iterator[list[Call]]:
         for bucket, run in groupby(self.calls, _bucket):
-            calls, most = (sorted(run, key=lambda each: each.text), _KEYS) if bucket else ([*run], 1)
+            calls, most = [*run], _KEYS if bucket else 1
+            calls = sorted(calls, key=lambda each: each.text) if bucket else calls
             yield from (calls[start : start + most] for start in range(0, len(calls), most))
 
 

@@ -20,7 +20,13 @@ from foreshow.ui.aws.writes import Writes
 _LARGEST = BYTES * 3 // 4 - 64 * 1024  # a body goes to the daemon in base64
 _TOO_LARGE = "Foreshow takes requests of up to 35 MB, since a plan holds all that it sends. Upload this by other means."
 _CONTINUE = b"HTTP/1.1 100 Continue\r\n\r\n"
-_OF_THE_CALL = ("ForeshowInvalid", "ForeshowRefused", "ForeshowHalted", "ForeshowUnavailable", "ForeshowWrongCredentials")
+_OF_THE_CALL = (
+    "ForeshowInvalid",
+    "ForeshowRefused",
+    "ForeshowHalted",
+    "ForeshowUnavailable",
+    "ForeshowWrongCredentials",
+)
 
 
 class Endpoint:
@@ -72,7 +78,7 @@ class Endpoint:
         except ConnectionError:
             raise
         except Exception as error:  # a 500 would be retried, and would not say that a write may have been made
-            said = f"`foreshow run` failed on this call ({type(error).__name__}). See `foreshow plans` before you repeat it."
+            said = f"`foreshow run` failed here ({type(error).__name__}). See `foreshow plans` before you try again."
             fault = Fault("ForeshowUnknown", said)
         if fault.code in _OF_THE_CALL:
             self.refusals[about + str(fault)] = None

@@ -10,7 +10,10 @@ from foreshow.ui.aws.protocol.signature import Credentials
 
 # Every variable of AWS's is dropped, since new ways to sign in keep being added. These few only say how a tool behaves.
 _HARMLESS = re.compile(r"AWS_(DEFAULT_OUTPUT|PAGER|MAX_ATTEMPTS|RETRY_MODE|CLI_(FILE_ENCODING|OUTPUT_ENCODING))")
-_DROPPED = re.compile(r"(AWS|AMAZON|BOTO|FORESHOW)_.*|EC2_(ACCESS|SECRET)_KEY|(HTTPS?|ALL|NO)_PROXY|.*AWS_?(ACCESS|SECRET|SESSION).*", re.I)
+_DROPPED = re.compile(
+    r"(AWS|AMAZON|BOTO|FORESHOW)_.*|EC2_(ACCESS|SECRET)_KEY|(HTTPS?|ALL|NO)_PROXY|.*AWS_?(ACCESS|SECRET|SESSION).*",
+    re.I,
+)
 _SECRET = re.compile(r".*(TOKEN|SECRET|KEY)(_ID)?", re.I)
 # The CLI would send a large file in parts, and a folder's files ten at a time. With `--wait`, each ten would be a plan.
 _S3 = """s3 =
@@ -23,7 +26,7 @@ _S3 = """s3 =
 def prepare(
     given: Mapping[str, str], folder: Path, credentials: Credentials, port: int, account: str, region: str
 ) -> dict[str, str]:
-    """Write the config into the folder, and return the tool's environment. Its profiles are `default` and the account."""
+    """Write a config with the profiles `default` and `account` into the folder, and return the tool's environment."""
     region = given.get("AWS_REGION") or given.get("AWS_DEFAULT_REGION") or region
     keys = f"aws_access_key_id = {credentials.key_id}\naws_secret_access_key = {credentials.secret}\n"
     url, profiles = f"http://127.0.0.1:{port}", dict.fromkeys(("default", account))
@@ -75,4 +78,6 @@ def require_no_way_round(command: Sequence[str], account: str) -> None:
             raise Refusal("malformed", f"{option} would send the calls past Foreshow. {remedy}")
         if option == "--profile" and value not in ("default", account):
             remedy = "Leave it out, and choose the account with --account."
-            raise Refusal("malformed", f"The calls go to the account {account}, and not to the profile {value!r}. {remedy}")
+            raise Refusal(
+                "malformed", f"The calls go to the account {account}, and not to the profile {value!r}. {remedy}"
+            )

@@ -72,12 +72,16 @@ def _without_reply(step: Step, plan: PlanView, changes: str) -> Fault:
     report = next((each for each in plan.receipt.steps if each.id == step.id), None)
     detail = brief(report.detail, 1000) if report else ""
     if report and report.outcome in ("unknown", "pending"):
-        return about(plan, "ForeshowUnknown", "It is not known whether this call took effect. Do not repeat it.", detail)
+        return about(
+            plan, "ForeshowUnknown", "It is not known whether this call took effect. Do not repeat it.", detail
+        )
     if changes or not report:
         rest = "What was left of it, or took its place, ran." if report and report.outcome not in NOT_DONE else ""
         return about(plan, "ForeshowChanged", "This call was not sent as it was made.", changes, rest)
     if report.outcome in NOT_DONE:
-        return about(plan, "ForeshowFailed", "This call was not made." if not report.acts else "This call failed.", detail)
+        return about(
+            plan, "ForeshowFailed", "This call was not made." if not report.acts else "This call failed.", detail
+        )
     said = "This call was made, but AWS's reply is lost or withheld. Do not repeat it: read the result instead."
     return about(plan, "ForeshowNoReply", said, detail)
 
@@ -95,6 +99,10 @@ def _of_objects(step: Step, reply: Fields) -> Iterator[Success | Fault | None]:
             yield Success({"DeleteMarker": entry.get("DeleteMarker"), "VersionId": version})
         elif entry := failed.get(name(call.params)):
             # The status is never a 5xx, even for an InternalError, since the SDK's retry would get this answer again.
-            yield Fault(entry.get("Code", "Error"), entry.get("Message", ""), 403 if entry.get("Code") == "AccessDenied" else 400)
+            yield Fault(
+                entry.get("Code", "Error"),
+                entry.get("Message", ""),
+                403 if entry.get("Code") == "AccessDenied" else 400,
+            )
         else:
             yield None

@@ -63,7 +63,9 @@ def _of_plan(proposal: Proposal) -> Iterator[str]:
     yield from (f"  {brief(each, 600)}" for each in [*said, plan.review_url] if each)
 
 
-def of_replies(refusals: Sequence[str], sealed: Mapping[str, Mapping[str, None]], pending: Sequence[str]) -> Iterator[str]:
+def of_replies(
+    refusals: Sequence[str], sealed: Mapping[str, Mapping[str, None]], pending: Sequence[str]
+) -> Iterator[str]:
     yield from (brief(each, 600) for each in refusals[:_MOST])
     if refusals[_MOST:]:
         yield f"And {counted(len(refusals) - _MOST, 'other refusal')}."

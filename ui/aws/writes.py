@@ -56,14 +56,16 @@ class Writes:
         self._turn = asyncio.Lock()  # held while a plan is being proposed
         self._gathered: list[_Waiting] = []
         self._open: _Revision | None = None
-        self._last_call = 0.0
+        self._last_call, self._is_closed = 0.0, False
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def make(self, call: Call) -> Success:
-        """Return AWS's reply to the call, once it has been made. Otherwise raise a `Fault` that says where it stands."""
+        """Return AWS's reply once the call has been made, or raise a `Fault` that says where it stands."""
         _require_valid(call)
         async with self._turn:
             self._last_call = time.monotonic()
+            if self._is_closed:
+                raise invalid("The command has ended.")
             if fault := await self._joining(call):
                 raise fault
         self._gathered.append((call, outcome := asyncio.Future[Success]()))
@@ -74,6 +76,7 @@ class Writes:
     async def close(self) -> None:
         """Propose what has been promised, and stop waiting for anything."""
         async with self._turn:
+            self._is_closed = True
             await self._revise()
             for task in self._tasks:
                 task.cancel()
@@ -104,11 +107,15 @@ class Writes:
                 answers = await self._gate.answers(proposal.plan.id) if proposal.plan.receipt else {}
             futures = {id(call): future for call, future in waiting}
             for step in proposal.batch.steps():
-                for call, outcome in zip(step.calls, outcomes.of_step(step, proposal.plan, answers, is_halted), strict=True):
+                for call, outcome in zip(
+                    step.calls, outcomes.of_step(step, proposal.plan, answers, is_halted), strict=True
+                ):
                     future = futures[id(call)]
                     future.set_exception(outcome) if isinstance(outcome, Fault) else future.set_result(outcome)
         except ForeshowError as error:
-            said = "Foreshow can no longer follow the plan, which may have run or may still run. Do not repeat the call."
+            said = (
+                "Foreshow can no longer follow the plan, which may have run or may still run. Do not repeat the call."
+            )
             _fail(waiting, outcomes.about(proposal.plan, "ForeshowUnknown", said, str(error)))
         except Exception as error:
             _fail(waiting, error)

@@ -6,6 +6,7 @@ import time
 from asyncio import timeout, wrap_future
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 from foreshow.contracts.api import Page, PlanView, ReadRequest
@@ -23,7 +24,7 @@ from foreshow.daemon.app import Daemon
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.lanes import on_thread
 from foreshow.ui.mcp import limits, reports
-from foreshow.ui.mcp.catalogue import LONGEST_WAIT, OF_THE_INTENT, Listing, OnePlan, Proposal, Tool, Waiting
+from foreshow.ui.mcp.catalogue import LONGEST_WAIT, OF_THE_INTENT, AwsCommand, Listing, OnePlan, Proposal, Tool, Waiting
 from foreshow.ui.wording import revisions
 
 _UNDER_WAY: tuple[Status, ...] = ("rehearsing", "executing")
@@ -58,6 +59,8 @@ class Calls:
             tool = self._tool(name, "tool")
             if tool.action:
                 return await (self._read if tool.only_reads else self._write)(tool, arguments)
+            if tool.takes is AwsCommand:
+                return await self._aws_cli(tool, arguments)
             given = await on_thread(lambda: validated(tool.takes, Arguments().as_meant(tool.takes, arguments)))
             result: Result = await getattr(self, tool.name)(given)
         except Refusal as refusal:
@@ -133,16 +136,30 @@ class Calls:
         step = self._step(tool, {name: value for name, value in arguments.items() if name not in ties})
         return await self._propose({"steps": [step], **Arguments().as_meant(Intent, ties)})
 
+    async def _aws_cli(self, tool: Tool, arguments: dict[str, Any]) -> Result:
+        ties = {name: arguments[name] for name in OF_THE_INTENT if name in arguments}
+        step = self._step(tool, {name: value for name, value in arguments.items() if name not in ties})
+        given = validated(AwsCommand, step["params"])
+        account = await on_thread(self.daemon.reads.account, self.caller.name, str(step["account"]).strip())
+        # It needs the `aws` extra, which a daemon with no AWS account may lack.
+        cli = (await on_thread(import_module, "foreshow.ui.mcp.aws_cli")).AwsCli(
+            account, lambda params: self._page(ReadRequest(account=account.name, action="aws.read", params=params))
+        )
+        if isinstance(found := await cli.carry_out(given.command), Page):
+            return await on_thread(_as_result, found)
+        return await self._propose({"steps": found, **Arguments().as_meant(Intent, ties)})
+
     async def _read(self, tool: Tool, arguments: dict[str, Any]) -> Result:
-        request = validated(ReadRequest, self._step(tool, arguments))
+        return await on_thread(_as_result, await self._page(validated(ReadRequest, self._step(tool, arguments))))
+
+    async def _page(self, request: ReadRequest) -> Page[Any]:
         try:
             async with timeout(LONGEST_WAIT):
                 started = await on_thread(self.daemon.reads.start, self.caller.name, request, as_tool=True)
-                page = await wrap_future(started)
+                return await wrap_future(started)
         except TimeoutError:
             problem = f"The account {request.account!r} did not answer within {LONGEST_WAIT} s, so nothing is known."
             raise Refusal("read_failed", f"{problem} Ask for less, or try again later.") from None
-        return await on_thread(_as_result, page)
 
     async def _propose(self, intent: dict[str, Any]) -> Result:
         plan_id, is_new = await on_thread(

@@ -58,6 +58,11 @@ class Proposal(Given):
     not_before: str | None = Field(None, description="To run later: an ISO time with its offset.")
 
 
+class AwsCommand(Given):
+    command: str = Field(max_length=200_000)
+    asked: str = ""
+
+
 @dataclass(frozen=True)
 class Tool:
     name: str
@@ -109,6 +114,8 @@ ABOUT_PLANS = (
     Tool("list_rules", "List the rules that your plans are held to.", Given, True),
 )
 
+_AWS_CLI = "Take one `aws ...` command line, with no shell and no files. A read is answered, and a write is proposed."
+
 
 def tools(accounts: "Accounts", grant: Grant = UNLIMITED) -> dict[str, Tool]:
     """Give the tools that an agent with this grant can use."""
@@ -128,6 +135,8 @@ def tools(accounts: "Accounts", grant: Grant = UNLIMITED) -> dict[str, Tool]:
             tool += "_"
         defaults = first.tool_defaults if only_reads else {}
         found[tool] = Tool(tool, description, first.params, only_reads, name, tuple(by_account), defaults)
+    if in_aws := tuple(offering.get(("aws.read", True), ())):
+        found["aws_cli"] = Tool("aws_cli", _AWS_CLI, AwsCommand, grant.read_only, accounts=in_aws)
     return {name: each for name, each in found.items() if each.only_reads or not grant.read_only}
 
 

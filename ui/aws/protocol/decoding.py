@@ -46,7 +46,16 @@ def decode(request: Request, route: Route) -> Fields:
             params = _from_json(json.loads(request.body or "{}"), shape)
         else:
             params = _from_rest(_unchunked(request), route, shape)
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError, ParseError, cbor2.CBORError):
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+        ParseError,
+        cbor2.CBORError,
+    ):
         # The error's own text can repeat a value, which may be a secret.
         raise invalid(f"The request is not a well-formed {route.operation.name} in {route.protocol}.") from None
     return params

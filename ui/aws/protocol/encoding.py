@@ -52,7 +52,9 @@ def failure(fault: Fault, protocol: Protocol, service: str = "s3") -> Response:
         if fault.modelled_as:
             headers["x-amzn-query-error"] = f"{_in_header(fault.code)};Sender"
         fields = {"__type": name, "message": str(fault)}
-        return Response(fault.status, headers, cbor2.dumps(fields) if protocol == _CBOR else json.dumps(fields).encode())
+        return Response(
+            fault.status, headers, cbor2.dumps(fields) if protocol == _CBOR else json.dumps(fields).encode()
+        )
     said, request_id = _tag("Code", _text(fault.code)) + _tag("Message", _text(str(fault))), headers["x-amzn-RequestId"]
     if protocol == "ec2":
         body = _tag("Response", _tag("Errors", _tag("Error", said)) + _tag("RequestID", request_id))
@@ -141,7 +143,9 @@ def _json(value: Any, shape: Shape, protocol: Protocol) -> Any:
 def _xml(name: str, value: Any, shape: Shape) -> str:
     is_flat = shape.serialization.get("flattened")
     if shape.type_name == "structure":
-        marked = ((key, each) for key, each, member in _present(value, shape) if member.serialization.get("xmlAttribute"))
+        marked = (
+            (key, each) for key, each, member in _present(value, shape) if member.serialization.get("xmlAttribute")
+        )
         attributes = "".join(f" {key}={quoteattr(each)}" for key, each in marked)
         space = ' xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"' if attributes else ""
         return f"<{name}{space}{attributes}>{_xml_members(value, shape)}</{name}>"
