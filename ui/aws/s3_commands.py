@@ -40,7 +40,9 @@ class S3Command:
         counts, known = _TAKES[line.command]
         for word in (each for each in words if each not in _COSMETIC):
             if word.startswith("--") and word not in known:
-                raise ValueError(f"has {brief(word)}, which `aws s3 {line.command}` does not take here. Use `aws s3api`")
+                raise ValueError(
+                    f"has {brief(word)}, which `aws s3 {line.command}` does not take here. Use `aws s3api`"
+                )
             if word in _FILTERS:
                 command.filters.append((word, next(words, "")))
             elif word in known:
@@ -80,7 +82,9 @@ class S3Command:
         moves = {each: folder + each.removeprefix(prefix) if is_folder else place_in_it for each in keys}
         if target == bucket and moves.keys() & moves.values():
             raise ValueError("would write over the objects that it reads. Choose another destination")
-        copies = [self._call("CopyObject", Bucket=target, Key=new, CopySource=f"{bucket}/{old}") for old, new in moves.items()]
+        copies = [
+            self._call("CopyObject", Bucket=target, Key=new, CopySource=f"{bucket}/{old}") for old, new in moves.items()
+        ]
         return copies + deletions * (self.name == "mv")
 
     async def _keys(self, read: Read, bucket: str, prefix: str) -> list[str]:

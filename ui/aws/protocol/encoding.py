@@ -35,8 +35,7 @@ def success(answer: Success, route: Route) -> Response:
             inner = (wrapper and _tag(wrapper, fields)) + _tag("ResponseMetadata", _tag("RequestId", request_id))
         return Response(status, headers, _tag(f"{operation.name}Response", inner).encode())
     if not protocol.startswith("rest-"):
-        fields = _json(reply, shape, protocol) if shape else {}
-        return Response(status, headers, cbor2.dumps(fields) if protocol == _CBOR else json.dumps(fields).encode())
+        return Response(status, headers, _dumped(_json(reply, shape, protocol) if shape else {}, protocol))
     if shape is None:
         return Response(status, headers)
     if operation.http["method"] == "HEAD":
@@ -51,10 +50,7 @@ def failure(fault: Fault, protocol: Protocol, service: str = "s3") -> Response:
         headers["x-amzn-ErrorType"] = _in_header(name)
         if fault.modelled_as:
             headers["x-amzn-query-error"] = f"{_in_header(fault.code)};Sender"
-        fields = {"__type": name, "message": str(fault)}
-        return Response(
-            fault.status, headers, cbor2.dumps(fields) if protocol == _CBOR else json.dumps(fields).encode()
-        )
+        return Response(fault.status, headers, _dumped({"__type": name, "message": str(fault)}, protocol))
     said, request_id = _tag("Code", _text(fault.code)) + _tag("Message", _text(str(fault))), headers["x-amzn-RequestId"]
     if protocol == "ec2":
         body = _tag("Response", _tag("Errors", _tag("Error", said)) + _tag("RequestID", request_id))
@@ -63,6 +59,10 @@ def failure(fault: Fault, protocol: Protocol, service: str = "s3") -> Response:
     else:
         body = _tag("ErrorResponse", _tag("Error", _tag("Type", "Sender") + said) + _tag("RequestId", request_id))
     return Response(fault.status, headers, b"" if fault.status == 304 else body.encode())
+
+
+def _dumped(fields: Fields, protocol: Protocol) -> bytes:
+    return cbor2.dumps(fields) if protocol == _CBOR else json.dumps(fields).encode()
 
 
 def _headers(protocol: Protocol) -> dict[str, str]:

@@ -1,0 +1,55 @@
+"""One daemon and one moto serve all of these tests, so each names its own resources."""
+
+import pytest
+
+from foreshow.adapters.aws import services
+from foreshow.adapters.aws.model import resource
+from tests.support.aws import Live
+from tests.support.aws_tools import waiting
+from tests.support.daemon import Daemon
+from tests.support.moto_server import moto_server
+from tests.support.relay import Relay
+
+CONFIG = """
+[accounts.prod]
+adapter = "aws"
+region = "eu-west-1"
+access_key_id = {{ env = "MAIL_PASSWORD" }}
+secret_access_key = {{ env = "MAIL_PASSWORD" }}
+endpoint_url = "http://127.0.0.1:{}"
+other_regions = []
+allow_unmodelled = ["sqs:SendMessage"]
+"""
+
+
+@pytest.fixture(scope="package")
+def world(tmp_path_factory):
+    with moto_server() as port:
+        relay, daemon = Relay(port), Daemon(tmp_path_factory.mktemp("home"))
+        (daemon.home / "foreshow.toml").write_text(CONFIG.format(relay.port))
+        yield daemon.start(), relay, Live(port)
+        daemon.stop()
+        relay.close()
+
+
+@pytest.fixture
+def daemon(world):
+    yield (daemon := world[0])
+    for plan in waiting(daemon):
+        daemon.tell(plan, "reject")
+    if daemon.status()["halt"]:
+        daemon.resume()
+    daemon.close_incidents()
+    daemon.set_policy()
+
+
+@pytest.fixture
+def relay(world):
+    world[1].seen.clear()
+    world[1].faults.clear()
+    return world[1]
+
+
+@pytest.fixture
+def live(world):
+    return world[2]
