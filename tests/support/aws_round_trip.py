@@ -116,7 +116,9 @@ def _with_policies(reply, model):
     if model.service_model.service_name != "iam" or not model.output_shape:
         return reply
     policy = {"Statement": AWKWARD}
-    return values.mapped(reply, model.output_shape, lambda v, shape, *_: policy if shape.name == "policyDocumentType" else v)
+    return values.mapped(
+        reply, model.output_shape, lambda v, shape, *_: policy if shape.name == "policyDocumentType" else v
+    )
 
 
 def as_json(value):

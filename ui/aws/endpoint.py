@@ -9,6 +9,7 @@ from dataclasses import replace
 from aiohttp import web
 
 from foreshow.ui.aws.batch import BYTES
+from foreshow.ui.aws.buckets import Buckets
 from foreshow.ui.aws.calls import Call, Fault, Success, invalid
 from foreshow.ui.aws.protocol import customisations, decoding, encoding, routing
 from foreshow.ui.aws.protocol.messages import Request, Response
@@ -34,7 +35,12 @@ class Endpoint:
         self.credentials = Credentials()
         self.refusals: dict[str, None] = {}  # for the summary, since a tool can swallow an error and HEAD has no body
         self.sealed: dict[str, dict[str, None]] = {}  # the masked fields of each operation's replies
-        self._reads, self._retries, self._region = reads, Retries(writes.make), region
+        self._reads, self._region, buckets = reads, region, Buckets(reads.make, region)
+
+        async def write(call: Call) -> Success:
+            return await writes.make(await buckets.placed(call))
+
+        self._retries = Retries(write)
         self._heartbeat = 25.0  # seconds. botocore gives up on a reply after 60, unless it is told otherwise
 
     @asynccontextmanager
@@ -67,7 +73,7 @@ class Endpoint:
             about = f"{service}:{route.operation.name}: "
             region = None if scope.region == self._region or scope.region.endswith("-global") else scope.region
             call = customisations.as_meant(Call(service, route.operation.name, decoding.decode(request, route), region))
-            success = await (self._reads.make(call) if call.only_reads else self._write(http, call))
+            success = Success(await self._reads.make(call)) if call.only_reads else await self._write(http, call)
             if fields := dict.fromkeys(sealed_in(success.reply)):
                 self.sealed.setdefault(call.name, {}).update(fields)
             return encoding.success(replace(success, reply=customisations.as_sent(call, success.reply)), route)

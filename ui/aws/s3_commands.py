@@ -1,15 +1,13 @@
 """The `aws s3` commands that need no local file, as calls of S3's API."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from foreshow.contracts.base.text import brief
 from foreshow.ui.aws.batch import CALLS
-from foreshow.ui.aws.calls import Call, Fields
+from foreshow.ui.aws.buckets import Read
+from foreshow.ui.aws.calls import Call
 from foreshow.ui.aws.command_line import Line
-
-Read = Callable[[Call], Awaitable[Fields]]
 
 _FILTERS = ("--include", "--exclude")
 _COSMETIC = ("--quiet", "--only-show-errors", "--no-progress", "--human-readable", "--summarize")

@@ -12,6 +12,7 @@ from foreshow.contracts.base.errors import FieldError, Refusal, malformed
 from foreshow.daemon.lanes import on_thread
 from foreshow.ui.aws import command_line, options
 from foreshow.ui.aws.batch import Batch
+from foreshow.ui.aws.buckets import Buckets
 from foreshow.ui.aws.calls import Call, Fields
 from foreshow.ui.aws.reads import sealed_in
 from foreshow.ui.aws.s3_commands import S3Command
@@ -42,12 +43,11 @@ class AwsCli:
         if line.service != "s3":
             call, cursor = await on_thread(options.call_of, line)
             if not await on_thread(lambda: call.only_reads):
-                return self._steps([call])
+                return await self._steps([call])
         elif (s3 := S3Command.of(line)).name == "ls":
             call, cursor = s3.listing(), s3.options.get("--starting-token")
         else:
-            calls = await s3.writes(self._reply, self.account.region)
-            return await on_thread(self._steps, calls)
+            return await self._steps(await s3.writes(self._reply, self.account.region))
         page = await self.read(call.fields | {"cursor": cursor})
         return await on_thread(_queried, page, line.settings.get("query"))
 
@@ -55,10 +55,12 @@ class AwsCli:
         reply: Fields = (await self.read(call.fields)).items[0]
         return reply
 
-    def _steps(self, calls: list[Call]) -> list[Fields]:
+    async def _steps(self, calls: list[Call]) -> list[Fields]:
         if not calls:
             raise ValueError("matches no object, so there is nothing to do")
-        return Batch(calls).proposed(self.account.name)
+        buckets = Buckets(self._reply, self.account.region)
+        placed = [await buckets.placed(each) for each in calls]
+        return await on_thread(lambda: Batch(placed).proposed(self.account.name))
 
 
 def _queried(page: Page[Any], query: str | None) -> Page[Any]:

@@ -2,8 +2,6 @@
 
 import pytest
 
-from foreshow.adapters.aws import services
-from foreshow.adapters.aws.model import resource
 from tests.support.aws import Live
 from tests.support.aws_tools import waiting
 from tests.support.daemon import Daemon

@@ -5,8 +5,6 @@ import re
 import signal
 import subprocess
 
-import pytest
-
 from tests.support.aws_tools import Run, aws_cli, next_plan, python, waiting
 
 ODD_KEYS = ["a b+c%20.txt", "dir/ü&<x>?#.bin", "dir//twice", "plain"]
@@ -62,7 +60,9 @@ def test_a_boto3_script_that_waits_runs_to_its_end_with_real_replies(daemon, rel
     said, sqs = json.loads(run.stdout), live.client("sqs", "eu-west-1")
     assert (said["url"], said["region"]) == (sqs.get_queue_url(QueueName="jobs")["QueueUrl"], "eu-west-1")
     received = sqs.receive_message(QueueUrl=said["url"], MaxNumberOfMessages=10)["Messages"]
-    assert {(e["MessageId"], e["MD5OfBody"]) for e in received} == {(e["MessageId"], e["MD5OfMessageBody"]) for e in said["sent"]}
+    assert {(e["MessageId"], e["MD5OfBody"]) for e in received} == {
+        (e["MessageId"], e["MD5OfMessageBody"]) for e in said["sent"]
+    }
     assert [each["Body"] for each in received] == ["hello", "hello"]
     assert run.stderr.count("foreshow: Done.") == 3
 
