@@ -44,7 +44,13 @@ class Batch:
 
     def has_room(self, call: Call) -> bool:
         has_step = self._steps < limits.STEPS or self._merges(call)
-        return has_step and len(self.calls) < CALLS and self._bytes + _size(call) <= BYTES
+        return not self.calls or (has_step and len(self.calls) < CALLS and self._bytes + _size(call) <= BYTES)
+
+    def takes(self, call: Call) -> bool:
+        """Add the call if there is room for it, and say whether there was."""
+        if has_room := self.has_room(call):
+            self.add(call)
+        return has_room
 
     def add(self, call: Call) -> None:
         if not self._merges(call):

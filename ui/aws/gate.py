@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -32,8 +33,9 @@ class Gate:
     async def propose(self, intent: Fields, seed: str) -> PlanView:
         headers = {"Idempotency-Key": secrets.token_hex(16), "Plan-Seed": seed}
         plan = PlanView.model_validate_json(await self._post("/v1/plans", json.dumps(intent).encode(), headers))
-        while plan.status == "rehearsing":
-            plan = await self.plan(plan.id, 1)
+        with suppress(ForeshowError):  # the plan exists, and whoever follows it will meet the error again
+            while plan.status == "rehearsing":
+                plan = await self.plan(plan.id, 1)
         return plan
 
     async def plan(self, plan_id: str, wait: float = 0) -> PlanView:

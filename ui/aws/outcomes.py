@@ -27,6 +27,11 @@ def pending(plan_id: str, url: str, note: str = "") -> Fault:
     return Fault("ForeshowPending", f"{said.strip()} Plan {plan_id}: {url}")
 
 
+def queued(plan_id: str, url: str) -> Fault:
+    said = "This call is put in a plan for a person's approval, which is previewed when the command pauses or ends."
+    return Fault("ForeshowPending", f"{NOT_YET} {said} Plan {plan_id}: {url}")
+
+
 def about(plan: PlanView, code: str, *sentences: str) -> Fault:
     return Fault(code, " ".join([*filter(None, sentences), f"Plan {plan.id}: {plan.review_url}"]))
 

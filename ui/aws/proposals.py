@@ -1,7 +1,8 @@
 """The plans that one command proposes, and following them to their end."""
 
 import secrets
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from foreshow.client import Conflict, ForeshowError, Unreachable
@@ -33,29 +34,25 @@ class Proposals:
     async def propose(self, batch: Batch) -> Proposal:
         """Propose the calls, unless an earlier run has proposed exactly these and they still wait."""
         intent, seed = batch.intent(self._gate.account, self._gate.connection.token), new_seed()
-        try:
-            if (await self._gate.about()).halted:
-                raise ForeshowError("Everything is halted until a person resumes it.", "halted")
+        with _as_faults(seed):
+            await self._require_no_halt()
             twins = await self._twins(intent["title"])
             plan = await (self._gate.plan(twins[0]) if twins else self._gate.propose(intent, seed))
-        except ForeshowError as error:
-            if isinstance(error, Unreachable) and error.idempotency_key:
-                said = f"The daemon stopped answering, so this call may have become the plan {plan_id_for(seed)}."
-                raise Fault("ForeshowUnknown", f"{said} {error}") from None
-            raise as_fault(error, "Nothing has happened, and no plan was made.") from None
         self.made.append(Proposal(plan, batch, was_waiting=bool(twins)))
         return self.made[-1]
 
-    async def extend(self, earlier: Proposal, whole: Batch, seed: str) -> Proposal:
+    async def extend(self, earlier: Proposal, whole: Batch, seed: str | None = None) -> Proposal:
         """Replace a waiting plan with one that has more calls. If it is too late, only those others are proposed."""
-        gate, plan = self._gate, None
+        gate, plan, seed = self._gate, None, seed or new_seed()
         intent = whole.intent(gate.account, gate.connection.token)
-        if await self.still_waits(earlier):
-            with suppress(Conflict):
-                plan = await gate.propose(intent | {"replaces": earlier.plan.id}, seed)
-        if plan is None:
-            whole = Batch(whole.calls[len(earlier.batch.calls) :])
-            plan = await gate.propose(intent := whole.intent(gate.account, gate.connection.token), seed)
+        with _as_faults(seed):
+            await self._require_no_halt()
+            if await self.still_waits(earlier):
+                with suppress(Conflict):
+                    plan = await gate.propose(intent | {"replaces": earlier.plan.id}, seed)
+            if plan is None:
+                whole = Batch(whole.calls[len(earlier.batch.calls) :])
+                plan = await gate.propose(intent := whole.intent(gate.account, gate.connection.token), seed)
         self.made.append(made := Proposal(plan, whole))
         if plan.supersedes == earlier.plan.id:
             self.made.remove(earlier)
@@ -107,6 +104,21 @@ class Proposals:
                 return True
         return False
 
+    async def _require_no_halt(self) -> None:
+        if (await self._gate.about()).halted:
+            raise ForeshowError("Everything is halted until a person resumes it.", "halted")
+
     async def _twins(self, title: str) -> list[str]:
         own = {each.plan.id for each in self.made}
         return [each for each in await self._gate.waiting_as(title) if each not in own]
+
+
+@contextmanager
+def _as_faults(seed: str) -> Iterator[None]:
+    try:
+        yield
+    except ForeshowError as error:
+        if isinstance(error, Unreachable) and error.idempotency_key:
+            said = f"The daemon stopped answering, so this may or may not have become the plan {plan_id_for(seed)}."
+            raise Fault("ForeshowUnknown", f"{said} {error}") from None
+        raise as_fault(error, "Nothing has happened, and no plan was made.") from None

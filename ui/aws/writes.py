@@ -1,7 +1,8 @@
 """Turning a tool's writes into plans.
 
-Calls that arrive together share a plan. Without `--wait`, that plan then stays open: a later call is answered at once
-with the id of a revision, which is proposed when the tool pauses or ends, and holds the earlier calls too.
+Calls that arrive together share a plan. Without `--wait`, that plan then stays open, and later calls go into a revision
+of it. A revision for each call of a long loop would be too slow, so a call that follows close on another is answered at
+once with the id of a revision, which is proposed when the tool pauses or ends.
 """
 
 import asyncio
@@ -63,10 +64,10 @@ class Writes:
         """Return AWS's reply once the call has been made, or raise a `Fault` that says where it stands."""
         _require_valid(call)
         async with self._turn:
-            self._last_call = time.monotonic()
+            has_paused, self._last_call = time.monotonic() - self._last_call > REVISE, time.monotonic()
             if self._is_closed:
                 raise invalid("The command has ended.")
-            if fault := await self._joining(call):
+            if fault := await self._joining(call, has_paused):
                 raise fault
         self._gathered.append((call, outcome := asyncio.Future[Success]()))
         if not self._gathered[1:]:
@@ -90,15 +91,25 @@ class Writes:
             gathered, self._gathered = sorted(self._gathered, key=lambda each: each[0].text), []
             for batch, waiting in _batches(gathered):
                 try:
-                    proposal = await self.proposals.propose(batch)
+                    proposal = await self._propose(batch)
                 except Exception as error:  # whatever it is, no call may be left waiting
                     _fail(waiting, error)
                     continue
                 if (plan := proposal.plan).status == "awaiting_approval" and self._waits:
                     self._tell(f"Waiting for approval of {counted(len(waiting), 'call')}: {plan.review_url}")
                 elif plan.status == "awaiting_approval":
-                    self._open = _Revision(proposal, Batch(batch.calls))
+                    self._open = _Revision(proposal, Batch(proposal.batch.calls))
                 self._start(self._answer(proposal, waiting))
+
+    async def _propose(self, batch: Batch) -> Proposal:
+        """Propose the calls, together with those of the open plan if they fit."""
+        whole = Batch(self._open.whole.calls if self._open else ())
+        if not (self._open and all(map(whole.takes, batch.calls))):
+            return await self.proposals.propose(batch)
+        earlier, self._open = self._open, None
+        made = await self.proposals.extend(earlier.of, whole)
+        self._open = earlier if made.plan.status == "blocked" else None
+        return made
 
     async def _answer(self, proposal: Proposal, waiting: Sequence[_Waiting]) -> None:
         try:
@@ -107,11 +118,10 @@ class Writes:
                 answers = await self._gate.answers(proposal.plan.id) if proposal.plan.receipt else {}
             futures = {id(call): future for call, future in waiting}
             for step in proposal.batch.steps():
-                for call, outcome in zip(
-                    step.calls, outcomes.of_step(step, proposal.plan, answers, is_halted), strict=True
-                ):
-                    future = futures[id(call)]
-                    future.set_exception(outcome) if isinstance(outcome, Fault) else future.set_result(outcome)
+                ended = outcomes.of_step(step, proposal.plan, answers, is_halted)
+                for call, outcome in zip(step.calls, ended, strict=True):
+                    if future := futures.get(id(call)):  # the open plan's own calls have been answered
+                        future.set_exception(outcome) if isinstance(outcome, Fault) else future.set_result(outcome)
         except ForeshowError as error:
             said = (
                 "Foreshow can no longer follow the plan, which may have run or may still run. Do not repeat the call."
@@ -120,7 +130,7 @@ class Writes:
         except Exception as error:
             _fail(waiting, error)
 
-    async def _joining(self, call: Call) -> Fault | None:
+    async def _joining(self, call: Call, has_paused: bool) -> Fault | None:
         """Add the call to the open plan, if there is one, and return the error that says so."""
         if self._open and not self._open.whole.has_room(call):
             await self._revise()
@@ -131,14 +141,15 @@ class Writes:
             return None
         plan = revision.of.plan
         if not is_repeat(call, revision.whole.calls[-1]):  # which is the tool trying again after our error
+            if self._gathered or (has_paused and not revision.added):
+                return None
             revision.whole.add(call)
             if revision.added == 1:
                 self._start(self._revise_when_quiet())
         if not revision.added:
             return outcomes.pending(plan.id, plan.review_url)
         plan_id = plan_id_for(revision.seed)
-        note = "Its plan is previewed when the command pauses or ends, and the summary says if it is blocked."
-        return outcomes.pending(plan_id, plan.review_url.replace(plan.id, plan_id), note)
+        return outcomes.queued(plan_id, plan.review_url.replace(plan.id, plan_id))
 
     async def _still_waits(self, proposal: Proposal) -> bool:
         try:
@@ -158,9 +169,9 @@ class Writes:
         try:
             if (made := await self.proposals.extend(waiting, revision.whole, revision.seed)).plan.status != "blocked":
                 waiting = made
-        except ForeshowError as error:
+        except Fault as fault:
             calls, plan_id = counted(revision.added, "call"), plan_id_for(revision.seed)
-            self.lost.append(f"The plan {plan_id}, which was to hold {calls}, could not be proposed. {error}")
+            self.lost.append(f"The plan {plan_id} was to hold {calls} more. {fault}")
         self._open = _Revision(waiting, Batch(waiting.batch.calls))
 
     async def _quiet(self, seconds: float, end: float) -> None:
@@ -185,10 +196,9 @@ def _require_valid(call: Call) -> None:
 def _batches(gathered: Sequence[_Waiting]) -> Iterator[tuple[Batch, list[_Waiting]]]:
     batch, waiting = Batch(), list[_Waiting]()
     for each in gathered:
-        if waiting and not batch.has_room(each[0]):
+        if not batch.takes(each[0]):
             yield batch, waiting
-            batch, waiting = Batch(), []
-        batch.add(each[0])
+            batch, waiting = Batch([each[0]]), []
         waiting.append(each)
     yield batch, waiting
 
