@@ -18,19 +18,19 @@ _SECRET = re.compile(r".*(TOKEN|SECRET|KEY)(_ID)?", re.I)
 # The CLI would send a large file in parts, and a folder's files ten at a time. With `--wait`, each ten would be a plan.
 _S3 = """s3 =
     multipart_threshold = 5GB
-    max_concurrent_requests = 1000
+    max_concurrent_requests = {}
     preferred_transfer_client = classic
 """
 
 
 def prepare(
-    given: Mapping[str, str], folder: Path, credentials: Credentials, port: int, account: str, region: str
+    given: Mapping[str, str], folder: Path, credentials: Credentials, port: int, account: str, region: str, waits: bool
 ) -> dict[str, str]:
     """Write a config with the profiles `default` and `account` into the folder, and return the tool's environment."""
     region = given.get("AWS_REGION") or given.get("AWS_DEFAULT_REGION") or region
     keys = f"aws_access_key_id = {credentials.key_id}\naws_secret_access_key = {credentials.secret}\n"
     url, profiles = f"http://127.0.0.1:{port}", dict.fromkeys(("default", account))
-    settings = f"region = {region}\nendpoint_url = {url}\n{_S3}"
+    settings = f"region = {region}\nendpoint_url = {url}\n{_S3.format(1000 if waits else 100)}"
     sections = (name if name == "default" else f"profile {name}" for name in profiles)
     (folder / "config").write_text("".join(f"[{each}]\n{settings}" for each in sections))
     (folder / "credentials").write_text("".join(f"[{each}]\n{keys}" for each in profiles))

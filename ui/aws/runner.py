@@ -51,7 +51,7 @@ async def _through_the_gate(command: Sequence[str], gate: Gate, waits: bool) -> 
     async with endpoint.serving() as port:
         with TemporaryDirectory(prefix="foreshow-run-") as folder:
             variables = environment.prepare(
-                os.environ, Path(folder), endpoint.credentials, port, account.name, account.region
+                os.environ, Path(folder), endpoint.credentials, port, account.name, account.region, waits
             )
             status, was_interrupted = await _child(command, variables)
     await writes.close()
