@@ -2,8 +2,9 @@
 
 import pytest
 
+from foreshow.ui.aws import writes
 from tests.support.aws import Live
-from tests.support.aws_tools import waiting
+from tests.support.aws_tools import tool_of, waiting
 from tests.support.daemon import Daemon
 from tests.support.moto_server import moto_server
 from tests.support.relay import Relay
@@ -51,3 +52,18 @@ def relay(world):
 @pytest.fixture
 def live(world):
     return world[2]
+
+
+@pytest.fixture
+def tool(daemon, monkeypatch):
+    monkeypatch.setattr(writes, "ALONE", 0)
+    monkeypatch.setattr(writes, "REVISE", 3600)
+    with tool_of(daemon, waits=False) as running:
+        yield running
+
+
+@pytest.fixture
+def waiting_tool(daemon, monkeypatch):
+    monkeypatch.setattr(writes, "ALONE", 0)
+    with tool_of(daemon, waits=True) as running:
+        yield running

@@ -5,17 +5,9 @@ import re
 import signal
 import subprocess
 
-from tests.support.aws_tools import Run, aws_cli, next_plan, python, waiting
+from tests.support.aws_tools import Run, aws_cli, keys, next_plan, python, waiting
 
 ODD_KEYS = ["a b+c%20.txt", "dir/ü&<x>?#.bin", "dir//twice", "plain"]
-
-
-def keys(live, bucket):
-    return sorted(each["Key"] for each in live.s3.list_objects_v2(Bucket=bucket).get("Contents", ()))
-
-
-def ids_in(text):
-    return set(re.findall(r"plan_[0-9a-f]{20}", text))
 
 
 def test_the_cli_empties_a_bucket_in_one_plan_and_only_after_approval(daemon, relay, live):
