@@ -15,7 +15,7 @@ emulators: .venv/awscli/installed .venv/ministack/installed .venv/myworld/instal
 # The tests start hundreds of processes, and each would else compile the source anew.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --quiet --numprocesses 3 --dist worksteal
 
-test: dev
+test: dev .venv/awscli/installed
 	$(PYTEST) -m 'not slow'
 
 test-slow: dev emulators

@@ -26,7 +26,11 @@ def parsed(text):
         ),
         (
             "aws ec2 authorize-security-group-ingress --protocol tcp --port 80-81 --cidr 10.0.0.0/8",
-            {"IpPermissions": [{"IpProtocol": "tcp", "FromPort": "80", "ToPort": "81", "IpRanges": [{"CidrIp": "10.0.0.0/8"}]}]},
+            {
+                "IpPermissions": [
+                    {"IpProtocol": "tcp", "FromPort": "80", "ToPort": "81", "IpRanges": [{"CidrIp": "10.0.0.0/8"}]}
+                ]
+            },
         ),
         ("aws ec2 create-image --no-reboot", {"NoReboot": True}),
         ("aws ec2 create-image --reboot", {"NoReboot": False}),

@@ -10,7 +10,7 @@ import pytest
 from foreshow.ui.aws import writes
 from tests.support import eventually
 from tests.support.aws import error, trust
-from tests.support.aws_tools import error_of, keys, next_plan, outcome, tool_of, waiting
+from tests.support.aws_tools import error_of, keys, next_plan, outcome, waiting
 
 
 def plan_in(daemon, response):
@@ -99,7 +99,7 @@ def test_concurrent_held_writes_share_a_plan_and_each_gets_its_own_reply(daemon,
     live.bucket("shared", versioned=True, a=b"1", b=b"2", c=b"3")
     s3 = waiting_tool.client("s3")
     held = {key: waiting_tool.begin(s3.delete_object, Bucket="shared", Key=key) for key in "abc"}
-    kept = {"kind": "protect", "ids": ["shared/c"]}
+    kept = {"kind": "protect_resources", "name": "c"}
     daemon.approve(daemon.tighten(next_plan(daemon), kept))
     markers = {e["Key"]: e["VersionId"] for e in live.s3.list_object_versions(Bucket="shared")["DeleteMarkers"]}
     assert {key: held[key].result()["VersionId"] for key in "ab"} == markers
@@ -174,7 +174,9 @@ def _halted(daemon, **_):
         (_halted, "ForeshowHalted", "can still run later", 0),
     ],
 )
-def test_a_held_write_that_gets_no_real_reply_says_what_is_true(daemon, waiting_tool, relay, live, ending, code, words, sent):
+def test_a_held_write_that_gets_no_real_reply_says_what_is_true(
+    daemon, waiting_tool, relay, live, ending, code, words, sent
+):
     live.bucket(bucket := ending.__name__.strip("_"), a=b"1", b=b"2")
     held = waiting_tool.begin(waiting_tool.client("s3").delete_object, Bucket=bucket, Key="a")
     ending(daemon=daemon, plan=next_plan(daemon), relay=relay, live=live, bucket=bucket)
@@ -184,6 +186,8 @@ def test_a_held_write_that_gets_no_real_reply_says_what_is_true(daemon, waiting_
 
 def test_a_write_that_the_policy_lets_run_alone_gets_its_real_reply_without_waiting(daemon, tool, live):
     live.bucket("alone")
-    daemon.set_policy('[[envelope]]\nname = "uploads"\nactions = ["s3:PutObject"]\neffects = ["resource"]')
+    daemon.set_policy(
+        '[[envelope]]\nname = "uploads"\nactions = ["s3:PutObject"]\neffects = ["create"]\nblast_radius = 1'
+    )
     reply = tool.client("s3").put_object(Bucket="alone", Key="k", Body=b"x")
     assert reply["ETag"] == live.s3.head_object(Bucket="alone", Key="k")["ETag"]

@@ -21,7 +21,9 @@ def test_the_tool_finds_only_the_throwaway_credentials(tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     session = botocore.session.Session(profile="prod")
     assert (session.available_profiles, session.get_credentials().secret_key) == (["default", "prod"], keys.secret)
-    assert session.get_scoped_config().items() >= {"endpoint_url": "http://127.0.0.1:1234", "region": "eu-west-1"}.items()
+    assert (
+        session.get_scoped_config().items() >= {"endpoint_url": "http://127.0.0.1:1234", "region": "eu-west-1"}.items()
+    )
 
 
 @pytest.mark.parametrize("words", ["--profile staging", "--profile=staging", "--endpoint-url=http://localhost:1"])

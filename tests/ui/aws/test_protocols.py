@@ -1,4 +1,4 @@
-"""botocore serialises and parses, and our side must understand it. `tests.support.aws_round_trip` tries every operation."""
+"""Our side must understand botocore's. `tests.support.aws_round_trip` tries every operation."""
 
 import asyncio
 from contextlib import suppress
@@ -45,11 +45,22 @@ def test_cbor(operation):
     parser, got = create_parser("smithy-rpc-v2-cbor"), {"headers": response.headers, "status_code": 200}
     assert as_json(parser.parse(got | {"body": response.body}, model.output_shape)).items() >= as_json(reply).items()
     failed = encoding.failure(Fault("Nope", AWKWARD), route.protocol)
-    assert parser.parse(got | {"body": failed.body, "status_code": 400}, None)["Error"] == {"Code": "Nope", "Message": AWKWARD}
+    assert parser.parse(got | {"body": failed.body, "status_code": 400}, None)["Error"] == {
+        "Code": "Nope",
+        "Message": AWKWARD,
+    }
 
 
 @pytest.mark.parametrize(
-    "name", ["sns:ListTopics", "ec2:DescribeVpcs", "sqs:ListQueues", "lambda:ListFunctions", "s3:ListBuckets", "route53:ListHostedZones"]
+    "name",
+    [
+        "sns:ListTopics",
+        "ec2:DescribeVpcs",
+        "sqs:ListQueues",
+        "lambda:ListFunctions",
+        "s3:ListBuckets",
+        "route53:ListHostedZones",
+    ],
 )
 def test_errors_have_each_protocol_s_shape(name):
     service, operation = name.split(":")
@@ -62,7 +73,7 @@ def test_errors_have_each_protocol_s_shape(name):
 
 def test_an_upload_in_virtual_host_style_with_chunks_and_a_trailing_checksum():
     style = {"s3": {"addressing_style": "virtual"}, "request_checksum_calculation": "when_supported"}
-    loop = Loop("s3", "https://s3.eu-west-1.amazonaws.com", session(), **style)  # which the loop answers in place of
+    loop = Loop("s3", "https://localhost:1", session(), **style)  # botocore sends chunks only over TLS
     loop.client.put_object(Bucket="my-data", Key="/a/../b c/", Body=b"0\r\n\r\n", ContentEncoding="gzip")
     assert loop.request.headers["host"].startswith("my-data.") and b"x-amz-checksum" in loop.request.body
     assert loop.call.params == {

@@ -1,7 +1,6 @@
 """The real AWS CLI and boto3 under `foreshow run`. What reached moto is the judge."""
 
 import json
-import re
 import signal
 import subprocess
 
