@@ -64,10 +64,10 @@ class Writes:
         """Return AWS's reply once the call has been made, or raise a `Fault` that says where it stands."""
         _require_valid(call)
         async with self._turn:
-            has_paused, self._last_call = time.monotonic() - self._last_call > REVISE, time.monotonic()
+            has_paused, self._last_call = time.monotonic() - self._last_call > self._pause, time.monotonic()
             if self._is_closed:
                 raise invalid("The command has ended.")
-            if fault := await self._joining(call, has_paused):
+            if not self._gathered and (fault := await self._joining(call, has_paused)):
                 raise fault
         self._gathered.append((call, outcome := asyncio.Future[Success]()))
         if not self._gathered[1:]:
@@ -81,6 +81,11 @@ class Writes:
             await self._revise()
             for task in self._tasks:
                 task.cancel()
+
+    @property
+    def _pause(self) -> float:
+        """The seconds that count as a pause. A larger plan is slower to preview, so it is revised less readily."""
+        return REVISE + (len(self._open.whole.calls) / 200 if self._open else 0)
 
     async def _propose_gathered(self) -> None:
         end = time.monotonic() + _LONGEST_GATHERING
@@ -100,6 +105,7 @@ class Writes:
                 elif plan.status == "awaiting_approval":
                     self._open = _Revision(proposal, Batch(proposal.batch.calls))
                 self._start(self._answer(proposal, waiting))
+            self._last_call = time.monotonic()  # the tool was waiting for us, which is no pause of its own
 
     async def _propose(self, batch: Batch) -> Proposal:
         """Propose the calls, together with those of the open plan if they fit."""
@@ -141,7 +147,7 @@ class Writes:
             return None
         plan = revision.of.plan
         if not is_repeat(call, revision.whole.calls[-1]):  # which is the tool trying again after our error
-            if self._gathered or (has_paused and not revision.added):
+            if has_paused and not revision.added:
                 return None
             revision.whole.add(call)
             if revision.added == 1:
@@ -158,9 +164,10 @@ class Writes:
             return False
 
     async def _revise_when_quiet(self) -> None:
-        await self._quiet(REVISE, time.monotonic() + 10 * _LONGEST_GATHERING)
+        await self._quiet(self._pause, time.monotonic() + 10 * _LONGEST_GATHERING)
         async with self._turn:
             await self._revise()
+            self._last_call = time.monotonic()
 
     async def _revise(self) -> None:
         if not ((revision := self._open) and revision.added):
