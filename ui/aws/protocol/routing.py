@@ -16,6 +16,8 @@ from foreshow.ui.aws.protocol.messages import Protocol, Request
 
 _CBOR_PATH = re.compile(r"/service/(?:[\w.]+\.)?(\w+)/operation/(\w+)")
 _BUCKET_IN_HOST = re.compile(r"(.+?)\.(?:localhost|127\.0\.0\.1|s3[\w.-]*\.amazonaws\.com)(?::\d+)?")
+# DocumentDB and Neptune are served by RDS's own API, and a header tells S3 Control from S3.
+_FIRST_IS_RIGHT = ("rds", "s3")
 _SIGNED_AS = re.compile(rb'"(?:signingName|endpointPrefix)" *: *"([^"]+)"')
 
 
@@ -26,9 +28,14 @@ class Route(NamedTuple):
 
 
 def route(request: Request, signed_as: str) -> Route:
-    for service in _services().get(signed_as, ()):
-        if found := _route_in(service, request):
-            return found
+    routes = filter(None, (_route_in(service, request) for service in _services().get(signed_as, ())))
+    if found := next(routes, None):
+        if signed_as not in _FIRST_IS_RIGHT and (rival := next(routes, None)):
+            names = " and ".join(each.operation.service_model.service_name for each in (found, rival))
+            raise invalid(
+                f"This request is the same for {names}, so Foreshow cannot tell which. Use `aws.call` or `aws.read`."
+            )
+        return found
     asked = request.headers.get("x-amz-target") or f"{request.method} {request.target}"
     asked = request.form.get("Action", asked) if request.path == "/" else asked
     raise invalid(f"Foreshow's botocore knows no such call of {signed_as}: {asked[:200]!r}. Upgrade botocore.")
