@@ -35,6 +35,7 @@ def prepare(
     (folder / "config").write_text("".join(f"[{each}]\n{settings}" for each in sections))
     (folder / "credentials").write_text("".join(f"[{each}]\n{keys}" for each in profiles))
     return _without_credentials(given) | {
+        "FORESHOW_RUN": account,
         "AWS_ACCESS_KEY_ID": credentials.key_id,
         "AWS_SECRET_ACCESS_KEY": credentials.secret,
         "AWS_REGION": region,

@@ -92,7 +92,10 @@ async def _child(command: Sequence[str], variables: Mapping[str, str]) -> tuple[
     except OSError as error:
         _tell(f"{command[0]} cannot be run: {error.strerror}. Check its name and PATH.")
         return 127 if isinstance(error, FileNotFoundError) else 126, False
-    return await child.wait(), not received.isdisjoint(_ENDING)
+    status = await child.wait()
+    for number in _PASSED_ON:  # so that another Ctrl-C can end what is left to do
+        loop.remove_signal_handler(number)
+    return status, not received.isdisjoint(_ENDING)
 
 
 def _has_the_terminal() -> bool:

@@ -4,12 +4,13 @@ import io
 import json
 import re
 from datetime import timedelta
+from hashlib import sha256
 
 import pytest
 
 from foreshow.ui.aws import writes
 from tests.support import eventually
-from tests.support.aws import error, trust
+from tests.support.aws import call, error, trust
 from tests.support.aws_tools import error_of, keys, next_plan, outcome, waiting
 
 
@@ -191,3 +192,12 @@ def test_a_write_that_the_policy_lets_run_alone_gets_its_real_reply_without_wait
     )
     reply = tool.client("s3").put_object(Bucket="alone", Key="k", Body=b"x")
     assert reply["ETag"] == live.s3.head_object(Bucket="alone", Key="k")["ETag"]
+
+
+def test_a_seed_gives_its_id_to_one_plan_only(daemon):
+    def offer(key):
+        intent = {"steps": [call("sqs:CreateQueue", QueueName="seeded")]}
+        return daemon.call("POST", "/v1/plans", daemon.agent, intent, Plan_Seed="seed", Idempotency_Key=key).json
+
+    assert offer("first")["id"] == offer("first")["id"] == "plan_" + sha256(b"seed").hexdigest()[:20]
+    assert offer("second")["code"] == "idempotency_conflict"

@@ -29,9 +29,10 @@ sqs = boto3.client("sqs", config=Config(read_timeout=0.5, retries={"mode": "stan
 try:
     sqs.get_queue_url(QueueName="jobs")
 except sqs.exceptions.QueueDoesNotExist:
-    url = sqs.create_queue(QueueName="jobs")["QueueUrl"]
+    made = sqs.create_queue(QueueName="jobs")
+url, retries = made["QueueUrl"], made["ResponseMetadata"]["RetryAttempts"]
 sent = [sqs.send_message(QueueUrl=url, MessageBody=text) for text in [sys.stdin.read()] * 2]
-json.dump({"url": url, "sent": sent, "region": sqs.meta.region_name}, sys.stdout)
+json.dump({"url": url, "sent": sent, "retries": retries, "region": sqs.meta.region_name}, sys.stdout)
 sys.exit(7)
 """
 
@@ -49,7 +50,7 @@ def test_a_boto3_script_that_waits_runs_to_its_end_with_real_replies(daemon, rel
         sent.append(operation)
     assert (run.end().status, relay.writes, waiting(daemon)) == (7, sent, []), run.stderr
     said, sqs = json.loads(run.stdout), live.client("sqs", "eu-west-1")
-    assert said["url"].endswith("/123456789012/jobs") and said["region"] == "eu-west-1"
+    assert said["url"].endswith("/123456789012/jobs") and said["region"] == "eu-west-1" and said["retries"]
     received = sqs.receive_message(QueueUrl=said["url"], MaxNumberOfMessages=10)["Messages"]
     assert {(e["MessageId"], e["MD5OfBody"]) for e in received} == {
         (e["MessageId"], e["MD5OfMessageBody"]) for e in said["sent"]

@@ -1,5 +1,6 @@
 """The command that runs an AWS tool through the gate. It reads FORESHOW_URL and FORESHOW_TOKEN."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -17,6 +18,8 @@ def run(
     from foreshow.adapters.kit.errors import MissingExtra
     from foreshow.contracts.base.errors import Refusal
 
+    if os.name != "posix":
+        raise Refusal("setup", "`foreshow run` needs Linux or macOS. On Windows, use WSL.")
     try:
         from foreshow.ui.aws import runner
     except ImportError:
