@@ -17,7 +17,7 @@ from urllib3 import HTTPResponse
 from foreshow.adapters.aws.channel import catalogue, values
 from foreshow.demo import aws_server
 from foreshow.ui.aws.calls import Call, Fault, Success
-from foreshow.ui.aws.protocol import customisations, decoding, encoding, routing
+from foreshow.ui.aws.protocol import customisations, decoding, encoding, routing, services
 from foreshow.ui.aws.protocol.messages import Request
 from foreshow.ui.aws.protocol.signature import Credentials
 
@@ -32,7 +32,9 @@ _COMPUTED = """ContentLength ContentMD5 ChecksumAlgorithm SSECustomerKey CopySou
 class Loop:
     """A client whose requests are decoded into `call`, and answered with `answer`."""
 
-    def __init__(self, service, url="http://127.0.0.1:1", session=None, protocol=None, **config):
+    def __init__(self, service, url="http://127.0.0.1:1", session=None, **config):
+        variable = "AWS_ENDPOINT_URL_" + catalogue.model(service).service_id.hyphenize().replace("-", "_").upper()
+        url += dict(services.own_paths()).get(variable, "")
         session = session or aws_server.new_session()
         session.set_credentials(CREDENTIALS.key_id, CREDENTIALS.secret)
         config = {"request_checksum_calculation": "when_required", **config}
@@ -57,9 +59,10 @@ class Loop:
         target = (parts.path or "/") + (parts.query and f"?{parts.query}")
         self.request = Request(request.method, target, {"host": parts.netloc} | headers, body)
         CREDENTIALS.verify(self.request)
-        self.route = route = routing.route(self.request, CREDENTIALS.scope_of(self.request).service)
+        plain, candidates = services.candidates(self.request, CREDENTIALS.scope_of(self.request).service)
+        route = routing.route(plain, candidates)
         service = route.operation.service_model.service_name
-        self.call = customisations.as_meant(Call(service, route.operation.name, decoding.decode(self.request, route)))
+        self.call = customisations.as_meant(Call(service, route.operation.name, decoding.decode(plain, route)))
         if isinstance(self.answer, Fault):
             response = encoding.failure(self.answer, route.protocol, service)
         else:
@@ -81,11 +84,12 @@ class Loop:
         ]
 
 
-def sample(shape, name="", within=()):
+def sample(shape, name="", within=(), is_required=False):
     if shape is None or shape.name in within or len(within) > 7:
         return None
     place, kind, within = shape.serialization.get("location"), shape.type_name, (*within, shape.name)
     is_computed = name in _COMPUTED or (name.startswith("Checksum") and place == "header")
+    is_computed = is_computed and not is_required
     if (
         is_computed
         or place == "statusCode"
@@ -96,7 +100,9 @@ def sample(shape, name="", within=()):
     if kind == "structure" and shape.is_document_type:
         return {"any": [1, "two"]}
     if kind == "structure":
-        members = [(key, sample(each, key, within)) for key, each in shape.members.items()]
+        members = [
+            (key, sample(each, key, within, key in shape.required_members)) for key, each in shape.members.items()
+        ]
         return dict([each for each in members if each[1] is not None][: 1 if shape.is_tagged_union else None]) or None
     if kind in ("list", "map"):
         item = sample(shape.member if kind == "list" else shape.value, "", within)
@@ -104,6 +110,8 @@ def sample(shape, name="", within=()):
         return (
             None if item is None else [item] * (2 if len(within) < 3 else 1) if kind == "list" else {"some-key": item}
         )
+    if name == "SourceRegion":
+        return "eu-west-2"
     if kind == "string":
         is_plain = place == "header" or name in ("Bucket", "AccountId") or shape.name == "ResourceId"
         is_plain = is_plain or shape.serialization.get("hostLabel") or "contextParam" in shape.metadata

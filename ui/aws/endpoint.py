@@ -11,7 +11,7 @@ from aiohttp import web
 from foreshow.ui.aws.batch import BYTES
 from foreshow.ui.aws.buckets import Buckets
 from foreshow.ui.aws.calls import Call, Fault, Success, invalid
-from foreshow.ui.aws.protocol import customisations, decoding, encoding, routing
+from foreshow.ui.aws.protocol import customisations, decoding, encoding, routing, services
 from foreshow.ui.aws.protocol.messages import Request, Response
 from foreshow.ui.aws.protocol.signature import Credentials
 from foreshow.ui.aws.reads import Reads, sealed_in
@@ -68,7 +68,8 @@ class Endpoint:
         try:
             scope = self.credentials.scope_of(request)
             self.credentials.verify(request := replace(request, body=await _body(http)))
-            route = routing.route(request, scope.service)
+            request, candidates = services.candidates(request, scope.service)
+            route = routing.route(request, candidates)
             protocol, service = route.protocol, route.operation.service_model.service_name
             about = f"{service}:{route.operation.name}: "
             region = None if scope.region == self._region or scope.region.endswith("-global") else scope.region

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from foreshow.contracts.base.errors import Refusal
+from foreshow.ui.aws.protocol import services
 from foreshow.ui.aws.protocol.signature import Credentials
 
 # Every variable of AWS's is dropped, since new ways to sign in keep being added. These few only say how a tool behaves.
@@ -41,6 +42,7 @@ def prepare(
         "AWS_REGION": region,
         "AWS_DEFAULT_REGION": region,
         "AWS_ENDPOINT_URL": url,
+        **{name: url + path for name, path in services.own_paths()},
         # S3 Control puts the account's id in front of the host, which cannot then be an address.
         "AWS_ENDPOINT_URL_S3_CONTROL": f"http://localhost:{port}",
         "AWS_CONFIG_FILE": str(folder / "config"),

@@ -24,11 +24,21 @@ session = cache(aws_server.new_session)
 
 @pytest.mark.parametrize(
     ("service", "every"),
-    [("sns", 1), ("iam", 6), ("ec2", 20), ("sqs", 1), ("lambda", 3), ("apigateway", 6), ("s3", 1), ("cloudfront", 12)],
+    [
+        ("sns", 1),
+        ("iam", 6),
+        ("ec2", 40),
+        ("sqs", 1),
+        ("lambda", 3),
+        ("apigatewayv2", 6),
+        ("s3", 1),
+        ("elbv2", 5),
+        ("cloudfront", 12),
+    ],
 )
 def test_calls_and_replies_come_through_whole(service, every):
     # These are older names for other operations, or belong to directory buckets and Object Lambda.
-    others = ("Lifecycle", "Notification", "DirectoryBuckets", "WriteGetObjectResponse", "CopySnapshot")
+    others = ("Lifecycle", "Notification", "DirectoryBuckets", "WriteGetObjectResponse")
     loop, operations = Loop(service, session=session()), [e for e in carried(service) if not e.endswith(others)]
     assert {name: found for name in operations[::every] if (found := loop.differences(name))} == {}
 
@@ -39,7 +49,7 @@ def test_cbor(operation):
     params, reply = sample(model.input_shape), sample(model.output_shape) or {}
     sent = create_serializer("smithy-rpc-v2-cbor", False).serialize_to_request(params, model)
     request = Request("POST", sent["url_path"], {k.lower(): v for k, v in sent["headers"].items()}, sent["body"])
-    route = routing.route(request, "monitoring")
+    route = routing.route(request, ["cloudwatch"])
     assert (route.operation.name, decoding.decode(request, route)) == (operation, as_json(params))
     response = encoding.success(Success(as_json(reply)), route)
     parser, got = create_parser("smithy-rpc-v2-cbor"), {"headers": response.headers, "status_code": 200}
@@ -102,7 +112,7 @@ FORM, JSON = {"content-type": "application/x-www-form-urlencoded"}, {"x-amz-targ
 )
 def test_what_the_model_does_not_know_is_refused_and_never_left_out(service, request_, words):
     with pytest.raises(Fault, match=words):
-        decoding.decode(request_, routing.route(request_, service))
+        decoding.decode(request_, routing.route(request_, [service]))
 
 
 def test_a_retry_is_told_from_a_second_call():

@@ -1,10 +1,8 @@
-"""Finding the service and the operation that a request is for."""
+"""Finding the operation that a request is for."""
 
-import gzip
 import re
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
@@ -16,9 +14,6 @@ from foreshow.ui.aws.protocol.messages import Protocol, Request
 
 _CBOR_PATH = re.compile(r"/service/(?:[\w.]+\.)?(\w+)/operation/(\w+)")
 _BUCKET_IN_HOST = re.compile(r"(.+?)\.(?:localhost|127\.0\.0\.1|s3[\w.-]*\.amazonaws\.com)(?::\d+)?")
-# DocumentDB and Neptune are served by RDS's own API, and a header tells S3 Control from S3.
-_FIRST_IS_RIGHT = ("rds", "s3")
-_SIGNED_AS = re.compile(rb'"(?:signingName|endpointPrefix)" *: *"([^"]+)"')
 
 
 class Route(NamedTuple):
@@ -27,18 +22,13 @@ class Route(NamedTuple):
     labels: dict[str, str] = {}  # the values in a REST call's path
 
 
-def route(request: Request, signed_as: str) -> Route:
-    routes = filter(None, (_route_in(service, request) for service in _services().get(signed_as, ())))
-    if found := next(routes, None):
-        if signed_as not in _FIRST_IS_RIGHT and (rival := next(routes, None)):
-            names = " and ".join(each.operation.service_model.service_name for each in (found, rival))
-            raise invalid(
-                f"This request is the same for {names}, so Foreshow cannot tell which. Use `aws.call` or `aws.read`."
-            )
-        return found
+def route(request: Request, services: list[str]) -> Route:
+    for service in services:
+        if found := _route_in(service, request):
+            return found
     asked = request.headers.get("x-amz-target") or f"{request.method} {request.target}"
     asked = request.form.get("Action", asked) if request.path == "/" else asked
-    raise invalid(f"Foreshow's botocore knows no such call of {signed_as}: {asked[:200]!r}. Upgrade botocore.")
+    raise invalid(f"Foreshow's botocore knows no such call: {asked[:200]!r}. Upgrade botocore.")
 
 
 def likely_protocol(request: Request) -> Protocol:
@@ -49,7 +39,7 @@ def likely_protocol(request: Request) -> Protocol:
         return "smithy-rpc-v2-cbor"
     if "x-amz-target" in request.headers:
         return "json"
-    if kind.startswith("application/x-www-form-urlencoded") and request.path == "/":
+    if kind.startswith("application/x-www-form-urlencoded") and service != "s3":
         return "ec2" if service == "ec2" else "query"
     return "rest-xml" if service in ("s3", "route53", "cloudfront") and "json" not in kind else "rest-json"
 
@@ -151,14 +141,3 @@ def _bound(shape: Shape | None) -> Iterator[tuple[str, str, Shape, bool]]:
 def _uri(operation: OperationModel) -> str:
     # A botocore client takes the bucket out of S3's model, which it shares with us, and leaves `authPath` there.
     return ("/{Bucket}" if "authPath" in operation.http else "") + str(operation.http["requestUri"])
-
-
-@cache
-def _services() -> dict[str, list[str]]:
-    """Map each name that requests are signed under to its services. It reads only the top of each model."""
-    found: dict[str, dict[str, None]] = {}
-    for path in sorted(Path(catalogue.LOADER.BUILTIN_DATA_PATH).glob("*/*/service-2.json*")):
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            for name in _SIGNED_AS.findall(file.read(1500)):
-                found.setdefault(name.decode(), {})[path.parts[-3]] = None
-    return {name: sorted(services, key=lambda each: each != name) for name, services in found.items()}
