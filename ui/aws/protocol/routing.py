@@ -28,7 +28,9 @@ def route(request: Request, services: list[str]) -> Route:
             return found
     asked = request.headers.get("x-amz-target") or f"{request.method} {request.target}"
     asked = request.form.get("Action", asked) if request.path == "/" else asked
-    raise invalid(f"Foreshow's botocore knows no such call: {asked[:200]!r}. Upgrade botocore.")
+    raise invalid(
+        f"Foreshow's botocore knows no such call: {asked[:200]!r}. Upgrade the tool or botocore, whichever is older."
+    )
 
 
 def likely_protocol(request: Request) -> Protocol:
