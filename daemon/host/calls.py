@@ -205,7 +205,7 @@ def _call(
         raise Mismatched(error.code, account.scrub(str(error)), error.field) from None
     except (Unreachable, Refused) as error:
         code = "refused" if isinstance(error, Refused) else "unreachable"
-        answer = account.scrub_json(getattr(error, "answer", None))
+        answer = account.scrub_json(error.answer and dict(error.answer))
         raise Failure(code, account.scrub(str(error)), answer=answer) from None
     except Violation as error:
         _log.error("Account %s: %s", account.name, error)

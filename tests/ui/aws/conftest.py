@@ -2,6 +2,7 @@
 
 import pytest
 
+from foreshow.adapters.aws.references import index, table
 from foreshow.ui.aws import writes
 from tests.support.aws import Live
 from tests.support.aws_tools import tool_of, waiting
@@ -23,7 +24,9 @@ allow_unmodelled = ["sqs:SendMessage"]
 
 @pytest.fixture(scope="package")
 def world(tmp_path_factory):
-    with moto_server() as port:
+    with moto_server() as port, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(table, "ROWS", [row for row in table.ROWS if row.service == "s3"])
+        patch.setattr(index, "START_AFTER", float("inf"))
         relay, daemon = Relay(port), Daemon(tmp_path_factory.mktemp("home"))
         (daemon.home / "foreshow.toml").write_text(CONFIG.format(relay.port))
         yield daemon.start(), relay, Live(port)
