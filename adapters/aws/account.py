@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StringConstraints, model_validator
 
 from foreshow.adapters.aws.channel import Aws, Cloud, Identity, Login, catalogue
+from foreshow.adapters.aws.model.price_list import PriceList
 from foreshow.adapters.aws.model.reader import Reader
 from foreshow.adapters.aws.model.source import Source
 from foreshow.adapters.aws.references.index import Index
@@ -110,6 +111,7 @@ class Account:
         timeout = settings.timeout.total_seconds()
         self.cloud = Cloud(settings.region, settings.endpoint_url, writer, reader, timeout, settings.allow_reads)
         self.index = Index(settings.region, settings.index_every.total_seconds())
+        self._prices = PriceList()
         self.shared = Shared(_REFERENCES, lambda wire: view_of(self.source(wire)[0]))
 
     def channel(self, wire: Wire) -> Aws:
@@ -138,6 +140,10 @@ class Account:
             partial(wire.consult, _REFERENCES, besides=self.shared),
         )
         source.view = View(self.index, source, partial(aws.read_as, "optional"), recheck, consult)
+        if catalogue.regions()[settings.region] == "aws":  # the other partitions' logins cannot reach the Price List
+            source.rate = partial(
+                self._prices.rate, partial(aws.read_as, "optional", "pricing", "GetProducts", "us-east-1")
+            )
         return source, identity
 
     def keep_warm(self, wire: Wire, may_read: Callable[[], bool]) -> None:

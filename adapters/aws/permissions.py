@@ -15,7 +15,10 @@ _KEY_USES = {
         "AttachVolume CreateVolume RunInstances StartInstances",
         "CreateGrant Decrypt DescribeKey GenerateDataKeyWithoutPlaintext ReEncryptFrom ReEncryptTo",
     ),
-    "lambda": ("CreateFunction UpdateFunctionConfiguration", "CreateGrant Decrypt DescribeKey Encrypt"),
+    "lambda": (
+        "CreateFunction UpdateFunctionCode UpdateFunctionConfiguration",
+        "CreateGrant Decrypt DescribeKey Encrypt",
+    ),
     "rds": (
         "CreateDBCluster CreateDBInstance RestoreDBClusterFromSnapshot RestoreDBInstanceFromDBSnapshot",
         "CreateGrant DescribeKey",

@@ -18,6 +18,7 @@ from foreshow.adapters.kit.settings import Duration, HomePath, Secret, Server, S
 from foreshow.adapters.kit.wire.channel import Channel
 from foreshow.adapters.kit.wire.folder import Folder, Ran
 from foreshow.adapters.kit.wire.gateway import Gateway, Link, Write
+from foreshow.adapters.kit.wire.handles import Handles
 from foreshow.adapters.kit.wire.http import Answer, Call, Http, url_path
 from foreshow.adapters.kit.wire.isolated import Isolated
 from foreshow.adapters.kit.wire.oauth import OAuth
@@ -97,6 +98,7 @@ __all__ = [
     "Folder",
     "Gateway",
     "Given",
+    "Handles",
     "HomePath",
     "Hop",
     "Http",

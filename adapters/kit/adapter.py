@@ -168,6 +168,10 @@ class Action(ABC, Generic[P, S]):
     # The calls that `prepare` and `release` may make, such as "POST /carts/*/cancel", each with what it does.
     declares: Mapping[str, str] = {}
 
+    def is_visible(self, given: Mapping[str, Any]) -> bool:
+        """Whether a preview with these unchecked parameters may make a declared call. A forecast does not repeat it."""
+        return bool(self.declares)
+
     def survey(self, steps: Sequence[P], wire: Wire) -> S | Awaitable[S | None] | None:
         """Read ahead for this action's steps on the account, all at once. Gives the first step's `earlier`.
 

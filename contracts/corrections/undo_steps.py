@@ -124,9 +124,11 @@ def _new_user(step: PlannedStep, left: Mapping[tuple[str, str], Resource]) -> st
         return None
     # A part that is deleted irreversibly with it, such as an instance's own disk, was there from the start.
     parts = (e for e in rest if e.kind == "resource" and e.change == "delete" and claimed(e) != "irreversible")
+    # So was its owner, such as a key's user, which counts only once the provider has seen it in use.
+    is_used = any(each.code == "in_use" for each in step.warnings)
     users: list[Resource | Breakage] = [
         *(e for e in parts if e.type != main.type),
-        *(e for e in rest if e.kind == "breakage"),
+        *(e for e in rest if e.kind == "breakage" and (is_used or not main.id.startswith(f"{e.id}/"))),
     ]
     return next((each.name for each in users if made.change == "create" and (each.type, each.id) not in left), None)
 

@@ -105,7 +105,7 @@ class _Trial(Rehearser):
 
     def _attempt(self, may_fail: Collection[str]) -> Attempt:
         steps = [each for each in self._steps if each.id not in self._gone]
-        visible = {each.id for each in steps if self.duties.find(each.account, each.action)[1].declares}
+        visible = {each.id for each in steps if self.duties.find(each.account, each.action)[1].is_visible(each.params)}
         if visible and not self.shown:
             raise Failure("nothing_to_do", "The plan has no preview to go by.")
         absent = visible - self.shown.keys()  # an earlier correction has dropped them, and what refers to them

@@ -38,7 +38,7 @@ class Relay:
     """`faults` maps a pattern of operations to "lose" (the reply), "drop" (the request), a reply, or a function."""
 
     def __init__(self, upstream):
-        self.seen, self.faults = [], {}
+        self.seen, self.faults, self._upstream = [], {}, upstream
         relay = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -51,7 +51,7 @@ class Relay:
                 relay.seen.append(seen)
                 fault = next((each for key, each in relay.faults.items() if re.match(key, seen.operation)), None)
                 fault = fault(seen) if callable(fault) else fault
-                reply = fault if isinstance(fault, tuple) else fault == "drop" or self.forward(seen)
+                reply = fault if isinstance(fault, tuple) else fault == "drop" or relay.forward(seen)
                 if fault in ("drop", "lose"):
                     self.close_connection = True
                     return
@@ -71,22 +71,20 @@ class Relay:
                 with suppress(OSError), context.wrap_socket(self.connection, server_side=True) as inner:
                     Handler(inner, self.client_address, self.server)
 
-            def forward(self, seen):
-                connection = http.client.HTTPConnection("127.0.0.1", upstream, timeout=300)
-                connection.request(seen.method, seen.path, seen.body, dict(seen.headers))
-                answer = connection.getresponse()
-                kept = {
-                    k.lower(): v for k, v in answer.getheaders() if k.lower() not in ("connection", "transfer-encoding")
-                }
-                reply = answer.status, kept, answer.read()
-                connection.close()
-                return reply
-
             do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = do_OPTIONS = do_PROPFIND = do_REPORT = relay
 
         self._server = type("Server", (ThreadingHTTPServer,), {"request_queue_size": 64})(("127.0.0.1", 0), Handler)
         self.port = self._server.server_port
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def forward(self, seen):
+        connection = http.client.HTTPConnection("127.0.0.1", self._upstream, timeout=300)
+        connection.request(seen.method, seen.path, seen.body, dict(seen.headers))
+        answer = connection.getresponse()
+        kept = {k.lower(): v for k, v in answer.getheaders() if k.lower() not in ("connection", "transfer-encoding")}
+        reply = answer.status, kept, answer.read()
+        connection.close()
+        return reply
 
     @cached_property
     def ca(self):

@@ -3,13 +3,14 @@
 import re
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from foreshow.adapters.aws import read_back, secret_text, services
 from foreshow.adapters.aws.account import Account
-from foreshow.adapters.aws.actions import derivation, exclusions, masks
+from foreshow.adapters.aws.actions import change_sets, derivation, exclusions, handover, masks
 from foreshow.adapters.aws.actions.replies import reply_of, with_answer
 from foreshow.adapters.aws.actions.way_back import way_back
 from foreshow.adapters.aws.channel import Aws, Identity, values
@@ -21,6 +22,7 @@ from foreshow.adapters.aws.params import Call, Restoration
 from foreshow.adapters.aws.preview.consequences import Preview, preview, tokens
 from foreshow.adapters.aws.preview.nearby import nearby
 from foreshow.adapters.aws.redaction import secrets
+from foreshow.adapters.aws.services.iam import new_keys
 from foreshow.adapters.aws.twin.trial import Twin, parents_first
 from foreshow.adapters.kit import (
     Act,
@@ -32,6 +34,7 @@ from foreshow.adapters.kit import (
     Noise,
     Notice,
     NotModelled,
+    Outcome,
     PlannedStep,
     Rehearsed,
     Reply,
@@ -53,6 +56,7 @@ class Snapshot:
     twin: Twin | None = None
     is_advised: bool = False
     near: Sequence[Near] = ()
+    call: Call | None = None  # what is sent. It is the step's own call, unless that runs as a change set
 
 
 class Calling(Action[Call, Snapshot]):
@@ -67,10 +71,15 @@ class Calling(Action[Call, Snapshot]):
     params = Call
     id_params = ("params.*",)
     shows_withheld = True  # to the approver, less its secrets
+    declares = change_sets.DECLARED
 
     def __init__(self, account: Account) -> None:
         self._account, self._settings = account, account.settings
         self._sent: dict[str, float] = {}  # AWS refuses some calls soon after others, and no read shows that
+        self._handover = handover.Handover()
+
+    def is_visible(self, given: Mapping[str, Any]) -> bool:
+        return change_sets.may_be_needed(given.get("operation"))
 
     def survey(self, steps: Sequence[Call], wire: Wire) -> Snapshot:
         first = replace(self._first(wire), services=frozenset(call.service for call in steps))
@@ -83,9 +92,18 @@ class Calling(Action[Call, Snapshot]):
         snapshot = earlier or self._first(wire)
         snapshot.world.source.each = wire.each
         endpoint = self._account.channel(wire).endpoint(params.service, params.region or self._settings.region)
-        seen = self._read_for(params, snapshot)
+        seen = self._read_for(call := change_sets.in_place_of(params, wire.handles), snapshot)
         near = nearby(seen.step.changes, seen.before, wire.hops) if seen and wire.hops is not None else ()
-        return replace(snapshot, endpoint=endpoint, seen=seen, is_advised=False, near=near)
+        return replace(snapshot, endpoint=endpoint, seen=seen, is_advised=False, near=near, call=call)
+
+    def prepare(self, params: Call, snapshot: Snapshot, wire: Wire) -> Snapshot:
+        if not change_sets.is_needed(params):
+            return snapshot
+        change_sets.make(params, params.region or self._settings.region, self._account.channel(wire), wire.handles)
+        return self.observe(params, snapshot, wire)
+
+    def release(self, outcome: Outcome, wire: Wire) -> None:
+        change_sets.discard(self._account.open(wire), wire.handles)
 
     def advise(self, params: Call, snapshot: Snapshot, wire: Wire) -> Snapshot:
         if not (snapshot.seen and snapshot.seen.suits_the_twin):
@@ -102,6 +120,8 @@ class Calling(Action[Call, Snapshot]):
         snapshot.world.source.each = one_by_one
         if any(not stage.is_minted(each) for each in re.findall(r"\{\{minted:[^}]{0,17}", repr(params.params))):
             raise Blocked("bad_params", "Only Foreshow writes {{minted:...}}. Refer to an earlier step with from_step.")
+        new_keys.refuse_elsewhere(params.operation, params.params, stage.is_minted)
+        asked, params = params, snapshot.call or params
         caller, hops = snapshot.identity.principal, self._settings.hops
         ids = Ids(lambda key: stage.minted(0, key), stage.is_minted, stage.salt)
         seen = preview(params, snapshot.world, caller, hops, ids)
@@ -127,6 +147,7 @@ class Calling(Action[Call, Snapshot]):
                 f"{params.name} was not rehearsed. Judge it by its exact request. Later steps do not allow for it."
             )
             warnings.append(Notice(code="not_modelled", message=message, about=(params.name,)))
+        private = withheld if asked.name == params.name else change_sets.for_approver(asked, stage.is_minted)
         body = stage.keep(sealed.body, "nobody" if sealed.holds_secrets else "everyone") if sealed.body else None
         effects: list[Effect] = [_readable(effect) for change in step.changes for effect in change.effects]
         return Rehearsed(
@@ -138,24 +159,28 @@ class Calling(Action[Call, Snapshot]):
             relies={"account": snapshot.identity.account, **_relied_on(step)},
             yields=step.yields,
             memo=memo | {"checks": secrets.in_policies(read_back.checks(step.changes))},
-            operation=params.name,
+            operation=asked.name,
             region=region,
             nearby=snapshot.near,
             where={"AWS account": snapshot.identity.account, "Region": region, "Acting as": caller},
-            private=secret_text.for_approver(withheld) if self.shows_withheld else {},
+            private=secret_text.for_approver(private) if self.shows_withheld else {},
             way_back=way_back(seen, stage),
             examined=seen.examined,
             isolation=twin.isolation if twin else None,
+            at_the_end=handover.revision(step),
         )
 
     def execute(self, request: Request, wire: Wire) -> Reply:
-        answer = self._account.channel(wire).send(request)
+        answer = self._account.channel(wire).send(request, self._handover.filled)
         fields: Fields = request.params
         if request.operation in ("sqs:DeleteQueue", "sqs:PurgeQueue"):
             now = time.monotonic()
             what = f"{request.operation} {fields['region']} {fields['params']['QueueUrl'].rpartition('/')[2]}"
             self._sent = {key: then for key, then in self._sent.copy().items() if now - then < 60} | {what: now}
-        return with_answer(reply_of(answer, derivation.previewer_of(request.operation)), request.operation, answer)
+        reply = with_answer(reply_of(answer, derivation.previewer_of(request.operation)), request.operation, answer)
+        if request.operation == "iam:CreateAccessKey":
+            return reply.model_copy(update={"minted": reply.minted | self._handover.take(answer["AccessKey"])})
+        return change_sets.with_stack_id(reply, request)
 
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
         world = self._first(wire).world

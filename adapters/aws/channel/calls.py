@@ -87,13 +87,16 @@ class Aws(Gateway):
         fields = {"region": region, "params": params}
         return Request(endpoint=endpoint, operation=name, params=fields, body=body, idempotency_key=token)
 
-    def send(self, request: Request) -> dict[str, Any]:
-        """Send the approved request, and return AWS's answer. After a 5xx or no answer, the outcome is unknown."""
+    def send(self, request: Request, fill: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[str, Any]:
+        """Send the approved request, and return AWS's answer. After a 5xx or no answer, the outcome is unknown.
+
+        `fill` puts in a secret that an earlier step's reply held.
+        """
         with _failing_as(request.operation), self.writing(request) as write:
             service, _, operation = request.operation.partition(":")
             fields: dict[str, Any] = request.params
             shape = catalogue.operation(service, operation).input_shape
-            params = values.unsealed(fields["params"], shape, write.body)
+            params = fill(values.unsealed(fields["params"], shape, write.body))
             route = self._cloud.route(service, fields["region"])
             client = self._cloud.client(self._cloud.writer, service, fields["region"], writing=True)
             try:
@@ -110,6 +113,20 @@ class Aws(Gateway):
                 raise refused from None
             finally:
                 self._has_written(service, operation, fields["region"], params)
+        return answer
+
+    def declared(self, name: str, region: str, params: dict[str, Any]) -> dict[str, Any]:
+        """Make one of the calls that the action declares, with the writing login. It is logged, and sent once."""
+        service, operation = name.split(":")
+
+        def deliver(sent: AWSPreparedRequest) -> AWSResponse:
+            connection, link = self._connect(self._cloud.route(service, region), sent.url)
+            with closing(connection), self.declaring(name, link):
+                return transport.exchange(connection, sent)
+
+        with _failing_as(name), self.reading(), transport.sending_by(deliver):
+            client = self._cloud.client(self._cloud.writer, service, region, writing=True)
+            answer: dict[str, Any] = getattr(client, xform_name(operation))(**params)
         return answer
 
     def _deliver(self, route: transport.Route, write: Write, sent: AWSPreparedRequest) -> AWSResponse:

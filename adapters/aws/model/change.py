@@ -1,10 +1,10 @@
 """What a call does to one resource, as effects and as something to read back."""
 
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Any, Literal
 
 from foreshow.adapters.aws.model.fields import Fields
+from foreshow.adapters.aws.model.prices import Bill
 from foreshow.adapters.aws.model.resource import Thing, given
 from foreshow.adapters.kit import Access, Breakage, Effect, Hop, Resource
 
@@ -29,8 +29,8 @@ class Change:
     priced: bool = True
     hits: list[tuple[Thing, str, Harm]] = field(default_factory=list)  # dependents that the previewer found itself
     harmless: set[str] = field(default_factory=set)  # settings whose change the previewer itself found to harm nothing
-    # What is billed besides the resource's own price, in dollars a month. None if it is unpriced.
-    surcharges: dict[str, Decimal | None] = field(default_factory=dict)
+    # What is billed besides the resource's own price, each month. None if it is unpriced.
+    surcharges: dict[str, Bill | None] = field(default_factory=dict)
     check: Fields | None = None  # how to read a derived change back, in place of `expected` and `evidence`
 
     @property

@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from decimal import Decimal
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from foreshow.adapters.aws.channel import AwsError
 from foreshow.adapters.aws.model.fields import ApiCall, Fields, unborn
+from foreshow.adapters.aws.model.prices import Bill
 from foreshow.adapters.aws.model.reader import Reader
 
 Part = Callable[["World", "Thing"], Any]
@@ -138,8 +138,8 @@ class Kind:
         return []
 
     @classmethod
-    def monthly(cls, thing: Thing) -> Decimal | None:
-        """Return the monthly cost in dollars, or None if it is not in the price table."""
+    def monthly(cls, thing: Thing) -> Bill | None:
+        """Return what it is billed for each month, or None if that is not known."""
         return None
 
     @classmethod

@@ -4,16 +4,20 @@ import threading
 from collections.abc import Callable, Hashable, Iterable, Set
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any, TypeVar
 
 from foreshow.adapters.aws.channel import AwsError
+from foreshow.adapters.aws.model import price_list
 from foreshow.adapters.aws.model.fields import Fields
+from foreshow.adapters.aws.model.prices import Bill
 from foreshow.adapters.kit import Unreachable
 
 A = TypeVar("A")
 B = TypeVar("B")
 
-READS: set[str] = set()  # every `service:Operation` that a preview may call. Each `Service` adds its own
+# Every `service:Operation` that a preview may call. Each `Service` adds its own.
+READS = {"pricing:GetProducts"}
 
 
 def one_by_one(function: Callable[[A], B], items: Iterable[A]) -> list[B]:
@@ -35,6 +39,7 @@ class Source:
     own_keys: Set[str] = frozenset()  # the ids of the access keys that Foreshow signs in with
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     setbacks: list[AwsError] = field(default_factory=list)  # reads that were throttled, or got no answer
+    rate: Callable[[str, str], Decimal | None] = lambda _item, _region: None  # from the Price List
     _results: dict[Hashable, Any] = field(default_factory=dict)
     _locks: dict[Hashable, threading.Lock] = field(default_factory=dict)
 
@@ -50,6 +55,11 @@ class Source:
         if isinstance(result, AwsError):
             raise result
         return result
+
+    def price(self, bill: Bill, region: str) -> price_list.Price | None:
+        return price_list.price(
+            bill, region, lambda item: self.once(("price", item, region), lambda: self.rate(item, region))
+        )
 
     def require_steady(self) -> None:
         """Call it before concluding anything from a gap: a read that failed only for now is worth another try."""

@@ -9,7 +9,7 @@ from foreshow.adapters.aws.model import settings
 from foreshow.adapters.aws.model.resource import World
 from foreshow.adapters.aws.model.step import Ids, Step
 from foreshow.adapters.aws.params import Call, Restoration
-from foreshow.adapters.aws.preview import costs, graph, lockout, other_settings, ownership, scope, usage, vaults
+from foreshow.adapters.aws.preview import audit, costs, graph, lockout, other_settings, ownership, scope, usage, vaults
 from foreshow.adapters.kit import Blocked, Examined, Kind, Unknown, Unreachable
 
 _ANYTHING = unseen.EVERYTHING
@@ -64,6 +64,7 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
         if derivation is None:
             unknown = _unknown(f"what {call.name} does", "Foreshow cannot preview this call.", _ANYTHING)
             untouched = Step(call.name, call.params, earlier.fork(world.region), caller, ids, expects)
+            audit.warn_if_weakened(untouched, call)
             return Preview(untouched, before, [unknown], obstacle=obstacle)
         step.unseen.clear()
     busy = {change.thing.key for change in step.changes if not change.is_idle}
@@ -73,6 +74,7 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
     unread = sorted(step.unseen - {*(previewer.plain if previewer else ()), *tokens(call), "ExpectedBucketOwner"})
     derived = derivation.unknowns if derivation else other_settings.derive(step, call, unread)
     lockout.allow_for_lockout(step)
+    audit.warn_if_weakened(step, call)
     ownership.name_owners(step)
     vaults.count_backups(step)
     for change in step.changes:
@@ -80,7 +82,7 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
             settings.show_steep_cuts(change)
         if not step.way_back:
             change.make_irreversible()
-        costs.add_cost(change)
+        costs.add_cost(change, world)
     walk = graph.add_breakage(step.changes, before, hops)
     usage.add_warnings(step, before)
     unknowns = [_unknown(about, why, _ANYTHING[1:]) for about, why in sorted(world.gaps.items())]

@@ -1,7 +1,5 @@
 """Auto Scaling groups."""
 
-from decimal import Decimal
-
 from foreshow.adapters.aws.model import prices
 from foreshow.adapters.aws.model.fields import ApiCall, Fields, tags_of
 from foreshow.adapters.aws.model.registry import Service, link
@@ -40,11 +38,11 @@ class Fleet(Kind):
         return cls.of(world, item | {"Progress": progress}, Tags=tags_of(item.get("Tags")))
 
     @classmethod
-    def monthly(cls, thing: Thing) -> Decimal | None:
+    def monthly(cls, thing: Thing) -> prices.Bill | None:
         types = {each.get("InstanceType") for each in thing["Instances"] or ()}
         price = prices.instance(types.pop()) if len(types) == 1 else None
         running = max(thing["DesiredCapacity"], len(_protected(thing)))
-        return price and price * running if running else Decimal(0)
+        return price and price * running if running else prices.Bill()
 
     @classmethod
     def recreate(cls, thing: Thing) -> list[ApiCall]:

@@ -44,7 +44,11 @@ class Stack(Kind):
         "StackName",
         "StackId",
     )
-    binds, status, passing = "StackId StackStatus", "StackStatus", "DELETE_IN_PROGRESS"
+    binds, status = "StackId StackStatus", "StackStatus"
+    passing = (
+        "CREATE_IN_PROGRESS UPDATE_IN_PROGRESS DELETE_IN_PROGRESS ROLLBACK_IN_PROGRESS UPDATE_ROLLBACK_IN_PROGRESS "
+        "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS"
+    )
 
     @classmethod
     def parse(cls, world: World, item: Fields) -> Thing | None:
@@ -58,7 +62,7 @@ class Stack(Kind):
     def destroy(cls, step: Step, thing: Thing, retain: Sequence[str] = ()) -> None:
         _require_unused(step, thing)
         world, first = step.world, len(step.changes)
-        policies = _deletion_policies(step, thing)
+        policies = deletion_policies(step, thing)
         members = world.scan(
             f"the resources of {thing}",
             "cloudformation:ListStackResources",
@@ -67,7 +71,7 @@ class Stack(Kind):
         )
         kept, stuck = [], []
         # What uses another resource has to go before it, and the template's order does not say which.
-        for member in sorted(members, key=_order):
+        for member in sorted(members, key=in_order):
             name, kind = member["LogicalResourceId"], member["ResourceType"]
             policy = (
                 "Retain"
@@ -81,7 +85,7 @@ class Stack(Kind):
                 kept.append(f"{name} ({member['PhysicalResourceId']})")
                 continue
             try:
-                _remove(step, member, policy)
+                remove_member(step, member, policy)
             except Blocked as refusal:
                 if refusal.code != "would_be_refused":
                     raise
@@ -142,11 +146,11 @@ _DESTROYED_BY: dict[type[Kind], Callable[[Step, Thing], object]] = {
 _LAST = [kind.in_stack for kind in (Volume, Zone, rds.Cluster, rds.SubnetGroup, Group, Subnet, Vpc)]
 
 
-def _order(member: Fields) -> tuple[int, str]:
+def in_order(member: Fields) -> tuple[int, str]:
     return (_LAST.index(kind) if (kind := member["ResourceType"]) in _LAST else -1), member["LogicalResourceId"]
 
 
-def _remove(step: Step, member: Fields, policy: str) -> None:
+def remove_member(step: Step, member: Fields, policy: str) -> None:
     kind_name, name = member["ResourceType"], member["PhysicalResourceId"]
     kind = next((each for each in KINDS.values() if each.in_stack == kind_name), None)
     first = len(step.changes)
@@ -171,7 +175,7 @@ def _snapshotted(step: Step, change: Change) -> None:
     step.warnings = [each for each in step.warnings if (each.code, each.about) != ("last_backup", (change.thing.id,))]
 
 
-def _deletion_policies(step: Step, thing: Thing) -> dict[str, str]:
+def deletion_policies(step: Step, thing: Thing) -> dict[str, str]:
     try:
         body: Any = step.world.call("cloudformation:GetTemplate", StackName=thing.arn, TemplateStage="Processed")[
             "TemplateBody"

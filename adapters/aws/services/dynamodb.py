@@ -63,14 +63,14 @@ class Table(Kind):
         )
 
     @classmethod
-    def monthly(cls, thing: Thing) -> Decimal | None:
+    def monthly(cls, thing: Thing) -> prices.Bill | None:
         is_standard = (thing["TableClassSummary"] or {}).get("TableClass") in (None, "STANDARD")
         if not (units := _throughput(thing)) or not is_standard:
             return None
-        stored = prices.storage("dynamodb", Decimal(thing["TableSizeBytes"] or 0) / wording.GIB) or 0
+        stored = prices.storage("dynamodb", Decimal(thing["TableSizeBytes"] or 0) / wording.GIB) or prices.Bill()
         every = [units, *(each.get("ProvisionedThroughput", {}) for each in thing["GlobalSecondaryIndexes"] or ())]
         reads, writes = (Decimal(sum(each.get(name, 0) for each in every)) for name in _UNITS)
-        return reads * prices.flat("read_unit") + writes * prices.flat("write_unit") + stored
+        return prices.flat("read_unit") * reads + prices.flat("write_unit") * writes + stored
 
     @classmethod
     def recreate(cls, thing: Thing) -> list[ApiCall]:

@@ -1,6 +1,5 @@
 """KMS keys and their aliases."""
 
-from decimal import Decimal
 from typing import Any
 
 from foreshow.adapters.aws import access
@@ -48,8 +47,8 @@ class Key(Kind):
         return [prefix + each for each in thing["Aliases"] or () for prefix in ("", thing.arn.rpartition(":")[0] + ":")]
 
     @classmethod
-    def monthly(cls, thing: Thing) -> Decimal:
-        return Decimal(0) if thing["KeyState"] == "PendingDeletion" else prices.flat("key")
+    def monthly(cls, thing: Thing) -> prices.Bill:
+        return prices.Bill() if thing["KeyState"] == "PendingDeletion" else prices.flat("key")
 
     @classmethod
     def for_twin(cls, thing: Thing) -> list[ApiCall]:

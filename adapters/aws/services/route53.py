@@ -2,7 +2,6 @@
 
 import ipaddress
 from dataclasses import replace
-from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -51,7 +50,7 @@ class Zone(Kind):
         return str(thing["Name"])
 
     @classmethod
-    def monthly(cls, thing: Thing) -> Decimal | None:
+    def monthly(cls, thing: Thing) -> prices.Bill | None:
         return prices.flat("zone") if (thing["Config"] or {}).get("HostedZoneTier") in (None, "STANDARD") else None
 
     @classmethod

@@ -1,13 +1,12 @@
 """Secrets. No value is ever read."""
 
-from decimal import Decimal
-
 from foreshow.adapters.aws import access
 from foreshow.adapters.aws.model import policies, prices
 from foreshow.adapters.aws.model.fields import ApiCall, Fields, tags_of
 from foreshow.adapters.aws.model.registry import Service, link
 from foreshow.adapters.aws.model.resource import Kind, Thing, World
 from foreshow.adapters.aws.model.step import Step
+from foreshow.adapters.aws.services.iam.new_keys import is_a_key, show_who_gets_it
 from foreshow.adapters.aws.services.kms import require_usable
 
 secrets = Service("secretsmanager", "ListSecrets DescribeSecret GetResourcePolicy")
@@ -44,8 +43,8 @@ class Secret(Kind):
         return [thing.arn.rpartition("-")[0]]  # its ARN works without the random ending
 
     @classmethod
-    def monthly(cls, thing: Thing) -> Decimal:
-        return Decimal(0) if thing["PendingDeletion"] else prices.flat("secret")
+    def monthly(cls, thing: Thing) -> prices.Bill:
+        return prices.Bill() if thing["PendingDeletion"] else prices.flat("secret")
 
     @classmethod
     def for_twin(cls, thing: Thing) -> list[ApiCall]:
@@ -136,17 +135,18 @@ def create_secret(step: Step) -> None:
     if step.given("SecretString SecretBinary"):
         require_usable(step, step["KmsKeyId"])
         info["Current"] = step.minted("VersionId")
-    step.create(Secret, name, {"PendingDeletion": False, "Tags": step.tags()}, **info)
+    show_who_gets_it(step, step.create(Secret, name, {"PendingDeletion": False, "Tags": step.tags()}, **info), None)
     step.undo("DeleteSecret", SecretId=name, ForceDeleteWithoutRecovery=True)
 
 
 @secrets.previews("PutSecretValue", plain="SecretString SecretBinary", mints="VersionId")
 def put_value(step: Step) -> None:
     """Shows what reads it. The old value stays as the previous version. Refused if its key is not enabled."""
-    thing = _live(step)
+    thing = _live(step, "Policy") if is_a_key(step["SecretString"]) else _live(step)
     require_usable(step, thing["KmsKeyId"])
     step.unseen -= {"SecretString", "SecretBinary"}
     _make_current(step, thing, step.minted("VersionId"), f"Overwrites the value of {thing}.")
+    show_who_gets_it(step, step.changes[0], thing["Policy"])
 
 
 @secrets.previews("UpdateSecretVersionStage")

@@ -97,6 +97,12 @@ class Gateway:
         permit.accepted()
 
     @final
+    def declaring(self, operation: str, link: Link) -> AbstractContextManager[None]:
+        """Check that the action declares this call, log it with the link's mode, and allow it to be sent."""
+        fence.admit_declared(operation, link.endpoint, self._contact(link))
+        return evidence.talking_to(Server(link.endpoint, ""), *self.errors)
+
+    @final
     @staticmethod
     def stop(attempt: str) -> NoReturn:
         """Fail the plan and log a violation, for a call that must not be made. `attempt` follows "tried to"."""

@@ -87,7 +87,7 @@ def test_a_deletion_does_not_go_ahead_without_its_dropped_backup(ops, daemon, li
 
 
 def test_an_operation_with_no_preview_proves_nothing(daemon, live):
-    blocked = daemon.propose(call("ssm:PutParameter", Name="a", Value="b", Type="String"), expect="blocked")
+    blocked = daemon.propose(call("ses:VerifyEmailIdentity", EmailAddress="ops@acme.example"), expect="blocked")
     plan = daemon.correct(daemon.tell(blocked, "allow").json, "nothing public", expect="blocked")
     assert "cannot be proved" in plan["problems"][0]["message"]
 

@@ -186,7 +186,7 @@ def test_resizing_an_instance(ops, live):
 
 def test_a_type_that_is_not_in_the_table_is_unpriced(ops, live):
     plan = ops.preview(
-        call("ec2:RunInstances", ImageId="ami-12345678", InstanceType="p4d.24xlarge", MinCount=1, MaxCount=1)
+        call("ec2:RunInstances", ImageId="ami-12345678", InstanceType="u-6tb1.112xlarge", MinCount=1, MaxCount=1)
     )
     assert ["public IPv4" in each["summary"] for each in effects(plan, "money")] == [True]
     assert [each["may_hide"] for each in effects(plan, "unknown") if "unpriced" in each["summary"]] == [["money"]]
@@ -201,7 +201,7 @@ def test_volumes_and_snapshots(ops, live):
         call("ec2:CreateSnapshot", VolumeId=new),
         call("ec2:ModifyVolume", VolumeId=new, Size=200),
     )
-    assert monthly(plan) == 1600
+    assert monthly(plan) == 1600 + 500  # the volume, and the snapshot at most
     volume, snapshot = (each["id"] for each in effects(plan, change="create"))
     assert "shrink" in ops.refusal(call("ec2:ModifyVolume", VolumeId=volume, Size=10))
     share = {"SnapshotId": snapshot, "Attribute": "createVolumePermission", "OperationType": "add"}

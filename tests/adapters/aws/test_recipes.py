@@ -78,8 +78,8 @@ def test_a_read_may_spell_a_value_its_own_way(wanted, found, holds):
 
 
 def test_the_printed_policies_cover_derived_previews():
-    _, derived = permissions.for_previews(["ecr:put-lifecycle-policy", "ssm:DeleteParameter"])["Statement"]
-    assert {"ecr:GetLifecyclePolicy", "ssm:ListTagsForResource"} <= set(derived["Action"])
+    _, derived = permissions.for_previews(["ecr:set-repository-policy", "ssm:DeleteParameter"])["Statement"]
+    assert {"ecr:GetRepositoryPolicy", "ssm:ListTagsForResource"} <= set(derived["Action"])
     assert not [each for each in derived["Action"] if catalogue.reveals_secrets(*each.split(":")[:2])]
     assert permissions.for_executing(["ecr:SetRepositoryPolicy"])["Statement"][0]["Action"] == [
         "ecr:SetRepositoryPolicy"

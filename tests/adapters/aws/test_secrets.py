@@ -178,11 +178,13 @@ def test_a_call_s_secrets_are_sealed_and_the_approver_sees_the_rest(configure, a
     assert live.events.list_targets_by_rule(Rule="nightly")["Targets"][0]["Input"] == target["Input"]
     given = {"DBPass": "hunter2", "StripeKey": "hunter2", "Seed": "hunter2", "Size": "t3.large"}
     parameters = [{"ParameterKey": key, "ParameterValue": value} for key, value in given.items()]
-    template = "Parameters:\n  Seed: {Type: String, NoEcho: true}\nResources:\n  Db:\n    Password: !Ref DBPass\n"
+    declared = "".join(f"  {name}: {{Type: String, NoEcho: {name == 'Seed'}}}\n" for name in given)
+    queue = "  Jobs:\n    Type: AWS::SQS::Queue\n    Properties:\n      QueueName: !Ref DBPass\n"
+    template = f"Parameters:\n{declared}Resources:\n{queue}"
     stack = daemon.propose(
         call("cloudformation:CreateStack", StackName="app", TemplateBody=template, Parameters=parameters)
     )
-    assert "t3.large" in for_approver(daemon, stack) and "!Ref DBPass" in json.dumps(stack)
+    assert "t3.large" in for_approver(daemon, stack) and "!Ref DBPass" in for_approver(daemon, stack)
     daemon.propose(call("apigateway:CreateApiKey", name="shop", value="hunter2" * 4))
     assert b"hunter2" not in stored(daemon)
 

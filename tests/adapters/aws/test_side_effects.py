@@ -7,7 +7,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from foreshow.adapters.aws.model import policies, prices
+from foreshow.adapters.aws.model import policies, price_list, prices
 from foreshow.adapters.aws.preview import ownership
 from tests.support.aws import ACCOUNT, call, effects, monthly, names, policy, port, way_back_check
 from tests.support.daemon import codes
@@ -48,7 +48,8 @@ def test_a_new_database_shows_its_surcharges_and_its_public_default(ops):
     assert monthly(plan) >= 1553 + 14_600 and not effects(plan, "access")
     assert effects(ops.preview(call("rds:CreateDBInstance", DBInstanceIdentifier="b", **made)), "access", public=True)
     days = (date(2025, 2, 28), date(2026, 6, 1), date(2027, 3, 1))
-    assert [prices.extended_support("postgres", "12.22", "db.t3.micro", day) for day in days] == [0, 146, 292]
+    bills = (prices.extended_support("postgres", "12.22", "db.t3.micro", day) for day in days)
+    assert [price_list.price(each, "us-east-1", {}.get).dollars for each in bills] == [0, 146, 292]
 
 
 def test_a_launch_shows_what_its_volumes_cost(ops, live):

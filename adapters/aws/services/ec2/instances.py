@@ -2,7 +2,6 @@
 
 import ipaddress
 import re
-from decimal import Decimal
 from typing import Any
 
 from foreshow.adapters.aws.channel import AwsError
@@ -116,7 +115,7 @@ def _tenancy(step: Step, subnet: Thing | None) -> str | None:
     return vpc["InstanceTenancy"] if vpc else None
 
 
-def _cost_of_disks(image: Thing | None, asked: list[Fields]) -> Decimal | None:
+def _cost_of_disks(image: Thing | None, asked: list[Fields]) -> prices.Bill | None:
     """Return the monthly cost of a new instance's disks. The call's mappings override its image's."""
     disks: dict[str | None, Fields] = {}
     for each in (*((image and image["BlockDeviceMappings"]) or ()), *asked):
@@ -127,7 +126,7 @@ def _cost_of_disks(image: Thing | None, asked: list[Fields]) -> Decimal | None:
         for each in disks.values()
         if each
     ]
-    return None if None in costs else sum(filter(None, costs), Decimal(0))
+    return None if None in costs else sum(filter(None, costs), prices.Bill())
 
 
 @ec2.previews("TerminateInstances", plain="Force SkipOsShutdown")
@@ -274,10 +273,11 @@ def modify_instance(step: Step) -> None:
         )
         if name == "InstanceType":
             step.require_status(thing, "stopped")
-            if (old := prices.instance(thing[name])) and (new := prices.instance(after)):
+            old, new = (step.world.source.price(prices.instance(each), thing.region) for each in (thing[name], after))
+            if old and new:
                 step.warn(
                     "cost_when_started",
-                    f"Once started it costs about ${new:,.2f} a month, in place of ${old:,.2f}.",
+                    f"Once started it costs about ${new.dollars:,.2f} a month, in place of ${old.dollars:,.2f}.",
                     thing,
                 )
         elif name == "Groups":

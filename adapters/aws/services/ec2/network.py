@@ -12,10 +12,9 @@ from foreshow.adapters.aws.services.ec2.kinds.base import tags_for, where
 from foreshow.adapters.aws.services.ec2.kinds.groups import Group
 from foreshow.adapters.aws.services.ec2.kinds.instances import Instance
 from foreshow.adapters.aws.services.ec2.kinds.network import Address, Gateway, Interface, Subnet, Vpc
+from foreshow.adapters.aws.services.ec2.routes import Nat
 
-ec2 = Service(
-    "ec2", "DescribeRouteTables DescribeNetworkAcls DescribeVpcEndpoints DescribeNatGateways DescribeVpnGateways"
-)
+ec2 = Service("ec2", "DescribeRouteTables DescribeNetworkAcls DescribeVpcEndpoints DescribeVpnGateways")
 
 # What else keeps a VPC: the operation, its list, its filter, its id, and whether one of them counts.
 _HELD_BY_VPC = (
@@ -92,18 +91,7 @@ def create_subnet(step: Step) -> None:
 def delete_subnet(step: Step) -> None:
     """Refused while an instance, a load balancer, a NAT gateway or any network interface is in it."""
     thing = step.need(Subnet, step["SubnetId"])
-    gateways = step.world.scan(
-        f"the NAT gateways of {thing}",
-        "ec2:DescribeNatGateways",
-        "NatGateways",
-        Filter=where(subnet_id=thing.id)["Filters"],
-    )
-    working = [
-        each["NatGatewayId"]
-        for each in gateways
-        if each.get("State") not in ("deleted", "failed") and each.get("SubnetId") == thing.id
-    ]
-    step.refuse_while(thing, "still holds", [*users(step.world, thing), *working], "Remove those first.")
+    step.refuse_while(thing, "still holds", users(step.world, thing), "Remove those first.")
     step.delete(thing, f" ({thing['CidrBlock']})", "compensable")
     step.undo_by_recreating(thing, "Its route table and network ACL have to be associated again.")
 
@@ -199,6 +187,8 @@ def allocate_address(step: Step) -> None:
 def release_address(step: Step) -> None:
     """Shows the DNS records that point at it. Refused while it is associated, except in the default VPC."""
     thing = step.need(Address, step.one_of("AllocationId", "PublicIp"))
+    gateways = step.world.find(Nat, lambda each: thing.id in each["Addresses"])
+    step.refuse_while(thing, "belongs to", gateways, "Delete that first.")
     if thing["AttachedTo"]:
         holder = _holder(step, thing["AttachedTo"])
         vpc = step.need(Vpc, holder["VpcId"])

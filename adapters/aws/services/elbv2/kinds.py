@@ -1,7 +1,6 @@
 """Load balancers, their listeners and their target groups. The previewers are in `operations`."""
 
 from dataclasses import replace
-from decimal import Decimal
 
 from foreshow.adapters.aws.model import prices
 from foreshow.adapters.aws.model.fields import ApiCall, Fields, host, tags_of
@@ -72,7 +71,7 @@ class Balancer(Kind):
         return [host(thing["DNSName"])]
 
     @classmethod
-    def monthly(cls, thing: Thing) -> Decimal | None:
+    def monthly(cls, thing: Thing) -> prices.Bill | None:
         return None if thing["Type"] == "gateway" else prices.flat("balancer")
 
     @classmethod

@@ -99,7 +99,7 @@ def create_balancer(step: Step) -> None:
         SecurityGroups=[each.id for each in groups],
     )
     if state["Scheme"] == "internet-facing" and step["IpAddressType"] != "dualstack-without-public-ipv4":
-        made.surcharges["the public IPv4 addresses"] = len(subnets) * prices.flat("address")
+        made.surcharges["the public IPv4 addresses"] = prices.flat("address") * len(subnets)
     expose(made, groups, state["Scheme"] == "internet-facing")
     step.undo("DeleteLoadBalancer", LoadBalancerArn=made.thing.id)
 

@@ -6,6 +6,7 @@ from foreshow.adapters.aws.model.fields import Fields
 from foreshow.adapters.aws.model.registry import Service, users
 from foreshow.adapters.aws.model.resource import Thing
 from foreshow.adapters.aws.model.step import Step
+from foreshow.adapters.aws.services.iam import new_keys
 from foreshow.adapters.aws.services.iam.kinds import AccessKey, Group, IamKind, Profile, Role, User, keys_of, named
 from foreshow.adapters.aws.services.iam.permissions import documents, require_changeable
 
@@ -137,15 +138,19 @@ def set_membership(step: Step) -> None:
 
 @iam.previews("CreateAccessKey", mints="AccessKey.AccessKeyId")
 def create_key(step: Step) -> None:
-    """A user has at most two. The key's secret is thrown away: it reaches neither the agent nor the receipt."""
+    """A user has at most two. A later step can store its secret in Secrets Manager, which nobody is shown."""
     user = _user(step)
     keys = keys_of(step.world, user)
     step.refuse_while(user, "already has", keys if len(keys) > 1 else [], "Two is the most.")
     made = step.create(
-        AccessKey, f"{user.id}/{step.minted('AccessKey.AccessKeyId')}", {"Status": "Active"}, f" for {user}"
+        AccessKey,
+        f"{user.id}/{step.minted('AccessKey.AccessKeyId')}",
+        {"Status": "Active"},
+        f" for {user}",
+        KeyTokens=[step.minted(each) for each in new_keys.FIELDS],
     )
     made.opens(f"Lets whoever has that key act as {user}.", user.arn)
-    step.warn("secret_discarded", "Foreshow keeps no secrets, so nobody will be given the new key's secret.", user)
+    step.warn("secret_discarded", "No later step stores the new key's secret, so nobody will have it.", user)
     step.undo("DeleteAccessKey", UserName=user.id, AccessKeyId=made.thing.name)
 
 

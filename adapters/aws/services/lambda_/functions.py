@@ -29,7 +29,7 @@ def delete_function(step: Step) -> None:
         triggers = step.world.find(Trigger, lambda each: each["Function"] == thing.id)
         change.hits += [(each, f"feeds from {each['EventSourceArn'].split(':')[5]} into", "whole") for each in triggers]
         return
-    if version not in versions:
+    if version not in versions and not step.is_minted(version):
         step.refuse(f"{version} is not a published version of {thing}. Only those can be deleted on their own.", thing)
     aliases = step.world.scan(f"the aliases of {thing}", "lambda:ListAliases", "Aliases", FunctionName=thing.id)
     using = [

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 from typing import Any, ClassVar
 
 from foreshow.adapters.aws.model import prices
@@ -114,27 +113,24 @@ class Database(Server):
         return [host((thing["Endpoint"] or {}).get("Address"))]
 
     @classmethod
-    def monthly(cls, thing: Thing) -> Decimal | None:
+    def monthly(cls, thing: Thing) -> prices.Bill | None:
         running = prices.database(thing["Engine"], thing["DBInstanceClass"])
-        stored = Decimal(0) if thing["DBClusterIdentifier"] else prices.storage("rds", thing["AllocatedStorage"])
+        stored = prices.Bill() if thing["DBClusterIdentifier"] else prices.storage("rds", thing["AllocatedStorage"])
         kind = thing["StorageType"] or ("io1" if thing["Iops"] else "gp3")
         included = 12_000 if (thing["AllocatedStorage"] or 0) >= 400 else 3000
-        if (
-            running is None
-            or stored is None
-            or kind in ("io1", "io2", "aurora-iopt1")
-            or (thing["Iops"] or 0) > included
-        ):
+        if stored is None or kind in ("io1", "io2", "aurora-iopt1") or (thing["Iops"] or 0) > included:
             return None
         running += cls.extended_support(thing)
-        return (stored + (0 if thing[cls.status] == "stopped" else running)) * (2 if thing["MultiAZ"] else 1)
+        return (stored + (prices.Bill() if thing[cls.status] == "stopped" else running)) * (
+            2 if thing["MultiAZ"] else 1
+        )
 
     @classmethod
-    def extended_support(cls, thing: Thing | Fields) -> Decimal:
-        """Return the monthly price of Extended Support, which RDS bills for an old version unless told not to."""
+    def extended_support(cls, thing: Thing | Fields) -> prices.Bill:
+        """Return a month of Extended Support, which RDS bills for an old version unless told not to."""
         facts = given(thing, "Engine EngineVersion DBInstanceClass EngineLifecycleSupport")
         if facts.get("EngineLifecycleSupport", "").endswith("disabled"):
-            return Decimal(0)
+            return prices.Bill()
         engine, version, size = (facts.get(name) for name in ("Engine", "EngineVersion", "DBInstanceClass"))
         return prices.extended_support(engine, version, size, datetime.now(UTC).date())
 

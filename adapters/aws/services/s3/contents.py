@@ -11,7 +11,7 @@ from foreshow.adapters.aws.channel import AwsError
 from foreshow.adapters.aws.model import policies
 from foreshow.adapters.aws.model.fields import ApiCall, Fields, moment, tags_of
 from foreshow.adapters.aws.model.registry import Service
-from foreshow.adapters.aws.model.resource import Kind, Thing, World, tag_list
+from foreshow.adapters.aws.model.resource import Kind, Thing, World, given, tag_list
 from foreshow.adapters.aws.model.step import Step
 from foreshow.adapters.kit import Blocked, brief, counted, size
 
@@ -58,6 +58,21 @@ def lifecycle_of(rules: Iterable[Fields]) -> list[str]:
     return sorted(map(tidy, rules))
 
 
+def encryption_of(configuration: Fields | None) -> Fields:
+    """Return a bucket's default encryption. With none set, S3 uses its own key."""
+    rule = ((configuration or {}).get("Rules") or [{}])[0]
+    default = given(rule.get("ApplyServerSideEncryptionByDefault") or {}, "SSEAlgorithm KMSMasterKeyID")
+    return {"SSEAlgorithm": "AES256"} | default | ({"BucketKeyEnabled": True} if rule.get("BucketKeyEnabled") else {})
+
+
+def logging_of(enabled: Fields | None) -> Fields | None:
+    if not enabled:
+        return None
+    dated = (enabled.get("TargetObjectKeyFormat") or {}).get("PartitionedPrefix")
+    target = {"TargetBucket": enabled["TargetBucket"], "TargetPrefix": enabled.get("TargetPrefix") or ""}
+    return target | ({"TargetObjectKeyFormat": {"PartitionedPrefix": dated}} if dated else {})
+
+
 def _asks(operation: str, *path: str) -> Any:
     def read(world: World, thing: Thing) -> Any:
         said: Any = world.call(f"s3:{operation}", Bucket=thing.id)
@@ -88,6 +103,8 @@ class Bucket(Kind):
         "ObjectLock": lambda *at: bool(
             _asks("GetObjectLockConfiguration", "ObjectLockConfiguration", "ObjectLockEnabled")(*at)
         ),
+        "Encryption": lambda *at: encryption_of(_asks("GetBucketEncryption", "ServerSideEncryptionConfiguration")(*at)),
+        "Logging": lambda *at: logging_of(_asks("GetBucketLogging", "LoggingEnabled")(*at)),
         "Replicated": lambda *at: bool(_asks("GetBucketReplication", "ReplicationConfiguration")(*at)),
         "Lifecycle": lambda *at: lifecycle_of(_asks("GetBucketLifecycleConfiguration", "Rules")(*at) or ()),
     }

@@ -1,7 +1,6 @@
 """Instances, and the resources that they depend on."""
 
 from collections.abc import Callable, Iterable
-from decimal import Decimal
 from typing import Any
 
 from foreshow.adapters.aws.model import prices
@@ -57,9 +56,9 @@ class Instance(Ec2Kind):
         return given(thing, "PublicIpAddress PrivateIpAddress PublicDnsName PrivateDnsName").values()
 
     @classmethod
-    def monthly(cls, thing: Thing) -> Decimal | None:
+    def monthly(cls, thing: Thing) -> prices.Bill | None:
         if thing["State"] in ("stopped", "stopping"):
-            return Decimal(0)
+            return prices.Bill()
         is_dedicated = (thing["Placement"] or {}).get("Tenancy") in ("dedicated", "host")
         has_other_price = thing["Platform"] or thing["InstanceLifecycle"] or is_dedicated
         return None if has_other_price else prices.instance(thing["InstanceType"])

@@ -1,7 +1,5 @@
 """VPCs, subnets, gateways, addresses and network interfaces."""
 
-from decimal import Decimal
-
 from foreshow.adapters.aws.model import prices
 from foreshow.adapters.aws.model.fields import ApiCall, Fields
 from foreshow.adapters.aws.model.resource import Thing, World, given
@@ -87,7 +85,7 @@ class Address(Ec2Kind):
         return [thing["PublicIp"], thing["AssociationId"]]
 
     @classmethod
-    def monthly(cls, thing: Thing) -> Decimal:
+    def monthly(cls, thing: Thing) -> prices.Bill:
         return prices.flat("address")
 
     @classmethod

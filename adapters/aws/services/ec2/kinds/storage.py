@@ -28,7 +28,7 @@ class Volume(Ec2Kind):
         return None if state == "deleted" else cls.of(world, item | {"State": state}, AttachedTo=holders, **speed)
 
     @classmethod
-    def monthly(cls, thing: Thing) -> Decimal | None:
+    def monthly(cls, thing: Thing) -> prices.Bill | None:
         return prices.volume(thing["VolumeType"], thing["Size"], thing["Iops"], thing["Throughput"])
 
     @classmethod
@@ -61,10 +61,16 @@ def _shared_with(world: World, thing: Thing) -> list[str]:
 
 
 class Snapshot(Ec2Kind):
-    label, noun, prefix, billed = "ec2.snapshot", "snapshot", "snap", "by use"
+    label, noun, prefix, billed = "ec2.snapshot", "snapshot", "snap", "by time"
     listing, selector, id_field = ("ec2:DescribeSnapshots", "Snapshots"), "SnapshotIds[]", "SnapshotId"
     binds, status, passing, minted_at = "VolumeId VolumeSize", "State", "pending", "SnapshotId"
     parts = {"SharedWith": _shared_with}
+
+    @classmethod
+    def monthly(cls, thing: Thing) -> prices.Bill | None:
+        written = thing["FullSnapshotSizeInBytes"]
+        size = Decimal(written) / 2**30 if written else thing["VolumeSize"]
+        return None if thing["StorageTier"] == "archive" else prices.storage("snapshot", size)
 
     @classmethod
     def for_twin(cls, thing: Thing) -> list[ApiCall]:

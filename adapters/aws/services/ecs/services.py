@@ -3,23 +3,24 @@
 from dataclasses import replace
 from typing import Any
 
-from foreshow.adapters.aws.channel import AwsError
+from foreshow.adapters.aws.model import prices
 from foreshow.adapters.aws.model.change import Change
-from foreshow.adapters.aws.model.fields import ApiCall, Fields, mentions, tags_of
+from foreshow.adapters.aws.model.fields import ApiCall, Fields, tags_of
 from foreshow.adapters.aws.model.registry import Service, link
 from foreshow.adapters.aws.model.resource import Kind, Thing, World, given, present
 from foreshow.adapters.aws.model.step import Step, changed
 from foreshow.adapters.aws.services.ec2.groups import expose, groups_in
 from foreshow.adapters.aws.services.ec2.kinds.groups import Group
 from foreshow.adapters.aws.services.ec2.kinds.network import Subnet
+from foreshow.adapters.aws.services.ecs import definitions
+from foreshow.adapters.aws.services.ecs.definitions import Definition
 from foreshow.adapters.aws.services.elbv2.kinds import TargetGroup
 from foreshow.adapters.aws.services.lambda_.kinds import link_by_settings
-from foreshow.adapters.kit import counted
+from foreshow.adapters.kit import counted, listing
 
 ecs = Service(
     "ecs",
-    "ListClusters DescribeClusters ListServices DescribeServices DescribeTaskDefinition ListTasks "
-    "ListContainerInstances",
+    "ListClusters DescribeClusters ListServices DescribeServices ListTasks ListContainerInstances",
 )
 
 
@@ -72,8 +73,8 @@ class Deployment(Kind):
     @classmethod
     def _described(cls, world: World, cluster: str, names: list[str]) -> list[Thing]:
         def parse(item: Fields) -> Thing:
-            known = {"Id": f"{cluster}/{item['serviceName']}", "cluster": cluster} | _needs(
-                world, item.get("taskDefinition")
+            known = {"Id": f"{cluster}/{item['serviceName']}", "cluster": cluster} | definitions.needs(
+                world.look(Definition, item.get("taskDefinition"))
             )
             return cls.of(
                 world, item | known, Tags=tags_of(item.get("tags")), taskDefinition=_short(item.get("taskDefinition"))
@@ -85,6 +86,13 @@ class Deployment(Kind):
     @classmethod
     def name(cls, thing: Thing) -> str:
         return _short(thing.id)
+
+    @classmethod
+    def monthly(cls, thing: Thing) -> prices.Bill | None:
+        providers = {each.get("capacityProvider") for each in thing["capacityProviderStrategy"] or ()}
+        is_on_fargate = (providers or {thing["launchType"]}) == {"FARGATE"}
+        task = definitions.on_fargate(thing["Task"]) if is_on_fargate and thing["Task"] else None
+        return task and task * (thing["desiredCount"] or 0)
 
     @classmethod
     def recreate(cls, thing: Thing) -> list[ApiCall]:
@@ -102,27 +110,6 @@ class Deployment(Kind):
     @classmethod
     def destroy(cls, step: Step, thing: Thing) -> None:
         step.delete(thing, f", stopping {counted(thing['desiredCount'] or 0, 'task')}", "compensable")
-
-
-def _needs(world: World, definition: str | None) -> Fields:
-    """Read a task definition, and return what its tasks use."""
-    try:
-        task = definition and world.call("ecs:DescribeTaskDefinition", taskDefinition=definition).get("taskDefinition")
-    except AwsError as error:
-        world.gaps[f"what the task definition {_short(definition)} uses"] = str(error)
-        task = None
-    if not task:
-        return {}
-    boxes = task.get("containerDefinitions", ())
-    return {
-        "Definition": f"{task['family']}:{task['revision']}",
-        "Roles": [*given(task, "taskRoleArn executionRoleArn").values()],
-        "Secrets": [":".join(each["valueFrom"].split(":")[:7]) for box in boxes for each in box.get("secrets", ())],
-        "LogGroups": [box.get("logConfiguration", {}).get("options", {}).get("awslogs-group") for box in boxes],
-        "Mentions": frozenset().union(
-            *(mentions({e.get("name", ""): e.get("value", "") for e in box.get("environment", ())}) for box in boxes)
-        ),
-    }
 
 
 def _in_vpc(key: str) -> Any:
@@ -211,16 +198,15 @@ def delete_service(step: Step) -> None:
 
 @ecs.previews("UpdateService", also="iam:PassRole")
 def update_service(step: Step) -> None:
-    """Its number of tasks and their definition. With none, it is down, and what it serves breaks."""
+    """Its number of tasks and their definition. Shows the images and settings that differ, and a secret, an image or
+    a role that no longer exists. With no tasks it is down, and what it serves breaks."""
     thing, after = _service(step), step.given("desiredCount")
-    roles = thing["Roles"] or ()
-    if step["taskDefinition"]:
-        thing, step.twin_errs = replace(thing, info=thing.info | _definition(step)), True  # the copy has none
-        after["taskDefinition"] = thing["Definition"]
+    if task := _definition(step) if step["taskDefinition"] else None:
+        after["taskDefinition"], step.twin_errs = task.id, True  # the copy has none
     if after:
         change = step.update(thing, changed(thing, after), after)
-        for role in sorted({*(thing["Roles"] or ())} - {*roles}):
-            change.opens(f"Lets the tasks of {thing} act as the role {_short(role)}.", thing.arn)
+        if task and not change.is_idle:
+            _deploy(step, change, task)
         if thing["desiredCount"] and after.get("desiredCount") == 0:
             change.stops("it has no task left")
         if after.get("taskDefinition", thing["taskDefinition"]) != thing["taskDefinition"]:
@@ -232,6 +218,26 @@ def update_service(step: Step) -> None:
         thing = step.changes[0].after or thing if step.changes else thing
         replaced = {"Tasks": ("running", "replaced")}
         _replace_tasks(step, step.touch(thing, f"Replaces every task of {thing}.", replaced, "irreversible"))
+
+
+def _deploy(step: Step, change: Change, task: Thing) -> None:
+    thing, main, used = change.thing, change.effects[0], definitions.needs(task)
+    assert change.after
+    change.after = replace(change.after, info=thing.info | used)
+    step.world.put(thing.key, change.after)
+    if thing["Task"] and thing["Task"].id != task.id:
+        differing = [*definitions.differences(thing["Task"], task)]
+        said = (
+            f" They differ in {listing(differing, 12, '; ')}." if differing else " Foreshow sees no difference in them."
+        )
+        change.effects[0] = main.model_copy(update={"summary": main.summary + said})
+        change.add_facts(0, differs=differing)
+    for role in sorted({*used["Roles"]} - {*(thing["Roles"] or ())}):
+        change.opens(f"Lets the tasks of {thing} act as the role {_short(role)}.", thing.arn)
+    if gone := [*definitions.missing(step.world, task)]:
+        because = f"its new tasks cannot start, since these do not exist: {listing(gone, 5)}"
+        change.interrupts(because, is_sure=False)
+        step.warn("will_fail", f"The deployment of {thing} will fail: {because}.", thing)
 
 
 def _replace_tasks(step: Step, change: Change) -> None:
@@ -255,11 +261,11 @@ def create_service(step: Step) -> None:
         step.give("service.serviceName", step["serviceName"]),
     )
     step.vacant(Deployment, f"{cluster.id}/{name}")
-    needs, step.twin_errs = _definition(step), True
-    state = {"taskDefinition": needs["Definition"]} | step.given("desiredCount")
+    task, step.twin_errs = _definition(step), True
+    state = {"taskDefinition": task.id} | step.given("desiredCount")
     info = (
-        needs
-        | step.given("loadBalancers networkConfiguration schedulingStrategy")
+        definitions.needs(task)
+        | step.given("loadBalancers networkConfiguration schedulingStrategy launchType capacityProviderStrategy")
         | {"cluster": cluster.id, "status": "ACTIVE", "Tags": step.tags("tags")}
     )
     arn = step.give("service.serviceArn", step.world.arn("ecs", f"service/{cluster.id}/{name}"))
@@ -267,7 +273,7 @@ def create_service(step: Step) -> None:
         Deployment,
         f"{cluster.id}/{name}",
         state,
-        f", with {counted(step['desiredCount'] or 0, 'task')} of {needs['Definition']}",
+        f", with {counted(step['desiredCount'] or 0, 'task')} of {task.id}",
         serviceArn=arn,
         **info,
     )
@@ -283,11 +289,11 @@ def _default_groups(step: Step, subnets: list[str]) -> list[Thing]:
     return [each for vpc in sorted(vpcs) for each in groups_in(step.world, vpc) if each.name == "default"]
 
 
-def _definition(step: Step) -> Fields:
-    needs = _needs(step.world, step["taskDefinition"])
-    if not needs and step.world.gaps:
-        step.cannot_read("The task definition", min(step.world.gaps.values()))
-    if not needs:
+def _definition(step: Step) -> Thing:
+    task = step.maybe(Definition, step["taskDefinition"])
+    if not task:
         step.refuse(f"no task definition {step['taskDefinition']} could be found.")
-    step.resolved["taskDefinition"] = needs["Definition"]  # a family's name means whichever revision is newest
-    return needs
+    if task["status"] not in (None, "ACTIVE"):
+        step.refuse(f"{task} is {task['status']}. Register its settings again, and use the new revision.", task)
+    step.resolved["taskDefinition"] = task.id  # a family's name means whichever revision is newest
+    return task
