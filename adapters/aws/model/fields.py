@@ -14,6 +14,9 @@ ApiCall = tuple[str, Fields]  # `service:Operation`, and its parameters
 _TYPES = ("bucket", "function", "queue", "secret", "table", "topic")
 _NO_RESOURCE = "app env environment format level mode namespace profile project role stage team tier type user".split()
 
+_TO_A_SERVER = re.compile(r"amqp|grpc|http|mongodb|mysql|postgres|redis|tcp|^ws")  # in a URL's scheme
+S3_HOST = re.compile(r"(?:(.+)\.)?s3(?:[.-][\w-]+){0,3}\.amazonaws\.com(?:\.cn)?")
+
 
 class Private(str):
     """A parameter of a way back that can be a secret. It is kept apart from the plan and the receipt."""
@@ -56,10 +59,21 @@ def mentions(settings: Mapping[str, str]) -> frozenset[str]:
         if word.startswith("arn:"):
             found |= {":".join(word.split(":")[:7]), word.partition("/")[0]}
         elif address := re.fullmatch(r"(?:[\w:+]+://)?(?:.*@)?([\w.-]+)(?::\d+)?(/[^?]*)?(?:\?.*)?", word[:2000]):
-            found |= {address[1].lower(), address[1].partition(".s3")[0]}
-            if address[2] and re.search(r"sqs|queue|/\d{12}/", word):
-                found.add(address[2].rpartition("/")[2])
+            found.add(_at_address(word.rpartition("://")[0], address[1], address[2] or ""))
     return frozenset(found)
+
+
+def _at_address(scheme: str, host: str, path: str) -> str:
+    """Return what an address names, with its type if the address tells. `http://orders` is no table or queue."""
+    if scheme in ("s3", "s3a", "s3n"):
+        return f"bucket:{host}"
+    if bucket := S3_HOST.fullmatch(host):
+        return f"bucket:{bucket[1] or path[1:].partition('/')[0]}"
+    if queue := re.fullmatch(r"/(\d{12})/([\w.-]+)", path):
+        region = re.search(r"([a-z]{2}(?:-[a-z]+)+-\d)\..*amazonaws\.com$", host)
+        is_usual = region and "-gov-" not in region[1]  # the partition is `aws`
+        return f"arn:aws:sqs:{region[1]}:{queue[1]}:{queue[2]}" if region and is_usual else f"queue:{queue[2]}"
+    return f"host:{host}" if _TO_A_SERVER.search(scheme) and "." not in host else host.lower()
 
 
 def moment(value: Any) -> datetime:

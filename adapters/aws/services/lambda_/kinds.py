@@ -166,8 +166,12 @@ def link_by_settings(kind: type[Kind]) -> None:
     def named(prefix: str, program: Thing) -> list[str]:
         return [each.removeprefix(prefix) for each in program["Mentions"] or ()]
 
+    def arns(program: Thing) -> list[str]:
+        return [each for each in program["Mentions"] or () if each.startswith("arn:")]
+
     for label in _NAMED_IN_SETTINGS.split():
         link(kind, "has a setting that names", label, by=partial(named, f"{label.partition('.')[2]}:"), harm="maybe")
+    link(kind, "has a setting that names", "iam.role", by=arns, harm="maybe")  # ROLE=admin is seldom an IAM role
 
 
 def _in_vpc(key: str) -> Any:
