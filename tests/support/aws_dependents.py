@@ -112,6 +112,8 @@ CASES = {
     "batch.job_definition": ("role", lambda aws, it: aws.register_job_definition(
         jobDefinitionName="x", type="container",
         containerProperties={"image": "x", "vcpus": 1, "memory": 128, "jobRoleArn": it.role})),
+    "cloudformation.stack": ("topic", lambda aws, it: aws.create_stack(
+        StackName="x", TemplateBody='{"Resources": {}}', NotificationARNs=[it.topic])),
     "cloudfront.distribution": ("bucket", _distribution),
     "cloudtrail.trail": ("bucket", lambda aws, it: aws.create_trail(Name="audit", S3BucketName=it.bucket)),
     "cloudwatch.alarm": ("topic", lambda aws, it: aws.put_metric_alarm(
@@ -174,6 +176,11 @@ CASES = {
         Name="x", Source=it.queue, Target=it.topic, RoleArn=_OTHER)),
     "rds.db_proxy": ("role", lambda aws, it: aws.create_db_proxy(
         DBProxyName="x", EngineFamily="MYSQL", Auth=[], RoleArn=it.role, VpcSubnetIds=it.subnets)),
+    "rds.event_subscription": ("topic", lambda aws, it: aws.create_event_subscription(
+        SubscriptionName="x", SnsTopicArn=it.topic)),
+    "rds.instance": ("role", lambda aws, it: aws.create_db_instance(
+        DBInstanceIdentifier="x", DBInstanceClass="db.t3.micro", Engine="postgres", MonitoringInterval=60,
+        MonitoringRoleArn=it.role)),
     "redshift.cluster": ("role", lambda aws, it: aws.create_cluster(
         ClusterIdentifier="x", NodeType="ra3.large", MasterUsername="worker", MasterUserPassword="Made-up-1",
         IamRoles=[it.role])),
@@ -183,11 +190,15 @@ CASES = {
         Name="x", ScheduleExpression="rate(1 day)", FlexibleTimeWindow={"Mode": "OFF"},
         Target={"Arn": it.queue, "RoleArn": _OTHER})),
     "ses.receipt_rule": ("topic", _receipt_rule),
+    "ssm.parameter": ("key", lambda aws, it: aws.put_parameter(Name="x", Value="x", Type="SecureString", KeyId=it.key)),
     "stepfunctions.state_machine": ("queue", lambda aws, it: aws.create_state_machine(
         name="x", roleArn=_OTHER, definition=_machine(it))),
     "synthetics.canary": ("role", lambda aws, it: aws.create_canary(
         Name="x", Code={"Handler": "x.handler"}, ArtifactS3Location="s3://other/x", ExecutionRoleArn=it.role,
         Schedule={"Expression": "rate(1 hour)"}, RuntimeVersion="syn-nodejs-puppeteer-9.0")),
     "transfer.server": ("role", lambda aws, it: aws.create_server(LoggingRole=it.role)),
+    "wafv2.logging_configuration": ("bucket", lambda aws, it: aws.put_logging_configuration(LoggingConfiguration={
+        "ResourceArn": f"arn:aws:wafv2:us-east-1:{ACCOUNT}:regional/webacl/x/1",
+        "LogDestinationConfigs": [f"arn:aws:s3:::{it.bucket}"]})),
 }
 # fmt: on

@@ -30,7 +30,7 @@ class Seen:
     @property
     def writes(self):
         reads = r"(Batch)?(Describe|Get|List|Select)|(GET|HEAD|OPTIONS|PROPFIND|REPORT) |POST \S*outbox"
-        by_post = r"POST (/service/\w+/operation/(Describe|Get|List)|/v1/describe|/canaries$)"  # reads of AWS
+        by_post = r"POST (/service/\w+/operation/(Describe|Get|List)|/v1/describe|/canaries$|/List)"  # reads of AWS
         return not re.match(f"{reads}|{by_post}", self.operation)
 
 

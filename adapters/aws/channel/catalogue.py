@@ -32,6 +32,7 @@ _ALSO_REVEALING = frozenset(
 )
 # Operations that IAM authorises under another name.
 _IAM_NAMES = {
+    "resource-explorer-2:ListResources": "resource-explorer-2:Search",
     "s3:HeadBucket": "s3:ListBucket",
     "s3:HeadObject": "s3:GetObject",
     "s3:ListBuckets": "s3:ListAllMyBuckets",

@@ -36,9 +36,9 @@ UNSEEN_USERS: dict[str, tuple[str, ...]] = {
     ),
     "ec2.network_interface": (_CLIENTS,),
     "ec2.route_table": (_CLIENTS,),
-    "ec2.security_group": (),
+    "ec2.security_group": (_OLD_TEMPLATES, _SERVICES),
     "ec2.snapshot": (_OLD_TEMPLATES,),
-    "ec2.subnet": (),
+    "ec2.subnet": (_OLD_TEMPLATES, _SERVICES),
     "ec2.volume": (),
     "ec2.vpc": (),
     "ecr.repository": (_SERVICES, "pipelines and machines that pull from it", _ACCOUNTS),
@@ -124,6 +124,8 @@ def of_the_index(coverage: Coverage, is_recheck: bool) -> tuple[list[Search], li
         unsearched.append(f"changes{in_regions(indexed)} since {_indexed(indexed.values())}")
     if cold:
         unsearched.append(f"some services{in_regions(cold)}, which the index has not read")
+    if coverage.unindexed:
+        unsearched.append(f"what Resource Explorer lists in {listing(sorted(coverage.unindexed), 10)}")
     return searches, unsearched
 
 

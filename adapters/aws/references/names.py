@@ -7,22 +7,22 @@ import hashlib
 import json
 import re
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from foreshow.adapters.aws.model.change import Harm
+from foreshow.adapters.aws.model.fields import S3_HOST
 from foreshow.adapters.aws.model.resource import Thing
 
 _KEY = secrets.token_bytes(16)
 
 # It looks ahead, since one ARN can hold another.
 _ARN = re.compile(r"(?=arn:aws[a-z-]*:([\w-]+:[\w-]*:[\w.-]*:[\w+=.@/:*$#{}-]{1,1200}))")
-_ID = re.compile(r"(?<![\w-])[a-z]{1,12}-[0-9a-f]{8,17}(?![\w-])")
+_ID = re.compile(r"(?<![\w-])(?:[a-z]{1,12}-[0-9a-f]{8,17}|[a-z-]{4,20}-\d_[A-Za-z0-9]{9,40})(?![\w-])")
 _URL = re.compile(r"(?<![a-z0-9])([a-z0-9]{1,12})://(?:[^\s/@]{0,300}@)?([\w.*${}-]+)(?::\d+)?(/[^\s\"'?,;]*)?")
 _HOST = re.compile(r"((?:[\w-]+\.)+[a-zA-Z]{2,})\.?(?::\d+)?(/\S*)?")
-_S3_HOST = re.compile(r"(?:(.+)\.)?s3(?:[.-][\w-]+){0,3}\.amazonaws\.com(?:\.cn)?")
 
 # Fields that describe a resource, or say who may use it. What they name is nothing that it needs.
 _ASIDE = re.compile(r"tags?(list|set|specifications|filters)?|labels|cors\w*|aliases|notresource|condition|principal")
@@ -36,6 +36,7 @@ _TYPES = ("bucket", "role", "profile", "group", "function", "secret", "key", "cl
 _UNMISTAKABLE = {
     "ec2.key_pair": "key",
     "ec2.launch_template": "launchtemplate",
+    "elbv2.target_group": "targetgroup",
     "iam.instance_profile": "instanceprofile",
     "iam.role": "role",
     "kms.key": "key",
@@ -44,7 +45,10 @@ _UNMISTAKABLE = {
     "secretsmanager.secret": "secret",
 }
 # What a program's own setting, such as TABLE_NAME, is taken to mean.
-_IN_PROGRAMS = ("dynamodb.table", "kinesis.stream", "lambda.function", "secretsmanager.secret", "sqs.queue")
+_IN_PROGRAMS = (
+    "cloudfront.distribution dynamodb.table events.event_bus firehose.delivery_stream kinesis.stream lambda.function "
+    "secretsmanager.secret sqs.queue ssm.parameter"
+).split()
 
 
 class Reference(NamedTuple):
@@ -77,14 +81,17 @@ def references_in(configuration: Any, service: str, region: str) -> References:
 class Target:
     """A resource, as others would name it."""
 
-    def __init__(self, thing: Thing) -> None:
+    def __init__(self, thing: Thing, addresses: Sequence[str] = ()) -> None:
+        self.thing, self.addresses = thing, addresses
         self._label, self._region = thing.kind.label, thing.region
         service, _, kind = self._label.partition(".")
         self._services = {service, *thing.arn.split(":")[2:3]}
-        self._type = _UNMISTAKABLE.get(self._label) or "".join(_words(kind))
+        self._type = _UNMISTAKABLE.get(self._label) or "".join(_singulars(kind))
         anywhere = {f"arn:{name.split(':', 2)[2]}" for name in thing.names if _ARN.match(name)}
-        anywhere |= {f"host:{name.lower()}" for name in thing.names - {thing.id} if _HOST.fullmatch(name)}
-        if service in ("ec2", "efs", "fsx"):
+        anywhere |= {
+            f"host:{name.lower()}" for name in {*thing.names, *addresses} - {thing.id} if _HOST.fullmatch(name)
+        }
+        if service in ("cognito-idp", "ec2", "efs", "fsx"):
             anywhere |= {f"id:{name}" for name in thing.names if _ID.fullmatch(name)}
         self._anywhere = sorted(map(_digest, anywhere))
         self._bare = sorted(_digest(f"name:{name}") for name in {*thing.names, thing.name})
@@ -134,9 +141,13 @@ def _fields(value: dict[str, Any]) -> Iterator[tuple[str, Any, str]]:
         yield lower["name"], given, ""
         if lower.get("type") == "SECRETS_MANAGER":  # CodeBuild's "name:json-key"
             yield "secret", str(given).partition(":")[0], ""
+        elif (lower.get("type") == "PARAMETER_STORE" or "valuefrom" in lower) and not str(given).startswith("arn:"):
+            yield "ssmParameterName", given, ""
         return
     said = f"{lower.get('resource')} {lower.get('namespace')} {lower.get('arn')}"
     hints = "".join(f" {each.lower()}" for each in re.findall(r"(?::::(?:aws-sdk:)?|AWS/)(\w+)", said))
+    if isinstance(action := lower.get("actiontypeid"), dict):  # in CodePipeline
+        hints += f" {action.get('provider')}".lower()
     for name, each in value.items():
         is_bucket = name == "location" and lower.get("type") == "S3"  # in CodeBuild and CodePipeline
         yield "bucket" if is_bucket else name, each, hints
@@ -152,18 +163,29 @@ def _named_by(text: str, place: _Place, region: str) -> Iterator[tuple[str, Refe
         yield from ((key, reference) for key in _within_arn(arn))
     yield from ((f"id:{each}", reference) for each in _ID.findall(text))
     addresses = _URL.findall(text)
-    if (bare := _HOST.fullmatch(text[:2000])) and (not kind.endswith("bucket") or _S3_HOST.fullmatch(bare[1])):
+    if (bare := _HOST.fullmatch(text[:2000])) and (not kind.endswith("bucket") or S3_HOST.fullmatch(bare[1])):
         addresses.append(("", bare[1], bare[2] or ""))
     for scheme, host, path in addresses:
         yield from ((key, reference) for key in _at_address(scheme, host.lower().rstrip("."), path, region))
         if api := re.match(r"(\w+)\.execute-api\.", host):
             yield f"name:{api[1]}", reference._replace(type="restapi", services="apigatewayv2")
+    if reference.is_free_form and text.startswith("/") and len(text) <= 512:
+        yield f"name:{text}", reference._replace(type="parameter")
     if kind.endswith("bucket"):
         yield f"arn:s3:::{text.partition('/')[0]}", reference
     elif kind and len(text) <= 512:
         services = f"{place.hints} {_folded(' '.join(place.path[-3:]))}"
-        for name in {text, text.partition(":")[0] if kind.endswith("function") else text}:  # without its alias
+        for name in {text, _unqualified(text, kind)}:
             yield f"name:{name}", reference._replace(type=kind, services=services)
+
+
+def _unqualified(name: str, kind: str) -> str:
+    """Return a name without a function's alias, a parameter's version, or a role's path."""
+    if name.startswith("arn:"):
+        return name
+    if kind.endswith("role"):
+        return name.rpartition("/")[2]
+    return name.partition(":")[0] if kind.endswith(("function", "ssmparameter")) else name
 
 
 def _within_arn(arn: str) -> Iterator[str]:
@@ -184,7 +206,7 @@ def _within_arn(arn: str) -> Iterator[str]:
 def _at_address(scheme: str, host: str, path: str, region: str) -> Iterator[str]:
     if scheme in ("s3", "s3a", "s3n"):
         yield f"arn:s3:::{host}"
-    elif bucket := _S3_HOST.fullmatch(host):
+    elif bucket := S3_HOST.fullmatch(host):
         yield f"arn:s3:::{bucket[1] or path[1:].partition('/')[0]}"
     elif registry := re.match(r"(\d{12})\.dkr\.ecr\.([\w-]+)\.", host):
         yield f"arn:ecr:{registry[2]}:{registry[1]}:repository{re.split('[:@]', path)[0]}"
@@ -208,14 +230,18 @@ def _reference(path: tuple[str, ...], shown: int | None) -> Reference:
 @lru_cache(4096)
 def _type_of(path: tuple[str, ...]) -> str:
     """Return what a field's name says that it holds: "s3bucket" for S3BucketName. It is empty if it says nothing."""
-    words = [word.removesuffix("s") for word in _words(path[-1])] if path else []
+    words = _singulars(path[-1]) if path else []
     if not words or not (words[-1] in (*_SUFFIXES, "definition") or words[-1].endswith(_TYPES)):
         return ""
     if words[-1] in _SUFFIXES:
         words.pop()
     if words in ([], ["group"]) and path[1:]:
-        words = [*(word.removesuffix("s") for word in _words(path[0])), *words]
+        words = [*_singulars(path[0].removesuffix("InfoList")), *words]
     return "".join(words)
+
+
+def _singulars(name: str) -> list[str]:
+    return [word.removesuffix("s") for word in _words(name)]
 
 
 def _words(name: str) -> list[str]:

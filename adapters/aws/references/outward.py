@@ -16,7 +16,7 @@ def dependencies(world: World, thing: Thing) -> Iterator[Thing]:
     view, world = view_of(world.source), world.within(thing.region)
     rows = [row for row in table.ROWS if row.label == thing.kind.label and row.how] if not thing.new else []
     item = thing.info | {"Name": thing.id}
-    for row, ask in ((each, detail) for each in rows for detail in each.details):
+    for row, ask in ((each, detail) for each in rows for detail in each.details if not detail.then):
         if view is None or (params := ask.about(item)) is None:
             continue
         said = view.evidence(":".join(ask.name(row.service)), world.region, f"[{ask.keep}]", **params)

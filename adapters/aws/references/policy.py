@@ -3,7 +3,7 @@
 from typing import Any
 
 from foreshow.adapters.aws.channel import catalogue
-from foreshow.adapters.aws.references import table
+from foreshow.adapters.aws.references import addresses, table
 
 EVIDENCE = ("backup:ListRecoveryPointsByResource", "cloudwatch:GetMetricStatistics", "cloudwatch:ListMetrics")
 
@@ -12,6 +12,7 @@ _APIS = ("restapis", "restapis/*", "apis", "apis/*", "domainnames", "domainnames
 
 def for_the_index() -> dict[str, Any]:
     reads = {each for row in table.ROWS for each in row.operations if not each[0].startswith("apigateway")}
+    reads |= {each.name("") for each in addresses.ASKS.values()}
     actions = {catalogue.iam_action(*each) for each in reads} | {*EVIDENCE}
     apis = [f"arn:*:apigateway:*::/{each}" for each in _APIS]
     return {

@@ -12,16 +12,20 @@ import jmespath
 from foreshow.adapters.aws.channel import AwsError, catalogue
 from foreshow.adapters.aws.model.change import Harm
 from foreshow.adapters.aws.model.fields import Fields
+from foreshow.adapters.aws.model.reader import ABSENT
 from foreshow.adapters.aws.model.resource import Kind, Thing
 
 Read = Callable[[str, str, str, Fields], Fields]  # a service, an operation, a region and the parameters
 
 
 class Ask:
-    """One read. `keep` is a JMESPath into its reply. A parameter such as "{Name}" is one into the listed item."""
+    """One read. `keep` is a JMESPath into its reply. A parameter such as "{Name}" is one into the listed item.
 
-    def __init__(self, operation: str, keep: str, /, **params: Any) -> None:
-        self.operation, self.keep, self.params = operation, keep, params
+    With `then`, each item that is kept leads to that second read. The item's `parent` is this read's parameters.
+    """
+
+    def __init__(self, operation: str, keep: str, then: "Ask | None" = None, /, **params: Any) -> None:
+        self.operation, self.keep, self.then, self.params = operation, keep, then, params
 
     def about(self, item: Fields) -> Fields | None:
         """Return the parameters for one item, or None if it lacks one of them."""
@@ -33,7 +37,20 @@ class Ask:
         return other or service, operation
 
     def answers(self, read: Read, service: str, region: str, params: Fields) -> Iterator[Any]:
-        """Yield what is kept of each page."""
+        """Yield what is kept of each page, or of each answer to `then`."""
+        pages = self._pages(read, service, region, params)
+        if self.then is None:
+            yield from pages
+            return
+        for item in (_as_item(each) for page in pages for each in page or ()):
+            try:
+                if (further := self.then.about(item | {"parent": params})) is not None:
+                    yield from self.then.answers(read, service, region, further)
+            except AwsError as error:
+                if not ABSENT.search(error.code):  # one that has gone must not hide the others
+                    raise
+
+    def _pages(self, read: Read, service: str, region: str, params: Fields) -> Iterator[Any]:
         service, operation = self.name(service)
         seen: list[Fields] = []
         cursor: Fields | None = {}
@@ -75,8 +92,12 @@ class Row:
         return self.label.partition(".")[0]
 
     @property
+    def asks(self) -> list[Ask]:
+        return [*filter(None, (self.within, self.listing, *self.details, *(each.then for each in self.details)))]
+
+    @property
     def operations(self) -> list[tuple[str, str]]:
-        return [each.name(self.service) for each in (self.within, self.listing, *self.details) if each]
+        return [each.name(self.service) for each in self.asks]
 
     @property
     def plural(self) -> str:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from foreshow.adapters.aws.model.change import Harm
 from foreshow.adapters.aws.model.registry import LINKS
 from foreshow.adapters.aws.model.resource import KINDS, Thing, World
-from foreshow.adapters.aws.references import table
+from foreshow.adapters.aws.references import explorer, table
+from foreshow.adapters.aws.references.addresses import addresses
 from foreshow.adapters.aws.references.callers import Caller, callers
 from foreshow.adapters.aws.references.names import Reference, Target, references_in
 from foreshow.adapters.aws.references.row import Row, kind_called
@@ -19,6 +20,7 @@ from foreshow.adapters.kit import Consulted
 
 _FEW_REGIONS = 3  # up to this many are all read as the call's own is
 _HARMS: tuple[Harm, ...] = ("whole", "part", "maybe")
+_PROGRAMS = ("ecs.service", "lambda.function")
 _LINKED_BY_NAME = (
     "autoscaling",
     "elbv2",
@@ -44,6 +46,7 @@ class Coverage:
 
     ages: dict[tuple[str, str], float | None] = field(default_factory=dict)  # by plural and region. None if unread
     far: dict[tuple[str, str], float | None] = field(default_factory=dict)  # what only the background has read
+    unindexed: set[str] = field(default_factory=set)  # other services in which Resource Explorer lists something
 
     @property
     def unread_models(self) -> list[str]:
@@ -52,6 +55,7 @@ class Coverage:
         return [plural for (plural, _), age in self.ages.items() if age is None and plural in modelled]
 
     def add(self, other: "Coverage") -> None:
+        self.unindexed |= other.unindexed
         for own, more in ((self.ages, other.ages), (self.far, other.far)):
             own |= {key: _older(own.get(key, 0), age) for key, age in more.items()}
 
@@ -69,25 +73,28 @@ def dependents(world: World, thing: Thing, is_deleted: bool, coverage: Coverage)
     if view is None:
         coverage.ages["the configuration of other services", ""] = None
         return []
-    world, target = world.within(thing.region), Target(thing)
+    world = world.within(thing.region)
+    if (hosts := addresses(view, thing, world.region) if is_deleted else []) is None:
+        coverage.ages[f"references to the address of {thing}", ""] = None
+    target = Target(thing, hosts or ())
     granted = callers(world, thing) if is_deleted else []
     key = (thing.key, thing.names, is_deleted)
-    found = world.source.once(("named", key), lambda: _search(view, world, thing, is_deleted, granted))
+    found = world.source.once(("named", key), lambda: _search(view, world, target, is_deleted, granted))
     coverage.add(found.coverage)
     own = [*filter(None, world.each(lambda hit: _dependent(world, hit, target), found.hits))]
     own += _set_by_the_plan(world, target, topic)
     unseen = (each for each in granted if not _is_accounted_for(each, found, world))
     result = [*own, *(_from_policy(each) for each in unseen)]
     if topic not in ("vpc", "ec2", "profile"):
-        for other in world.source.once(("named abroad", key), lambda: _consult(view, world.region, thing, is_deleted)):
+        for other in world.source.once(("named abroad", key), lambda: _consult(view, world.region, target, is_deleted)):
             result += _abroad(other, world.region, coverage)
     return result
 
 
 def _search(
-    view: View, world: World, thing: Thing, is_deleted: bool, granted: list[Caller], is_own: bool = True
+    view: View, world: World, target: Target, is_deleted: bool, granted: list[Caller], is_own: bool = True
 ) -> _Found:
-    topic, target = table.topic_of(thing), Target(thing)
+    thing, topic = target.thing, table.topic_of(target.thing)
     is_global = not thing.region or thing.kind.used_everywhere
     home = [world.region] if is_own else [*dict.fromkeys((world.region, view.index.home))]
     regions = World(world.source, world.region).regions() if is_global and is_own else home
@@ -96,18 +103,20 @@ def _search(
     near = regions if len(regions) <= _FEW_REGIONS or is_restarted else home
 
     def bears(row: Row, region: str) -> bool:
-        links = LINKS.get(thing.kind.label, ()) if is_own and (is_global or region == world.region) else ()
-        return (is_deleted or not row.is_weak) and not any(
-            getattr(each.dependent, "label", None) == row.linked for each in links
-        )
+        is_in_reach = is_own and (is_global or row.is_global or region == world.region)
+        links = LINKS.get(thing.kind.label, ()) if is_in_reach else ()
+        is_linked = any(getattr(each.dependent, "label", None) == row.linked for each in links)
+        is_blind = bool(target.addresses) and row.label in _PROGRAMS  # a link does not know the target's addresses
+        return (is_deleted or not row.is_weak) and (is_blind or not is_linked)
 
     rows = [row for row in table.ROWS if row.can_name(topic) and bears(row, world.region)]
     fresh = [*dict.fromkeys(view.index.shelf(row, region) for region in near for row in rows)]
     far = [view.index.shelf(row, each) for each in regions if each not in near for row in rows if not row.is_global]
+    far = [shelf for shelf in far if shelf.row is not table.EXPLORER]
     in_use = [shelf for shelf in far if any(each.listed or each.detailed for each in shelf.all())]
     ages = dict(zip([*fresh, *in_use], view.source.each(view.refresh, [*fresh, *in_use]), strict=True))
-    coverage = Coverage()
-    for shelf in fresh:
+    coverage = Coverage(unindexed=explorer.unindexed_services(fresh))
+    for shelf in (each for each in fresh if each.row is not table.EXPLORER):
         where = "" if shelf.row.is_global else shelf.region
         coverage.add(Coverage({(shelf.row.plural, where): ages[shelf]}))
     for shelf in far:
@@ -146,7 +155,8 @@ def _as_changed(world: World, thing: Thing) -> Iterator[Thing | None]:
     for label, things in world.changes.items():
         for (region, id), changed in things.items():
             is_alike = (label, region) == (thing.kind.label, thing.region)
-            if id == thing.arn or (is_alike and id in (thing.id, thing.name)):
+            is_named = id in (thing.id, thing.name) or thing.id.endswith(f":service/{id}")  # ECS lists only ARNs
+            if id == thing.arn or (is_alike and is_named):
                 yield changed
 
 
@@ -189,12 +199,12 @@ def _from_policy(caller: Caller) -> Dependent:
     return Dependent(thing, "is named in the policy of", "maybe", True)
 
 
-def _consult(view: View, region: str, thing: Thing, is_deleted: bool) -> list[Consulted[_Found | None]]:
+def _consult(view: View, region: str, target: Target, is_deleted: bool) -> list[Consulted[_Found | None]]:
     def search(other: View) -> _Found | None:
         if other.source.account == view.source.account:
             return None
         world = World(other.source, region)
-        return _search(replace(other, recheck=view.recheck), world, thing, is_deleted, [], is_own=False)
+        return _search(replace(other, recheck=view.recheck), world, target, is_deleted, [], is_own=False)
 
     with view.source.once("consulting", threading.Lock):  # the daemon opens each other account once, on one thread
         return view.consult(search)

@@ -213,3 +213,64 @@ def test_a_variable_that_means_something_else_is_no_dependent(ops, live):
     for name, variable in (("staged", "STAGE"), ("tabled", "TABLE_NAME"), ("typed", "uploadBucket"), ("plain", "OUT")):
         live.function(name, Environment={"Variables": {variable: "data"}})
     assert names(ops.preview(DELETE_BUCKET), "breakage") == ["plain", "typed"]
+
+
+@pytest.mark.parametrize("indexed", [("lambda",)])
+def test_a_function_needs_the_role_in_its_variable_and_what_an_alias_s_version_names(ops, live):
+    live.bucket()
+    role, functions = live.role("reader"), live.client("lambda")
+    for name in ("aliased", "published"):
+        live.function(name, Environment={"Variables": {"BUCKET": "data"}})
+        version = functions.publish_version(FunctionName=name)["Version"]
+        variables = {"ASSUME": role} if name == "published" else {"ROLE": "reader"}
+        functions.update_function_configuration(FunctionName=name, Environment={"Variables": variables})
+        functions.create_alias(
+            FunctionName=name, Name="live", FunctionVersion=version if name == "aliased" else "$LATEST"
+        )
+    assert names(ops.preview(DELETE_BUCKET), "breakage") == ["aliased"]
+    assert names(ops.preview(call("iam:DeleteRole", RoleName="reader")), "breakage") == ["published"]
+
+
+@pytest.mark.parametrize("indexed", [("ecs",)])
+def test_a_service_needs_what_the_revision_that_it_runs_names(ops, live):
+    image = live.client("ecr").create_repository(repositoryName="shop")["repository"]["repositoryUri"]
+    live.ecs.create_cluster(clusterName="prod")
+    for each in (f"{image}:1", "nginx"):
+        live.ecs.register_task_definition(
+            family="web", containerDefinitions=[{"name": "a", "image": each, "memory": 9}]
+        )
+    for name, revision in (("behind", 1), ("current", 2)):
+        live.ecs.create_service(cluster="prod", serviceName=name, taskDefinition=f"web:{revision}", desiredCount=1)
+    delete = call("ecr:DeleteRepository", repositoryName="shop")
+    assert names(ops.preview(delete), "breakage") == ["behind"]
+    assert not effects(
+        ops.preview(call("ecs:DeleteService", cluster="prod", service="behind", force=True), delete), "breakage"
+    )
+
+
+@pytest.mark.parametrize("indexed", [("cloudtrail", "resource-explorer-2")])
+def test_resource_explorer_names_the_services_that_were_not_searched(ops, live, relay):
+    live.bucket()
+    listed = [{"Arn": f"arn:aws:{each}:::x", "Service": each} for each in ("amplify", "cloudtrail", "secretsmanager")]
+    indexes = []
+    relay.faults["POST /ListIndexes"] = lambda _: (200, {}, json.dumps({"Indexes": indexes}).encode())
+    relay.faults["POST /ListResources"] = lambda _: (200, {}, json.dumps({"Resources": listed}).encode())
+    assert "Explorer" not in str(looked(ops.preview(DELETE_BUCKET)))
+    indexes.append({"Region": "us-east-1", "Type": "LOCAL"})
+    plan = ops.preview(DELETE_BUCKET)
+    assert "what Resource Explorer lists in amplify |" in looked(plan)[1] and "Explorer" not in looked(plan)[0]
+    ops.approve(plan)
+
+
+@pytest.mark.parametrize("indexed", [("lambda", "route53")])
+def test_what_names_only_the_address_that_aws_gave_is_a_dependent(ops, live, relay):
+    host = live.client("opensearch").create_domain(DomainName="search")["DomainStatus"]["Endpoint"]
+    live.zone(www=host), live.function()
+    url = live.lambda_.create_function_url_config(FunctionName="mailer", AuthType="NONE")["FunctionUrl"]
+    live.function("caller", Environment={"Variables": {"A": url, "B": f"https://{host}:443"}})
+    found = names(ops.preview(call("opensearch:DeleteDomain", DomainName="search")), "breakage")
+    assert found == ["caller", "www.acme.example."]
+    delete = call("lambda:DeleteFunction", FunctionName="mailer")
+    assert names(ops.preview(delete), "breakage") == ["caller"]
+    relay.faults[r"GET \S+/mailer/url"] = error("AccessDeniedException")
+    assert "references to the address of the function mailer" in looked(ops.preview(delete))[1]

@@ -67,7 +67,7 @@ def test_a_record_is_complete_only_where_aws_tracks_every_use(ops, live):
     )
     assert looked(plan) == ("", "")
     assert looked(plan, 1) == ("instances in us-east-1", "")
-    assert "network interfaces" in looked(plan, 2)[0] and not looked(plan, 2)[1]
+    assert "network interfaces" in looked(plan, 2)[0] and "older versions of launch templates" in looked(plan, 2)[1]
     assert "event rules" in looked(plan, 3)[0] and "does not index" in looked(plan, 3)[1]
     assert "read the objects" in looked(plan, 4)[1]
 
