@@ -86,26 +86,36 @@ def at_scale() -> Iterator[Figure]:
     with aws_server() as empty, aws_server() as full:
         _unrelated(Live(full), range(10_000))
         with aws_daemon(empty) as quiet, aws_daemon(full) as daemon, _peak_memory(daemon) as peak:
-            (alone, _), (step, url) = (_make(Live(each), "queue", "doomed") for each in (empty, full))
-            (cold,) = medians(1, lambda: _preview(daemon, [step]))
-            for _ in range(2):  # each reads up to `scan_limit` of what the index lacks
-                _preview(quiet, [alone])
-                plan = _preview(daemon, [step])
-            record = next(each for each in planned(plan)["examined"] if each["about"] == "breakage")
-            assert "buckets' notifications in us-east-1" in record["searched"] and not effects(plan, "unknown")
-            with _tofu(full, "queue", [url]) as tofu:
-                jobs = (lambda: _preview(quiet, [alone]), lambda: _preview(daemon, [step]))
-                *ours, theirs = medians(3, *jobs * 3, tofu)
-            none, among = statistics.median(ours[::2]), statistics.median(ours[1::2])
-            (recheck,) = medians(1, lambda: run_to_the_end(daemon, _preview(daemon, [step])))
-            yield Figure("One queue among 10,000 resources, with the index warm", among, "s")
-            yield Figure("  the first preview after a start", cold, "s")
-            yield Figure("  from proposal to receipt, with the recheck", recheck, "s")
-            yield Figure("  peer: among none", none, "s")
-            yield Figure("  times that", among / none, "x", 2)
-            yield Figure("  peer: tofu plan", theirs, "s")
-            yield Figure("  times faster than tofu", theirs / among, "x", 20, at_least=True)
+            for kind in ("queue", "bucket"):
+                yield from _among_many(kind, (Live(empty), quiet), (Live(full), daemon))
             yield Figure("Daemon and twin, at their peak", peak(), "MB", 700)
+
+
+def _among_many(kind: str, empty: tuple[Live, Daemon], full: tuple[Live, Daemon]) -> Iterator[Figure]:
+    (_, quiet), (live, daemon) = empty, full
+    (alone, _), (step, id) = (_make(each, kind, "doomed-0") for each, _ in (empty, full))
+    (cold,) = medians(1, lambda: _preview(daemon, [step]))
+    for _ in range(2):  # each reads up to `scan_limit` of what the index lacks
+        _preview(quiet, [alone])
+        plan = _preview(daemon, [step])
+    read = "buckets' notifications" if kind == "queue" else "buckets' replication"
+    assert any(each.startswith(read) for each in _examined(plan)["searched"]) and not effects(plan, "unknown")
+    with _tofu(live.port, kind, [id]) as tofu:
+        jobs = (lambda: _preview(quiet, [alone]), lambda: _preview(daemon, [step]))
+        *ours, theirs = medians(3, *jobs * 3, tofu)
+    none, among = statistics.median(ours[::2]), statistics.median(ours[1::2])
+    (recheck,) = medians(1, lambda: run_to_the_end(daemon, _preview(daemon, [step])))
+    yield Figure(f"One {kind} among 10,000 resources, with the index warm", among, "s")
+    yield Figure("  the first preview of its kind", cold, "s")
+    yield Figure("  from proposal to receipt, with the recheck", recheck, "s")
+    yield Figure("  peer: among none", none, "s")
+    yield Figure("  times that", among / none, "x", 2)
+    yield Figure("  peer: tofu plan", theirs, "s")
+    yield Figure("  times faster than tofu", theirs / among, "x", 20, at_least=True)
+
+
+def _examined(plan: dict) -> dict:
+    return next(each for each in planned(plan)["examined"] if each["about"] == "breakage")
 
 
 def large_bucket() -> Iterator[Figure]:
@@ -141,6 +151,12 @@ def every_service() -> Iterator[Figure]:
         for service, operation, params in calls:
             _preview(daemon, [call(f"{service}:{operation}", **params)])
         yield Figure(f"Daemon and twin at their peak, with all {len(calls)} services loaded", peak(), "MB", 700)
+        start, regions = time.perf_counter(), len(live.ec2.describe_regions()["Regions"])
+        delete = [call("s3:DeleteBucket", Bucket="data")]
+        while f"changes in {regions - 1} regions" not in str(_examined(_preview(daemon, delete))["not_searched"]):
+            assert time.perf_counter() - start < 1200, "The background has not reached every region."
+            time.sleep(20)
+        yield Figure(f"  once the index has reached all {regions} regions", peak(), "MB", 700)
 
 
 _ONE_OF_EACH = (
