@@ -44,6 +44,8 @@ def result(world: Reader, check: Fields) -> Result:
         if spare := check.get("spare"):  # AWS has many ways to say that a thing is gone, and a listing needs none
             with suppress(AwsError):
                 return _result(world, check | {"probe": spare})
+        if check.get("gone") and re.search("BadRequest|Validation|Invalid", error.code):  # it took that name before
+            return Result(False, is_pending=True)
         raise error from None
 
 
@@ -61,7 +63,11 @@ def _result(world: Reader, check: Fields) -> Result:
         return Result(bool(check.get("gone")) or is_emptied)
     busy = seen.status if probes.is_passing(seen.status) and not check.get("is_a_job") else ""
     if check.get("gone"):
-        is_gone = _summed(seen) != check["was"] if check["was"] else bool(_ENDED.search(seen.status))
+        is_gone = (
+            _summed(seen) != check["was"]
+            if check["was"]
+            else seen.is_marked_deleted or bool(_ENDED.search(seen.status))
+        )
         return Result(is_gone, busy=busy, is_pending=bool(busy) and not is_gone)
     wanting = missed(check, seen)
     is_pending = bool(wanting) and all(_is_pending(seen, *each[1:]) for each in wanting)

@@ -92,7 +92,10 @@ def create(work: Work, given: Mapping[str, Any], minted: Mapping[str, str], hold
     change = step.create(kind, id, {})
     change.after = replace(change.thing, info=work.shown | info)
     called = str(change.thing) if own and not unborn(change.thing.name) else f"a new {kind.noun}"
-    said = {"summary": f"Creates {called}{f', for {holder}' if holder else ''}.", "group": None}
+    said = {
+        "summary": f"{'Starts' if recipe.says.verb == 'start' else 'Creates'} {called}{f', for {holder}' if holder else ''}.",
+        "group": None,
+    }
     after = {name: state.shortened(value) for name, value in work.shown.items()}
     change.effects[0] = change.effects[0].model_copy(update=said | {"after": after, "name": change.thing.name})
     change.add_facts(0, **facts_of(change.thing), **(within(holder) if holder else {}))

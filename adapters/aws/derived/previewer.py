@@ -119,7 +119,8 @@ def _preview(work: Work, given: Fields, minted: Mapping[str, str]) -> None:
     change: Change | None = None
     if target is None and not (may_make and recipe.is_whole):
         raise lookup.missing(work, given)
-    if target is None or (says.deed == "create" and not recipe.is_whole):
+    is_setting = recipe.is_of_any_type and bool(recipe.setting)  # such as a resource's policy, which may be there
+    if target is None or (says.deed == "create" and not (recipe.is_whole or is_setting)):
         holder = next((each.thing for each in (target if recipe.own else None, *holders, *others) if each), None)
         existence.create(work, given, minted, holder)
         return
@@ -130,7 +131,7 @@ def _preview(work: Work, given: Fields, minted: Mapping[str, str]) -> None:
         change = (existence.delete if recipe.is_whole else existence.delete_part)(work, target)
     elif says.deed in ("tag", "untag") and not work.extras(given):
         retagging.retag(work, target)
-    elif says.deed == "create":
+    elif says.deed == "create" and recipe.is_whole:
         step.warn(
             "will_fail", f"There is {target.thing} already. AWS may refuse the call, or overwrite that.", target.thing
         )

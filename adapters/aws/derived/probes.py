@@ -42,6 +42,7 @@ class Seen:
 
     raw: Fields  # it may hold secrets
     shown: Fields  # masked as an agent's own read would be
+    is_marked_deleted: bool = False  # it has a time of deletion
 
     @property
     def status(self) -> str:
@@ -155,7 +156,7 @@ def _seen(read: str, path: tuple[str, ...], item: Fields, now: datetime) -> Seen
         if value is not None and not (_is_moving(service, name, shape, value) or _is_the_present(value, now)):
             raw[name] = _steady(service, item[name], shape)
             shown[name] = values.mapped(raw[name], shape, partial(_masked, service, operation), at, _is_secret(name))
-    return Seen(raw, shown)
+    return Seen(raw, shown, any(re.fullmatch(r"(?i)delet(ed|ion)(date|time|at)\w*", e) and item[e] for e in item))
 
 
 def _is_secret(name: str) -> bool:

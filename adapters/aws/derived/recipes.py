@@ -55,17 +55,20 @@ class Recipe:
 def for_call(service: str, operation: str, params: Mapping[str, Any] | None = None) -> Recipe:
     """Work out a call's recipe. With no `params`, it is for a call that gives every parameter."""
     says, shape = verbs.parse(operation), catalogue.operation(service, operation).input_shape
+    if _starts_a_new_one(service, operation, shape):
+        says = says._replace(deed="create")
     found = sorted(_offers(shape, params, (), says.deed != "create"), key=lambda each: len(each[1]))
     places = {path[-1]: path for _, path in reversed(found)}
     offers = {path[-1]: offer for offer, path in found if places[path[-1]] == path}
     recipe, typed = Recipe(service, operation, says, offers, places), iam.targets(service, operation)
     whole, holders = _whole(recipe), _holders(recipe, typed)
     holders = [each for each in holders if not whole or each[0].read != whole[0].read]
+    bare, is_making = _of_any_type(offers), says.deed == "create" or (says.verb == "start" and verbs.runs_code(says))
     if whole and _has_own_name(whole[0], typed, holders):
         recipe = replace(recipe, own=whole[0].own, resource=whole, is_whole=True)
-    elif not holders and (says.deed == "create" or (says.verb == "start" and verbs.runs_code(says))):
+    elif not holders and is_making and not (bare and _setting(replace(recipe, own=bare))):
         recipe = replace(recipe, is_whole=True)
-    elif (bare := _of_any_type(offers)) and (not holders or holders[0][0].own == bare or says.noun == ("tag",)):
+    elif bare and (not holders or holders[0][0].own == bare or says.noun == ("tag",)):
         recipe = replace(recipe, own=bare)
     elif holders:
         main = holders[0][0]
@@ -94,6 +97,14 @@ def values_at(params: Any, path: Path) -> list[Any]:
     return values_at(params[path[0]], path[1:]) if isinstance(params, dict) and path[0] in params else []
 
 
+def _starts_a_new_one(service: str, operation: str, shape: Shape | None) -> bool:
+    """Whether a call such as `StartBuild` makes what it starts: only its reply names that."""
+    says = verbs.parse(operation)
+    is_given = any(key(name).names(says.noun) for name in getattr(shape, "required_members", ()))
+    is_made = any(key(name).names(says.noun) for name in replies.names_in(service, operation))
+    return says.verb in ("start", "submit") and is_made and not is_given
+
+
 def _offers(shape: Shape | None, given: Any, path: Path, in_lists: bool) -> Iterator[tuple[Offer, Path]]:
     """Yield the parameters that could name a resource, at the top or one level down."""
     for name, member in members(shape).items():
@@ -117,8 +128,9 @@ def _whole(recipe: Recipe) -> Views:
         given = views.of_resource(recipe.service, says.noun, offers)
         minted = dict.fromkeys(replies.names_in(recipe.service, recipe.operation), Offer())
         made = views.of_resource(recipe.service, says.noun, {**minted, **offers, **minted})
-        is_asked = given and given[0].own in given[0].asks.values()
-        return (*(given if is_asked else made or given),)
+        asked = [name for each in given[:1] for name, offer in each.asks.items() if offer == each.own]
+        is_exact = any(key(name).mark == key(given[0].own).mark for name in asked)
+        return (*(given if is_exact else made or given),)
     if says.noun == ("tag",) or (says.holder and says.deed != "delete"):
         return ()
     found = views.of_resource(recipe.service, says.noun, offers)

@@ -8,6 +8,7 @@ from botocore.model import Shape
 
 from foreshow.adapters.aws.channel import catalogue
 from foreshow.adapters.aws.derived.names import FILLERS, Key, Noun, core, key, same, words
+from foreshow.adapters.aws.redaction import secrets
 
 Path = tuple[str, ...]
 
@@ -76,14 +77,17 @@ def fields(read: str, path: Path) -> dict[str, tuple[Shape, tuple[str | int, ...
 
 
 def names_in(service: str, operation: str) -> dict[str, Path]:
-    """Return where a write's reply has ids, names and ARNs. Of two fields with one name, the outer one counts."""
+    """Return where a write's reply has ids, names and ARNs. Of two fields with one name, the outer one counts.
+
+    Those of a secret are left out: an API key's id can be the key itself.
+    """
 
     def walk(shape: Shape | None, path: Path) -> Iterator[tuple[str, Path]]:
         for name, member in _substance(shape).items():
             is_name = key(name).mark in ("id", "arn", "name") or words(name)[-1] == "version"
             if is_name and member.type_name == "string" and not member.metadata.get("sensitive"):
                 yield name, (*path, name)
-            elif not path or (len(path) == 1 and words(name)[-1] in FILLERS):
+            elif not secrets.is_secret_name(name) and (not path or (len(path) == 1 and words(name)[-1] in FILLERS)):
                 yield from walk(member, (*path, name))
 
     return dict(sorted(walk(shape_of(f"{service}:{operation}"), ()), key=lambda each: -len(each[1])))

@@ -74,11 +74,11 @@ def may_hide(recipe: Recipe, changed: Iterable[Path], has_policy: bool, is_blind
     is_setting = not recipe.is_whole and not _SETTINGS.isdisjoint(says.noun[-1:])
     if (says.deed == "delete" and not is_setting) or says.deed == "act" or (not is_taking and _DESTROYS.search(name)):
         found.add("resource")
-    if says.verb == "start" and not (recipe.is_whole or recipe.setting):  # a process, such as a refresh of instances
+    if says.verb == "start" and (says.deed == "create" or not (recipe.is_whole or recipe.setting)):
         found.add("resource")
     if says.verb in ("cancel", "close", "remove", "reset", "decrease", "replace", "leave"):
         found.add("resource")
-    if says.deed == "create" and says.verb != "import":
+    if says.deed == "create" and says.verb not in ("import", "start"):
         found -= {"resource", "breakage"} if is_inert else {"resource"}
     if (says.verb in ("send", "publish", "post", "invite") and not is_inert) or (
         not is_taking and _CONTACTS.search(name)

@@ -24,6 +24,8 @@ def update(work: Work, target: Target, lead: str = "") -> Change:
     sides = dict(_sides(each, _present(work, each, seen.shown if seen else {}), bool(focus)) for each in shown)
     is_cleared = not shown and says.deed == "unlink" and focus and focus.view in work.recipe.setting
     if not sides:
+        chosen = (e for e in work.recipe.naming if e in target.given and work.recipe.offers[e].is_choice)
+        sides = {name: (NOT_READ, target.given[name]) for name in sorted(chosen)}
         sides[" ".join(says.noun) or work.recipe.operation] = (NOT_READ, f"as {work.recipe.operation} leaves it")
     left_out = harm.left_out(work, focus, shown) if focus else []
     summary = f"{lead or _verb(work, seen)} {_object(work, target)}{_differences(sides)}."
@@ -106,7 +108,7 @@ def _verb(work: Work, seen: Seen | None) -> str:
     says = work.recipe.says
     if says.deed == "act" or verbs.runs_code(says):
         return f"Calls {work.recipe.operation} on"
-    if says.deed in ("put", "update"):
+    if says.deed in ("create", "put", "update"):
         return "Changes" if says.deed == "update" else "Overwrites" if seen or work.unread else "Sets"
     return verbs.present(says.verb)
 

@@ -25,7 +25,7 @@ _DEEDS: dict[Deed, str] = {
 _BY_VERB = {verb: deed for deed, verbs in _DEEDS.items() for verb in verbs.split()}
 # Starting or making one of these runs a program or a template of the account's, which can do anything.
 _PROGRAMS = frozenset(
-    "automation build command execution invocation job query run script session statement task".split()
+    "automation build command execution experiment invocation job query run script session statement task".split()
 )
 _TEMPLATES = ("stack", "change set", "provisioned product", "blueprint")
 STOPPING = frozenset("stop disable pause suspend deactivate cancel abort close".split())

@@ -138,7 +138,8 @@ def _resource_views(read: str, noun: Noun, offers: Offers, is_sure: bool) -> Ite
             texts = [each for each, (shape, _) in replies.fields(read, path).items() if shape.type_name == "string"]
             naming = [each for each in texts if key(each) == key(name) or key(each).names(noun)]
             match = (*naming,) if replies.is_listed(read, path) else ()
-            if name in bound[0].values() or any(key(name).mark in ("", key(each).mark) for each in match):
+            marks = {key(each).mark for each in (*match, *path[-1:] * (texts == ["Name"]))}  # or a list of plain names
+            if name in bound[0].values() or (match and key(name).mark in ("", *marks)):
                 found.append(View(read, noun, *bound, path, name, match))
         if found:
             yield from found
