@@ -1,27 +1,32 @@
 """A seeded random sample of the writes that moto supports and no previewer covers: is each preview what happens?
 
-An operation is drawn only if made-up parameters work on moto, and change something that can be read there. Each is then
-proposed and approved through a daemon. The judge is the difference between all reads before and after.
-Run `python -m benchmarks.derived.sample SEED [OPERATION ...]` to see each verdict.
+An operation is passed over unless made-up parameters work on moto, and change something that can be read there.
+Each of the others is proposed and approved through a daemon. The judge is the difference between all reads before and
+after. Run `python -m benchmarks.derived.sample SEED custodian|moto|OPERATION...` to see each verdict.
 """
 
+import json
 import random
 import re
 import sys
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
+from benchmarks.derived.custodian import custodians
 from benchmarks.derived.scenes import FAILURES, Scene, implemented
 from benchmarks.figures import Figure
 from benchmarks.setting import daemon_with
 from foreshow.adapters.aws import services
 from foreshow.adapters.aws.channel import catalogue
+from foreshow.adapters.aws.derived.names import spelt
 from foreshow.adapters.aws.derived.outcome import leaves
+from foreshow.adapters.aws.derived.work import LEFT_OUT
 from foreshow.demo.aws_server import aws_server
 from tests.support.aws import call
 from tests.support.daemon import Daemon
 
-SEED, SIZE = 2027, 60
+SEED, SIZE = 3141, 60
 
 _CONFIG = """
 [accounts.prod]
@@ -33,6 +38,9 @@ access_key_id = {{ env = "MADE_UP_KEY" }}
 secret_access_key = {{ env = "MADE_UP_KEY" }}
 """
 _DOWN = re.compile(r"disabled|stopped|stopping|paused|inactive|cancell?ed|delet(ed|ing)|terminated", re.IGNORECASE)
+_BOOKKEEPING = re.compile(
+    r"\b(time|date|at|timestamp|modified|updated|version|revision|e tag|etag|token|count|quantity)$"
+)
 
 Record = set[tuple[str, str]]
 
@@ -40,25 +48,33 @@ Record = set[tuple[str, str]]
 class Verdict(NamedTuple):
     operation: str
     is_equal: bool
-    is_understated: bool
+    understated: str  # what the preview left out
     said: str
 
 
 def measure() -> Iterator[Figure]:
-    found = [*verdicts(SEED, [])]
-    equal = 100 * sum(each.is_equal for each in found) / len(found)
-    yield Figure(f"AWS, {len(found)} random derived previews: equal to what happened", equal, "%", 90, at_least=True)
-    yield Figure("AWS, the same: understated", sum(each.is_understated for each in found), "", 0)
+    for source, called in (("custodian", "Cloud Custodian's writes"), ("moto", "All of moto's writes")):
+        names = drawn(SEED, source)
+        found = [*verdicts(names)]
+        equal = 100 * sum(each.is_equal for each in found) / len(found)
+        yield Figure(f"{called} that moto has, with no previewer", len(names), "")
+        yield Figure("  passed over", names.index(found[-1].operation) + 1 - len(found), "")
+        yield Figure(f"  of {len(found)} at random, equal to what happened", equal, "%", 90, at_least=True)
+        yield Figure("  understated", sum(bool(each.understated) for each in found), "", 0)
+        for each in (each for each in found if each.understated or not each.is_equal):
+            yield Figure(f"    {each.operation} is {'understated' if each.understated else 'not equal'}", 1, "")
 
 
-def verdicts(seed: int, chosen: list[str]) -> Iterator[Verdict]:
-    names = [e for e in implemented() if not catalogue.only_reads(*e.split(":")) and e not in services.PREVIEWERS]
-    random.Random(seed).shuffle(names)
+def drawn(seed: int, source: str) -> list[str]:
+    """Return the writes with no previewer in a random order. A new previewer leaves the others' order as it is."""
+    names = {*implemented()} & {*custodians()} if source == "custodian" else {*implemented()}
+    writes = (e for e in names if not (catalogue.only_reads(*e.split(":")) or re.search(":(Get|List|Describe)", e)))
+    return sorted({*writes} - services.PREVIEWERS.keys(), key=lambda name: random.Random(f"{seed} {name}").random())
+
+
+def verdicts(names: list[str]) -> Iterator[Verdict]:
     with aws_server() as port, daemon_with(_CONFIG.format(port=port)) as daemon:
-        supported = (
-            each for each in chosen or names if not re.search(":(Get|List|Describe)", each) and _works(port, each)
-        )
-        for _, name in zip(range(SIZE), supported, strict=False):
+        for name in islice((each for each in names if _works(port, each)), SIZE):
             yield _judged(daemon, Scene(port, name), name)
 
 
@@ -71,7 +87,8 @@ def _works(port: int, name: str) -> bool:
         reply = scene.call(scene.operation, scene.params)
     except (*FAILURES, AttributeError, LookupError, TypeError):
         return False
-    return before != scene.record({path[-1]: each for path, each in leaves(reply) if isinstance(each, str)})
+    after = scene.record({path[-1]: each for path, each in leaves(reply) if isinstance(each, str)})
+    return any(not _BOOKKEEPING.search(spelt(path)) for path, _ in before ^ after)  # else moto ignores the setting
 
 
 def _judged(daemon: Daemon, scene: Scene, name: str) -> Verdict:
@@ -80,10 +97,11 @@ def _judged(daemon: Daemon, scene: Scene, name: str) -> Verdict:
     while plan.get("status") == "rehearsing":
         plan = daemon.get(plan, wait=1)
     if plan.get("status") != "awaiting_approval":
-        return Verdict(name, False, False, f"no preview: {plan.get('problems', plan)}")
+        return Verdict(name, False, "", f"no preview: {plan.get('problems', plan)}")
     would = plan["rehearsal"]["would"]
     daemon.begin(plan)
     plan = daemon.get(plan, wait=60)
+    daemon.close_incidents()  # one would hold the later plans
     did = [each for each in (plan["receipt"] or {}).get("did", ()) if each["kind"] == "resource"]
     after = scene.record(
         {
@@ -95,11 +113,12 @@ def _judged(daemon: Daemon, scene: Scene, name: str) -> Verdict:
             for mark in ("Id", "Arn")
         }
     )
-    is_equal = plan["status"] == "completed" and any(_happened(each, before, after) for each in did)
+    claims = [each for each in did if not each["summary"].startswith("Involve")]
+    is_equal = plan["status"] == "completed" and bool(claims) and all(_happened(e, before, after) for e in claims)
     told = " | ".join(each["summary"] for each in would if each["kind"] != "unknown")
     copy = "copy" if plan["rehearsal"]["planned"][0].get("isolation") else "request"
     said = f"{plan['status']}, {did[0]['basis'] if did else 'nothing'}, by {copy}: {told}"
-    return Verdict(name, is_equal, _is_understated(scene, would, before, after), said)
+    return Verdict(name, is_equal, _left_out(scene, would, before, after), said)
 
 
 def _happened(effect: dict[str, Any], before: Record, after: Record) -> bool:
@@ -110,11 +129,13 @@ def _happened(effect: dict[str, Any], before: Record, after: Record) -> bool:
         return bool(gone & (names | {value for _, value in old})) or any(map(_DOWN.fullmatch, come))
     if effect["change"] == "create":
         return bool(come & (names | {value for _, value in new}))
-    return bool(come & {value for _, value in new - old} or gone & {value for _, value in old - new})
+    is_shown = come & {value for _, value in new - old} or gone & {value for _, value in old - new}
+    fields, values = {path.rpartition(".")[2] for path, _ in after}, {value.lower() for _, value in after}
+    return bool(is_shown) and all(e in values for path, e in new - old if path[-1] in fields and e != LEFT_OUT)
 
 
-def _is_understated(scene: Scene, would: list[dict[str, Any]], before: Record, after: Record) -> bool:
-    """Whether a resource went or stopped, or a policy came, and the preview has no effect of that kind."""
+def _left_out(scene: Scene, would: list[dict[str, Any]], before: Record, after: Record) -> str:
+    """Say what harm was done that no effect shows. The `unknown` effect excuses nothing."""
     sorts = {each.get("change") or each["kind"] for each in would}
     was, now = ({value for _, value in each} for each in (before, after))
     own = [
@@ -124,15 +145,26 @@ def _is_understated(scene: Scene, would: list[dict[str, Any]], before: Record, a
     has_gone = any(each and not each & now for each in own)
     has_stopped = any(_DOWN.fullmatch(value) for path, value in after - before if re.search("(?i)stat(us|e)$", path))
     has_policy = any('"Statement"' in value for _, value in after - before)
-    is_new = "create" in sorts
-    return (
-        (has_gone and "delete" not in sorts)
-        or (has_stopped and not is_new and not sorts & {"delete", "breakage"})
-        or (has_policy and not is_new and "access" not in sorts)
+    is_new, told = "create" in sorts, json.dumps([each for each in would if each["kind"] != "unknown"]).lower()
+    lost = sorted(
+        f"{path} was {value}"
+        for path, value in before - after
+        if value not in ("", "None", "False", "0")
+        and not _BOOKKEEPING.search(spelt(field := path.rpartition(".")[2]))
+        and not (field.lower() in told or value.lower() in told)
     )
+    harms = {
+        "a resource is gone": has_gone and "delete" not in sorts,
+        "a resource has stopped": has_stopped and not is_new and not sorts & {"delete", "breakage"},
+        "there is a new policy": has_policy and not is_new and "access" not in sorts,
+        ", ".join(lost): lost and "delete" not in sorts,
+    }
+    return next((harm for harm, is_done in harms.items() if is_done), "")
 
 
 if __name__ == "__main__":
-    for verdict in verdicts(int(sys.argv[1]), sys.argv[2:]):
-        mark = "UNDERSTATED" if verdict.is_understated else "ok" if verdict.is_equal else "WRONG"
-        print(mark, verdict.operation, verdict.said, flush=True)
+    seed, *chosen = sys.argv[1:]
+    for verdict in verdicts(chosen if ":" in chosen[0] else drawn(int(seed), chosen[0])):
+        mark = "ok" if verdict.is_equal else "WRONG"
+        print(mark, verdict.understated and f"UNDERSTATED ({verdict.understated})", verdict.operation, verdict.said)
+        sys.stdout.flush()

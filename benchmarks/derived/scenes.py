@@ -70,13 +70,14 @@ class Scene:
         """Return each field and value of every read that the scene's names, and `more`, can fill."""
         nouns = {word for noun in self.made for word in noun} | {*words(self.operation)[1:], "tag"}
         found: set[tuple[str, str]] = set()
+        inner = {path[-1]: each for path, each in leaves(self.params) if isinstance(each, str)}
         reads = (each.partition(":")[2] for each in implemented() if each.startswith(f"{self.service}:"))
         for read in (e for e in reads if catalogue.only_reads(self.service, e) and nouns & {*words(e)}):
             shape = catalogue.operation(self.service, read).input_shape
             for noun in [*self.made] or [()]:
                 known = {name: e for each in self.made.values() for name, e in each.items()} | self.made.get(noun, {})
                 params = {
-                    name: _as(e, _named(name, known | more | self.params, noun))
+                    name: _as(e, _named(name, inner | known | more | self.params, noun))
                     for name, e in members(shape).items()
                     if name in shape.required_members
                 }
