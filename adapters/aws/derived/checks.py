@@ -66,7 +66,7 @@ def _result(world: Reader, check: Fields) -> Result:
         is_gone = (
             _summed(seen) != check["was"]
             if check["was"]
-            else seen.is_marked_deleted or bool(_ENDED.search(seen.status))
+            else seen.is_marked_deleted or not any(seen.raw.values()) or bool(_ENDED.search(seen.status))
         )
         return Result(is_gone, busy=busy, is_pending=bool(busy) and not is_gone)
     wanting = missed(check, seen)

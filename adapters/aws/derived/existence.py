@@ -49,9 +49,10 @@ def delete_part(work: Work, target: Target) -> Change:
     state.rely(step, holder, recipe.service, seen, (), True, recipe.says.noun[-1])
     part = targets.part_of(step, holder, recipe.service, recipe.says.noun, extras)
     change = step.delete(part)
-    none = " None was found." if focus and not seen else ""
+    none = " None was found." if focus and not seen and not work.shown else ""  # the read ignores other parameters
     summary = f"Deletes {work.subject(target)}{''.join(f' ({each})' for each in extras)}{_options(work)}.{none}"
-    change.effects[0] = change.effects[0].model_copy(update={"summary": summary, "group": None})
+    count = max((len(each) for each in work.shown.values() if isinstance(each, list) and each), default=1)
+    change.effects[0] = change.effects[0].model_copy(update={"summary": summary, "group": None, "count": count})
     _show_before(change, seen.shown if seen else held)
     change.add_facts(0, **within(holder))
     change.evidence, change.breaks = "reply", "nothing"
@@ -92,10 +93,8 @@ def create(work: Work, given: Mapping[str, Any], minted: Mapping[str, str], hold
     change = step.create(kind, id, {})
     change.after = replace(change.thing, info=work.shown | info)
     called = str(change.thing) if own and not unborn(change.thing.name) else f"a new {kind.noun}"
-    said = {
-        "summary": f"{'Starts' if recipe.says.verb == 'start' else 'Creates'} {called}{f', for {holder}' if holder else ''}.",
-        "group": None,
-    }
+    verb = "Starts" if recipe.says.verb == "start" else "Creates"
+    said = {"summary": f"{verb} {called}{f', for {holder}' if holder else ''}.", "group": None}
     after = {name: state.shortened(value) for name, value in work.shown.items()}
     change.effects[0] = change.effects[0].model_copy(update=said | {"after": after, "name": change.thing.name})
     change.add_facts(0, **facts_of(change.thing), **(within(holder) if holder else {}))

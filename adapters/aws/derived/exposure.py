@@ -18,9 +18,12 @@ Leaf = tuple[Path, Any]
 
 _PUBLIC = re.compile(r"\b(public|publicly|anonymous|unauthenticated)\b(?! (key|cidr|cert))")
 _AGAINST = re.compile(r"\b(block|restrict|ignore|disable|deny|no)\b")
-_TAKING = re.compile(r"\b(remove|removal|revoke|delete|deny|denied|block|blocked|exclude)\b")
-_SHARING = re.compile(r"\b(account|principal|grantee|user|group|value|share|permission|acl|organization)\b")
-_ACCOUNT = re.compile(r"(?:arn:[\w-]+:(?:iam|sts|organizations)::)?(\d{12})(?::.*)?")
+_TAKING = re.compile(r"\b(remove|removal|revoke|delete|deny|denied|(?<!cidr )block|blocked|exclude)\b")
+_SHARING = re.compile(r"\b(account|principal|grantee|user|group|value|share|permission|acl|organization|registry)\b")
+_ACCOUNT = re.compile(r"(?:arn:[\w-]+:[\w-]+:[\w-]*:)?(\d{12})(?::.*)?")
+# Another account's resource gets nothing by being one of these.
+_USED = re.compile(r"\b(layer|image|snapshot|certificate|kms|template|product|document|model)\b")
+_ROLE = re.compile(r"\b(role|instance profile)( arn| name)?$")
 _OPEN_WORDS = re.compile(
     r"internet-facing|public(-read.*)?|authenticated-read|.*/(AllUsers|AuthenticatedUsers).?", re.I
 )
@@ -40,11 +43,13 @@ def show(step: Step, change: Change, old: Any, new: Any, shown: Any, is_taking: 
         if access.compare(step, change, before, after, change.thing if is_identity else None):
             change.breaks = "maybe" if change.breaks == "nothing" else change.breaks
     held = {(path[-1:], str(value).lower()) for path, value in leaves(old)}
+    actions = {str(value).lower() for path, value in leaves(shown) if spelt(path[-1]).endswith("action")}
+    is_denying = bool(actions) and actions <= {"deny", "block", "drop"}
     for path, value in dict.fromkeys(leaves(shown)):
         name, is_new = spelt(" ".join(path)), (path[-1:], str(value).lower()) not in held
-        takes = is_taking or bool(_TAKING.search(name))
-        said = f"{path[-1]} {'loses' if takes else 'is set to'} {brief(str(value), 100)}"
-        if (switch := _switch(path, value)) is not None:
+        takes = is_taking or is_denying or bool(_TAKING.search(name))
+        said = f"{path[-1]} {'denies' if is_denying else 'loses' if takes else 'is set to'} {brief(str(value), 100)}"
+        if (switch := public_switch(path, value)) is not None:
             explained.add(path)
             if is_new and switch:
                 change.opens(f"Opens {change.thing} to the public: {path[-1]} is set to {value}.", "*", True)
@@ -56,6 +61,8 @@ def show(step: Step, change: Change, old: Any, new: Any, shown: Any, is_taking: 
             else:
                 summary = f"Opens {change.thing} to {_who(grantee)}: {said}."
                 change.opens(summary, grantee, grantee == "*", other_account=grantee != "*")
+        elif isinstance(value, str) and value and is_new and not takes and _ROLE.search(name):
+            change.opens(f"Lets {change.thing} act as {brief(value, 200)}.", change.thing.arn or change.thing.id)
     return explained
 
 
@@ -65,7 +72,7 @@ def _policies(found: Iterable[Leaf]) -> Iterator[tuple[Path, str | None]]:
             yield path, tidied
 
 
-def _switch(path: Path, value: Any) -> bool | None:
+def public_switch(path: Path, value: Any) -> bool | None:
     """Whether a setting that turns public access on or off turns it on. None for any other setting."""
     name = spelt(" ".join(path[-2:] if path[-1] in ("Value", "Enabled") else path[-1:]))
     states = {"true": True, "enabled": True, "false": False, "disabled": False}
@@ -83,9 +90,10 @@ def _grantee(step: Step, name: str, value: str) -> str | None:
     is_whom = re.search(r"\b(account|principal|grantee|user|group|value)( id| to add| to remove)*$", name)
     if is_unchecked or (is_whom and value.lower() in ("all", "*") and not re.search("parameter|filter", name)):
         return "*"
-    if _is_wide(value) or (_OPEN_WORDS.fullmatch(value) and not name.endswith("name")):
+    if (_is_wide(value) and "destination" not in name) or (_OPEN_WORDS.fullmatch(value) and not name.endswith("name")):
         return "*"
-    found = _ACCOUNT.fullmatch(value) if is_shared or value.startswith("arn:") else None
+    is_given_to = value.startswith("arn:") and (":iam::" in value or not _USED.search(name))
+    found = _ACCOUNT.fullmatch(value) if is_shared or is_given_to else None
     return value if found and found[1] != step.world.source.account else None
 
 

@@ -47,6 +47,7 @@ def words(name: str) -> Noun:
 @lru_cache(maxsize=20_000)
 def key(name: str) -> Key:
     parts = words(name)
+    parts = parts[:-2] if parts[2:] and parts[-2:] == ("to", "delete") else parts
     parts = parts[:-1] if parts[1:] and parts[-1] == "list" else parts
     if parts and parts[-1].endswith("name") and parts[-1] != "name":  # Username
         parts = (*parts[:-1], parts[-1].removesuffix("name"), "name")

@@ -1,11 +1,12 @@
 """The previewer of any call that has none of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from foreshow.adapters.aws import secret_text
-from foreshow.adapters.aws.channel import values
+from foreshow.adapters.aws.channel import AwsError, values
 from foreshow.adapters.aws.derived import (
     existence,
     iam,
@@ -69,12 +70,27 @@ def derive(step: Step, call: Call) -> Derivation | None:
         return None
     _warn_of_lost_secret(step, call)
     step.unsearched += [] if recipe.says.deed in ("tag", "untag", "create") else ["whatever else relies on it"]
-    hides = (
-        unseen.EVERYTHING
-        if is_on_machines
-        else unseen.may_hide(recipe, work.changed, work.has_policy, bool(work.unread))
-    )
-    return Derivation(recipe, _unknowns(work, hides), work.trials)
+    work.changed |= unseen.orders(work.shown)
+    is_open_ended = is_on_machines or unseen.does_anything(recipe, work.raw, work.changed)
+    return Derivation(recipe, _unknowns(work, is_open_ended), work.trials)
+
+
+def derive_settings(step: Step, call: Call, names: Sequence[str]) -> Change | None:
+    """Record what some parameters change, where a previewer has covered the rest of an update of one resource.
+
+    Returns None if no read is known to show that resource.
+    """
+    shown, thing = as_shown(step, call), step.changes[0].after
+    recipe = recipes.for_call(call.service, call.operation, _unsealed(shown))
+    names = [name for name in names if name in shown and name not in recipe.naming]
+    if not (thing and names and recipe.own and recipe.says.deed == "update"):
+        return None
+    work = Work(step, recipe, {e: call.params[e] for e in names}, {e: shown[e] for e in names}, is_partial=True)
+    with suppress(Blocked, AwsError):
+        found = [lookup.target(work, given) for given in _each_target(step, recipe, shown)[:2]]
+        if len(found) == 1 and (target := found[0]) and target.thing.key == thing.key:
+            return updates.update(work, target, "Also changes")
+    return None
 
 
 def as_shown(step: Step, call: Call) -> Fields:
@@ -123,6 +139,9 @@ def _preview(work: Work, given: Fields, minted: Mapping[str, str]) -> None:
     if target is None or (says.deed == "create" and not (recipe.is_whole or is_setting)):
         holder = next((each.thing for each in (target if recipe.own else None, *holders, *others) if each), None)
         existence.create(work, given, minted, holder)
+        if holder and ("no", "reboot") in recipe.takes() and not work.raw.get("NoReboot"):
+            restarted = step.touch(holder, f"Restarts {holder}.", {"Restarted": (False, True)})
+            restarted.interrupts(f"{recipe.operation} restarts it, unless NoReboot is true")
         return
     target = replace(target, holders=holders)
     step.rely(target.thing)
@@ -171,13 +190,13 @@ def _warn_of_lost_secret(step: Step, call: Call) -> None:
         step.warn("secret_discarded", f"AWS's reply may hold a secret ({found[0]}), which Foreshow does not keep.")
 
 
-def _unknowns(work: Work, hides: tuple[Any, ...]) -> list[Unknown]:
+def _unknowns(work: Work, is_open_ended: bool) -> list[Unknown]:
     recipe = work.recipe
     name = f"{recipe.service}:{recipe.operation}"
-    if verbs.runs_code(recipe.says) or "Machines" in work.step.texts:
-        found = unseen.unknown(
-            f"what the code that {name} runs will do", "It can do whatever its role allows.", hides, False
-        )
+    hides = unseen.may_hide(recipe, work.changed, work.has_policy, bool(work.unread))
+    if is_open_ended:
+        about, hides = f"what {name} runs or sets off", unseen.EVERYTHING
+        found = unseen.unknown(about, "That can do whatever its role allows.", hides, False)
     elif recipe.says.deed == "delete" and "resource" in hides:
         because = "Its contents, and whatever depends on it, may go with it. Those were not read."
         found = unseen.unknown(f"what else {name} deletes", because, hides)

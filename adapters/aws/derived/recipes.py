@@ -40,10 +40,10 @@ class Recipe:
         """Whether AWS reads the resource by the name that the call gives it. Other names need not be unique."""
         return bool(self.resource) and self.own in self.resource[0].asks.values()
 
-    def takes(self, nested: bool) -> list[Noun]:
-        """Return the names of the operation's parameters, and if `nested`, those of their members too."""
+    def takes(self, opened: Iterable[str] = ()) -> list[Noun]:
+        """Return the names of the operation's parameters, and of the members of those that are `opened`."""
         top = members(catalogue.operation(self.service, self.operation).input_shape)
-        inner = (name for each in top.values() for name in members(each) if nested)
+        inner = (name for each in opened for name in members(top[each]))
         return [words(name) for name in (*top, *inner) if name not in self.naming]
 
     @property
@@ -190,7 +190,7 @@ def _setting(recipe: Recipe) -> Views:
     given = {catalogue.fold(name) for name, each in offers.items() if each.is_choice}
     for read, about in views.reads(service).items() if own and not found and says.deed != "delete" else ():
         shown = {*map(catalogue.fold, members(replies.shape_of(read)))}
-        is_status = says.deed in ("halt", "resume") and same(about, (*holder, "status"))
+        is_status = says.deed in ("halt", "resume") and _among(about, [(*holder, "status"), (*holder, "state")])
         if is_status or ({*about} & {*says.noun} and given & shown and not {*about} & {"history", "version"}):
             found += filter(None, [views.setting_view(read, offers, holder, own)])
     taken = {each.read for each in recipe.resource[:1]}

@@ -3,11 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+from foreshow.adapters.aws.channel.values import SEALED
 from foreshow.adapters.aws.derived import kinds, tagging
 from foreshow.adapters.aws.derived.names import words
 from foreshow.adapters.aws.derived.targets import Target
 from foreshow.adapters.aws.derived.work import NOT_READ, Work
 from foreshow.adapters.aws.model.fields import Fields, tags_of
+from foreshow.adapters.aws.redaction import secrets
 from foreshow.adapters.kit import listing
 
 
@@ -33,20 +35,24 @@ def retag(work: Work, target: Target) -> None:
     probe = target.tags_read or (target.probe if target.shows_tags else None)
     if thing.new:
         probe = next(tagging.reads_for(work.recipe.service, (), target.given, thing.arn, thing.id), None)
-    if before is not None and probe:
-        wanted = dict.fromkeys(lost) | added
-        change.check = {"probe": probe, "tags": wanted, "held": after == before, "is_untried": thing.new}
-    elif "Tags" in thing.state and not kinds.is_generated(thing):
+    has_own_read = "Tags" in thing.state and not kinds.is_generated(thing) and SEALED not in added.values()
+    if has_own_read and not (target.tags_read or thing.new):  # the general read may give tags only on request
         change.expected, change.evidence = {"Tags": after}, "reading"
+    elif before is not None and probe:
+        wanted = {name: value for name, value in (dict.fromkeys(lost) | added).items() if value != SEALED}
+        change.check = {"probe": probe, "tags": wanted, "held": after == before, "is_untried": thing.new}
     if lost or (before is None and removed):
         change.add_facts(0, tags_lost=lost)
         step.unsearched.append("policies, backup plans and scripts that go by the old tags")
 
 
 def _asked(work: Work, target: Target) -> tuple[dict[str, str], list[str]]:
-    """Return the tags that a call adds, and the keys that it removes."""
+    """Return the tags that a call adds, and the keys that it removes.
+
+    Some models mark every tag as sensitive, so a sealed value stays so only if it looks like a secret.
+    """
     added, removed = dict[str, str](), list[str]()
-    for name, value in work.shown.items():
+    for name, value in work.raw.items():
         if isinstance(value, list | dict) and {"tag", "key"} & {*words(name)}:
             value = value["Items"] if isinstance(value, dict) and isinstance(value.get("Items"), list) else value
             is_keys = isinstance(value, list) and all(isinstance(each, str) for each in value)
@@ -55,7 +61,8 @@ def _asked(work: Work, target: Target) -> tuple[dict[str, str], list[str]]:
                 removed += own if is_keys else tags_of(own)
             else:
                 added |= tags_of(own)
-    return added, removed
+    masked = (name for name, e in added.items() if secrets.is_secret_name(name) or secrets.in_text(e) != e)
+    return added | dict.fromkeys(masked if SEALED in str(work.shown) else (), SEALED), removed
 
 
 def _is_for(tag: Fields, target: Target, work: Work) -> bool:

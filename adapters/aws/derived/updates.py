@@ -1,6 +1,7 @@
 """Derived previews of calls that change a resource, or one of its settings."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from foreshow.adapters.aws.channel.values import SEALED
@@ -10,7 +11,7 @@ from foreshow.adapters.aws.derived.outcome import Setting
 from foreshow.adapters.aws.derived.probes import Seen
 from foreshow.adapters.aws.derived.targets import Target
 from foreshow.adapters.aws.derived.views import View
-from foreshow.adapters.aws.derived.work import NOT_READ, Focus, Trial, Work
+from foreshow.adapters.aws.derived.work import LEFT_OUT, NOT_READ, Focus, Trial, Work
 from foreshow.adapters.aws.model.change import Change
 from foreshow.adapters.aws.model.fields import Fields
 from foreshow.adapters.kit import brief, listing
@@ -31,11 +32,15 @@ def update(work: Work, target: Target, lead: str = "") -> Change:
     summary = f"{lead or _verb(work, seen)} {_object(work, target)}{_differences(sides)}."
     if left_out:
         summary += f" It leaves out {listing(left_out, 8)}, which AWS may reset."
+    if seen and harm.is_replacing(work, shown):
+        sides |= {name: (state.shortened(seen.shown[name]), LEFT_OUT) for name in left_out if name in seen.shown}
     if focus and seen and not state.is_predicted(thing, focus.view.read):
         of = "" if focus.view is target.view else focus.view.noun[-1]
         state.rely(step, thing, work.recipe.service, seen, {e.path[0] for e in shown if e.path}, False, of)
     change = step.touch(thing, summary, sides)
     change.after = state.updated(thing, focus.view.read if focus else "", seen, raw, shown)
+    if work.is_partial:  # later steps rely on what the previewer predicts
+        change.after, change.priced = replace(change.after, state=thing.state), False
     if focus and is_cleared and seen:
         change.after, change.check = state.removed(thing, focus.view.read), checks.of_absence(focus.probe, seen)
     elif focus and (check := checks.of_settings(focus.probe, shown))["wants"]:

@@ -95,6 +95,8 @@ def setting_view(read: str, offers: Offers, holder: Noun, own: str) -> View | No
     is_of_holder = holder and same(tuple(each for each in about if each != "v2"), holder)
     if is_of_holder or (bound := _bind(read, offers, holder, own)) is None or (own and own not in bound[0].values()):
         return None
+    if own and [*bound[0].values()].count(own) > 1:  # it would take the holder's name for that of a part
+        return None
     return View(read, about, *bound, replies.unwrapped(replies.shape_of(read)))
 
 

@@ -16,7 +16,7 @@ from foreshow.adapters.aws.model.change import Change
 from foreshow.adapters.aws.model.fields import Fields
 from foreshow.adapters.aws.model.step import Step
 
-NOT_READ = "not read"
+NOT_READ, LEFT_OUT = "not read", "left out"
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Work:
     recipe: Recipe
     raw: Fields  # the parameters that say what becomes of the target. They may hold secrets
     shown: Fields  # the same, as the plan shows them
+    is_partial: bool = False  # a hand-written previewer covers the call's other parameters
     changed: set[Path] = field(default_factory=set)  # the settings that change, and that no effect accounts for
     has_policy: bool = False  # the effects account for the policy that the call is about
     unread: list[str] = field(default_factory=list)  # what could not be read, as sentences

@@ -6,7 +6,7 @@ from typing import Any
 from foreshow.adapters.aws.channel import values
 from foreshow.adapters.aws.derived import exposure, unseen
 from foreshow.adapters.aws.derived.outcome import leaves
-from foreshow.adapters.aws.derived.previewer import as_shown
+from foreshow.adapters.aws.derived.previewer import as_shown, derive_settings
 from foreshow.adapters.aws.model.fields import Fields
 from foreshow.adapters.aws.model.resource import Thing
 from foreshow.adapters.aws.model.step import Step
@@ -51,15 +51,25 @@ def allow_for(step: Step, call: Call, names: Sequence[str]) -> None:
 
 
 def derive(step: Step, call: Call, names: Sequence[str]) -> list[Unknown]:
-    """Show the access that these parameters give, and return the effect that stands for whatever else they do."""
+    """Show what these parameters change and open, and return the effect that stands for whatever else they do."""
     if not names:
         return []
     change, known = step.changes[0], len(step.changes[0].effects)
     raw, shown = ({name: each.get(name) for name in names} for each in (call.params, as_shown(step, call)))
-    explained = exposure.show(step, change, {}, raw, shown)
+    main = change.effects[0]
+    is_update = main.kind == "resource" and main.change == "update"
+    read = (main.before or {}) if main.kind == "resource" else {}
+    unread = [name for name in names if read.get(name, "not read") == "not read"]
+    if is_update and (more := derive_settings(step, call, unread)):
+        more.make_irreversible()
+        for place in range(len(more.effects)):
+            more.add_facts(place, derived=True)
+        raw = {name: value for name, value in raw.items() if name not in unread}
+    explained = exposure.show(step, change, {}, raw, {name: shown[name] for name in raw})
     for place in range(known, len(change.effects)):
         change.add_facts(place, derived=True)
-    hides = {*unseen.by_parameters({*((name,) for name in names), *(path for path, _ in leaves(shown))} - explained)}
+    paths = {*((name,) for name in names), *(path for path, _ in leaves(shown)), *unseen.orders(shown)}
+    hides = {*unseen.by_parameters(paths - explained)}
     hides |= {"resource"} if any(each.after is None for each in step.changes) else set()
     about = f"what these parameters do: {', '.join(names)}"
     step.unsearched.append(about)

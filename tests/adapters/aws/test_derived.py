@@ -6,12 +6,13 @@ from pathlib import Path
 
 from foreshow import demo
 from foreshow.adapters.aws.derived.kinds import Generated
-from tests.support.aws import call, effects, error, names, planned, policy, ref
+from tests.support.aws import ACCOUNT, call, effects, error, names, planned, policy, ref
 from tests.support.daemon import codes
 
 OPS_POLICY = Path(demo.__file__).with_name("policies").joinpath("ops.toml").read_text()
 FREEZE = call("ecr:PutImageTagMutability", repositoryName="web", imageTagMutability="IMMUTABLE")
 DELETE = call("kinesis:DeleteStream", StreamName="clicks")
+FOREIGN = "arn:aws:sqs:us-east-1:999988887777:copies"
 
 
 def repository(live, name="web", **tags):
@@ -147,3 +148,82 @@ def test_what_stops_or_opens_does_not_pass_for_a_plain_change(ops, live):
     assert effects(plan, type="kms.key", id=key)[0]["after"] == {"KeyRotationEnabled": False}
     assert [each["id"] for each in effects(plan, "breakage")] == [key]
     assert [(each["target"], each["public"]) for each in effects(plan, "access")] == [("fix", True)]
+
+
+def test_a_network_rule_is_read_with_its_action(ops, live):
+    acl = live.ec2.create_network_acl(VpcId=live.network()[0])["NetworkAcl"]["NetworkAclId"]
+    rule = {"NetworkAclId": acl, "RuleNumber": 1, "Protocol": "-1", "Egress": False, "CidrBlock": "0.0.0.0/0"}
+    for action, expected in (("allow", ("grant", True)), ("deny", ("revoke", False))):
+        plan = ops.preview(call("ec2:CreateNetworkAclEntry", RuleAction=action, **rule))
+        assert [(each["facts"]["change"], each["public"]) for each in effects(plan, "access")] == [expected]
+
+
+def test_another_accounts_destination_a_role_and_a_dropped_block_are_access(ops, live):
+    live.bucket()
+    live.account_blocks(BlockPublicAcls=True, BlockPublicPolicy=True)
+    queues = {"QueueConfigurations": [{"QueueArn": FOREIGN, "Events": ["s3:ObjectCreated:*"]}]}
+    fewer = {"BlockPublicAcls": True}
+    plan = ops.preview(
+        call("s3:PutBucketNotificationConfiguration", Bucket="data", NotificationConfiguration=queues),
+        call("ec2:AssociateIamInstanceProfile", InstanceId=live.instance(), IamInstanceProfile={"Name": "admin"}),
+        call("s3control:PutPublicAccessBlock", AccountId=ACCOUNT, PublicAccessBlockConfiguration=fewer),
+    )
+    shared, role, lifted = effects(plan, "access")
+    assert (shared["grantee"], shared["facts"]["other_account"]) == (FOREIGN, True)
+    assert "act as admin" in role["summary"]
+    assert lifted["public"] and "BlockPublicPolicy" in lifted["summary"]
+
+
+def test_what_a_whole_new_definition_drops_and_each_deleted_part_are_named(ops, live):
+    live.glue.create_database(DatabaseInput={"Name": "db"})
+    for name in "ab":
+        live.glue.create_table(DatabaseName="db", TableInput={"Name": name, "Owner": "kim"})
+    plan = ops.preview(call("glue:UpdateTable", DatabaseName="db", TableInput={"Name": "a", "Description": "New"}))
+    assert "Owner" in effects(plan, "breakage")[0]["summary"]
+    plan = ops.run(call("glue:BatchDeleteTable", DatabaseName="db", TablesToDelete=["a", "b"]))
+    assert names(plan, change="delete", basis="observed") == ["a", "b"]
+    assert not live.glue.get_tables(DatabaseName="db")["TableList"]
+
+
+def test_making_an_image_restarts_its_instance(ops, live):
+    image = {"InstanceId": live.instance(), "Name": "base"}
+    assert not effects(ops.preview(call("ec2:CreateImage", NoReboot=True, **image)), "breakage")
+    assert [each["id"] for each in effects(ops.run(call("ec2:CreateImage", **image)), "breakage")] == [
+        image["InstanceId"]
+    ]
+
+
+def test_a_parameter_that_a_previewer_does_not_know_is_shown_and_read_back(ops, live):
+    live.service()
+    first, second = ({"deploymentConfiguration": {"maximumPercent": most}} for most in (150, 300))
+    service = {"cluster": "prod", "service": "api"}
+    plan = ops.run(
+        *(call("ecs:UpdateService", desiredCount=n, **service, **more) for n, more in ((3, first), (4, second)))
+    )
+    _, last = (each for each in effects(plan) if each["facts"].get("derived"))
+    assert (last["before"], last["after"], last["basis"]) == (first, second, "observed")
+    (found,) = live.ecs.describe_services(cluster="prod", services=["api"])["services"]
+    assert found["deploymentConfiguration"]["maximumPercent"] == 300
+
+
+def test_the_ops_policy_lets_a_derived_rollback_through(ops, daemon, live):
+    daemon.set_policy(OPS_POLICY.replace("version = 1", ""))
+    launch = {"LaunchTemplateName": "web"}
+    live.ec2.create_launch_template(**launch, LaunchTemplateData={"ImageId": "ami-12345678"})
+    live.ec2.create_launch_template_version(**launch, LaunchTemplateData={"ImageId": "ami-87654321"})
+    live.ec2.modify_launch_template(**launch, DefaultVersion="2")
+    ops.run(call("ec2:ModifyLaunchTemplate", DefaultVersion="1", **launch))
+    assert live.ec2.describe_launch_templates()["LaunchTemplates"][0]["DefaultVersionNumber"] == 1
+
+
+def test_tags_are_read_back_where_a_description_omits_them(ops, live):
+    arn = live.ecs.create_cluster(clusterName="prod")["cluster"]["clusterArn"]
+    plan = ops.run(call("ecs:TagResource", resourceArn=arn, tags=[{"key": "team", "value": "shop"}]))
+    assert [(each["after"], each["basis"]) for each in effects(plan)] == [({"Tags": {"team": "shop"}}, "observed")]
+
+
+def test_a_tag_that_its_model_calls_sensitive_is_shown_unless_it_is_a_secret(ops, live):
+    arn = live.client("workspaces-web").create_portal()["portalArn"]
+    tags = [{"Key": "team", "Value": "shop"}, {"Key": "password", "Value": "hunter2"}]
+    plan = ops.run(call("workspaces-web:TagResource", resourceArn=arn, tags=tags))
+    assert effects(plan)[0]["after"]["Tags"]["team"] == "shop" and "hunter2" not in json.dumps(plan)

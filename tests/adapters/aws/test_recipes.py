@@ -50,10 +50,38 @@ def test_no_general_read_gives_a_secret_or_has_a_side_effect():
         ("ec2:DeleteNetworkAclEntry", [], "resource money access breakage"),
         ("ssm:StartAutomationExecution", [], "message resource money access breakage"),
         ("ecr:TagResource", [], ""),
+        ("dynamodb:UpdateTimeToLive", [], "resource money breakage"),
+        ("dynamodb:PutItem", [], "resource money breakage"),
+        ("macie2:DisableMacie", [], "resource money breakage"),
+        ("wafv2:DeleteIPSet", [], "resource money access breakage"),
+        ("efs:CreateReplicationConfiguration", [], "resource money access breakage"),
+        ("rds:CreateDBClusterSnapshot", [], "money"),
+        ("iot:CreatePolicyVersion", ["setAsDefault"], "money access breakage"),
     ],
 )
 def test_what_a_derived_call_may_hide(name, changed, hides):
     assert unseen.may_hide(recipe(name), [(each,) for each in changed], False, False) == tuple(hides.split())
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "does_anything"),
+    [
+        ("scheduler:CreateSchedule", {}, True),
+        ("cloudcontrol:UpdateResource", {}, True),
+        ("ssm:RegisterTaskWithMaintenanceWindow", {}, True),
+        ("apigateway:PutRestApi", {"body": "{}"}, True),
+        ("ec2:CreateLaunchTemplateVersion", {"LaunchTemplateData": {"UserData": "eA=="}}, True),
+        ("cloudwatch:PutMetricAlarm", {"AlarmActions": ["arn:aws:automate:us-east-1:ec2:terminate"]}, True),
+        ("cloudwatch:PutMetricAlarm", {"AlarmActions": ["arn:aws:sns:us-east-1:123456789012:pager"]}, False),
+    ],
+)
+def test_a_call_that_sets_something_off_is_not_confined_to_its_target(name, params, does_anything):
+    assert unseen.does_anything(recipe(name), params, dict(outcome.leaves(params))) is does_anything
+
+
+def test_a_value_that_orders_a_deletion_counts_as_one():
+    assert "resource" in unseen.by_parameters(unseen.orders({"Updates": [{"Action": "DELETE"}]}))
+    assert not unseen.orders({"patchOperations": [{"op": "replace"}]})
 
 
 def test_an_arn_gives_the_most_exact_type():
