@@ -1,8 +1,11 @@
 """What botocore and IAM know about AWS's operations: their names, their shapes, and which of them only read."""
 
+import gzip
+import json
 import re
 import threading
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import botocore.exceptions
@@ -61,25 +64,32 @@ _IAM_NAMES = {
 }
 
 
-class _Loader(botocore.loaders.Loader):  # type: ignore[misc]
-    """Drops the documentation from each model, which is over half of its memory."""
+class _SlimFiles(botocore.loaders.JSONFileLoader):  # type: ignore[misc]
+    """Loads a model into plain dicts and without its documentation, which takes a fraction of the memory."""
 
+    def load_file(self, file_path: str) -> Any:
+        for ending, opened in ((".json", open), (".json.gz", gzip.open)):
+            if Path(file_path + ending).is_file():
+                with opened(file_path + ending, "rb") as file:
+                    return json.load(file, object_hook=_undocumented)
+        return None
+
+
+def _undocumented(node: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(node.get("documentation"), str):
+        node["documentation"] = ""
+    return node
+
+
+class _Loader(botocore.loaders.Loader):  # type: ignore[misc]
+    """Loads one model at a time, so that threads which want the same one do not each parse it."""
+
+    FILE_LOADER_CLASS = _SlimFiles
     _loading = threading.RLock()
 
     def load_service_model(self, service_name: str, type_name: str, api_version: str | None = None) -> Any:
         with self._loading:
-            model = super().load_service_model(service_name, type_name, api_version=api_version)
-            if type_name == "service-2" and model.pop("documentation", None) is not None:
-                _undocument(model)
-            return model
-
-
-def _undocument(node: Any) -> None:
-    if isinstance(node, dict):
-        if isinstance(node.get("documentation"), str):
-            node["documentation"] = ""
-        for child in node.values():
-            _undocument(child)
+            return super().load_service_model(service_name, type_name, api_version=api_version)
 
 
 # Only the models that came with botocore, shared by every session.
