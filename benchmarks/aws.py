@@ -4,6 +4,7 @@ TOFU_PREFIX names an environment with conda-forge's `opentofu` and `terraform-pr
 """
 
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -151,12 +152,19 @@ def every_service() -> Iterator[Figure]:
         for service, operation, params in calls:
             _preview(daemon, [call(f"{service}:{operation}", **params)])
         yield Figure(f"Daemon and twin at their peak, with all {len(calls)} services loaded", peak(), "MB", 700)
-        start, regions = time.perf_counter(), len(live.ec2.describe_regions()["Regions"])
-        delete = [call("s3:DeleteBucket", Bucket="data")]
-        while f"changes in {regions - 1} regions" not in str(_examined(_preview(daemon, delete))["not_searched"]):
+        start = time.perf_counter()
+        while _regions_left(_preview(daemon, [call("s3:DeleteBucket", Bucket="data")])):
             assert time.perf_counter() - start < 1200, "The background has not reached every region."
             time.sleep(20)
-        yield Figure(f"  once the index has reached all {regions} regions", peak(), "MB", 700)
+        yield Figure("  once the index has reached every region", peak(), "MB", 700)
+
+
+def _regions_left(plan: dict) -> int:
+    """How many of the other regions the background has yet to reach."""
+    said = str(_examined(plan))
+    enabled, reached = (re.search(rf"{each} in (\d+) regions", said) for each in ("'functions", "changes"))
+    assert enabled
+    return int(enabled[1]) - 1 - int(reached[1] if reached else 0)
 
 
 _ONE_OF_EACH = (
