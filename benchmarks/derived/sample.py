@@ -26,7 +26,7 @@ from foreshow.demo.aws_server import aws_server
 from tests.support.aws import call
 from tests.support.daemon import Daemon
 
-SEED, SIZE = 3141, 60
+SEED, SIZE = 2718, 60
 
 _CONFIG = """
 [accounts.prod]
@@ -53,7 +53,7 @@ class Verdict(NamedTuple):
 
 
 def measure() -> Iterator[Figure]:
-    for source, called in (("custodian", "Cloud Custodian's writes"), ("moto", "All of moto's writes")):
+    for source, called in (("custodian", "Cloud Custodian's writes"), ("moto", "Any writes")):
         names = drawn(SEED, source)
         found = [*verdicts(names)]
         equal = 100 * sum(each.is_equal for each in found) / len(found)

@@ -121,10 +121,15 @@ def _paired(name: str, value: Any, fields: Shapes, test: Test) -> Iterator[Setti
             yield Setting(_called(path), value, path, test if is_list else "is", _checkable(value, shape))
         else:
             yield Setting(name, value, path, test, _checkable([value], shape))
-    elif isinstance(value, dict) and any(_field(*each, fields) for each in value.items()):
+    elif isinstance(value, dict) and any(_field(e, value[e], fields) for e in value if test == "is" or _is_telling(e)):
         yield from (each for inner in value.items() for each in _paired(*inner, fields, test))
     else:
         yield Setting(name, value, test=test)
+
+
+def _is_telling(name: str) -> bool:
+    """Whether a name tells a field apart. The `Name` of what is attached to a resource is not the resource's own."""
+    return fold(name) not in _COMMON
 
 
 def _called(path: Path) -> str:
@@ -149,7 +154,7 @@ def _field(name: str, value: Any, fields: Shapes) -> tuple[Path, Shape] | None:
         spellings |= {"".join(asked[:-1])}
     for depth, level in enumerate(_levels(fields)):
         alike = [(path, shape) for path, shape in level if "".join(words(path[-1])) in spellings]
-        for path, shape in alike if not depth or (len(alike) == 1 and fold(name) not in _COMMON) else ():
+        for path, shape in alike if not depth or (len(alike) == 1 and _is_telling(name)) else ():
             inner = next((each for each in _WRAPPERS if each in members(shape)), "")
             if _fits(value, shape):
                 return path, shape
@@ -195,7 +200,7 @@ def _switch(says: verbs.Name, fields: Shapes, is_direct: bool) -> Iterator[Setti
         is_named = _is_about(said, says.noun) or any(each.startswith(stem) for each in said if not is_general)
         is_own = is_direct and (is_general or says.verb in ("cancel", "abort", "suspend", "close"))
         if shape.type_name == "boolean" and (is_named or (is_own and said[-1:] == ("enabled",) and len(said) < 3)):
-            is_inverse = bool({"disabled", "paused", "suspended", "locked"} & {*said})
+            is_inverse = any(is_off(each) or each in ("locked", "archived") for each in said)
             yield Setting(".".join(path), value := (test == "on") != is_inverse, path, "is", value)
             return
         is_status = probes.is_status(path[-1]) and said[0] not in ("last", "previous")

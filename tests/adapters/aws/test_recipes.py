@@ -84,6 +84,17 @@ def test_a_value_that_orders_a_deletion_counts_as_one():
     assert not unseen.orders({"patchOperations": [{"op": "replace"}]})
 
 
+def test_a_request_is_matched_only_with_the_fields_that_it_sets():
+    def sets(name, **params):
+        found = recipe(name)
+        listed = outcome.settings(found.says, params, found.resource[0].fields, found.is_whole)
+        return {each.path[-1]: each.value for each in listed if each.path}
+
+    assert sets("iot:DeprecateThingType") == {"deprecated": True}
+    attach = "sso-admin:AttachCustomerManagedPolicyReferenceToPermissionSet"
+    assert not sets(attach, CustomerManagedPolicyReference={"Name": "admin"})
+
+
 def test_an_arn_gives_the_most_exact_type():
     named = iam.named("arn:aws:ecs:us-east-1:123456789012:service/main/api", "ssm")
     assert (named.service, named.noun, [*named.parts.values()]) == ("ecs", ("service",), ["main", "api"])
