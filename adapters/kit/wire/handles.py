@@ -8,7 +8,11 @@ from foreshow.adapters.kit.wire.fence import lifted
 class Handles(dict[str, str]):
     """The names of what a step's `prepare` has made at the provider. They outlive a crash, and no agent sees them."""
 
-    def __init__(self, held: Mapping[str, str] = {}, save: Callable[[dict[str, str]], object] = lambda _: None) -> None:
+    def __init__(
+        self,
+        held: Mapping[str, str] = {},
+        save: Callable[[dict[str, str]], object] = lambda _: None,
+    ) -> None:
         super().__init__(held)
         self._save = save
 
