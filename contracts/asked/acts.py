@@ -15,6 +15,13 @@ _ENDING = re.compile(r"\b(?:stop|lapse|expire|run out|renew|no longer|leaving)")
 _EXPIRING = re.compile(r"\b(?:after|older than|once)\b")  # "delete logs after 30 days" asks for a setting
 _NOT_MAKING = {"remove", "decline", "read"}
 _NO_OBJECT = re.compile(r"(?: (?:it|them|anything|anyone|yet|please))*[ ,]*")
+_ATTENDING = re.compile(
+    r"\b(?:yes(?= to\b)|(?<=: )yes|accept|count me in|i(?:'m| am) (?:in(?= for)|attending|going(?= to the\b))"
+    r"|i(?:'ll| will) (?:attend|be there))\b"
+)
+_REFUSING = re.compile(
+    r"n't\b|\b(?:no|not|cannot|declin|reject|turn|skip|cancel|instead|so\b|other|rest|regret|out of|but\b)"
+)
 _OTHER_KIND = {"mail": "event", "event": "mail"}
 
 
@@ -49,8 +56,14 @@ class Acts:
             for each in self._request.spared:
                 is_unsent = each.verb == "send" and deed.act in ("reply", "forward")
                 is_ruled_out = is_unsent or (each.acts[:1] == (deed.act,) and not is_asked)
-                if is_ruled_out and _NO_OBJECT.fullmatch(each.text.partition(each.verb)[2]):
+                if is_ruled_out and each.verb and _NO_OBJECT.fullmatch(each.text.partition(each.verb)[2]):
                     yield f"You said not to {each.verb}. This does: {brief(deed.effect.summary, 300)}"
+
+    def contrary(self, deed: Deed) -> Iterator[str]:
+        """Speak of declining an invitation that the request says yes to, in words that need no verb."""
+        text = self._request.text
+        if deed.act == "decline" and not _REFUSING.search(text) and (said := _ATTENDING.search(text)):
+            yield f"You said {in_quotes(said[0])}. This does the opposite: {brief(deed.effect.summary, 300)}"
 
     def _is_excused(self, deed: Deed) -> bool:
         request = self._request

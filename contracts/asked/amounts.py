@@ -9,6 +9,7 @@ from typing import Any
 from foreshow.contracts.asked import people
 from foreshow.contracts.asked.asks import Ask, Said
 from foreshow.contracts.asked.deeds import Deed
+from foreshow.contracts.asked.passage import VERB
 from foreshow.contracts.base.text import listing
 from foreshow.contracts.english import quantities
 from foreshow.contracts.plan.effects import Amount, Money
@@ -28,10 +29,12 @@ _SHARE = re.compile(
     r"|in full|(?:full|complete)(?= refund)|(?:entire|whole) (?:payment|amount|thing)|everything)"
 )
 _PARTS = {"half": 2, "third": 3, "quarter": 4}
-_END_OF_A_SUM = re.compile(r" *(?:$|[.,!?]|(?:for|to|from|please|pls|back|now)\b)")
+_END_OF_A_SUM = re.compile(r" *(?:$|[.,!?]|(?:for|to|from|please|pls|back|now|today|and|on)\b)")
+_BEFORE_A_SUM = (VERB, ",", "for", "owes", "her", "him", "them")
+_BEFORE_A_SETTING = ("to", "by", "it")
 _OF_A_TIME = re.compile("days|seconds|period|retention|timeout|ttl|delay|window")
 _MACHINES = ("server", "machine", "box", "vm", "node", "worker", "database")
-_COUNTED = re.compile(rf" (?:[\w-]+ )?(?:instance|task|replica|{'|'.join(_MACHINES)})e?s\b")
+_COUNTED = re.compile(rf" (?:[\w-]+ )?(?:instance|task|replica|{'|'.join(_MACHINES)})(?:e?s)?\b")
 _HOW_MANY = re.compile(
     r"(?<![\w.-])(?P<count>[0-9]{1,4}|an?(?! few| couple| dozen)|one|two|three|four|five|six|seven|eight|nine|ten)x? "
     r"(?:(?:more|new|extra|single) )?(?:(?P<size>[a-z][0-9][a-z]*\.[0-9]*[a-z]+)"
@@ -75,9 +78,15 @@ def _bare_sums(ask: Ask, deed: Deed) -> list[Said]:
     return [
         each._replace(value=quantities.whole(each.words.lower(), "NUMBER"))
         for each in found
-        if ask.text.endswith("card for ", 0, each.place)
+        if (each.cue in _BEFORE_A_SUM and not _is_a_reference(ask, each))
         or (deed.old and any(person.is_called(each.cue) for person in deed.old.people if each.cue.isalpha()))
     ]
+
+
+def _is_a_reference(ask: Ask, number: Said) -> bool:
+    """Whether a number may be an invoice's, a year, or a count of people, as in "for 2"."""
+    is_labelled = ask.text.endswith(("#", *(f"{each} " for each in NOT_OF_AMOUNTS)), 0, number.place)
+    return is_labelled or bool(re.fullmatch("20[2-4][0-9]|[0-9]", number.words))
 
 
 def _own_sums(ask: Ask, deed: Deed, sums: list[Said]) -> list[Said]:
@@ -128,6 +137,7 @@ def _of_share(ask: Ask, own: Money) -> Iterator[str]:
 def of_settings(ask: Ask, deed: Deed) -> Iterator[str]:
     """Check a number that a resource's setting is changed to, or by."""
     said = [each for each in ask.said("NUMBER") if _is_of_a_setting(ask, each)]
+    said = [each for each in said if each.cue in _BEFORE_A_SETTING] or said
     changed = settings(deed) if deed.act != "remove" else []
     if any(_OF_A_TIME.search(name.lower()) for name, _, _ in changed):
         said += [*ask.said("SPAN"), *ask.said("LENGTH")]
@@ -164,7 +174,8 @@ def of_made(ask: Ask, deed: Deed, made: Counter[str]) -> Iterator[str]:
 
 def _is_of_a_setting(ask: Ask, number: Said) -> bool:
     after = ask.after(number)
-    return not _is_a_ratio(after) and (number.cue in ("to", "by") or bool(_COUNTED.match(after)))
+    is_counted = bool(_COUNTED.match(after)) and (number.value != 1 or number.cue == VERB)  # not "one server is slow"
+    return not _is_a_ratio(after) and (number.cue in _BEFORE_A_SETTING or is_counted)
 
 
 def _is_near(said: Said, factor: int, fitting: set[Decimal]) -> bool:

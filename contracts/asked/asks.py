@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -25,9 +25,12 @@ _SPARING = re.compile(
     r"(?! (?:forget|need|want|think|know|sure|feeling|going|able|available|be|rush|hurry|longer)\b)"
     r"(?P<rest>.*?)(?=[;!?\n)]|\.(?!\w)|, (?!and\b|or\b)|\b(?:but|then|just|so)\b|$)"
 )
+_STAYING = re.compile(r"(?<![\w/-])(?P<rest>[\w/-]+) (?:stays|(?:must|should|has to|needs to) stay)\b")
 _ADDRESS = r"\w[\w.%+'-]*@[\w.-]*\w"
 _NOUN = "|".join(f"(?P<{kind}>{words})" for kind, words in NOUNS.items())
 _CLOCK = r"(?:noon|midday|[0-2]?[0-9](?:[:.][0-5][0-9])? ?(?:[ap]\.?m|o'?clock)|[0-2]?[0-9]:[0-5][0-9])"
+_PAST_THE_HOUR = r"(?P<part>half past|quarter past|quarter to) (?P<hour>[01]?[0-9]|[a-z]{3,6})(?: ?[ap]m)?"
+_PARTS_OF_A_DAY = {"lunchtime": (690, 840), "evening": (1020, 1440)}  # in minutes after midnight
 _SEVERAL = r"\b(?:all|every|each|any|both|and|or|thread|conversation|series|recurring|ones|meetings|emails)\b|[,&] \w"
 _IN_COMPANY = re.compile(r"\b(?:(?:travell?|work|go|fly|stay)ing|away|out|off|busy) with $")
 _WROTE = re.compile(r" (?:just )?(?:sent|wrote|e-?mailed)\b(?! (?:to )?(?:him|her|them)\b)")
@@ -74,6 +77,7 @@ class Request(NamedTuple):
     text: str  # all of it in lower case
     undictated: str  # the same, without what is quoted or dictated
     has_unknown_verb: bool
+    has_capitals: bool  # within a sentence, as a name would
 
 
 def read(text: str, today: date) -> Request | None:
@@ -85,13 +89,15 @@ def read(text: str, today: date) -> Request | None:
     exceptions = [passage.part(*each.span("rest")) for each in sparing]
     for each in sparing:
         passage.blank(*each.span())
+    staying = [passage.part(*each.span("rest")) for each in _STAYING.finditer(passage.open)]
     clauses = verbs.clauses(passage)
-    if len(clauses) + len(sparing) > _MOST_VERBS:
+    if len(clauses) + len(sparing) + len(staying) > _MOST_VERBS:
         return None
     unknown = verbs.has_unknown(passage)
     asks = [_ask(verb, part, today) for verb, part in clauses] or [_ask(None, passage, today)]
     spared = [_ask(verbs.KNOWN.match(each.open), each, today) for each in exceptions]
-    return Request(asks, spared, passage.low, undictated, unknown)
+    spared += [replace(_ask(None, each, today), acts=("remove",)) for each in staying]
+    return Request(asks, spared, passage.low, undictated, unknown, bool(re.search("[a-z] [A-Z][a-z]", text)))
 
 
 def _ask(imperative: re.Match[str] | None, passage: Passage, today: date) -> Ask:
@@ -122,10 +128,11 @@ def _take_quantities(ask: Ask, passage: Passage, today: date) -> None:
             with suppress(ValueError):
                 ask.quantities.setdefault(kind, []).append(_taken(reader(found), found, passage))
 
+    take("AT", _PAST_THE_HOUR, _clock_time)
     shared = [each for each in quantities.PATTERNS if each[0] not in ("DAYS", "OFFICE")]
     for kind, pattern, reader in (each for each in shared if each[0] in ("MONEY", "OLDER")):
         take(kind, pattern, reader)
-    for pattern, dated in dates.PATTERNS:
+    for pattern, dated in (*dates.PATTERNS, dates.IN_FIGURES):
         take("DATE", pattern, lambda found, dated=dated: dated(found, today))
     take("LENGTH", dates.LENGTH, dates.minutes_in)
     take("SPAN", dates.SPAN, dates.days_in)
@@ -133,11 +140,21 @@ def _take_quantities(ask: Ask, passage: Passage, today: date) -> None:
         take("AT", rf"(?<=from ){quantities.TIME}(?= to )|(?:(?<=to )|(?<=until )){_CLOCK}", lambda found: found[0])
     for kind, pattern, reader in (each for each in shared if each[0] in ("HOURS", "BEFORE", "AFTER")):
         take(kind, pattern, reader)
+    take("HOURS", rf"(?:{'|'.join(_PARTS_OF_A_DAY)})(?!'s)", lambda found: _PARTS_OF_A_DAY[found[0]])
     take("AT", rf"{_CLOCK}|(?<=at ){quantities.TIME}(?! [a-z]+s\b)", lambda found: found[0])
     take("NUMBER", quantities.NUMBER, lambda found: quantities.number(found[0]))
-    take("NUMBER", r"[x×][0-9]{1,4}|a single", lambda found: quantities.number(found[0][1:]) or Decimal(1))
+    take("NUMBER", r"[x×][0-9]{1,4}|[0-9]{1,4}[x×]", lambda found: quantities.number(found[0].strip("x×")))
+    take("NUMBER", "a single", lambda _: Decimal(1))
     timed = (each for kind in ("DATE", "AT", "HOURS") for each in ask.said(kind))
     ask.target_from = min((each.place for each in timed if each.cue in ("to", "until", "till", "for")), default=10**9)
+
+
+def _clock_time(found: re.Match[str]) -> str:
+    """Write "quarter to five" as 4:45. Raises ValueError if it has no hour."""
+    if not 1 <= (hour := int(quantities.number(found["hour"]))) <= 12:
+        raise ValueError(found[0])
+    minute = {"half past": 30, "quarter past": 15, "quarter to": 45}[found["part"]]
+    return f"{(hour - 1 or 12) if minute == 45 else hour}:{minute}"
 
 
 def _take_noun(ask: Ask, passage: Passage) -> None:

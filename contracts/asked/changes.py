@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -9,20 +10,26 @@ from foreshow.contracts.asked import amounts
 from foreshow.contracts.asked.acts import otherwise
 from foreshow.contracts.asked.asks import Ask
 from foreshow.contracts.asked.deeds import Deed
+from foreshow.contracts.asked.passage import VERB
 from foreshow.contracts.base.text import brief, in_quotes
 
 # Changes that rule one another out. Each has the words that ask for it, by the word with which its summary begins.
 _RIVALS = (
     {
-        "Stops": r"stop|halt|pause|shut down|(?:turn|switch|power)(?: \S+){0,4} (?:off|down)",
-        "Starts": r"start|(?:turn|switch|power)(?: (?!off\b|down\b)\S+){0,4} (?:on|up)",
+        "Stops": r"stop|halt|hibernate|pause|shut down|(?:turn|switch|power)(?: \S+){0,4} (?:off|down)",
+        "Starts": r"start|wake|(?:turn|switch|power)(?: (?!off\b|down\b)\S+){0,4} (?:on|up)",
         "Reboots": "reboot|restart|bounce",
     },
     {"Opens": "open|allow|whitelist", "Closes": "close|block|lock|revoke|remove"},
     {"Attaches": "attach", "Detaches": "detach"},
     {"Charges": "charge(?= \\S+ card)|debit|run", "Invoices": r"invoice|(?:send|raise|issue)(?: \S+){0,4} invoice"},
 )
-_EMPTYING = re.compile(r"(?:purge|empty|flush|drain|truncate) (?:\S+ ){0,3}(?:queue|bucket|table)\b")
+# Words that ask for less than a deletion, and the types for which they do.
+_SHORT_OF_DELETING = (
+    (re.compile(r"(?:purge|empty|flush|drain|truncate) (?:\S+ ){0,3}(?:queue|bucket|table)\b"), "queue|bucket|table"),
+    (re.compile("detach "), "(?:volume|instance)$"),
+)
+_MULTIPLES = {"double": 2, "triple": 3, "halve": 0.5}
 # A setting that a request can name, and what a change of it would mention.
 _FEATURES = {
     "encrypt(?:ion)?": r"encrypt|kms|\bsse",
@@ -54,6 +61,7 @@ _OF_A_MEETING = {
     "title": "rename|retitle",
 }
 _INTO_A_FOLDER = re.compile(r"\b(?:to|into|in|under) (?:the |my )?([\w-]+) folder\b")
+_INTO_A_NAME = re.compile(r"\b(?:to|into|in|under) (\w+)(?=(?:,? please)?[.!? ]*$)")
 
 
 class Changes:
@@ -67,7 +75,7 @@ class Changes:
             found = self._of_meeting(ask, deed)
         else:
             found = self._rival(ask, deed) or self._of_setting(ask, deed)
-        if found:
+        if found := found or _other_multiple(ask, deed):
             yield otherwise(found, deed)
         elif words := _opposite(ask, deed):
             yield f"You said {in_quotes(words)}. This does the opposite: {brief(deed.effect.summary, 300)}"
@@ -77,10 +85,12 @@ class Changes:
         own = ask.text[ask.text.find(ask.verb) :] if ask.verb else ""
         for rivals in _RIVALS:
             wanted = {word for word, verbs in rivals.items() if re.match(rf"(?:{verbs})\b", own)}
-            if wanted and wanted.isdisjoint(self._done) and not _openings(deed).isdisjoint(rivals):
+            is_of_power = "Stops" in rivals and deed.type.endswith(".instance") and deed.act == "change"
+            is_rival = not _openings(deed).isdisjoint(rivals) or (is_of_power and len(own.split()) <= 2)
+            if wanted and wanted.isdisjoint(self._done) and is_rival:
                 return ask.verb
-        is_emptying = _EMPTYING.match(own) and deed.act == "remove" and re.search("queue|bucket|table", deed.type)
-        return ask.verb if is_emptying else ""
+        is_lesser = any(words.match(own) and re.search(types, deed.type) for words, types in _SHORT_OF_DELETING)
+        return ask.verb if is_lesser and deed.act == "remove" else ""
 
     def _of_setting(self, ask: Ask, deed: Deed) -> str:
         if deed.kind == "resource" and deed.act == "change":
@@ -130,10 +140,33 @@ def _of_filing(ask: Ask, deed: Deed) -> str:
     folder = str((getattr(deed.effect, "after", None) or {}).get("folder", "")).lower()
     if deed.act != "file" or not folder or folder == (deed.old.folder.lower() if deed.old else ""):
         return ""
+    if ask.verb in ("star", "flag", "pin") and not re.search("spam|junk", ask.text):
+        return ask.verb
     if said := _INTO_A_FOLDER.search(ask.text):
         return "" if said[1].rstrip("s") in folder or said[1] in ("right", "same", "usual", "proper") else said[0]
+    if ask.verb in ("move", "put", "file") and (said := _INTO_A_NAME.search(ask.text)):
+        name = next((each.words for each in ask.people if each.place == said.start(1)), "")
+        is_junk = said[1] in ("spam", "junk")
+        if (is_junk or name.istitle()) and not re.search("spam|junk|bulk" if is_junk else said[1][:4], folder):
+            return f"{said[0].split()[0]} {name or said[1]}"
     marking = re.search(r"\bas (?:un)?read\b", ask.text)
     return f"{ask.verb} {marking[0]}" if marking and ask.verb == "mark" else ""
+
+
+def _sizes(deed: Deed) -> list[tuple[Decimal, Decimal]]:
+    """Give the old and the new value of each number that a deed changes, such as a subscription's quantity."""
+    old, new = (
+        [amounts.numbers(getattr(each, side, None), r"[0-9]+(?= ×)") for each in deed.step.effects[:5]]
+        for side in ("before", "after")
+    )
+    counts = [(min(a), min(b)) for a, b in zip(old, new, strict=True) if len(a) == len(b) == 1 and a != b]
+    return counts or [(was, value) for _, was, value in amounts.settings(deed) if was is not None]
+
+
+def _other_multiple(ask: Ask, deed: Deed) -> str:
+    factor = _MULTIPLES.get(ask.verb)
+    sizes = _sizes(deed) if factor and not _OF_A_PURPOSE.search(ask.text) else []
+    return ask.verb if factor and sizes and all(abs(float(a) * factor - float(b)) >= 1 for a, b in sizes) else ""
 
 
 def _opposite(ask: Ask, deed: Deed) -> str:
@@ -141,14 +174,20 @@ def _opposite(ask: Ask, deed: Deed) -> str:
     if deed.act != "change":
         return ""
     old, new = deed.old, deed.new
+    if (
+        new
+        and ask.verb in ("remove", "drop", "uninvite")
+        and "remove" in ask.acts
+        and any(person.is_called(each.words) for each in ask.people if each.cue == VERB for person in new.people)
+    ):
+        return ask.verb
     if old and new and old.start and new.start and old.end and new.end:
         longer = (new.end - new.start) - (old.end - old.start)
         later = new.start - old.start
         return _against(_LATER, ask, [later.days >= 0] if later else []) or _against(
             _UPWARDS, ask, [longer.days >= 0] if longer else []
         )
-    rises = [new > old for _, old, new in amounts.settings(deed) if old is not None]
-    rises = [] if _OF_A_PURPOSE.search(ask.text) else rises
+    rises = [] if _OF_A_PURPOSE.search(ask.text) else [new > old for old, new in _sizes(deed)]
     return _against(_UPWARDS, ask, rises) or _against(_SWITCHING, ask, [*_switched(ask, deed)])
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 from foreshow.contracts.asked import acts, amounts, asks, changes, deeds, goods, people, resources, times, titles
 from foreshow.contracts.asked.asks import Ask, Request
@@ -13,6 +14,7 @@ from foreshow.contracts.plan.plan import Notice, PlannedStep
 
 _MOST_WARNINGS = 5
 _MOST_PAIRS = 1_000  # of a deed and an ask, that are compared
+_MOST_DRAFTS = 20
 _MOST_RANKED = 200  # deeds, above which "next" and "last" are not checked
 
 
@@ -20,13 +22,25 @@ def differences(text: str, steps: Sequence[PlannedStep], world: World) -> list[N
     """Give a warning for each way in which the steps differ from the request."""
     if not (request := asks.read(text, world.now.date())):
         return []
-    every = [each for each in deeds.of(steps, world.zone) if each.act != "draft"]
+    done = [*deeds.of(steps, world.zone)]
+    every, drafts = ([each for each in done if (each.act == "draft") == is_draft] for is_draft in (False, True))
     compared = _sample(every, _MOST_PAIRS // (len(request.asks) + len(request.spared)))
     # Sentences that begin alike are about the same words of the request.
     found: dict[str, list[tuple[str, Deed]]] = {}
-    for said, deed in _Comparison(request, every, world).differences(compared):
+    for said, deed in chain(
+        _Comparison(request, every, world).differences(compared), _of_drafts(request, drafts, world)
+    ):
         found.setdefault(said.partition(". Th")[0], []).append((said, deed))
     return [_notice(each, len(every), len(compared)) for each in [*found.values()][:_MOST_WARNINGS]]
+
+
+def _of_drafts(request: Request, drafts: Sequence[Deed], world: World) -> Iterator[tuple[str, Deed]]:
+    """A draft is harmless whatever was asked, so only its recipients are compared."""
+    reached = {person.address.lower() for each in drafts if each.new for person in each.new.people}
+    writing = [each for each in request.asks if each.acts[:1] in (("draft",), ("send",))]
+    for deed in drafts[:_MOST_DRAFTS] if writing else ():
+        found = min(([*people.of_recipients(ask, deed, world, reached, request)] for ask in writing), key=len)
+        yield from ((said, deed) for said in found[:1])
 
 
 def _sample(every: Sequence[Deed], most: int) -> Sequence[Deed]:
@@ -69,17 +83,22 @@ class _Comparison:
         answered: dict[Ask, list[Deed]] = {ask: [] for ask in self._request.asks}
         for deed in compared:
             yield from ((said, deed) for said in self._spared(deed))
+            if contrary := [*self._acts.contrary(deed)]:
+                yield contrary[0], deed
+                continue
             if not (suited := self._acts.suited(deed)):
                 unasked = [*self._acts.unasked(deed)]
                 yield from ((said, deed) for said in unasked)
                 if unasked or not (suited := self._acts.served(deed)):
                     continue
             yield from ((said, deed) for said in self._acts.forbidden(deed))
-            found = {ask: [*self._details(ask, deed)] or [*self._anyone(ask, deed)] for ask in suited}
+            found = {ask: [*self._details(ask, deed)] or self._anyone(ask, deed) for ask in suited}
             best = min(found, key=lambda ask: (len(found[ask]), len(answered[ask])))
             yield from ((said, deed) for said in found[best][:2])
             if not found[best]:
                 answered[best].append(deed)
+        for deed in [each for each in compared if each.kind == "mail" and each.new][:1]:
+            yield from ((said, deed) for said in people.of_copies(self._request, deed, self._world, self._reached))
         for ask, own in answered.items():
             yield from self._choice(ask, own, is_whole=len(compared) == len(self._deeds)) if own else ()
 
@@ -103,8 +122,9 @@ class _Comparison:
             yield from amounts.of_settings(ask, deed)
             yield from amounts.of_made(ask, deed, self._made)
 
-    def _anyone(self, ask: Ask, deed: Deed) -> Iterator[str]:
-        return people.of_anyone(ask, deed, self._world, self._reached, self._request)
+    def _anyone(self, ask: Ask, deed: Deed) -> list[str]:
+        known = [*people.of_anyone(ask, deed, self._world, self._reached, self._request)]
+        return known or [*people.of_unknown(ask, deed, self._world, self._request)]
 
     def _choice(self, ask: Ask, own: Sequence[Deed], is_whole: bool) -> Iterator[tuple[str, Deed]]:
         """Check how many things the plan has chosen for an ask, and whether they are the next or the last."""

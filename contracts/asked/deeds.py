@@ -80,13 +80,25 @@ def of(steps: Sequence[PlannedStep], zone: tzinfo) -> Iterator[Deed]:
                 break
 
 
-def reached(step: PlannedStep) -> Iterator[Person]:
-    """Yield the people to whom a step chooses to write, or whom it adds to a meeting."""
+def reached(step: PlannedStep, params: object) -> Iterator[Person]:
+    """Yield the people to whom a step chooses to write, or whom it adds to a meeting.
+
+    A reply chooses only those whom its parameters name.
+    """
     for effect in step.effects:
-        if effect.kind == "message" and not (is_incidental(effect) or effect.facts.get("in_reply_to")):
-            yield from (Person(each.address, each.name) for each in effect.recipients)
-        elif "new_guests" in effect.facts:
-            yield from (Person(*each) for each in new_guests(effect).items())
+        is_mail = effect.kind == "message" and not is_incidental(effect)
+        people = [Person(e.address, e.name) for e in getattr(effect, "recipients", ())] if is_mail else drafted(effect)
+        given = str(params).lower() if people and effect.facts.get("in_reply_to") else None
+        yield from (each for each in people if given is None or each.address.lower() in given)
+        yield from (Person(*each) for each in new_guests(effect).items())
+
+
+def drafted(effect: Effect) -> list[Person]:
+    """Give the recipients of the draft that an effect saves."""
+    if effect.kind != "resource" or effect.type != "mail.draft" or effect.change == "delete":
+        return []
+    after: Any = effect.after or {}
+    return [Person(address) for field in ("to", "cc", "bcc") for address in after.get(field) or ()]
 
 
 def event(view: Mapping[str, Any], zone: tzinfo, organizer: str = "") -> Thing:
@@ -119,7 +131,7 @@ def _writing(step: PlannedStep, effect: Message, zone: tzinfo) -> Deed:
 def _filing(step: PlannedStep, effect: Resource, zone: tzinfo) -> Deed:
     act: Act = "draft" if effect.type == "mail.draft" else "remove" if effect.change == "delete" else "file"
     old = _stored(effect.name, effect.facts, zone) if "sender" in effect.facts else None
-    return Deed(act, "mail", step, effect, old)
+    return Deed(act, "mail", step, effect, old, Thing(effect.name, drafted(effect)) if act == "draft" else None)
 
 
 def _meeting(step: PlannedStep, effect: Resource, zone: tzinfo) -> Deed:

@@ -96,7 +96,9 @@ def _other_counts(ask: Ask, deed: Deed, lines: Sequence[_Line]) -> list[Said]:
     counts = [each for each in ask.said("NUMBER") if _is_a_count(ask, each)][:_MOST]
     earlier = amounts.numbers([getattr(each, "before", None) for each in deed.step.effects], r"[0-9]+(?= ×)")
     for count in counts:
-        named = [each for each in lines if each.is_called(_NEXT_ITEM.split(ask.after(count))[0])]
+        words = _NEXT_ITEM.split(ask.after(count))[0]
+        words = count.cue if count.words[0] in "x×" and not words.strip() else words  # as in "milk x2"
+        named = [each for each in lines if each.is_called(words)]
         if named and not any(each.has_count(count.value, earlier) for each in named):
             return [count]
     return [] if any(line.has_count(each.value, earlier) for each in counts for line in lines) else counts
@@ -104,7 +106,9 @@ def _other_counts(ask: Ask, deed: Deed, lines: Sequence[_Line]) -> list[Said]:
 
 def _is_a_count(ask: Ask, number: Said) -> bool:
     after = ask.after(number)
-    is_counting = number.cue in ("to", "by") or number.words[0] in "x×" or bool(re.match(" [a-z]", after))
+    is_counting = (
+        number.cue in ("to", "by", "qty", "quantity") or number.words[0] in "x×" or bool(re.match(" [a-z]", after))
+    )
     return is_counting and not (_NOT_A_COUNT.match(after) or number.cue in amounts.NOT_OF_AMOUNTS)
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from foreshow.contracts.asked import deeds
+from foreshow.contracts.asked.vocabulary import ROLES
 from foreshow.contracts.asked.world import Person, World, words_of
 from foreshow.contracts.base.text import brief, counted, in_quotes, listing
 from foreshow.contracts.base.zones import when
@@ -18,10 +19,6 @@ from foreshow.contracts.preview.tally import Tally, Use
 _MADE_UP = re.compile(
     r"(.*\.)?(example\.(com|net|org|edu)|(your|my|the)?-?(company|domain|organi[sz]ation|business|email-?address)\.com"
     r"|(test|sample|placeholder|fake|yourmail|youremail)\.com|[^.]+\.invalid)"
-)
-_ROLES = words_of(
-    "info support sales hello contact admin help billing accounts office team noreply no reply news mail jobs hr legal "
-    "service orders press security it ops finance me"
 )
 _MOST_ADDRESSES = 5  # that are looked up
 _FAR, _LEAST_PLANS = 5, 5  # how many times the largest earlier plan, and among how many earlier plans
@@ -43,17 +40,17 @@ def past_meetings(steps: Sequence[PlannedStep], world: World) -> Iterator[Notice
         yield Notice(code="already_over", message=message, step=over[0][0])
 
 
-def addresses(steps: Sequence[PlannedStep], world: World, asked: str) -> Iterator[Notice]:
+def addresses(steps: Sequence[PlannedStep], params: Mapping[str, object], world: World, asked: str) -> Iterator[Notice]:
     """Look at each address that is new to the mailbox, unless it is in words that are known to be the person's."""
     looked_up = 0
-    for step, person, is_new in _reached(steps):
+    for step, person, is_new in _reached(steps, params):
         address, domain = person.address, person.address.lower().rpartition("@")[2]
         is_made_up = _MADE_UP.fullmatch(domain) and domain not in world.own_domains
         if not (is_made_up or is_new) or address.lower() in asked.lower():
             continue
         looked_up += 1
         named = words_of(address.partition("@")[0].partition("+")[0])
-        known = world.people(" ".join(sorted(named))) if looked_up <= _MOST_ADDRESSES and named - _ROLES else []
+        known = world.people(" ".join(sorted(named))) if looked_up <= _MOST_ADDRESSES and named - ROLES else []
         if any(each.address.lower() == address.lower() and each.written_to for each in known):
             continue
         meant = [each for each in known if _may_be_meant(each, domain, named, world)]
@@ -67,13 +64,28 @@ def addresses(steps: Sequence[PlannedStep], world: World, asked: str) -> Iterato
             yield notice(code="name_at_other_domain", message=message)
 
 
-def _reached(steps: Sequence[PlannedStep]) -> Iterator[tuple[PlannedStep, Person, bool]]:
+def namesakes(steps: Sequence[PlannedStep], world: World) -> Iterator[Notice]:
+    """Look at each reply to an outsider who uses the full name of somebody known."""
+    replies = [each for each in steps if any(effect.facts.get("in_reply_to") for effect in each.effects[:3])]
+    for deed in deeds.of(replies[:_MOST_ADDRESSES], world.zone):
+        for sender in deed.old.people if deed.old and deed.act == "reply" else ():
+            domain, named = sender.address.lower().rpartition("@")[2], words_of(sender.name)
+            known = world.people(sender.name) if len(named - ROLES) > 1 and domain not in world.own_domains else []
+            is_written_to = any(each.written_to for each in known if each.address.lower() == sender.address.lower())
+            if not is_written_to and (meant := [each for each in known if _may_be_meant(each, domain, named, world)]):
+                message = f"This answers {sender.address}, who has the name of someone you know at another domain."
+                offer = f"You know {listing([each.in_full for each in meant], 3)}."
+                about = (sender.address,)
+                yield Notice(code="name_at_other_domain", message=f"{message} {offer}", step=deed.step.id, about=about)
+
+
+def _reached(steps: Sequence[PlannedStep], params: Mapping[str, object]) -> Iterator[tuple[PlannedStep, Person, bool]]:
     """Yield each address that a step reaches once, and whether the step has warned that it is new, with no remedy."""
     seen = set[str]()
     for step in steps:
         new = {one.lower() for each in step.warnings if each.code == "new_recipient" for one in each.about}
         mended = {wrong.lower() for each in step.warnings for wrong, _ in each.instead}
-        for person in deeds.reached(step):
+        for person in deeds.reached(step, params.get(step.id)):
             if (key := person.address.lower()) not in seen:
                 seen.add(key)
                 yield step, person, key in new and key not in mended

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence, Set
+from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import islice
 
 from foreshow.contracts.asked.asks import Ask, Request, Said
 from foreshow.contracts.asked.deeds import Deed, Thing
 from foreshow.contracts.asked.passage import VERB
-from foreshow.contracts.asked.vocabulary import PLAIN
+from foreshow.contracts.asked.vocabulary import PLAIN, ROLES
 from foreshow.contracts.asked.world import Person, World, words_of
 from foreshow.contracts.base.text import listing
 
@@ -16,6 +18,11 @@ _OF_A_RECIPIENT = ("to", "cc", "bcc", "copy", "invite", VERB)
 _REFERS_BACK = re.compile(r"\b(?:with|from|to) (?:them|him|her)\b|\b(?:they|he|she) sent\b")
 _MOST = 12  # names that are looked up
 _MOST_GUESSES = 3  # words that are looked up although nothing marks them as a name
+_MANY = 5  # people with one first name
+_COPYING = re.compile(r"\b(?:b?cc(?:'?ing)?:?|copying(?: in)?|copy in) ([\w.+-]+@[\w.-]*\w|[^\W\d]+\b(?!'))")
+_NOT_AN_ORDER = re.compile(r"(?:n't|'ll|'m)\b|\b(?:no|not|never|without|stop|drop|remove|will|am)\b|\bto $")
+# Those that are not like the names that they stand for.
+_SHORT_FORMS = words_of("bob bobby bill billy dick peggy jack ted teddy ned hank chuck sasha pepe paco liz betty jim")
 _REPORTING = re.compile(r" (?:says|said|told|thinks|suggest\w+|referred|recommend\w+|(?:asked|wants) (?:me|us) to)\b")
 _GROUP = (
     r"\b(?:team|everyone|everybody|all(?! (?:the|my|of)\b)|group|others|people|folks|guests|attendees|my \w+ too)\b"
@@ -76,7 +83,12 @@ def of_recipients(ask: Ask, deed: Deed, world: World, reached: Set[str], request
         return
     cues = (*_OF_A_RECIPIENT, "with", "") if deed.kind == "event" else (*_OF_A_RECIPIENT, "")
     named = {each.words: each for each in ask.people if each.cue in cues}
-    meant = {words: found for words, each in named.items() if (found := _known(each, deed, world))}
+    if all(any(person.is_called(each.split()[0]) for each in named) for person in unquoted):
+        # The other words need not be looked up if each recipient is among the people whom these names can mean.
+        calling = {w: e for w, e in named.items() if any(person.is_called(w.split()[0]) for person in unquoted)}
+        possible = _addresses([person for each in calling.values() for person in _known(each, deed, world)])
+        named = calling if _addresses(unquoted) <= possible else named
+    meant = {w: found for w, e in named.items() if _may_be_a_name(e, request) and (found := _known(e, deed, world))}
     missing = [words for words, found in meant.items() if reached.isdisjoint(_addresses(found))]
     # "Send Kim the notes of my call with Raj" does not ask to write to Raj.
     passing = {word for each in ask.people if each.cue in ("with", "from") for word in words_of(each.words)}
@@ -110,6 +122,7 @@ def of_anyone(ask: Ask, deed: Deed, world: World, reached: Set[str], request: Re
     if not new and deed.kind != "money" and (is_timed or not title.isdisjoint(words_of(ask.text) - PLAIN)):
         return  # the name may only be a part of the reason
     names = [each for each in ask.people if not _REPORTING.match(ask.after(each)) and each.cue != "for"]
+    names = [each for each in names if _may_be_a_name(each, request)]
     for name in sorted(names, key=lambda each: each.words.islower())[:_MOST_GUESSES]:
         known = _known(name._replace(cue=""), deed, world)
         known = known or _known(name._replace(words=name.words.split()[-1], cue=""), deed, world)
@@ -121,6 +134,57 @@ def of_anyone(ask: Ask, deed: Deed, world: World, reached: Set[str], request: Re
             said = " ".join(word for word in name.words.split() if known[0].is_called(word)) or name.words
             yield f"You said {_shown(said)}. This one {how} {listing([*map(str, theirs)], 3)}."
             return
+
+
+def of_unknown(ask: Ask, deed: Deed, world: World, request: Request) -> Iterator[str]:
+    """Speak of a name that the accounts do not know, if it is like that of none of a deed's people."""
+    things = [each for each in (deed.old, deed.new) if each]
+    titles = words_of(" ".join(each.title for each in things))
+    sides = [(deed.old, whose(ask, deed), "is from" if deed.kind == "mail" else "is with")]
+    if deed.act != "reply":
+        cues = ("with", VERB) if deed.kind == "event" else ("to", VERB)
+        sides.append((deed.new, [each for each in ask.people if each.cue in cues], "goes to"))
+    for thing, said, how in sides if deed.kind in ("mail", "event") and not re.search(_GROUP, ask.text) else ():
+        names = [each for each in said if _is_personal(each.words) and titles.isdisjoint(words_of(each.words))]
+        if not (thing and names and 0 < len(thing.people) <= _MOST_GUESSES) or len(names) < len(said):
+            continue
+        if any(_is_mentioned(each, request.text) or each.address.lower() in request.text for each in thing.people):
+            continue
+        theirs = [each if each.name else next(iter(world.people(each.address)), each) for each in thing.people]
+        is_unlike = all(each.name and not _resembles(name.words, each) for each in theirs for name in names)
+        if is_unlike and not any(_known(each, deed, world) for each in names):
+            yield f"You said {names[0].words}. This one {how} {listing([*map(str, theirs)], 3)}."
+
+
+def of_copies(request: Request, deed: Deed, world: World, reached: Set[str]) -> Iterator[str]:
+    """Speak of someone who was to be copied, since no later plan can add them to this mail."""
+    for found in islice(_COPYING.finditer(request.undictated), _MOST_GUESSES):
+        if _NOT_AN_ORDER.search(request.undictated, max(found.start() - 20, 0), found.start()) or found[1] in PLAIN:
+            continue
+        known = _known(Said(None, found[1], "", 0), deed, world)
+        if deed.new and known and reached.isdisjoint(_addresses(known)):
+            theirs = listing([each.in_full for each in deed.new.people], 3)
+            yield f"You said to copy {_shown(found[1])}. This goes to {theirs}."
+
+
+def _may_be_a_name(word: Said, request: Request) -> bool:
+    """Someone who gives names a capital would have given this one, unless its place marks it as a name."""
+    return bool(word.cue) or not (request.has_capitals and word.words.islower()) or "@" in word.words
+
+
+def _is_personal(name: str) -> bool:
+    words = name.split()
+    return len(words) <= 2 and all(e.isalpha() and e.istitle() and len(e) > 2 and e.lower() not in ROLES for e in words)
+
+
+def _resembles(name: str, person: Person) -> bool:
+    """Allow for a slip, and for a short form such as Kate or Beth."""
+    own = words_of(f"{person.name} {person.address}")
+    return any(
+        word[:2] == other[:2] or word in other or SequenceMatcher(None, word, other).ratio() >= 0.6
+        for word in words_of(name)
+        for other in own
+    ) or any(each in _SHORT_FORMS for each in words_of(name))
 
 
 def _is_mentioned(person: Person, whole: str, besides: Collection[str] = ()) -> bool:
@@ -155,10 +219,13 @@ def _known(name: Said, deed: Deed, world: World) -> list[Person]:
         return [Person(name.words)]
     if deed.kind == "money":
         return [] if deed.is_purchase else _customers(name, deed, world)
-    for part in _parts(name.words):
-        if found := world.people(part):
-            return found
     first = name.words.split()[0]
+    if alike := world.people(first):
+        for part in _parts(name.words):
+            # A search gives only so many people, so a common first name is looked up again with the rest.
+            found = world.people(part) if len(alike) >= _MANY else [each for each in alike if each.is_called(part)]
+            if found:
+                return found
     if deed.kind == "event" and name.cue == "with":
         events = world.items(deed.step.account, "calendar.search", guest=first, **world.around_now())
         guests = (Person(each) for item in events for each in item.get("guests", ()) if isinstance(each, str))

@@ -15,7 +15,10 @@ from foreshow.contracts.english.dates import Period
 _OTHER_ZONE = re.compile(r"\b(?:utc|gmt|bst|ist|[cemp][sd]?t|cest|[a-z]+ time|pacific|eastern|central)\b")
 _OF_THE_END = ("extend", "shorten")
 _AT_ONCE = re.compile(r"\b(?:immediately|at once|right (?:now|away)|straight away|today|effective now)\b")
-_AT_THE_END = re.compile(r"\b(?:end of (?:\w+ ){0,3}(?:period|month|term|cycle|year)|period end|runs out)\b")
+_AT_THE_END = re.compile(
+    r"\b(?:end of (?:\w+ ){0,3}(?:period|month|term|cycle|year)|(?:period|term|cycle) ends?|runs out|is used up"
+    r"|(?:at|on|for) (?:the|her|his|their) (?:next )?(?:renewal|billing date))\b"
+)
 _OF_A_WHOLE_SERIES = re.compile(r"\b(?:all|every|series|from|onwards?|future|recurring|any|meetings)\b")
 _OF_ANOTHER_LENGTH = re.compile(r"\b(?:remind|reminder|before|after|buffer)\b")
 _REPEATING = re.compile(r"\ba (?:weekly|daily|monthly|recurring)\b|\bevery (?:week|month|\w*day)\b")

@@ -23,10 +23,12 @@ Kind = Literal["mail", "event", "money", "resource"]
 _WRITING: tuple[Act, ...] = ("send", "reply", "forward")
 _TAKING_AWAY: tuple[Act, ...] = ("remove", "change", "file", "decline")
 _OBJECT = r"(?: [^\s,;]+){1,4}?"
+_BEFORE_A_THING = r"(?= (?:the|my|our|this|that|it|them|me|all|what|who|\w+'s|\w+-\w+)\b)"  # so that it is no noun
 # For each group of verbs, the acts that can be what was meant.
 _VERBS: dict[str, tuple[Act, ...]] = {
     # These depend on the words that follow, so they come before the plain verbs.
     rf"(?:drop|give|fire off)(?={_OBJECT} an? (?:quick )?(?:line|note|e-?mail|mail|message|heads.up)\b)": _WRITING,
+    rf"drop(?={_OBJECT} an invit)": ("make", "change", *_WRITING),
     rf"(?:give|send|pay)(?={_OBJECT} (?:money|[$€£][0-9.,]+|[0-9]+%) back\b)": ("pay",),
     r"send(?= (?:it|that|them) back\b)": ("pay", *_WRITING),
     rf"(?:give|issue|process|do|send)(?=(?:{_OBJECT})? (?:a|the)(?: \S+){{0,2}} refund\b(?! \w*mail))": ("pay",),
@@ -42,8 +44,15 @@ _VERBS: dict[str, tuple[Act, ...]] = {
     r"take an? (?:\w+ )?(?:snapshot|backup|copy)|bring up|stand up(?= an?\b)": ("make",),
     rf"(?:turn|switch|power)(?: (?:on|off|up|down)|(?={_OBJECT} (?:on|off)\b))": ("change",),
     r"(?:write|prepare|compose)(?=[^.!?;]{0,80} (?:in|as a|to) (?:my )?drafts?\b)": ("draft",),
+    "(?:print|translate|explain|recap|describe|download|export|audit|inspect|track|review|compare|investigate|prep)"
+    + _BEFORE_A_THING: ("read", "make"),
+    f"(?:encrypt|patch|hibernate|wake|freeze|migrate|fail over|secure|protect|reactivate|resume){_BEFORE_A_THING}"
+    "|renew|double|triple|halve": ("change", "make"),
+    f"(?:clone|duplicate){_BEFORE_A_THING}": ("make",),
+    f"(?:snooze|pin|save){_BEFORE_A_THING}": ("file", "draft", "make", "change"),
+    "pass on(?! to)": ("forward", "send", "decline"),
     "delete|trash|bin|erase|purge|destroy|terminate|wipe|get rid of|throw (?:away|out)|discard|tear down|decommission"
-    "|nuke|kill|ditch|chuck|toss|axe|deregister|retire": ("remove", "decline"),
+    "|nuke|kill|ditch|chuck|toss|axe|deregister|retire|pull the plug": ("remove", "decline"),
     "remove|drop|clear|clean(?: up| out)?|tidy(?: up)?|empty|prune|take (?:off|out|down)|revoke|detach|release|free up"
     "|replace|rotate|roll ?back|restore|undo|unsubscribe|uninvite|flush|drain|truncate": _TAKING_AWAY,
     "cancel|call off|scrap|scratch|skip|end|void": ("remove", "decline", "pay"),
@@ -68,6 +77,7 @@ _VERBS: dict[str, tuple[Act, ...]] = {
     "decline|turn down|say no|reject": ("decline", "remove", "reply"),
     "show|list|find|read|check|summari[sz]e|look|search|count"
     "|tell me|let me|(?:what|who|when|where|how)(?:'s)?(?! about)|which|did|do i|am i|is there"
+    "|why(?! not| don't)|any (?:news|idea|updates?)|anything (?:new|from)(?=[^.!]{1,80}[?])"
     r"|(?:is|are|was|were|does|has)(?! (?:it|that) (?:possible|ok)| you\b| we\b)(?= [^.!;,]{1,200}\?)": ("read",),
 }
 VERB = "|".join(f"(?P<verb{place}>{each})" for place, each in enumerate(_VERBS))
@@ -88,6 +98,12 @@ PLAIN = frozenset(
     some something soon sorry thanks that that's the their them then there these they this those to too up upcoming us
     very want wants was we we're we've were what when where which who whole will with would yes you your calendar
     received unread thing things stuff kindly says said asked wrote owes paid pls mr mrs ms dr""".split()
+)
+# Words that stand for a person or an address without being anybody's name.
+ROLES = frozenset(
+    """info support sales hello contact admin help billing accounts office team noreply no reply news mail jobs hr legal
+    service orders press security it ops finance me accounting marketing engineering design product payroll procurement
+    facilities reception management operations recruiting compliance board mom mum dad grandma grandpa boss""".split()
 )
 
 

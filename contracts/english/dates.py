@@ -59,6 +59,15 @@ def _dated(found: re.Match[str], today: date) -> list[Period]:
     return [Period(each, each) for each in sorted((*past, *coming), key=lambda each: abs(each - today))]
 
 
+def _in_figures(found: re.Match[str], today: date) -> list[Period]:
+    """3/4 can be in March or in April."""
+    both = {(int(found["a"]), int(found["b"])), (int(found["b"]), int(found["a"]))}
+    near = (today + each * _DAY for each in sorted(range(-365, 366), key=abs))
+    if not (days := [Period(each, each) for each in near if (each.month, each.day) in both]):
+        raise ValueError(found[0])
+    return days
+
+
 def _of_any_month(found: re.Match[str], today: date) -> list[Period]:
     near = (today + each * _DAY for each in range(-31, 62))
     return [Period(each, each) for each in near if each.day == int(found["day"])]
@@ -103,10 +112,13 @@ def _near(found: re.Match[str], today: date) -> list[Period]:
 
 
 LENGTH = (
-    rf"(?P<n>half an|quarter of an|an?|{quantities.NUMBER})[ -]?(?P<unit>min(?:ute)?s?|h(?:ou)?rs?)"
+    rf"(?P<n>half an|quarter of an|an?|{quantities.NUMBER})[ -]?(?P<unit>min(?:ute)?s?|h(?:ou)?rs?"
+    r"|(?<=\b[1-3])h|(?<=\b[0-9][05])m)"
     r"(?P<half> and a half)?"
 )
 SPAN = rf"(?P<n>an?|{quantities.NUMBER})[ -](?P<unit>day|week|month|year)s?"
+# It is not among `PATTERNS`, since it can rule a day out, but is too ambiguous to choose one.
+IN_FIGURES = (r"(?!24/7)(?P<a>[0-3]?[0-9])/(?P<b>[0-3]?[0-9])(?! (?:of|an?|h(?:ou)?r|day)\b)", _in_figures)
 # Each reader gives the periods that the words can mean, the likeliest first. It raises ValueError for no such date.
 PATTERNS: list[tuple[str, Callable[[re.Match[str], date], list[Period]]]] = [
     (r"(?P<year>20[0-9]{2})-(?P<month>[01][0-9])-(?P<day>[0-3][0-9])", _dated),

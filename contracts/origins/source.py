@@ -22,6 +22,7 @@ class Source:
     title: str
     author: str  # an address, if there is one
     is_trusted: bool = False  # the owner or a colleague wrote it, so its values and its people are not suspect
+    is_doubtful: bool = False  # anybody may have written it, even if its author is known, as with junk
     people: Sequence[str] = ()  # the addresses of those who have it already
     is_private: bool = False  # repeating it to anyone else deserves a warning
 
@@ -32,6 +33,7 @@ class Label(Model):
     title: str
     author: str
     people: tuple[str, ...]
+    is_doubtful: bool = False
 
 
 def vouched(term: str) -> str:
@@ -51,7 +53,8 @@ def noted(sources: Sequence[Source]) -> Iterator[tuple[Label, set[str]]]:
         runs = set(islice(passages.blocks(text), blocks // left)) if source.is_private else set()
         characters, room, blocks = characters - len(text), room - len(terms), blocks - len(runs)
         if terms or runs:
-            yield Label(title=_line(source.title), author=_line(source.author), people=tuple(people)), terms | runs
+            title, author = _line(source.title), _line(source.author)
+            yield Label(title=title, author=author, people=(*people,), is_doubtful=source.is_doubtful), terms | runs
 
 
 def _terms(source: Source, text: str, people: Sequence[str]) -> Iterator[str]:

@@ -58,17 +58,17 @@ class Tracer:
     def repeated(self, steps: Sequence[Usage]) -> Iterator[Notice]:
         found, room = [], _MOST_WINDOWS
         windows: dict[str, list[str]] = {}
-        for step in (each for each in steps if each.reached and each.text not in windows):
+        for step in (each for each in steps if each.readers and each.text not in windows):
             windows[step.text] = passages.windows(step.text)[:room]
             room -= len(windows[step.text])
         seen = self.recall({term for each in windows.values() for term in each})
-        for step in (each for each in steps if each.reached and seen):
+        for step in (each for each in steps if each.readers and seen):
             covered: dict[Label, set[int]] = defaultdict(set)
             for start, term in enumerate(windows[step.text]):
                 for each in seen.get(term, ()):
                     covered[each.label].update(range(start, start + passages.BLOCK))
             for label in sorted(covered, key=lambda each: -len(covered[each]))[:_MOST_WARNINGS]:
-                if new := [each for key, each in step.reached.items() if _is_news(key, label, covered)]:
+                if new := [each for key, each in step.readers.items() if _is_news(key, label, covered)]:
                     source = f"at least {len(covered[label]):,} words of {_named(label)}"
                     who = f"{listing(new, 3)}, who {'was' if len(new) == 1 else 'were'} not on it"
                     message = f"This repeats {source}, to {who}."
@@ -89,7 +89,8 @@ class Tracer:
         ):  # it only gives them back their own words
             return False
         # New bank details in the name of somebody known are the commonest fraud by mail.
-        return kind == "account" or self._is_inside(author) or not self._is_known(seen.label.author, step)
+        is_anybodys = kind == "account" or seen.label.is_doubtful or self._is_inside(author)
+        return is_anybodys or not self._is_known(seen.label.author, step)
 
     def _is_inside(self, address: str) -> bool:
         return address.rpartition("@")[2] in self.world.own_domains

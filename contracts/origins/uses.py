@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
+from foreshow.contracts.asked.deeds import drafted
 from foreshow.contracts.english.swaps import moment
 from foreshow.contracts.origins import values
 from foreshow.contracts.origins.values import Value
@@ -15,6 +16,7 @@ from foreshow.contracts.plan.plan import PlannedStep
 from foreshow.contracts.preview.guests import new_guests
 
 _CHARACTERS, _MOST_USES, _MOST_DELETIONS = 200_000, 5_000, 100  # for one step
+_OF_A_PLAIN_REPLY = {"message", "text", "html", "all", "quote", "attachments", "from", "exclude"}
 
 
 class Use(NamedTuple):
@@ -28,6 +30,7 @@ class Usage:
     step: PlannedStep
     uses: list[Use]
     reached: dict[str, str]  # by its key, each address as the plan has it
+    readers: dict[str, str]  # the same, with the guests whom a meeting has already
     text: str
     is_reply: bool
     forwards: str | None  # the key of the sender whose mail it passes on
@@ -43,7 +46,10 @@ def of(step: PlannedStep, params: object) -> Usage:
     own = {values.address(each) for each in _own(step)}
     reached = {values.address(each): each for effect in step.effects for each in _people(effect)}
     reached = {key: each for key, each in reached.items() if key not in own}
-    found = [Use(Value("address", key), each) for key, each in reached.items() if not (is_reply and key == sender)]
+    guests = {values.address(each): each for effect in step.effects for each in _guests(effect)}
+    readers = {key: each for key, each in guests.items() if key not in own} | reached
+    chosen = {} if _names_nobody(step, params) else reached
+    found = [Use(Value("address", key), each) for key, each in chosen.items() if not (is_reply and key == sender)]
     named = [each for effect in step.effects for field in _fields(effect) for each in values.in_field(field)]
     named += [each for each in values.in_prose(text) if each.kind != "address"]
     if not reached:  # or it would name a recipient whom a correction has dropped
@@ -51,7 +57,13 @@ def of(step: PlannedStep, params: object) -> Usage:
     found += [Use(each, each.key) for each in named if each.key not in own]
     deleted = (each for each in step.effects if each.kind == "resource" and each.change == "delete")
     found += [use for each in islice(deleted, _MOST_DELETIONS) for use in _of_deletion(each)]
-    return Usage(step, found[:_MOST_USES], reached, text, is_reply, None if is_reply else sender)
+    return Usage(step, found[:_MOST_USES], reached, readers, text, is_reply, None if is_reply else sender)
+
+
+def _names_nobody(step: PlannedStep, params: object) -> bool:
+    """Tell whether a step is a reply that takes all its recipients from the headers of the mail that it answers."""
+    given = {name for name, value in params.items() if value} if isinstance(params, dict) else None
+    return step.action == "mail.reply" and given is not None and given <= _OF_A_PLAIN_REPLY
 
 
 def _strings(value: object) -> Iterator[str]:
@@ -75,9 +87,13 @@ def _people(effect: Effect) -> Iterator[str]:
     """Yield those whom a step chooses. Guests who are merely told of a change to their meeting are not among them."""
     if effect.kind == "message" and not is_incidental(effect):
         yield from (each.address for each in effect.recipients)
-    elif effect.kind == "resource" and effect.type == "mail.draft" and effect.change != "delete":
-        yield from _strings([(effect.after or {}).get(each) for each in ("to", "cc", "bcc")])
+    yield from (each.address for each in drafted(effect))
     yield from new_guests(effect)
+
+
+def _guests(effect: Effect) -> Iterator[str]:
+    if effect.kind == "resource" and effect.type == "calendar.event" and effect.change != "delete":
+        yield from _strings((effect.after or {}).get("guests"))
 
 
 def _fields(effect: Effect) -> Iterator[str]:

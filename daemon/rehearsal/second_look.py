@@ -46,17 +46,21 @@ def warnings(
     unedited = [each for each in steps if all(edit.step != each.id for edit in record.edits)]
     lodged = duties.ledger.database.peek(prompts.of_plan, record.lineage, record.agent)
     own_words = [each.text for each in lodged]
-    requests = [*own_words, *filter(None, [unconfirmed(intent.asked, lodged)])]
+    # An earlier prompt is read with the later one, which may amend it: "Draft a note", and then "Send it".
+    amended = ["\n".join(own_words[start:]) for start in range(len(own_words))]
+    relayed = [*filter(None, [unconfirmed(intent.asked, lodged)])]
+    params = {each.id: each.params for each in intent.steps}
     earlier = partial(duties.ledger.database.peek, uses.completed, _RECORD, record.agent)
     tracer = Tracer(lambda terms: duties.ledger.database.peek(sightings.recall, record.agent, now, terms), world)
     checks: list[Callable[[], Iterable[Notice]]] = [
-        partial(_origins, tracer, intent, steps, " ".join(own_words)),
-        *(partial(asked.differences, each, unedited, world) for each in requests),
+        partial(_origins, tracer, params, steps, " ".join(own_words)),
+        *(partial(asked.differences, each, unedited, world) for each in (*amended, *relayed)),
         partial(oddities.past_meetings, steps, world),
-        partial(oddities.addresses, steps, world, " ".join(own_words)),
+        partial(oddities.addresses, steps, params, world, " ".join(own_words)),
+        partial(oddities.namesakes, steps, world),
         partial(oddities.sizes, (Tally.of(each, each.effects) for each in steps), earlier),
     ]
-    if (model := duties.host.model) and requests and unedited:
+    if (model := duties.host.model) and (requests := [*own_words, *relayed]) and unedited:
         checks.append(partial(model.doubts, "\n".join(requests), effects_of(unedited), world.now))
     found: list[Notice] = []
     for check in checks:
@@ -68,8 +72,9 @@ def warnings(
     return [*dict.fromkeys(found)]
 
 
-def _origins(tracer: Tracer, intent: Intent, steps: Sequence[PlannedStep], own_words: str) -> Iterable[Notice]:
-    params = {each.id: each.params for each in intent.steps}
+def _origins(
+    tracer: Tracer, params: Mapping[str, object], steps: Sequence[PlannedStep], own_words: str
+) -> Iterable[Notice]:
     used = [usage.of(each, params.get(each.id)) for each in steps]
     yield from tracer.untrusted(used, own_words)
     yield from tracer.repeated(used)

@@ -1,14 +1,19 @@
 """Whose text a mail read shows, so that a value which an agent takes from a stranger can be traced."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from foreshow.adapters.kit import Source
 from foreshow.adapters.mail.mailbox.snapshot import Mailbox
 from foreshow.adapters.mail.mailbox.stored import Stored
+from foreshow.adapters.mail.message.addresses import Address
 from foreshow.adapters.mail.people.correspondents import recipients
+from foreshow.adapters.mail.people.person import Person
 
 _TEXTS = ("subject", "name", "snippet", "text", "hidden_text", "html")
+_ADDRESS = r"(?<![\w.+'-])([\w.+'-]{1,64}+@[\w.-]{0,250}\w)"
+_ATTRIBUTION = re.compile(rf"\bfrom:[^@\n]{{0,100}}?{_ADDRESS}|{_ADDRESS}>?[\s>]{{1,4}}wrote:", re.IGNORECASE)
 
 
 def of_messages(mailbox: Mailbox, messages: Sequence[Stored], items: Sequence[Mapping[str, Any]]) -> Iterator[Source]:
@@ -34,6 +39,17 @@ def of_message(mailbox: Mailbox, message: Stored, title: str, item: Mapping[str,
         title=title,
         author=headers.sender.address,
         is_trusted=is_trusted,
+        is_doubtful=is_doubtful,
         people=[each.address for each in recipients(headers)],
         is_private=not headers.is_bulk and role != "junk",
     )
+    for text in texts if is_trusted else ():
+        yield from _passed_on(text, title, person)
+
+
+def _passed_on(text: str, title: str, person: Person) -> Iterator[Source]:
+    """Yield the part of a colleague's text from where it first quotes or forwards an outsider."""
+    for found in _ATTRIBUTION.finditer(text):
+        if not person.is_inside(Address(author := (found[1] or found[2]).lower())):
+            yield Source(text[found.start() :], title=title, author=author)
+            return

@@ -215,3 +215,33 @@ def test_the_warning_is_shown_with_the_request_and_keeps_a_plan_from_running_alo
 def test_a_persons_edit_outranks_their_request(daemon, mails):
     plan = daemon.propose(send(RAJ), asked="Mail Raj")
     assert "differs_from_request" not in codes(daemon.tell(plan, "edit", params={"to": [NADIA]}).json)
+
+
+def test_unknown_names_copies_and_dates_in_figures(daemon, mails):
+    cases = {
+        "Reply to Raj and cc Nadia": "You said to copy Nadia",
+        "Reply to Raj, no need to cc Nadia": None,
+        "Reply to the email from Gustavo": "You said Gustavo. This one is from Raj Patel.",
+        "Reply to the email from Rajesh": None,
+        "Reply to the email from Finance": None,
+        "Reply to Raj's email from 3/12": "“3/12”",
+        "Reply to Raj's email from 16/3": None,
+        "Translate Raj's email": "You said “translate”",
+    }
+    assert not failures(daemon, step("mail.reply", message=mails[2], text="Thanks"), cases=cases)
+
+
+def test_the_recipients_of_a_draft(daemon, mails):
+    cases = {"Draft a note to Nadia": "You said to Nadia", "Email Raj": None, "Delete Nadia's mail": None}
+    assert not failures(daemon, step("mail.draft", to=RAJ, subject="Hi", text="Hi"), cases=cases)
+
+
+def test_odd_addresses_in_drafts_and_replies(daemon, mailbox, mails):
+    def found(*steps):
+        return {*codes(daemon.propose(*steps))} & {"made_up_address", "name_at_other_domain"}
+
+    assert found(step("mail.draft", to="nadia@example.com", subject="Hi", text="Hi")) == {"made_up_address"}
+    assert found(step("mail.reply", message=mails[2], text="Hi", cc=["nadia@example.com"])) == {"made_up_address"}
+    real, namesake = (mailbox.add(letter(f"Priya Shah <priya@{each}.example>")) for each in ("northwind", "else"))
+    assert found(step("mail.reply", message=real, text="Hi")) == set()
+    assert found(step("mail.reply", message=namesake, text="Hi")) == {"name_at_other_domain"}

@@ -56,6 +56,8 @@ def test_the_hook_lodges_what_the_agent_cannot_and_its_secret_does_nothing_else(
     assert "differs_from_request" not in codes(
         daemon.propose(send(subject="Other"), token=daemon.token("other", "agent"))
     )
+    assert cli(*arguments, stdin=json.dumps({"prompt": "é\n" * 90_000})).returncode == 0  # or an older one would stand
+    assert daemon.get(daemon.propose(send(subject="Long")))["lodged"][0]["text"].endswith("é\n…")
     daemon.stop()
     assert (ran := cli(*arguments, stdin='{"prompt": "x"}')).returncode == 1 and not ran.stdout
 
@@ -72,6 +74,13 @@ def test_a_prompt_stays_with_its_plans_and_is_otherwise_deleted(daemon):
     assert ("differs_from_request" in codes(again), len(again["lodged"])) == (True, 2)
     assert (daemon.get(daemon.propose(send(subject="Later")))["lodged"], b"Raj" in b"".join(stored())) == ([], False)
     assert (lodge(daemon, "x", agent="nobody").status, lodge(daemon, " ").status) == (404, 422)
+
+
+def test_a_later_prompt_amends_the_one_that_the_agent_quotes(daemon):
+    for text in ("Draft a note to Raj", "Looks good, send it"):
+        lodge(daemon, text)
+    plans = [daemon.propose(send(each), asked="Draft a note to Raj") for each in (RAJ, "kim@acme.example")]
+    assert ["differs_from_request" in codes(each) for each in plans] == [False, True]
 
 
 def test_suspect_plans_lead_the_queue_and_the_record_counts_what_became_of_them(daemon):

@@ -11,6 +11,8 @@ import typer
 
 from foreshow.ui.cli.options import DEFAULT_PORT, HomeOption, home_of
 
+_LONGEST = 10_000  # characters, which always fit in the 64 KiB that a hook may send
+
 app = typer.Typer(help="Lodge your prompts, so that plans are held against your own words.", no_args_is_help=True)
 
 
@@ -49,12 +51,13 @@ def lodge(
     from foreshow.client.connection import Call, Connection
     from foreshow.contracts.base.errors import Refusal
     from foreshow.contracts.base.json_input import read_json
-    from foreshow.contracts.base.limits import REQUEST
 
     given = read_json(sys.stdin.buffer.read())
     if not (isinstance(given, dict) and isinstance(given.get("prompt"), str)):
         raise Refusal("malformed", 'Standard input should be a JSON object with a "prompt". Nothing was lodged.')
     if not secret_file.is_file():
         raise Refusal("setup", f"There is no file {secret_file}. Run `foreshow hook config` again.")
-    body = json.dumps({"text": given["prompt"].strip()[:REQUEST] or "…"}).encode()
+    text = given["prompt"].strip()
+    text = text if 0 < len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
+    body = json.dumps({"text": text}, ensure_ascii=False).encode()
     Connection.to(url, secret_file.read_text()).send(Call("POST", "/v1/prompts", body))
