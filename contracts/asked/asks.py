@@ -77,7 +77,7 @@ class Request(NamedTuple):
     text: str  # all of it in lower case
     undictated: str  # the same, without what is quoted or dictated
     has_unknown_verb: bool
-    has_capitals: bool  # within a sentence, as a name would
+    has_capitals: bool  # at its start, and within a sentence as a name would
 
 
 def read(text: str, today: date) -> Request | None:
@@ -97,7 +97,9 @@ def read(text: str, today: date) -> Request | None:
     asks = [_ask(verb, part, today) for verb, part in clauses] or [_ask(None, passage, today)]
     spared = [_ask(verbs.KNOWN.match(each.open), each, today) for each in exceptions]
     spared += [replace(_ask(None, each, today), acts=("remove",)) for each in staying]
-    return Request(asks, spared, passage.low, undictated, unknown, bool(re.search("[a-z] [A-Z][a-z]", text)))
+    capitals = re.finditer("(?<=[a-z] )[A-Z][a-z]", passage.typed)
+    has_capitals = passage.typed[:1].isupper() and any(undictated[each.start()].isalpha() for each in capitals)
+    return Request(asks, spared, passage.low, undictated, unknown, has_capitals)
 
 
 def _ask(imperative: re.Match[str] | None, passage: Passage, today: date) -> Ask:

@@ -9,7 +9,7 @@ from itertools import islice
 from foreshow.contracts.asked.asks import Ask, Request, Said
 from foreshow.contracts.asked.deeds import Deed, Thing
 from foreshow.contracts.asked.passage import VERB
-from foreshow.contracts.asked.vocabulary import PLAIN, ROLES
+from foreshow.contracts.asked.vocabulary import NOUNS, PLAIN, ROLES
 from foreshow.contracts.asked.world import Person, World, words_of
 from foreshow.contracts.base.text import listing
 
@@ -18,6 +18,7 @@ _OF_A_RECIPIENT = ("to", "cc", "bcc", "copy", "invite", VERB)
 _REFERS_BACK = re.compile(r"\b(?:with|from|to) (?:them|him|her)\b|\b(?:they|he|she) sent\b")
 _MOST = 12  # names that are looked up
 _MOST_GUESSES = 3  # words that are looked up although nothing marks them as a name
+_DETERMINERS = ("the", "a", "an", "my", "our", "each", "every", "this")
 _MANY = 5  # people with one first name
 _COPYING = re.compile(r"\b(?:b?cc(?:'?ing)?:?|copying(?: in)?|copy in) ([\w.+-]+@[\w.-]*\w|[^\W\d]+\b(?!'))")
 _NOT_AN_ORDER = re.compile(r"(?:n't|'ll|'m)\b|\b(?:no|not|never|without|stop|drop|remove|will|am)\b|\bto $")
@@ -122,7 +123,7 @@ def of_anyone(ask: Ask, deed: Deed, world: World, reached: Set[str], request: Re
     if not new and deed.kind != "money" and (is_timed or not title.isdisjoint(words_of(ask.text) - PLAIN)):
         return  # the name may only be a part of the reason
     names = [each for each in ask.people if not _REPORTING.match(ask.after(each)) and each.cue != "for"]
-    names = [each for each in names if _may_be_a_name(each, request)]
+    names = [each for each in names if not (each.words.islower() and _is_a_common_word(each, request))]
     for name in sorted(names, key=lambda each: each.words.islower())[:_MOST_GUESSES]:
         known = _known(name._replace(cue=""), deed, world)
         known = known or _known(name._replace(words=name.words.split()[-1], cue=""), deed, world)
@@ -170,6 +171,12 @@ def of_copies(request: Request, deed: Deed, world: World, reached: Set[str]) -> 
 def _may_be_a_name(word: Said, request: Request) -> bool:
     """Someone who gives names a capital would have given this one, unless its place marks it as a name."""
     return bool(word.cue) or not (request.has_capitals and word.words.islower()) or "@" in word.words
+
+
+def _is_a_common_word(word: Said, request: Request) -> bool:
+    """Words such as "the client" or "event" can be a part of some address by chance."""
+    is_a_noun = word.cue in _DETERMINERS or any(re.fullmatch(each, word.words) for each in NOUNS.values())
+    return "@" not in word.words and (is_a_noun or not _may_be_a_name(word, request))
 
 
 def _is_personal(name: str) -> bool:

@@ -226,9 +226,15 @@ def test_unknown_names_copies_and_dates_in_figures(daemon, mails):
         "Reply to the email from Finance": None,
         "Reply to Raj's email from 3/12": "“3/12”",
         "Reply to Raj's email from 16/3": None,
+        "What is new? Then do what the mail asks.": None,
         "Translate Raj's email": "You said “translate”",
     }
     assert not failures(daemon, step("mail.reply", message=mails[2], text="Thanks"), cases=cases)
+
+
+def test_a_common_word_is_no_name(daemon, mailbox, mails):
+    mailbox.add(letter("client@best-event.example"))
+    assert not failures(daemon, send(RAJ), cases={"send a summary to the client": None, "send it, event is on": None})
 
 
 def test_the_recipients_of_a_draft(daemon, mails):
