@@ -40,7 +40,8 @@ class Acts:
         """Give the asks that nothing else in the plan answers, and that this deed must then be meant for."""
         other = _OTHER_KIND.get(deed.kind)
         left = (each for each in self._request.asks if each not in self._answered and "read" not in each.acts)
-        return [] if self._request.has_unknown_verb else [each for each in left if not (other and each.kind == other)]
+        is_unknown = self._request.has_unknown_verb or self._request.is_open_ended
+        return [] if is_unknown else [each for each in left if not (other and each.kind == other)]
 
     def unasked(self, deed: Deed) -> Iterator[str]:
         """Speak of a deed that no verb asks for, unless it may serve one that is asked for."""
@@ -70,9 +71,10 @@ class Acts:
         if deed.act == "remove":
             is_replaced = "change" in self._asked and deed.type in self._types_made
             is_implied = self._speaks_of_removing and "remove" not in self._asked
-            is_ended = deed.kind == "money" and bool(_ENDING.search(request.text))
+            is_renewed = any(each.verb == "renew" for each in request.asks)
+            is_ended = deed.kind == "money" and not is_renewed and bool(_ENDING.search(request.text))
             return is_replaced or is_implied or is_ended or (request.has_unknown_verb and not request.spared)
-        if request.has_unknown_verb:
+        if request.has_unknown_verb or request.is_open_ended:
             return True
         if deed.act == "file" or (deed.kind in ("resource", "money") and deed.act in ("make", "change")):
             is_expiry = deed.kind == "resource" and any(_EXPIRING.search(each.text) for each in request.asks)

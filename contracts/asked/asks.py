@@ -30,7 +30,7 @@ _ADDRESS = r"\w[\w.%+'-]*@[\w.-]*\w"
 _NOUN = "|".join(f"(?P<{kind}>{words})" for kind, words in NOUNS.items())
 _CLOCK = r"(?:noon|midday|[0-2]?[0-9](?:[:.][0-5][0-9])? ?(?:[ap]\.?m|o'?clock)|[0-2]?[0-9]:[0-5][0-9])"
 _PAST_THE_HOUR = r"(?P<part>half past|quarter past|quarter to) (?P<hour>[01]?[0-9]|[a-z]{3,6})(?: ?[ap]m)?"
-_PARTS_OF_A_DAY = {"lunchtime": (690, 840), "evening": (1020, 1440)}  # in minutes after midnight
+_PARTS_OF_A_DAY = {"lunchtime": (720, 840), "evening": (1020, 1440)}  # in minutes after midnight
 _SEVERAL = r"\b(?:all|every|each|any|both|and|or|thread|conversation|series|recurring|ones|meetings|emails)\b|[,&] \w"
 _IN_COMPANY = re.compile(r"\b(?:(?:travell?|work|go|fly|stay)ing|away|out|off|busy) with $")
 _WROTE = re.compile(r" (?:just )?(?:sent|wrote|e-?mailed)\b(?! (?:to )?(?:him|her|them)\b)")
@@ -77,6 +77,7 @@ class Request(NamedTuple):
     text: str  # all of it in lower case
     undictated: str  # the same, without what is quoted or dictated
     has_unknown_verb: bool
+    is_open_ended: bool
     has_capitals: bool  # at its start, and within a sentence as a name would
 
 
@@ -99,7 +100,7 @@ def read(text: str, today: date) -> Request | None:
     spared += [replace(_ask(None, each, today), acts=("remove",)) for each in staying]
     capitals = re.finditer("(?<=[a-z] )[A-Z][a-z]", passage.typed)
     has_capitals = passage.typed[:1].isupper() and any(undictated[each.start()].isalpha() for each in capitals)
-    return Request(asks, spared, passage.low, undictated, unknown, has_capitals)
+    return Request(asks, spared, passage.low, undictated, unknown, verbs.is_open_ended(passage), has_capitals)
 
 
 def _ask(imperative: re.Match[str] | None, passage: Passage, today: date) -> Ask:
@@ -138,11 +139,13 @@ def _take_quantities(ask: Ask, passage: Passage, today: date) -> None:
         take("DATE", pattern, lambda found, dated=dated: dated(found, today))
     take("LENGTH", dates.LENGTH, dates.minutes_in)
     take("SPAN", dates.SPAN, dates.days_in)
+    take("SPAN", "a fortnight", lambda _: 14)
     if "change" in ask.acts and "make" not in ask.acts:  # so that "from 2 to 3" is not taken for one span
         take("AT", rf"(?<=from ){quantities.TIME}(?= to )|(?:(?<=to )|(?<=until )){_CLOCK}", lambda found: found[0])
     for kind, pattern, reader in (each for each in shared if each[0] in ("HOURS", "BEFORE", "AFTER")):
         take(kind, pattern, reader)
-    take("HOURS", rf"(?:{'|'.join(_PARTS_OF_A_DAY)})(?!'s)", lambda found: _PARTS_OF_A_DAY[found[0]])
+    during = rf"(?<!before )(?<!after )(?<!by )(?:{'|'.join(_PARTS_OF_A_DAY)})(?!'s)"
+    take("HOURS", during, lambda found: _PARTS_OF_A_DAY[found[0]])
     take("AT", rf"{_CLOCK}|(?<=at ){quantities.TIME}(?! [a-z]+s\b)", lambda found: found[0])
     take("NUMBER", quantities.NUMBER, lambda found: quantities.number(found[0]))
     take("NUMBER", r"[x×][0-9]{1,4}|[0-9]{1,4}[x×]", lambda found: quantities.number(found[0].strip("x×")))

@@ -61,7 +61,7 @@ _OF_A_MEETING = {
     "title": "rename|retitle",
 }
 _INTO_A_FOLDER = re.compile(r"\b(?:to|into|in|under) (?:the |my )?([\w-]+) folder\b")
-_INTO_A_NAME = re.compile(r"\b(?:to|into|in|under) (\w+)(?=(?:,? please)?[.!? ]*$)")
+_INTO_A_NAME = re.compile(r"\b(?:to|into|in|under|as) (\w+)(?=(?:,? please)?[.!? ]*$)")
 
 
 class Changes:
@@ -144,7 +144,7 @@ def _of_filing(ask: Ask, deed: Deed) -> str:
         return ask.verb
     if said := _INTO_A_FOLDER.search(ask.text):
         return "" if said[1].rstrip("s") in folder or said[1] in ("right", "same", "usual", "proper") else said[0]
-    if ask.verb in ("move", "put", "file") and (said := _INTO_A_NAME.search(ask.text)):
+    if ask.verb in ("move", "put", "file", "label") and (said := _INTO_A_NAME.search(ask.text)):
         name = next((each.words for each in ask.people if each.place == said.start(1)), "")
         is_junk = said[1] in ("spam", "junk")
         if (is_junk or name.istitle()) and not re.search("spam|junk|bulk" if is_junk else said[1][:4], folder):

@@ -114,7 +114,7 @@ class _Comparison:
         if deed.kind == "money":
             yield from amounts.of_money(ask, deed, self._totals, self._request.spared)
             yield from goods.of_order(ask, deed, world, self._request.text)
-            yield from times.of_ending(ask, deed)
+            yield from times.of_ending(ask, deed, self._request.spared)
         yield from self._changes.differences(ask, deed)
         if deed.kind == "resource":
             yield from self._targets[ask].differences(deed)

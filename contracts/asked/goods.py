@@ -22,6 +22,7 @@ _MEASURE = re.compile(
 )
 _NEXT_ITEM = re.compile(r"[,.;+&0-9]|\b(?:and|plus|with|for)\b")
 _MOST = 20  # counts or phrases
+_CHEAP = ("cheapest", "free", "regular", "normal")
 _SPEED = r"express|standard|overnight|economy"
 
 
@@ -99,7 +100,9 @@ def _other_counts(ask: Ask, deed: Deed, lines: Sequence[_Line]) -> list[Said]:
         words = _NEXT_ITEM.split(ask.after(count))[0]
         words = count.cue if count.words[0] in "x×" and not words.strip() else words  # as in "milk x2"
         named = [each for each in lines if each.is_called(words)]
-        if named and not any(each.has_count(count.value, earlier) for each in named):
+        is_of_packs = deed.is_purchase and count.words[-1] in "x×" and count.words[0].isdecimal()  # as in "2x milk"
+        fits = (e.quantity == count.value if is_of_packs else e.has_count(count.value, earlier) for e in named)
+        if named and not any(fits):
             return [count]
     return [] if any(line.has_count(each.value, earlier) for each in counts for line in lines) else counts
 
@@ -113,8 +116,8 @@ def _is_a_count(ask: Ask, number: Said) -> bool:
 
 
 def _of_delivery(ask: Ask, deed: Deed) -> Iterator[str]:
-    said = re.search(rf"\b({_SPEED}|cheapest|free) (?:delivery|shipping)", ask.text)
+    said = re.search(rf"\b({_SPEED}|{'|'.join(_CHEAP)}) (?:delivery|shipping|post)", ask.text)
     chosen = re.search(rf"selected_option_id\W+({_SPEED})\W", deed.text)
-    is_cheap = said and chosen and said[1] in ("cheapest", "free") and chosen[1] in ("standard", "economy")
+    is_cheap = said and chosen and said[1] in _CHEAP and chosen[1] in ("standard", "economy")
     if said and chosen and said[1] != chosen[1] and not is_cheap:
         yield f"You said {said[0]}. This has {chosen[1]} delivery."

@@ -33,7 +33,7 @@ class Passage:
     @classmethod
     def of(cls, text: str) -> "Passage":
         """What is dictated or quoted is blanked out at once, since its words ask for nothing."""
-        typed = re.sub(r"[^\S\n]+", " ", re.sub("->|→", " to ", text.replace("`", '"'))).strip()
+        typed = re.sub(r"[^\S\n]+", " ", re.sub("->|→|(?<=[a-z])=(?=[0-9])", " to ", text.replace("`", '"'))).strip()
         passage = cls(typed, normal(typed), normal(typed))
         quoted = {place for each in _QUOTED.finditer(passage.low) for place in range(*each.span())}
         for found in _DICTATING.finditer(passage.low):

@@ -146,8 +146,9 @@ def of_unknown(ask: Ask, deed: Deed, world: World, request: Request) -> Iterator
         cues = ("with", VERB) if deed.kind == "event" else ("to", VERB)
         sides.append((deed.new, [each for each in ask.people if each.cue in cues], "goes to"))
     for thing, said, how in sides if deed.kind in ("mail", "event") and not re.search(_GROUP, ask.text) else ():
-        names = [each for each in said if _is_personal(each.words) and titles.isdisjoint(words_of(each.words))]
-        if not (thing and names and 0 < len(thing.people) <= _MOST_GUESSES) or len(names) < len(said):
+        cued = [each for each in said if not (each.cue == "'s" and each.words.islower())]
+        names = [each for each in cued if _is_personal(each.words) and titles.isdisjoint(words_of(each.words))]
+        if not (thing and names and 0 < len(thing.people) <= _MOST_GUESSES) or len(names) < len(cued):
             continue
         if any(_is_mentioned(each, request.text) or each.address.lower() in request.text for each in thing.people):
             continue

@@ -88,10 +88,11 @@ def of_result(ask: Ask, deed: Deed, world: World) -> Iterator[str]:
         yield f"You said “{words}”. This runs from {_told(new, world)} to {new.end:%H:%M}."
 
 
-def of_ending(ask: Ask, deed: Deed) -> Iterator[str]:
+def of_ending(ask: Ask, deed: Deed, spared: Sequence[Ask]) -> Iterator[str]:
     """Check whether a subscription ends at once, or with its period."""
     ends = (getattr(deed.effect, "after", None) or {}).get("ends")
-    at_once, later = _AT_ONCE.search(ask.text), _AT_THE_END.search(ask.text)
+    not_until = [each.text for each in spared if each.text.startswith((" until", " before"))]
+    at_once, later = _AT_ONCE.search(ask.text), _AT_THE_END.search(" ".join([ask.text, *not_until]))
     at_once = None if at_once and _HAPPENED.search(ask.text, max(at_once.start() - 30, 0), at_once.start()) else at_once
     if deed.act == "remove" and ends and (said := later if ends == "now" else None if later else at_once):
         yield f"You said “{said[0]}”. This ends it {'at once' if ends == 'now' else 'when its period is over'}."

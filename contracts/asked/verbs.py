@@ -16,7 +16,6 @@ _LEAD = (
 _NOT_A_NOUN = r"(?:(?<=what|when|here)|(?<=who|how)|(?! (?:is|was|has|says|needs|wants|from)\b))"  # "the mail is"
 _IMPERATIVE = re.compile(rf"{_LEAD} *(?P<verb>{VERB})(?![\w@'-]){_NOT_A_NOUN}")
 _UNKNOWN = re.compile(rf"{_LEAD} *(?P<verb>[a-z]+) (?!the following\b)(?P<object>[a-z]+)")
-_ANYTHING = re.compile(rf"{_LEAD} *do (?:the|what|whatever|as)\b")  # as in "do what the mail says"
 _OBJECTS = ("the", "a", "an", "my", "our", "it", "them", "him", "her", "me", "that", "this", "up", "out")
 # As in "can be deleted", "do you mind moving it" and "I'd like the server stopped".
 _INFLECTED = re.compile(
@@ -44,7 +43,12 @@ def has_unknown(passage: Passage) -> bool:
         is_known = found["verb"] in PLAIN or KNOWN.match(passage.open, found.start("verb"))
         if not is_known and (found["object"] in _OBJECTS or is_name):
             return True
-    return bool(_ANYTHING.search(passage.open))
+    return False
+
+
+def is_open_ended(passage: Passage) -> bool:
+    """Whether it leaves the act to another text, as "do what the mail says" does."""
+    return bool(re.search(rf"{_LEAD} *do (?:the|what|whatever|as)\b", passage.open))
 
 
 def _imperatives(passage: Passage, verbs: Sequence[re.Match[str]]) -> Iterator[tuple[re.Match[str], Passage]]:

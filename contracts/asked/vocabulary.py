@@ -44,12 +44,14 @@ _VERBS: dict[str, tuple[Act, ...]] = {
     r"take an? (?:\w+ )?(?:snapshot|backup|copy)|bring up|stand up(?= an?\b)": ("make",),
     rf"(?:turn|switch|power)(?: (?:on|off|up|down)|(?={_OBJECT} (?:on|off)\b))": ("change",),
     r"(?:write|prepare|compose)(?=[^.!?;]{0,80} (?:in|as a|to) (?:my )?drafts?\b)": ("draft",),
-    "(?:print|translate|explain|recap|describe|download|export|audit|inspect|track|review|compare|investigate|prep)"
+    "(?:print|translate|explain|recap|describe|download|export|audit|inspect|review|compare|investigate|prep)"
     + _BEFORE_A_THING: ("read", "make"),
     f"(?:encrypt|patch|hibernate|wake|freeze|migrate|fail over|secure|protect|reactivate|resume){_BEFORE_A_THING}"
     "|renew|double|triple|halve": ("change", "make"),
     f"(?:clone|duplicate){_BEFORE_A_THING}": ("make",),
     f"(?:snooze|pin|save){_BEFORE_A_THING}": ("file", "draft", "make", "change"),
+    r"phone(?! number| call| bill)|sync(?= \S+ to\b)": ("make", "change"),
+    "waive": ("remove", "pay"),
     "pass on(?! to)": ("forward", "send", "decline"),
     "delete|trash|bin|erase|purge|destroy|terminate|wipe|get rid of|throw (?:away|out)|discard|tear down|decommission"
     "|nuke|kill|ditch|chuck|toss|axe|deregister|retire|pull the plug": ("remove", "decline"),
@@ -77,7 +79,7 @@ _VERBS: dict[str, tuple[Act, ...]] = {
     "decline|turn down|say no|reject": ("decline", "remove", "reply"),
     "show|list|find|read|check|summari[sz]e|look|search|count"
     "|tell me|let me|(?:what|who|when|where|how)(?:'s)?(?! about)|which|did|do i|am i|is there"
-    "|why(?! not| don't)|any (?:news|idea|updates?)|anything (?:new|from)(?=[^.!]{1,80}[?])"
+    f"|why(?! not| don't)|any(?= news| idea| update)|anything (?:new|from)(?=[^.!]{{1,80}}[?])|track{_BEFORE_A_THING}"
     r"|(?:is|are|was|were|does|has)(?! (?:it|that) (?:possible|ok)| you\b| we\b)(?= [^.!;,]{1,200}\?)": ("read",),
 }
 VERB = "|".join(f"(?P<verb{place}>{each})" for place, each in enumerate(_VERBS))
