@@ -66,14 +66,30 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> Walk:
                 frontier += [] if each.is_last else [each]
             elif key not in reached:
                 before.gaps[f"what breaks more than {hops} hops away"] = "The walk stops there. `hops` sets how far."
-    alike = Counter((each.path[-1].kind, each.sure) for each in reached.values())
-    for each in reached.values():
+    named = _without_repeats([*reached.values()])
+    alike = Counter((each.path[-1].kind, each.sure) for each in named)
+    for each in named:
         each.cause.effects.append(_effect(each, many=alike[each.path[-1].kind, each.sure] > 5))
     view = view_of(before.source)
     searches, unsearched = scope.of_the_index(coverage, is_recheck=bool(view and view.recheck))
     walk.searches += searches
     walk.unsearched += unsearched
     return walk
+
+
+def _without_repeats(reached: Sequence[_Reached]) -> list[_Reached]:
+    """Drop a dependent that another one stands for, unless a path leads on from it.
+
+    A service stands for the task definition that it runs. A link and the index can give one resource two ids.
+    """
+    passed = {thing.key for each in reached for thing in each.path[:-1]}
+    seen = {task.arn for each in reached if isinstance(task := each.path[-1]["Task"], Thing)}
+    repeats = set()
+    for thing in (each.path[-1] for each in sorted(reached, key=lambda each: not each.sure)):
+        if thing.arn and thing.arn in seen and thing.key not in passed:
+            repeats.add(thing.key)
+        seen.add(thing.arn)
+    return [each for each in reached if each.path[-1].key not in repeats]
 
 
 def is_deletion(change: Change) -> bool:

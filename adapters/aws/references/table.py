@@ -144,7 +144,7 @@ ROWS = [
     Row("ecs.task_definition", "task definition", "*",
         Ask("ListTaskDefinitionFamilies", "families", status="ACTIVE"), "id",
         (Ask("DescribeTaskDefinition", "taskDefinition", taskDefinition="{id}"),), arn="taskDefinitionArn",
-        harm="maybe"),
+        harm="maybe", is_modelled=True),
     Row("efs.file_system", "EFS file system", "kms", Ask("DescribeFileSystems", "FileSystems"), "FileSystemId",
         arn="FileSystemArn"),
     Row("eks.cluster", "EKS cluster", "role kms vpc", _EKS_CLUSTERS, "id",

@@ -274,3 +274,13 @@ def test_what_names_only_the_address_that_aws_gave_is_a_dependent(ops, live, rel
     assert names(ops.preview(delete), "breakage") == ["caller"]
     relay.faults[r"GET \S+/mailer/url"] = error("AccessDeniedException")
     assert "references to the address of the function mailer" in looked(ops.preview(delete))[1]
+
+
+@pytest.mark.parametrize("indexed", [("ecs",)])
+def test_a_service_and_the_definition_that_it_runs_are_one_dependent(ops, live):
+    url, _ = live.queue()
+    live.service(container=(box := {"environment": [{"name": "EVENTS", "value": url}]}))
+    live.ecs.register_task_definition(
+        family="job", containerDefinitions=[{"name": "a", "image": "a", "memory": 9} | box]
+    )
+    assert names(ops.preview(call("sqs:DeleteQueue", QueueUrl=url)), "breakage") == ["api", "job:1"]

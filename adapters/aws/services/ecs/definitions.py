@@ -5,7 +5,7 @@ from typing import Any
 
 from foreshow.adapters.aws.channel import AwsError
 from foreshow.adapters.aws.model import prices
-from foreshow.adapters.aws.model.fields import Fields, mentions
+from foreshow.adapters.aws.model.fields import Fields, mentions, tags_of
 from foreshow.adapters.aws.model.registry import Service
 from foreshow.adapters.aws.model.resource import Kind, Thing, World, given
 from foreshow.adapters.aws.model.step import Step
@@ -32,12 +32,14 @@ class Definition(Kind):
     @classmethod
     def read(cls, world: World, given: str) -> Thing | None:
         try:
-            task = world.call("ecs:DescribeTaskDefinition", taskDefinition=given).get("taskDefinition")
+            said = world.call("ecs:DescribeTaskDefinition", taskDefinition=given, include=["TAGS"])
         except AwsError as error:
             if error.code == "ClientException" and not error.is_transient and "uthorized" not in error.message:
                 return None  # ECS has no code of its own for one that does not exist
             raise
-        return cls.of(world, task | {"Id": f"{task['family']}:{task['revision']}"}) if task else None
+        if not (task := said.get("taskDefinition")):
+            return None
+        return cls.of(world, task | {"Id": f"{task['family']}:{task['revision']}", "Tags": tags_of(said.get("tags"))})
 
     @classmethod
     def aliases(cls, thing: Thing) -> list[str]:
