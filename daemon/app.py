@@ -35,6 +35,7 @@ from foreshow.daemon.oversight.agents import Agents
 from foreshow.daemon.oversight.commands import Oversight
 from foreshow.daemon.oversight.corrections import Corrections
 from foreshow.daemon.oversight.edits import Edits
+from foreshow.daemon.oversight.explanations import Explanations
 from foreshow.daemon.oversight.health import Health
 from foreshow.daemon.oversight.long_poll import Wait
 from foreshow.daemon.oversight.notifier import Notifier
@@ -79,6 +80,7 @@ class Daemon:
         self.passkeys = Passkeys(ledger, self.access)
         self.own_passkeys = OwnPasskeys(self.passkeys, authority)
         self.reads = Reads(host, live, self._workers)
+        self.explanations = Explanations(host, authority, self._workers)
         self.lifecycle = Lifecycle(host, live, authority, judges, rate_limit, scheduler, self.changes)
         self.successors = Successors(host, live, self.lifecycle, self.changes)
         self.edits = Edits(host, live, self.successors, self.changes)

@@ -15,10 +15,12 @@ def foreshow_adapters() -> list[Adapter[Any]]:
     from foreshow.adapters.aws.account import Account, Settings
     from foreshow.adapters.aws.actions.call import Calling, Restoring
     from foreshow.adapters.aws.actions.read import Reading
+    from foreshow.adapters.aws.managed.lender import lent
     from foreshow.adapters.aws.words import words
 
     def offers(account: Account) -> list[Any]:
-        return [Calling(account), Restoring(account), Reading(account), account.shared, Upkeep(account.keep_warm)]
+        own = [Calling(account), Restoring(account), Reading(account)]
+        return [*own, account.shared, Upkeep(account.keep_warm), *lent(account)]
 
     return [
         Adapter(

@@ -129,15 +129,15 @@ class Account:
             raise Blocked("wrong_account", f"{message} Correct `read_profile` or `read_role_arn`.", "account")
         return aws
 
-    def source(self, wire: Wire) -> tuple[Source, Identity]:
-        """Return where one plan's reads go, and who its calls will be made as."""
-        aws, settings = self.open(wire), self.settings
+    def source(self, wire: Wire, asking: Wire | None = None) -> tuple[Source, Identity]:
+        """Return where one plan's reads go, and who its calls will be made as. `asking` is another account's wire."""
+        aws, settings, asking = self.open(wire), self.settings, asking or wire
         identity = aws.identity(self.cloud.writer)
         source = IndexedSource(aws.read, identity.account, settings.scan_limit, wire.each, settings.other_regions)
         source.reader, source.own_keys = aws.identity(self.cloud.reader).principal, self.cloud.key_ids()
         recheck, consult = (
-            wire.now if wire.is_approved else None,
-            partial(wire.consult, _REFERENCES, besides=self.shared),
+            asking.now if asking.is_approved else None,
+            partial(asking.consult, _REFERENCES, besides=self.shared),
         )
         source.view = View(self.index, source, partial(aws.read_as, "optional"), recheck, consult)
         if catalogue.regions()[settings.region] == "aws":  # the other partitions' logins cannot reach the Price List

@@ -1,6 +1,17 @@
 """The plugin contract: all that an adapter is written against. docs/plugins.md is its manual."""
 
-from foreshow.adapters.kit.adapter import Action, Adapter, Owner, Read, Rehearsed, Stage, Upkeep, Without, hookimpl
+from foreshow.adapters.kit.adapter import (
+    Action,
+    Adapter,
+    Explainer,
+    Owner,
+    Read,
+    Rehearsed,
+    Stage,
+    Upkeep,
+    Without,
+    hookimpl,
+)
 from foreshow.adapters.kit.api import Api, ApiSettings, Identity
 from foreshow.adapters.kit.errors import (
     Blocked,
@@ -14,7 +25,17 @@ from foreshow.adapters.kit.errors import (
     Unreachable,
 )
 from foreshow.adapters.kit.params import parse_json
-from foreshow.adapters.kit.settings import Duration, HomePath, Secret, Server, ServerSettings, Text, Url, clean_url
+from foreshow.adapters.kit.settings import (
+    Duration,
+    HomeFolder,
+    HomePath,
+    Secret,
+    Server,
+    ServerSettings,
+    Text,
+    Url,
+    clean_url,
+)
 from foreshow.adapters.kit.wire.channel import Channel
 from foreshow.adapters.kit.wire.folder import Folder, Ran
 from foreshow.adapters.kit.wire.gateway import Gateway, Link, Write
@@ -23,6 +44,7 @@ from foreshow.adapters.kit.wire.http import Answer, Call, Http, url_path
 from foreshow.adapters.kit.wire.isolated import Isolated
 from foreshow.adapters.kit.wire.oauth import OAuth
 from foreshow.adapters.kit.wire.pacing import Pacer, in_turn
+from foreshow.adapters.kit.wire.runner import Job, Runner
 from foreshow.adapters.kit.wire.sharing import Consulted, Shared, Topic
 from foreshow.adapters.kit.wire.wire import Wire
 from foreshow.contracts.api import Page
@@ -94,16 +116,19 @@ __all__ = [
     "Duration",
     "Effect",
     "Examined",
+    "Explainer",
     "File",
     "Folder",
     "Gateway",
     "Given",
     "Handles",
+    "HomeFolder",
     "HomePath",
     "Hop",
     "Http",
     "Identity",
     "Isolated",
+    "Job",
     "Json",
     "Kind",
     "Link",
@@ -134,6 +159,7 @@ __all__ = [
     "Request",
     "Resource",
     "Reversibility",
+    "Runner",
     "Secret",
     "Server",
     "ServerSettings",

@@ -278,10 +278,18 @@ class Upkeep:
 
 
 @dataclass(frozen=True)
+class Explainer:
+    """Works out the effects of a plan file that another tool has made, for `foreshow explain`. Nothing can run them."""
+
+    action: str  # what the policy takes the file for
+    explain: Callable[[str, Wire], Rehearsed[Any]]
+
+
+@dataclass(frozen=True)
 class Adapter(Generic[P]):
     name: str
     settings: type[P]
-    offers: Callable[[P, Owner], Sequence[Action[Any, Any] | Read[Any] | Shared[Any] | Upkeep]]
+    offers: Callable[[P, Owner], Sequence[Action[Any, Any] | Read[Any] | Shared[Any] | Upkeep | Explainer]]
     _: KW_ONLY
     contract: int  # the version that it was written against, as a literal
     # Signs in to every endpoint, for `foreshow connect` and `foreshow doctor`.

@@ -37,11 +37,16 @@ def _duration(value: object) -> timedelta:
     return timedelta(seconds=seconds)
 
 
+def _place(value: object, info: ValidationInfo) -> Path:
+    if not isinstance(value, str | Path) or not str(value).strip():
+        raise ValueError("should be a path, in quotes")
+    return Path((info.context or {}).get("home", ""), Path(str(value).strip()).expanduser())
+
+
 def _path(value: object, info: ValidationInfo) -> Path:
     if not isinstance(value, str | Path):
         raise ValueError("should be a file's path, in quotes")
-    path = Path((info.context or {}).get("home", ""), Path(str(value).strip()).expanduser())
-    if not path.is_file():
+    if not (path := _place(value, info)).is_file():
         raise ValueError(f"there is no file {path}. A relative path starts from the home folder")
     return path
 
@@ -101,6 +106,7 @@ def clean_url(text: str) -> str:
 
 
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
+HomeFolder = Annotated[Path, BeforeValidator(_place)]
 HomePath = Annotated[Path, BeforeValidator(_path)]
 Secret = Annotated[SecretStr, BeforeValidator(_secret)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

@@ -17,7 +17,16 @@ from foreshow.contracts.plan.effects import Breakage, Resource
 # Words in a clause's `type` that stand for several types.
 _FAMILIES = {
     "backups": ("*snapshot", "*backup", "*recovery_point", "ec2.image"),
-    "databases": ("rds.instance", "rds.cluster", "dynamodb.table"),
+    "databases": (
+        "rds.instance",
+        "rds.cluster",
+        "dynamodb.table",
+        "*db_instance",
+        "*rds_cluster",
+        "*dynamodb_table",
+        "*_database",
+        "*_database_*",
+    ),
 }
 # Types that have no name at the provider. Their names begin with our own words, which `_LABEL` strips.
 _LABELLED = re.compile(r"stripe\..*|purchase\.order|sns\.subscription|elbv2\.listener")

@@ -171,7 +171,7 @@ class Judge:
         return self._live.remember("judgement", (judgement.grounds(policy, digest, case), bar), judged)
 
     def _preview_only(self) -> Iterator[Notice]:
-        for name in dict.fromkeys(step.account for step in self._live.plan.steps):
+        for name in self._live.derived(_accounts):
             if (account := self._judges.accounts.by_name.get(name)) and account.preview_only:
                 remedy = "To let it act, its owner takes `preview_only` out of foreshow.toml."
                 yield Notice(code="preview_only", message=f"The account {name!r} is for previews only. {remedy}")
@@ -204,6 +204,11 @@ class Judge:
         ):
             self.record = moved
             self.reserve([each.rule for each in proofs if each.rule], verdict)
+
+
+def _accounts(plan: Plan) -> list[str]:
+    lenders = (str(each.facts["through"]) for step in plan.steps for each in step.effects if "through" in each.facts)
+    return [*dict.fromkeys(chain((step.account for step in plan.steps), lenders))]
 
 
 def _shape(plan: Plan) -> Shape | None:

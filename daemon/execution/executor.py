@@ -29,7 +29,7 @@ from foreshow.daemon.host.calls import Duties, Failure, Mismatched, Unread, give
 from foreshow.daemon.rehearsal import assertions
 from foreshow.daemon.rehearsal.attempts import filled, recheck
 from foreshow.daemon.rehearsal.steps import FactsWanted, private_body, stamped
-from foreshow.daemon.store import answers, journal, plans
+from foreshow.daemon.store import answers, journal, plans, standing
 from foreshow.daemon.store.database import Unavailable
 from foreshow.daemon.store.sql import Connection
 
@@ -242,6 +242,8 @@ class Execution:
         wire.handles = self.duties.handles(number, *self.duties.find(step.account, step.action))
         wire.salt = bodies.step_salt(self.duties.ledger.salt(self.plan.seed), number)
         wire.wanted = wanted(each.clause for each in self.plan.proofs)
+        wire.progress = partial(self.progress, number)
+        wire.is_halted = lambda: self.database.peek(standing.read).halt is not None
         return wire
 
     def _send(self, number: int, index: int, wire: Wire) -> None:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, SecretStr, ValidationError
 
-from foreshow.adapters.kit import Action, Adapter, Owner, Read, Upkeep
+from foreshow.adapters.kit import Action, Adapter, Explainer, Owner, Read, Upkeep
 from foreshow.adapters.kit.watchdog import attended
 from foreshow.adapters.kit.wire.sharing import Shared
 from foreshow.contracts.base.arguments import Arguments
@@ -35,6 +35,7 @@ class Account:
     reads: dict[str, Read[Any]] = field(default_factory=dict)
     shares: tuple[Shared[Any], ...] = ()
     upkeep: tuple[Upkeep, ...] = ()
+    explainer: Explainer | None = None
     broken: str = ""  # why its plugin cannot be used
 
     def opened(self, owner: Owner) -> "Account":
@@ -42,7 +43,7 @@ class Account:
 
         def offered() -> Account:
             every = [*self.adapter.offers(self.settings, owner)]
-            offers = [each for each in every if not isinstance(each, Shared | Upkeep)]
+            offers = [each for each in every if not isinstance(each, Shared | Upkeep | Explainer)]
             for each in offers:
                 if not re.fullmatch(r"[a-z0-9_-]+(\.[a-z0-9_-]+)+", each.name):
                     raise ValueError(f"{each.name!r} should be a name in lower case with a dot, such as notes.add")
@@ -51,7 +52,8 @@ class Account:
             reads = {each.name: each for each in offers if isinstance(each, Read)}
             shares = tuple(each for each in every if isinstance(each, Shared))
             upkeep = tuple(each for each in every if isinstance(each, Upkeep))
-            return replace(self, actions=actions, reads=reads, shares=shares, upkeep=upkeep)
+            explainer = next((each for each in every if isinstance(each, Explainer)), None)
+            return replace(self, actions=actions, reads=reads, shares=shares, upkeep=upkeep, explainer=explainer)
 
         try:
             return attended(offered, self.hang_after.total_seconds())

@@ -1,5 +1,6 @@
 """Reading the owner's other accounts for an adapter. Each has its own wire, and a fence with no way to write."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -10,6 +11,7 @@ from foreshow.adapters.kit import Unreachable, Wire
 from foreshow.adapters.kit.wire.evidence import StandIns
 from foreshow.adapters.kit.wire.sharing import Company, Consulted, Shared, Topic
 from foreshow.contracts.plan.grant import Grant
+from foreshow.contracts.plan.modes import Contact
 from foreshow.daemon.host.accounts import Account, Accounts
 
 T = TypeVar("T")
@@ -31,17 +33,27 @@ class Consulting(Company):
         self._is_banned, self._grant = is_banned, grant
         self._opened: dict[Shared[Any], Any] = {}
         self._failed: dict[Shared[Any], str] = {}  # so that a plan waits for a silent server only once
-        self._open_wires = ExitStack()
+        self._open_wires, self._wires_of = ExitStack(), defaultdict[str, list[Wire]](list)
 
-    def consult(self, topic: Topic[T], read: Callable[[T], A], besides: Shared[T] | None) -> list[Consulted[A]]:
-        offers = ((account, each) for account in self._accounts.by_name.values() for each in account.shares)
+    def consult(
+        self, topic: Topic[T], read: Callable[[T], A], besides: Shared[T] | None, only: str | None
+    ) -> list[Consulted[A]]:
+        accounts = (
+            each for each in self._accounts.by_name.values() if not only or each.name.casefold() == only.casefold()
+        )
+        offers = ((account, each) for account in accounts for each in account.shares)
         asked = (self._ask(account, each, read) for account, each in offers if each.topic is topic and each != besides)
         return [self._described(each) for each in asked if each]
+
+    def contact(self, account: str) -> Contact | None:
+        answered = (each for wire in self._wires_of[account.casefold()] for each in wire.contacts.values())
+        return next(answered, None)
 
     def close(self) -> None:
         super().close()
         self._opened.clear()
         self._failed.clear()
+        self._wires_of.clear()
         self._open_wires.close()
 
     def _described(self, found: Consulted[A]) -> Consulted[A]:
@@ -57,6 +69,7 @@ class Consulting(Company):
             try:
                 if shared not in self._opened:
                     wire = self._open_wires.enter_context(Wire(self._stand_ins))
+                    self._wires_of[account.name.casefold()].append(wire)
                     self._opened[shared] = self._call(account, partial(shared.open, wire))
                 if (source := self._opened[shared]) is None:
                     return None

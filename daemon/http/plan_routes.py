@@ -13,6 +13,7 @@ from foreshow.contracts.base.errors import FieldError, malformed
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.plan.contract import Rule
 from foreshow.contracts.plan.edits import Change, Editable
+from foreshow.contracts.plan.explanations import Explain, Explanation
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.modes import Mode
 from foreshow.contracts.plan.plan import UNFINISHED, Status
@@ -204,6 +205,12 @@ def list_answers(call: Call[Nothing]) -> Model:
 def get_account(call: Call[Nothing]) -> Model:
     """Get the adapter and the region of an account that the agent may use."""
     return call.daemon.reads.account(call.caller.name, call.path["name"])
+
+
+@route("POST /v1/explanations", None, Explain, Explanation)
+def explain(call: Call[Explain]) -> Future[Any]:
+    """Give the consequences of a Terraform plan's JSON, and what the policy forbids in it. Nothing is stored or run."""
+    return call.daemon.explanations.start(call.caller, call.given)
 
 
 @route("POST /v1/reads", "agent", api.ReadRequest, Page[dict[str, Any]])

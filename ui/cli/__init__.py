@@ -11,6 +11,7 @@ from foreshow.ui.cli.commands import (
     connect,
     corrections,
     edits,
+    explain,
     home,
     hook,
     mcp,
@@ -37,6 +38,7 @@ app = typer.Typer(
 app.add_typer(home.app)
 app.add_typer(plans.app)
 app.add_typer(run.app)
+app.add_typer(explain.app)
 app.add_typer(corrections.app)
 app.add_typer(rules.app)
 app.add_typer(edits.app)

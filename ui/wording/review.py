@@ -99,6 +99,8 @@ _WARNINGS = {
     "reply_all_from_bcc": "You may have been a Bcc",
     "no_reply_address": "Nobody may read it",
     "derived": "Derived preview",
+    "replaced": "Deleted and made anew",
+    "foreign_state": "Empty or foreign state",
     "not_modelled": "Not rehearsed",
     "twin_unsure": "Checked by the rules alone",
     "untaxed": "No tax is added",

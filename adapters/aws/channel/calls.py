@@ -68,6 +68,15 @@ class Aws(Gateway):
                 self.observe(link)
         return route.url
 
+    def environment(self, login: Login) -> dict[str, str]:
+        """Return the variables with which another program acts as a login, at this account's endpoint."""
+        self.endpoint("sts", region := self._cloud.region)
+        with _failing_as("Signing in"), self.reading():
+            keys, route = self._cloud.credentials(login), self._cloud.route("sts", region)
+        found = {"ACCESS_KEY_ID": keys.access_key, "SECRET_ACCESS_KEY": keys.secret_key, "SESSION_TOKEN": keys.token}
+        found |= {"REGION": region, "ENDPOINT_URL": None if route.official else route.url}
+        return {f"AWS_{name}": value for name, value in found.items() if value}
+
     def read(self, service: str, operation: str, region: str, params: dict[str, Any]) -> dict[str, Any]:
         is_secret = catalogue.reveals_secrets(service, operation)
         if not catalogue.only_reads(service, operation) or (

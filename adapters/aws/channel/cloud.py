@@ -72,6 +72,10 @@ class Cloud:
             official = not self._is_overridden(session, service)
             return transport.Route(url, official, session.get_config_variable("ca_bundle"), self.timeout, self._direct)
 
+    def credentials(self, login: Login) -> Any:
+        with self._lock:
+            return (self._session(login).get_credentials() or _no_credentials()).get_frozen_credentials()
+
     def key_ids(self) -> frozenset[str]:
         """Return the ids of the long-term access keys that it has signed in with."""
         with self._lock:

@@ -1,6 +1,6 @@
 """One call's consequences: its previewer, then what breaks, what it costs, and what could not be found out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from foreshow.adapters.aws import services
 from foreshow.adapters.aws.derived import unseen
@@ -73,8 +73,15 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
         other_settings.allow_for(step, call, others)
     unread = sorted(step.unseen - {*(previewer.plain if previewer else ()), *tokens(call), "ExpectedBucketOwner"})
     derived = derivation.unknowns if derivation else other_settings.derive(step, call, unread)
-    lockout.allow_for_lockout(step)
     audit.warn_if_weakened(step, call)
+    found = concluded(step, before, hops, derivation)
+    return replace(found, unknowns=[*found.unknowns, *derived])
+
+
+def concluded(step: Step, before: World, hops: int, derivation: Derivation | None = None) -> Preview:
+    """Add what follows from a step's changes: what breaks, what it costs, and what could not be found out."""
+    world = step.world
+    lockout.allow_for_lockout(step)
     ownership.name_owners(step)
     vaults.count_backups(step)
     for change in step.changes:
@@ -93,7 +100,7 @@ def preview(call: Call, earlier: World, caller: str, hops: int, ids: Ids) -> Pre
     ]
     hidden = (each.about for each in unknowns if each.about not in walk.gaps and each.about not in step.blind_spots)
     record = scope.examined(step.changes, walk.searches, [*hidden, *walk.unsearched, *step.unsearched])
-    return Preview(step, before, [*unknowns, *derived], (record,), derivation)
+    return Preview(step, before, unknowns, (record,), derivation)
 
 
 def tokens(call: Call) -> list[str]:

@@ -17,7 +17,7 @@ def add_cost(change: Change, world: World) -> None:
     if change.priced and not change.effects[0].facts.get("unchanged"):
         _add_own_cost(change, world)
         for what, bill in change.surcharges.items():
-            _add(change, world, f"{what} of {change.thing}", f"{what} of {{count}} resources", bill, what)
+            add(change, world, f"{what} of {change.thing}", f"{what} of {{count}} resources", bill, what)
 
 
 def _add_own_cost(change: Change, world: World) -> None:
@@ -29,12 +29,12 @@ def _add_own_cost(change: Change, world: World) -> None:
         return
     before, after = (each.kind.monthly(each) if each else Bill() for each in (change.before, change.after))
     if before is not None and after is not None:
-        _add(change, world, str(thing), "{count} resources", after - before)
+        add(change, world, str(thing), "{count} resources", after - before)
     elif made_or_gone or not _PRICED_BY.isdisjoint(change.expected or ()):
-        _add(change, world, str(thing), "{count} resources", None)
+        add(change, world, str(thing), "{count} resources", None)
 
 
-def _add(change: Change, world: World, one: str, many: str, bill: Bill | None, part: str = "") -> None:
+def add(change: Change, world: World, one: str, many: str, bill: Bill | None, part: str = "") -> None:
     thing = change.thing
     price = None if bill is None else world.source.price(bill, thing.region)
     if bill is None or price is None:

@@ -2,25 +2,22 @@
 
 import getpass
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from foreshow.adapters.kit.errors import Blocked, Refused, Unreachable
-from foreshow.adapters.kit.wire import fence
+from foreshow.adapters.kit.wire import fence, sandbox
 from foreshow.contracts.base.text import brief
 from foreshow.contracts.plan.modes import Contact
 from foreshow.contracts.plan.plan import Request
 
-_BUBBLEWRAP = ("bwrap", "--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
-_DEVICES = ("--dev", "/dev", "--proc", "/proc")
+_BUBBLEWRAP = (*sandbox.WALLS, "--die-with-parent")
 # All that a stranger's code may see of this machine. The rest of /etc can hold secrets.
-_SYSTEM = "/usr /bin /sbin /lib /lib32 /lib64 /etc/alternatives /etc/ld.so.cache /etc/passwd /etc/group /etc/hosts"
+_SYSTEM = f"{sandbox.PROGRAMS} /etc/passwd /etc/group /etc/hosts"
 _PATIENCE = 300  # seconds for one program
 _TAIL = 20_000  # bytes
 
@@ -48,10 +45,10 @@ class Folder:
         If bubblewrap is installed, it enforces that.
         """
         with fence.lifted():
-            walls = [*_BUBBLEWRAP, "--ro-bind", "/", "/", *_DEVICES]
+            walls = [*_BUBBLEWRAP, "--ro-bind", "/", "/", *sandbox.DEVICES]
             walls += ["--ro-bind", *[str(self.path.resolve())] * 2]  # the new /dev would hide a folder in /dev/shm
             walls += ["--bind", *[str(self.scratch)] * 2]
-            return self._run((*walls, *command) if _has_sandbox() else command, stdin, env)
+            return self._run((*walls, *command) if sandbox.works() else command, stdin, env)
 
     def try_out(self, command: Sequence[str], copy: Path, shared: Mapping[Path, Path], seconds: float) -> Ran | None:
         """Run untrusted code in a sandbox with no network, or return None if there is no sandbox.
@@ -62,16 +59,16 @@ class Folder:
         if not copy.resolve().is_relative_to(self.scratch):
             fence.stop("run a program outside its scratch folder")
         inside = {seen: real for seen, real in shared.items() if seen.is_relative_to(self.path)}
-        walls = [*_BUBBLEWRAP, *_DEVICES, "--tmpfs", "/tmp"]
-        walls += _read_only({Path(each): Path(each) for each in _SYSTEM.split()})
-        walls += _read_only({seen: real for seen, real in shared.items() if seen not in inside})
-        walls += ["--bind", str(copy), str(self.path), *_read_only(inside), "--chdir", str(self.path)]
+        walls = [*_BUBBLEWRAP, *sandbox.DEVICES, "--tmpfs", "/tmp"]
+        walls += sandbox.read_only({Path(each): Path(each) for each in _SYSTEM.split()})
+        walls += sandbox.read_only({seen: real for seen, real in shared.items() if seen not in inside})
+        walls += ["--bind", str(copy), str(self.path), *sandbox.read_only(inside), "--chdir", str(self.path)]
         with fence.lifted(), tempfile.TemporaryFile() as output:
-            if not _has_sandbox():
+            if not sandbox.works():
                 return None
             status, streams = None, dict[str, Any](stdin=subprocess.DEVNULL, stdout=output, stderr=output)
             with suppress(subprocess.TimeoutExpired):
-                env = _environment({"HOME": "/tmp"})
+                env = sandbox.environment({"HOME": "/tmp"})
                 status = subprocess.run([*walls, *command], env=env, timeout=seconds, **streams).returncode
             output.seek(max(output.seek(0, os.SEEK_END) - _TAIL, 0))
             return Ran(status, output.read())
@@ -98,26 +95,15 @@ class Folder:
     def _run(self, command: Sequence[str], stdin: bytes, env: Mapping[str, str]) -> Ran:
         try:
             done = subprocess.run(
-                command, input=stdin, cwd=self.path, env=_environment(env), capture_output=True, timeout=_PATIENCE
+                command,
+                input=stdin,
+                cwd=self.path,
+                env=sandbox.environment(env),
+                capture_output=True,
+                timeout=_PATIENCE,
             )
         except subprocess.TimeoutExpired:
             raise Unreachable(f"A program in {self.path} had not ended after {_PATIENCE} s.") from None
         except OSError as error:
             raise Blocked("unsupported", f"{command[0]} cannot be run ({error.strerror}). Install it.") from None
         return Ran(done.returncode, done.stdout, " ".join(done.stderr.decode(errors="replace").split()))
-
-
-def _environment(more: Mapping[str, str]) -> dict[str, str]:
-    """Return a minimal environment for a program, since the daemon's own holds credentials."""
-    return {"PATH": os.environ.get("PATH", os.defpath), "LANG": "C.UTF-8", **more}
-
-
-def _read_only(mounts: Mapping[Path, Path]) -> list[str]:
-    return [word for seen, real in mounts.items() for word in ("--ro-bind-try", str(real), str(seen))]
-
-
-@cache
-def _has_sandbox() -> bool:
-    """Whether bubblewrap works here. Many containers have the program, but forbid what it needs."""
-    trial = (*_BUBBLEWRAP, "--ro-bind", "/", "/", *_DEVICES, "true")
-    return bool(shutil.which("bwrap")) and not subprocess.run(trial, capture_output=True).returncode

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from foreshow.contracts.plan.modes import Contact
+
 if TYPE_CHECKING:
     from foreshow.adapters.kit.wire.wire import Wire
 
@@ -40,8 +42,14 @@ class Company:
         self.memory: dict[object, Any] = {}
         self._wires = 0
 
-    def consult(self, topic: Topic[T], read: Callable[[T], A], besides: Shared[T] | None) -> list[Consulted[A]]:
+    def consult(
+        self, topic: Topic[T], read: Callable[[T], A], besides: Shared[T] | None, only: str | None
+    ) -> list[Consulted[A]]:
         return []
+
+    def contact(self, account: str) -> Contact | None:
+        """Return who has answered on a consulted account's own wire."""
+        return None
 
     def join(self) -> None:
         self._wires += 1

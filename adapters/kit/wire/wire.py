@@ -19,6 +19,7 @@ from foreshow.adapters.kit.wire.handles import Handles
 from foreshow.adapters.kit.wire.http import Http
 from foreshow.adapters.kit.wire.isolated import Isolated
 from foreshow.adapters.kit.wire.parallel import Parallel
+from foreshow.adapters.kit.wire.runner import Runner
 from foreshow.adapters.kit.wire.sharing import Company, Consulted, Shared, Topic
 from foreshow.contracts.plan.effects import Effect
 from foreshow.contracts.plan.modes import Contact
@@ -29,7 +30,7 @@ B = TypeVar("B")
 
 C = TypeVar("C", bound=Channel | Http)
 G = TypeVar("G", bound=Gateway)
-Opened = TypeVar("Opened", bound=Channel | Http | Folder)
+Opened = TypeVar("Opened", bound=Channel | Http | Folder | Runner)
 
 
 class Wire:
@@ -51,8 +52,10 @@ class Wire:
         self.predecessors: Iterable[tuple[PlannedStep, str]] = ()
         self.barred: frozenset[str] = frozenset()  # in a read, the account's reads that the agent may not make
         self.waiting: Sequence[Effect] = ()  # in a read, what the agent's unfinished plans would do to what it covers
+        self.progress: Callable[[str], None] = lambda _: None  # in `execute`: shows how far a long write has come
+        self.is_halted: Callable[[], bool] = lambda: False
         self._stand_ins, self._company = stand_ins, company or Company()
-        self._channels: dict[str, Channel | Http | Folder] = {}
+        self._channels: dict[str, Channel | Http | Folder | Runner] = {}
         self._gateway: Gateway | None = None
         self._isolated: dict[str, Isolated] = {}
         self._parallel, self._connecting = Parallel(), threading.RLock()
@@ -76,6 +79,21 @@ class Wire:
         """Open a folder on this machine."""
         return self._channel(path.as_uri(), lambda: Folder(path))
 
+    def runner(self, place: Path, work: Path, acts_as: str | None = None, only_there: bool = False) -> Runner:
+        """Open a way to run programs on what is in `place`.
+
+        `acts_as` is a consulted account whose credentials they get, so that the approval covers its identity. If they
+        can act `only_there`, the mode is the one that was observed on that account. Otherwise it is `unverified`.
+        """
+
+        def make() -> Runner:
+            own = Contact(mode="unverified", peer=str(place), tls=None, account=None)
+            lent = self._company.contact(acts_as) if acts_as else None
+            contact = own if not lent else lent if only_there else lent.model_copy(update={"mode": own.mode})
+            return Runner(place.as_uri(), work, contact, lambda: self.is_halted())
+
+        return self._channel(place.as_uri(), make)
+
     def gateway(self, make: Callable[[], G]) -> G:
         """Return this wire's one `Gateway`, which `make` builds on first use."""
         with self._connecting:
@@ -98,10 +116,12 @@ class Wire:
         """Call `read` on each item concurrently. The calls can share an `Api` or an `Http`, but not a `Channel`."""
         return self._parallel.map(read, items)
 
-    def consult(self, topic: Topic[A], read: Callable[[A], B], besides: Shared[A] | None = None) -> list[Consulted[B]]:
-        """Read each of the owner's accounts that shares the topic. One that fails gives its trouble instead."""
+    def consult(
+        self, topic: Topic[A], read: Callable[[A], B], besides: Shared[A] | None = None, only: str | None = None
+    ) -> list[Consulted[B]]:
+        """Read each of the owner's accounts that shares the topic, or `only` one. One that fails gives its trouble."""
         with lifted():  # `read` runs on another thread, inside a fence of that account's own
-            return self._company.consult(topic, read, besides)
+            return self._company.consult(topic, read, besides, only)
 
     def recall(self, key: object, make: Callable[[], A]) -> A:
         """Return the value under a key, making it on first use.
@@ -149,5 +169,5 @@ class Wire:
                 channel.close()
             elif isinstance(channel, Channel) and channel.is_kept and self.deadline is not None and not failure:
                 kept.put(channel)
-            else:
+            elif not isinstance(channel, Runner):
                 channel._close()

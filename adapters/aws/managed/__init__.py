@@ -1,0 +1,1 @@
+"""What this adapter knows of the resources in a Terraform plan."""
