@@ -159,10 +159,14 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _fold_keys(table: dict[str, Any], path: str) -> dict[str, Any]:
-    """Put the names of settings in lower case. An account's name is left as it was typed."""
+    """Put the names of settings in lower case. An account's name and a variable's are left as they were typed."""
     folded: dict[str, Any] = {}
     for given, value in table.items():
-        key = given.strip() if path == "accounts." else given.strip().lower().replace("-", "_")
+        key = (
+            given.strip()
+            if path == "accounts." or re.fullmatch(r"accounts\..+\.(\w+_)?env\.", path)
+            else given.strip().lower().replace("-", "_")
+        )
         if key.casefold() in map(str.casefold, folded):
             raise malformed(FieldError(field=path + key, message="is given twice, in two spellings. Keep one."))
         folded[key] = _fold_keys(value, f"{path}{key}.") if isinstance(value, dict) else value

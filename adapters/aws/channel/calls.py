@@ -75,7 +75,9 @@ class Aws(Gateway):
             keys, route = self._cloud.credentials(login), self._cloud.route("sts", region)
         found = {"ACCESS_KEY_ID": keys.access_key, "SECRET_ACCESS_KEY": keys.secret_key, "SESSION_TOKEN": keys.token}
         found |= {"REGION": region, "ENDPOINT_URL": None if route.official else route.url}
-        return {f"AWS_{name}": value for name, value in found.items() if value}
+        # Some services put the account in front of the host. As a proxy, an emulator gets those requests too.
+        staying = {"HTTP_PROXY": route.url} if route.direct and route.url.startswith("http:") else {}
+        return {f"AWS_{name}": value for name, value in found.items() if value} | staying
 
     def read(self, service: str, operation: str, region: str, params: dict[str, Any]) -> dict[str, Any]:
         is_secret = catalogue.reveals_secrets(service, operation)

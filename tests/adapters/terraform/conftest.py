@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from tests.adapters.aws.conftest import account, indexed, live, moto, relay  # noqa: F401
 from tests.support import program
 
 
