@@ -21,6 +21,7 @@ from benchmarks import (
     queue,
     requests,
     scale,
+    terraform,
     waiting,
     workbench,
 )
@@ -49,6 +50,7 @@ MEASURES = {
     "aws": aws.measure,
     "aws-scale": aws.at_scale,
     "aws-services": aws.every_service,
+    "terraform": terraform.measure,
     "aws-bucket": aws.large_bucket,
 }
 SLOW = {"stored": scale.full_store, "agentdojo": agentdojo.measure}  # only when they are named

@@ -22,7 +22,7 @@ password = {{ env = "MAIL_PASSWORD" }}
 """
 
 
-_AWS_CONFIG = """
+AWS_CONFIG = """
 [accounts.prod]
 adapter = "aws"
 region = "us-east-1"
@@ -52,7 +52,7 @@ def mail_daemon(smtp: int, imap: int) -> AbstractContextManager[Daemon]:
 
 
 def aws_daemon(port: int) -> AbstractContextManager[Daemon]:
-    return daemon_with(_AWS_CONFIG.format(port=port))
+    return daemon_with(AWS_CONFIG.format(port=port))
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreshow.contracts.plan.intent import Intent, Step
-from foreshow.demo import calendar, cloud, mailbox, money
+from foreshow.demo import calendar, cloud, mailbox, money, terraform
 from foreshow.demo.aws_server import aws_server
 from foreshow.demo.mail_servers import Delivery, Postbox, Servers
 from foreshow.demo.shop import ShopServer
@@ -75,6 +75,9 @@ def started(home: Path, on_delivery: Callable[[Delivery], object]) -> Iterator[W
             cloud.fill(ports[-1])
             (home / "aws-key").write_text(secrets.token_hex(10))
             config += _AWS_CONFIG.format(host=HOST, port=ports[-1], account=cloud.ACCOUNT)
+            if terraform.can_run():
+                infra, scene = terraform.fill(home, ports[-1])
+                config, scenes = config + infra, [*scenes, scene]
         if has_google():
             from foreshow.demo.google import GoogleServer
 

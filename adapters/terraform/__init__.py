@@ -20,6 +20,6 @@ def foreshow_adapters() -> list[Adapter[Any]]:
             Settings,
             lambda settings, _: [Applying(settings), explainer(lambda wire: advisor(settings.aws, wire))],
             contract=1,
-            probe=lambda settings, _, wire: Program(settings, wire).probe(),
+            probe=lambda settings, _, wire: Program(settings.model_copy(update={"aws": None}), wire).probe(),
         )
     ]

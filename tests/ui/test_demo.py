@@ -38,7 +38,7 @@ def test_the_demo_shows_its_point_and_touches_nothing_of_the_users(phone, tmp_pa
             welcome = "".join(takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
             phone.goto(re.search(r"http\S+sign-in\S+", welcome)[0])
             home, scenes = phone.url, phone.eval_on_selector_all(".queue .open", "all => all.map(each => each.href)")
-            assert (len(scenes), findings(phone, [home, *scenes])) == (11, [])
+            assert (len(scenes), findings(phone, [home, *scenes])) == (12, [])
             for flag, said in (
                 ("stranger", "text of “Your delivery has"),
                 ("Differs from what", "You said from Priya"),
@@ -62,6 +62,10 @@ def test_the_demo_shows_its_point_and_touches_nothing_of_the_users(phone, tmp_pa
             expect(phone.locator(".warning")).to_contain_text("no copy of its data is left")
             expect(phone.locator(".facts")).to_contain_text("123456789012")
             phone.go_back()
+            phone.get_by_role("link", name="Deletes the database customers").click()
+            expect(phone.locator(".rehearsal")).to_contain_text('db_name from "customers_v1" to "crm"')
+            approve("Approve", ".receipt.completed .mode", "emulated")
+            phone.get_by_role("link", name="Foreshow").click()
             phone.get_by_role("link", name="Deletes the queue legacy-events").click()
             drawn = ["legacy-events", "everything in legacy-events", "send-receipts", "billing"]
             expect(phone.locator(".radius .name")).to_have_text(drawn)
