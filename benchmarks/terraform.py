@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.figures import Figure, medians
 from benchmarks.setting import AWS_CONFIG, daemon_with, withdraw_all
 from foreshow.demo.aws_server import aws_server
-from tests.support.aws import Live
+from tests.support.aws import ACCOUNT, Live
 
 _ACCOUNT = '[accounts.infra]\nadapter = "terraform"\ndir = "{folder}"\nprogram = "{prefix}/bin/tofu"\n'
 _PROVIDER = """
@@ -23,7 +23,7 @@ terraform {
 }
 """
 _QUEUE = 'resource "aws_sqs_queue" "q{0}" {{\n  name = "q{0}"\n  delay_seconds = {1}\n}}\n'
-_IMPORT = 'import {{\n  to = aws_sqs_queue.q{0}\n  id = "{1}"\n}}\n'
+_IMPORT = 'import {{\n  to = aws_sqs_queue.q{0}\n  id = "https://sqs.us-east-1.amazonaws.com/{1}/q{0}"\n}}\n'
 _DATA = 'resource "terraform_data" "d{0}" {{\n  input = {1}\n}}\n'
 
 
@@ -31,7 +31,9 @@ def measure() -> Iterator[Figure]:
     prefix = Path(os.environ.get("TOFU_PREFIX") or exit(__doc__))
     with aws_server() as port:
         live, aws = Live(port), f'aws = "prod"\nplugin_dir = "{prefix}/plugins"\n' + AWS_CONFIG.format(port=port)
-        imports = "".join(_IMPORT.format(n, live.queue(f"q{n}")[0]) for n in range(100))
+        for number in range(100):
+            live.queue(f"q{number}")
+        imports = "".join(_IMPORT.format(n, ACCOUNT) for n in range(100))
         first, changed = (_PROVIDER + "".join(_QUEUE.format(n, delay) for n in range(100)) for delay in (0, 5))
         changes = {"Changing 100 queues": changed, "Deleting 100 queues, with their dependents": _PROVIDER}
         yield from _beside_tofu(prefix, port, aws, first + imports, changes)

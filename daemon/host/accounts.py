@@ -22,6 +22,8 @@ from foreshow.contracts.plan.references import references
 
 T = TypeVar("T")
 
+EXPLAINING = "terraform.explain"  # the read that `foreshow explain` counts as
+
 
 @dataclass(frozen=True)
 class Account:

@@ -9,7 +9,7 @@ from foreshow.contracts.base.asked import asked
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.origins.source import Source, noted
 from foreshow.contracts.plan.intent import Assertion
-from foreshow.daemon.host.accounts import Accounts
+from foreshow.daemon.host.accounts import EXPLAINING, Accounts
 from foreshow.daemon.store import activity, sightings
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection
@@ -37,7 +37,7 @@ class ReadLog:
         """
         named = (each for each in self._accounts.by_name.values() if each.name.casefold() == read.account.casefold())
         account = next(named, None)
-        action = read.action.lower() if account and read.action.lower() in account.reads else None
+        action = read.action.lower() if account and read.action.lower() in (*account.reads, EXPLAINING) else None
         unknown = {"account": None if account else read.account, "action": None if action else read.action}
         entry = Activity(
             type="read",

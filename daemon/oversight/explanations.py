@@ -13,13 +13,11 @@ from foreshow.contracts.policy import judgement
 from foreshow.contracts.policy.envelopes import Case
 from foreshow.contracts.preview.ways_back import reconciled
 from foreshow.daemon.consent.authority import Authority
-from foreshow.daemon.host.accounts import Account
+from foreshow.daemon.host.accounts import EXPLAINING, Account
 from foreshow.daemon.host.calls import Duties, Failure, Host, given
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.lifecycle.workers import Workers
 from foreshow.daemon.rehearsal.steps import FactsWanted, stamped
-
-_READ = "terraform.explain"
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,9 @@ class Explanations:
         explain = partial(self._explain, caller.name, account, account.explainer, asked.plan)
 
         def as_a_read() -> Explanation:
-            request = ReadRequest(account=account.name, action=_READ, params={})
+            request = ReadRequest(account=account.name, action=EXPLAINING, params={})
             try:
-                self.host.gate.require_reading(agent, account.name, _READ)
+                self.host.gate.require_reading(agent, account.name, EXPLAINING)
                 found = explain()
             except Exception as error:
                 self.host.read_log.note(agent, request, error)
@@ -54,7 +52,7 @@ class Explanations:
     def _explain(self, name: str, account: Account, explainer: Explainer, text: str) -> Explanation:
         self.authority.policy_file.load()
         now, standing = self.host.ledger.clock(), self.authority.standing()
-        duties = Duties(self.host, _READ, self.host.ledger.keyed_digest(text.encode()), name)
+        duties = Duties(self.host, EXPLAINING, self.host.ledger.keyed_digest(text.encode()), name)
         with duties.wire() as wire:
             wire.hops = FactsWanted.by(standing.policy, standing.guards).hops
             try:

@@ -144,10 +144,10 @@ def test_the_command_exits_by_the_policy(daemon, tmp_path):
         return daemon.cli("explain", str(file), "--account", "prod", *more, token=daemon.agent)
 
     ran = explain(PLANS / "needed.json")
-    assert ran.exit_code == 0 and "* Breaks the function mailer" in ran.stdout
+    assert ran.returncode == 0 and "* Breaks the function mailer" in ran.stdout
     daemon.set_policy('[[forbid]]\nname = "No `deleting` ```"\neffects = ["delete"]')
     ran = explain(PLANS / "needed.json", "--markdown")
-    assert ran.exit_code == 3 and "````text\nx The policy “No `deleting` ```” forbids this." in ran.stdout
+    assert ran.returncode == 3 and "````text\nx The policy “No `deleting` ```” forbids this." in ran.stdout
     plan = json.loads((PLANS / "needed.json").read_text())
     change = plan["resource_changes"][0]
     for changed, words in (
