@@ -24,6 +24,7 @@ _SECRETS = {
     "elbv2": "HttpHeaderConfig.Values",
 }
 _LABELS = ("ParameterKey", "OptionName", "Name", "name")
+_TYPED = ("S", "SS", "N", "NS", "StringValue")
 # These say what a call acts on, and its effects show them anyway.
 _NAMING = re.compile(r"(name|id|arn|key|prefix|copysource|description)s?$|^tag", re.IGNORECASE)
 
@@ -69,10 +70,20 @@ def for_approver(shown: Mapping[Path, str]) -> dict[str, str]:
 
 def _label(params: Fields, path: Path) -> str:
     """Return the name in a pair such as `{"ParameterKey": "DBPass", "ParameterValue": ...}`."""
+    if attribute := _attribute(path):
+        return attribute
     if path[-1] not in ("Value", "value", "ParameterValue"):
         return ""
     pair: Any = reduce(getitem, path[:-1], params)  # type: ignore[arg-type]
     return next((str(pair[each]) for each in _LABELS if each in pair), "")
+
+
+def _attribute(path: Path) -> str:
+    """Return the name of a typed value, as in DynamoDB's `{"password": {"S": ...}}`. An item's key has to be shown."""
+    names = [each for each in path if isinstance(each, str)]
+    if names[-1] not in _TYPED or "Key" in names:
+        return ""
+    return next((each for each in reversed(names) if each not in (*_TYPED, "L", "M", "Value")), "")
 
 
 def _follows_a_secret_flag(params: Fields, path: Path) -> bool:
@@ -84,10 +95,19 @@ def _follows_a_secret_flag(params: Fields, path: Path) -> bool:
     return flag.startswith("-") and secrets.is_secret_name(flag)
 
 
-def _no_echo(template: object) -> set[str]:
-    """Return the parameters that a stack's template marks as secret."""
+def without_secret_defaults(template: str) -> str:
+    """Mask the default of each parameter that a stack's template marks as secret."""
+    for default in _no_echo(template).values():
+        if default:
+            template = re.sub(rf"(Default[\"']?\s*:\s*[\"']?){re.escape(default)}", rf"\1{values.SEALED}", template)
+    return template
+
+
+def _no_echo(template: object) -> dict[str, str]:
+    """Return the parameters that a stack's template marks as secret, each with its default."""
     if isinstance(template, str) and "NoEcho" in template:
         with suppress(yaml.YAMLError, KeyError, TypeError, AttributeError, RecursionError):
             declared = yaml.load(template.expandtabs(), yaml.BaseLoader)["Parameters"]
-            return {name for name, each in declared.items() if each.get("NoEcho", "").lower() == "true"}
-    return set()
+            secret = (name for name, each in declared.items() if each.get("NoEcho", "").lower() == "true")
+            return {name: str(declared[name].get("Default", "")) for name in secret}
+    return {}

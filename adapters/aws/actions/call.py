@@ -147,7 +147,8 @@ class Calling(Action[Call, Snapshot]):
                 f"{params.name} was not rehearsed. Judge it by its exact request. Later steps do not allow for it."
             )
             warnings.append(Notice(code="not_modelled", message=message, about=(params.name,)))
-        private = withheld if asked.name == params.name else change_sets.for_approver(asked, stage.is_minted)
+        is_a_stack = params.name == "cloudformation:ExecuteChangeSet"
+        private = change_sets.for_approver(asked, step.deploys, stage.is_minted) if is_a_stack else withheld
         body = stage.keep(sealed.body, "nobody" if sealed.holds_secrets else "everyone") if sealed.body else None
         effects: list[Effect] = [_readable(effect) for change in step.changes for effect in change.effects]
         return Rehearsed(

@@ -3,6 +3,7 @@
 Making and deleting one are declared calls. They change no resource of the stack.
 """
 
+import json
 import re
 import time
 import uuid
@@ -45,13 +46,25 @@ def in_place_of(call: Call, handles: Mapping[str, str]) -> Call:
     return Call(service="cloudformation", operation="ExecuteChangeSet", params=params, region=call.region)
 
 
-def for_approver(call: Call, is_id: Callable[[str], bool]) -> dict[Path, str]:
-    """Return the template and the parameters with their secrets masked. The request that runs holds neither."""
-    source = {(name,): secrets.in_text(text) for name, text in given(call.params, "TemplateBody TemplateURL").items()}
-    withheld = secret_text.withheld(call, call.params, is_id)
-    listed = enumerate(call.params.get("Parameters", ()))
-    named = {(each.get("ParameterKey", ""),): withheld.get(("Parameters", n, "ParameterValue")) for n, each in listed}
-    return {**source, **{name: text for name, text in named.items() if text}}
+def for_approver(call: Call, deploys: Fields, is_id: Callable[[str], bool]) -> dict[Path, str]:
+    """Return the template, the parameters and the stack's other settings, with their secrets masked.
+
+    The request that runs holds none of them. `deploys` is what AWS says that the change set holds.
+    """
+    params = deploys | (call.params if is_needed(call) else {})
+    any_update = Call(service="cloudformation", operation="UpdateStack", params={"StackName": "any"})
+    withheld = secret_text.withheld(any_update, given(params, "TemplateBody Parameters"), is_id)
+    shown: dict[Path, str] = {
+        (name,): secrets.in_text(value if isinstance(value, str) else json.dumps(value))
+        for name, value in params.items()
+        if name not in ("StackName", "Parameters", *_WHEN_RUN.split())
+    }
+    if "TemplateBody" in params:
+        shown["TemplateBody",] = secrets.in_text(secret_text.without_secret_defaults(params["TemplateBody"]))
+    for place, each in enumerate(params.get("Parameters", ())):
+        if text := withheld.get(("Parameters", place, "ParameterValue")):
+            shown["Parameters", each.get("ParameterKey", "")] = text
+    return shown
 
 
 def with_stack_id(reply: Reply, request: Request) -> Reply:

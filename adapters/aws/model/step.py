@@ -50,6 +50,7 @@ class Step:
         self.twin_errs = False  # moto is known to differ from AWS on this call
         self.may_half_fail = False  # AWS can refuse it, having done a part
         self.texts: dict[str, str] = {}  # for the approver to read in full, by title
+        self.deploys: Fields = {}  # a change set's template and parameters. They can hold secrets
         self.unseen, self.is_minted = set(params), ids.is_minted
         self._name, self._params, self._ids = name, params, ids
 

@@ -5,12 +5,13 @@ from foreshow.adapters.aws.model.resource import KINDS, Thing, World
 from foreshow.adapters.aws.model.step import Step
 
 # These leave a resource's definition as it is.
-_OPERATING = ("Start", "Stop", "Reboot", "Purge", "DeleteStack", "PutSecretValue", "UpdateSecretVersionStage")
+_OPERATING = ("Start", "Stop", "Reboot", "Purge", "PutSecretValue", "UpdateSecretVersionStage")
+_BY_THE_STACK = ("DeleteStack", "ExecuteChangeSet")
 _FEW_STACKS = 10  # up to this many, listing all their resources once is cheaper than asking about each resource
 
 
 def name_owners(step: Step) -> None:
-    for change in () if step.operation.startswith(_OPERATING) else step.changes:
+    for change in () if step.operation.startswith((*_OPERATING, *_BY_THE_STACK)) else step.changes:
         thing, main = change.before, change.effects[0]
         if not thing or thing.new or not thing.kind.in_stack or main.facts.get("unchanged"):
             continue

@@ -53,7 +53,8 @@ def deploy(step: Step) -> None:
 def execute(step: Step) -> None:
     """Shows each resource that is added, changed or removed. One that is or may be replaced is shown as deleted."""
     name, step.twin_errs = step["ChangeSetName"], True  # a stack cannot be copied with its resources' ids
-    changes = step.need(ChangeSet, name if name.startswith("arn:") else f"{step['StackName']} {name}")
+    of = step["StackName"]  # an ARN needs none, and the change set's own stack is sent in its place
+    changes = step.need(ChangeSet, name if name.startswith("arn:") else f"{of} {name}")
     stack = step.need(Stack, changes["StackName"])
     if (stack.region, stack.id) in step.world.changed(Stack):
         step.not_yet_known(f"The changes to {stack}")
@@ -62,6 +63,8 @@ def execute(step: Step) -> None:
         step.refuse(f"{changes} cannot be run. {why}", changes)
     step.resolved |= {"ChangeSetName": changes.id, "StackName": step.give("StackId", stack.arn)}
     step.give("StackName", stack.id)
+    template = _template(step, StackName=stack.arn, ChangeSetName=changes.id, TemplateStage="Processed")
+    step.deploys = given({"TemplateBody": template, "Parameters": changes["Parameters"]}, "TemplateBody Parameters")
     is_new = stack["StackStatus"] == "REVIEW_IN_PROGRESS"
     main = _create(step, stack, changes) if is_new else _update(step, stack, changes)
     members = {} if is_new else _members(step, stack)
@@ -74,8 +77,21 @@ def execute(step: Step) -> None:
     step.update(changes, f"Runs {changes}.", {"ExecutionStatus": "EXECUTE_COMPLETE"}).harmless.add("ExecutionStatus")
 
 
+def _template(step: Step, **asked: str) -> str | None:
+    try:
+        body = step.world.call("cloudformation:GetTemplate", **asked)["TemplateBody"]
+    except (AwsError, KeyError):
+        return None
+    return body if isinstance(body, str) else json.dumps(body)
+
+
+def _ending(changes: Thing, usual: str) -> Fields:
+    is_import = any(each["Action"] == "Import" for each in changes["Changes"])
+    return {"StackStatus": "IMPORT_COMPLETE" if is_import else usual}
+
+
 def _create(step: Step, stack: Thing, changes: Thing) -> Change:
-    state = {"StackStatus": "CREATE_COMPLETE"}
+    state = _ending(changes, "CREATE_COMPLETE")
     detail = f", with {counted(len(changes['Changes']), 'resource')}"
     step.undo("DeleteStack", StackName=stack.id)
     return step.create(Stack, stack.id, state, detail, StackId=stack.arn, Tags=tags_of(changes["Tags"]))
@@ -91,21 +107,23 @@ def _update(step: Step, stack: Thing, changes: Thing) -> Change:
     summary += f" and the parameters {listing(differing, 10)}." if differing else "."
     # By this an undo sees that the stack has been deployed again since.
     last = stack["ChangeSetId"]
+    unread: dict[str, tuple[Any, Any]]
     unread = {"Last change set": (last, changes.id)} if last else {f"Change set {changes.name}": ("not run", "run")}
-    change = step.update(stack, summary, {"StackStatus": "UPDATE_COMPLETE"}, "compensable", unread)
+    had, tags = stack["Tags"] or {}, tags_of(changes["Tags"]) or stack["Tags"] or {}
+    if retagged := sorted(key for key in {*had, *tags} if had.get(key) != tags.get(key)):
+        summary += f" It changes the tags {listing(retagged, 10)}, there and on its resources."
+        unread["Tags"] = had, tags
+    change = step.update(stack, summary, _ending(changes, "UPDATE_COMPLETE"), "compensable", unread)
+    if lost := {key: had[key] for key in retagged if key in had}:
+        change.add_facts(0, tags_lost=lost)
     change.evidence = "reading"
     _undo_by_updating(step, stack, old)
     return change
 
 
 def _undo_by_updating(step: Step, stack: Thing, parameters: dict[str, Any]) -> None:
-    try:
-        body = step.world.call("cloudformation:GetTemplate", StackName=stack.arn, TemplateStage="Original")[
-            "TemplateBody"
-        ]
-    except (AwsError, KeyError):
+    if (template := _template(step, StackName=stack.arn, TemplateStage="Original")) is None:
         return
-    template = body if isinstance(body, str) else json.dumps(body)
     if len(template.encode()) > _LONGEST_TEMPLATE:
         step.way_back_note = "The old template is too long to send again. Deploy it from its source."
         return
@@ -134,9 +152,7 @@ def _apply(step: Step, main: Change, member: Fields, policy: str) -> None:
     what = f"{name} ({member['ResourceType']})"
     policy = member.get("PolicyAction", policy if action == "Remove" else "Delete").removeprefix("ReplaceAnd")
     if action in ("Add", "Import"):
-        return _within(
-            step, main, step.create(Member, name, {"Type": member["ResourceType"]}, f" ({member['ResourceType']})")
-        )
+        return _within(step, main, _add(step, main, member))
     if action != "Remove" and replacement == "False":
         properties = _properties(member) or ["settings that are known only when it runs"]
         unread = dict.fromkeys(properties, ("as it is", "as in the new template"))
@@ -149,16 +165,17 @@ def _apply(step: Step, main: Change, member: Fields, policy: str) -> None:
     else:
         _delete(step, member, policy, replacement)
     if action == "Modify":
-        made = step.create(
-            Member,
-            name,
-            {"Type": member["ResourceType"]},
-            f" ({member['ResourceType']}) in its place, with none of its data",
-        )
+        made = _add(step, main, member, " in its place, with none of its data")
         if replacement == "Conditional":
             made.effects[0] = made.effects[0].model_copy(update={"summary": f"May create a new, empty {what}."})
         _within(step, main, made)
     return None
+
+
+def _add(step: Step, main: Change, member: Fields, detail: str = "") -> Change:
+    """Its id has the stack's name, since other stacks use the same logical ids."""
+    name, kind = member["LogicalResourceId"], member["ResourceType"]
+    return step.create(Member, f"{main.thing.id}/{name}", {"Type": kind}, f" ({kind}){detail}", LogicalResourceId=name)
 
 
 def _delete(step: Step, member: Fields, policy: str, replacement: str) -> None:

@@ -47,7 +47,8 @@ class Stack(Kind):
     binds, status = "StackId StackStatus", "StackStatus"
     passing = (
         "CREATE_IN_PROGRESS UPDATE_IN_PROGRESS DELETE_IN_PROGRESS ROLLBACK_IN_PROGRESS UPDATE_ROLLBACK_IN_PROGRESS "
-        "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS"
+        "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS IMPORT_IN_PROGRESS "
+        "IMPORT_ROLLBACK_IN_PROGRESS"
     )
 
     @classmethod
@@ -113,6 +114,11 @@ class Member(Kind):
     """A resource of a type that has no previewers here."""
 
     label, noun, billed = "cloudformation.resource", "resource", "by time"
+    shows_id = False
+
+    @classmethod
+    def name(cls, thing: Thing) -> str | None:
+        return thing.info.get("LogicalResourceId")
 
 
 @runtime_checkable

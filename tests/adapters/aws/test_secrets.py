@@ -229,3 +229,11 @@ def test_a_health_check_s_query_and_an_image_s_environment_are_masked(daemon, li
 )
 def test_only_the_secret_in_a_text_is_masked(text, shown):
     assert secrets.in_text(text) == shown
+
+
+def test_an_attribute_that_is_named_like_a_secret_stays_out_of_the_plan(ops, live):
+    live.table()
+    item = {"id": {"S": "kim"}, "login": {"M": {"password": {"S": "hunter2"}}}, "apiToken": {"L": [{"S": "hunter3"}]}}
+    done = json.dumps(ops.run(call("dynamodb:PutItem", TableName="carts", Item=item)))
+    assert "kim" in done and "hunter" not in done
+    assert live.dynamodb.scan(TableName="carts")["Items"] == [item]

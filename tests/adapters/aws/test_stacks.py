@@ -1,6 +1,7 @@
 """Stacks are created and updated through a change set, which the preview makes and an approval runs."""
 
 import json
+import re
 
 import pytest
 
@@ -97,3 +98,38 @@ def test_what_a_change_set_cannot_preview_is_blocked_before_any_call(daemon, liv
         in daemon.problem(deploy("cloudformation:CreateStack", Jobs={"Fn::Transform": {"Name": "Mine"}}))["message"]
     )
     assert not relay.writes
+
+
+def private(daemon, plan):
+    path = f"/v1/plans/{plan['id']}/bodies/{plan['rehearsal']['planned'][0]['private']}"
+    return daemon.call("GET", path, daemon.approver).json["facts"]
+
+
+def test_the_approver_sees_all_that_a_change_set_holds(daemon, live, relay):
+    declared = {"TemplateBody": {"Type": "String"}, "Word": {"Type": "String", "NoEcho": True, "Default": "hunter2"}}
+    made = {
+        "StackName": "app",
+        "TemplateBody": json.dumps({"Parameters": declared, "Resources": {"Jobs": QUEUE}}),
+        "Parameters": [{"ParameterKey": "TemplateBody", "ParameterValue": "harmless"}],
+    }
+    plan = daemon.propose(call("cloudformation:CreateStack", **made, RoleARN=(role := live.role())))
+    shown = private(daemon, plan)
+    assert "AWS::SQS::Queue" in shown["TemplateBody"] and "hunter2" not in str(shown)
+    assert (shown["Parameters.TemplateBody"], shown["RoleARN"]) == ("harmless", role)
+    daemon.approve(plan)
+    made["TemplateBody"] = json.dumps({"Parameters": declared, "Resources": {"News": TOPIC}})
+    arn = live.cloudformation.create_change_set(**made, ChangeSetName="c", ChangeSetType="UPDATE")["Id"]
+
+    def of_the_change_set(seen):  # moto gives the stack's template instead
+        body = f"<R><GetTemplateResult><TemplateBody>{made['TemplateBody']}</TemplateBody></GetTemplateResult></R>"
+        return (200, {}, body.encode()) if b"ChangeSetName" in seen.body else None
+
+    def with_tags(seen):
+        tags = b"<Tags><member><Key>tier</Key><Value>low</Value></member></Tags><Changes>"
+        return 200, {}, re.sub(rb"<Tags ?/>|<Tags>.*?</Tags>", b"", relay.forward(seen)[2]).replace(b"<Changes>", tags)
+
+    relay.faults |= {"GetTemplate$": of_the_change_set, "DescribeChangeSet": with_tags}
+    plan = daemon.propose(call("cloudformation:ExecuteChangeSet", StackName="app", ChangeSetName=arn))
+    assert "AWS::SNS::Topic" in private(daemon, plan)["TemplateBody"] and "TopicName" not in json.dumps(plan)
+    assert "It changes the tags tier" in effects(plan, type="cloudformation.stack")[0]["summary"]
+    assert not effects(plan, "breakage") and len(effects(plan, "unknown")) == 1
