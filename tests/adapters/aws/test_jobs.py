@@ -285,3 +285,29 @@ def test_every_call_that_weakens_auditing_exists():
     assert [
         each for each in audit._BY_CALL if catalogue.operation(*each.split(":")).name != each.partition(":")[2]
     ] == []
+
+
+def test_a_rollback_says_that_a_canary_goes_on(ops, live):
+    own = {"FunctionName": "mailer"}
+    live.function()
+    for number in range(3):
+        live.lambda_.update_function_code(**own, ZipFile=zipped(f"n = {number}"), Publish=True)
+    canary = {"AdditionalVersionWeights": {"3": 0.25}}
+    live.lambda_.create_alias(**own, Name="live", FunctionVersion="2", RoutingConfig=canary)
+    plan = ops.preview(call("lambda:UpdateAlias", **own, Name="live", FunctionVersion="1"))
+    assert "version 3 still gets 25%" in str(plan["rehearsal"]["warnings"])
+
+
+def test_any_setting_of_a_task_definition_is_a_difference(ops, live):
+    ports = [{"containerPort": 53}]
+    live.service(container={"portMappings": ports})
+    login = {"credentialsParameter": f"arn:aws:secretsmanager:us-east-1:{ACCOUNT}:secret:registry-abcdef"}
+    box = {"name": "api", "image": "api", "memory": 128, "repositoryCredentials": login}
+    box["portMappings"] = [ports[0] | {"protocol": "udp"}]
+    live.ecs.register_task_definition(family="api", containerDefinitions=[box], pidMode="host")
+    own = {"cluster": "prod", "service": "api"}
+    plan = ops.preview(call("ecs:UpdateService", **own, taskDefinition="api:2"))
+    assert "They differ in pidMode; portMappings; repositoryCredentials." in said(plan)
+    live.ecs.update_service(**own, taskDefinition="api:2")
+    for each in (plan, ops.preview(call("ecs:UpdateService", **own, forceNewDeployment=True))):
+        assert "do not exist: the secret registry-abcdef" in said(each)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from foreshow.adapters.aws.channel import AwsError
+from foreshow.adapters.aws.channel import AwsError, catalogue
 from foreshow.adapters.aws.model import prices
 from foreshow.adapters.aws.model.fields import Fields, mentions, tags_of
 from foreshow.adapters.aws.model.registry import Service
@@ -19,8 +19,9 @@ Service("ssm", "DescribeParameters")
 
 _SETTINGS = "cpu memory taskRoleArn executionRoleArn networkMode"
 _OF_A_CONTAINER = "image cpu memory memoryReservation essential privileged user"
-# These can hold secrets, or are too long for a sentence, so a difference in them is only named.
-_NAMED = "command entryPoint portMappings healthCheck logConfiguration mountPoints environmentFiles linuxParameters"
+_PLAIN = "requiresCompatibilities placementConstraints ephemeralStorage pidMode ipcMode proxyConfiguration"
+# Any other setting can hold secrets, or is too long for a sentence, so a difference in it is only named.
+_NOT_NAMED = "family containerDefinitions tags name environment secrets"
 
 
 class Definition(Kind):
@@ -55,12 +56,18 @@ def needs(task: Thing | None) -> Fields:
         "Task": task,
         "Roles": [*given(task, "taskRoleArn executionRoleArn").values()],
         "Images": [box.get("image") for box in boxes],
-        "Secrets": [":".join(each["valueFrom"].split(":")[:7]) for box in boxes for each in box.get("secrets", ())],
+        "Secrets": [":".join(each.split(":")[:7]) for box in boxes for each in _secrets(box)],
         "LogGroups": [box.get("logConfiguration", {}).get("options", {}).get("awslogs-group") for box in boxes],
         "Mentions": frozenset().union(
             *(mentions({e.get("name", ""): e.get("value", "") for e in box.get("environment", ())}) for box in boxes)
         ),
     }
+
+
+def _secrets(box: Fields) -> list[str]:
+    """Return the secrets and parameters that a container needs to start: its own, its log's and its registry's."""
+    listed = (*box.get("secrets", ()), *box.get("logConfiguration", {}).get("secretOptions", ()))
+    return [*(each["valueFrom"] for each in listed), *box.get("repositoryCredentials", {}).values()]
 
 
 def on_fargate(task: Thing) -> prices.Bill | None:
@@ -74,7 +81,7 @@ def on_fargate(task: Thing) -> prices.Bill | None:
 def differences(old: Thing, new: Thing) -> Iterator[str]:
     """Name each way in which two definitions differ. The values of variables are never shown."""
     yield from _changed(given(old, _SETTINGS), given(new, _SETTINGS), "")
-    yield from (name for name in ("volumes", "runtimePlatform") if (old[name] or None) != (new[name] or None))
+    yield from _others(given(old, _settable()), given(new, _settable()), _SETTINGS)
     before, after = _containers(old), _containers(new)
     yield from (f"no container {name}" for name in before if name not in after)
     for name, box in after.items():
@@ -83,12 +90,21 @@ def differences(old: Thing, new: Thing) -> Iterator[str]:
             continue
         of = f" of {name}" if len(after) > 1 else ""
         yield from _changed(given(was, _OF_A_CONTAINER), given(box, _OF_A_CONTAINER), of)
-        yield from (f"{key}{of}" for key in _NAMED.split() if _plain(was.get(key)) != _plain(box.get(key)))
+        yield from (f"{key}{of}" for key in _others(was, box, _OF_A_CONTAINER))
         for key, noun in (("environment", "variable"), ("secrets", "secret")):
             had, has = ({one["name"]: one for one in each.get(key, ())} for each in (was, box))
             for each in sorted(one for one in {*had, *has} if had.get(one) != has.get(one)):
                 how = "added" if each not in had else "changed" if each in has else "removed"
                 yield f"the {noun} {each}{of} ({how})"
+
+
+def _settable() -> str:
+    return " ".join(catalogue.operation("ecs", "RegisterTaskDefinition").input_shape.members)
+
+
+def _others(old: Fields, new: Fields, shown: str) -> list[str]:
+    names = {*old, *new} - {*shown.split(), *_NOT_NAMED.split()}
+    return sorted(name for name in names if _plain(old.get(name)) != _plain(new.get(name)))
 
 
 def _changed(old: Fields, new: Fields, of: str) -> Iterator[str]:
@@ -103,8 +119,9 @@ def _changed(old: Fields, new: Fields, of: str) -> Iterator[str]:
 def _plain(value: Any) -> Any:
     """Drop what ECS fills in by itself, so that a definition compares alike before and after it is registered."""
     if isinstance(value, dict):
-        filled = {key: _plain(each) for key, each in value.items() if key not in ("hostPort", "protocol")}
-        return {key: each for key, each in filled.items() if each}
+        defaults = {"hostPort": value.get("containerPort"), "protocol": "tcp"}
+        filled = {key: _plain(each) for key, each in value.items() if each != defaults.get(key)}
+        return {key: each for key, each in filled.items() if each} or None
     return [*map(_plain, value)] or None if isinstance(value, list) else value or None
 
 
@@ -150,14 +167,14 @@ def _containers(task: Thing) -> dict[str, Fields]:
 
 @ecs.previews(
     "RegisterTaskDefinition",
-    plain="requiresCompatibilities placementConstraints ephemeralStorage pidMode ipcMode proxyConfiguration tags",
+    plain="tags",
     mints="taskDefinition.taskDefinitionArn taskDefinition.revision",
     also="iam:PassRole ecs:TagResource",
 )
 def register(step: Step) -> None:
     """Changes nothing that runs. Warns of a secret, an image or a role that does not exist."""
     family, step.twin_errs = step.give("taskDefinition.family", step["family"]), True
-    info = step.given(f"family containerDefinitions volumes runtimePlatform {_SETTINGS}")
+    info = step.given(f"family containerDefinitions volumes runtimePlatform {_SETTINGS} {_PLAIN}")
     info["taskDefinitionArn"] = step.minted("taskDefinition.taskDefinitionArn")
     images = [str(each.get("image")) for each in step["containerDefinitions"]]
     detail = f" of the family {family}, with {counted(len(images), 'container')}: {listing(images, 5)}"

@@ -201,6 +201,7 @@ def update_service(step: Step) -> None:
     """Its number of tasks and their definition. Shows the images and settings that differ, and a secret, an image or
     a role that no longer exists. With no tasks it is down, and what it serves breaks."""
     thing, after = _service(step), step.given("desiredCount")
+    wanted = thing["desiredCount"]
     if task := _definition(step) if step["taskDefinition"] else None:
         after["taskDefinition"], step.twin_errs = task.id, True  # the copy has none
     if after:
@@ -218,6 +219,9 @@ def update_service(step: Step) -> None:
         thing = step.changes[0].after or thing if step.changes else thing
         replaced = {"Tasks": ("running", "replaced")}
         _replace_tasks(step, step.touch(thing, f"Replaces every task of {thing}.", replaced, "irreversible"))
+    starts_tasks = step["forceNewDeployment"] or after.get("desiredCount", 0) > (wanted or 0)
+    if starts_tasks and (not task or step.changes[0].is_idle):  # else `_deploy` has looked
+        _warn_if_unstartable(step, step.changes[-1], thing["Task"])
 
 
 def _deploy(step: Step, change: Change, task: Thing) -> None:
@@ -234,7 +238,12 @@ def _deploy(step: Step, change: Change, task: Thing) -> None:
         change.add_facts(0, differs=differing)
     for role in sorted({*used["Roles"]} - {*(thing["Roles"] or ())}):
         change.opens(f"Lets the tasks of {thing} act as the role {_short(role)}.", thing.arn)
-    if gone := [*definitions.missing(step.world, task)]:
+    _warn_if_unstartable(step, change, task)
+
+
+def _warn_if_unstartable(step: Step, change: Change, task: Thing | None) -> None:
+    thing = change.thing
+    if task and (gone := [*definitions.missing(step.world, task)]):
         because = f"its new tasks cannot start, since these do not exist: {listing(gone, 5)}"
         change.interrupts(because, is_sure=False)
         step.warn("will_fail", f"The deployment of {thing} will fail: {because}.", thing)

@@ -17,7 +17,10 @@ from foreshow.adapters.kit import listing
 lambda_ = Service("lambda", "GetAlias")
 
 _SHOWN = "CodeSha256 Runtime Handler MemorySize Timeout Role"
-_COMPARED = "Environment Layers VpcConfig Architectures DeadLetterConfig KMSKeyArn EphemeralStorage ImageConfigResponse"
+_COMPARED = (
+    "Environment Layers VpcConfig Architectures DeadLetterConfig KMSKeyArn EphemeralStorage ImageConfigResponse "
+    "FileSystemConfigs LoggingConfig TracingConfig SnapStart DurableConfig CapacityProviderConfig"
+)
 
 
 class Version(Kind):
@@ -161,6 +164,18 @@ def point_alias(step: Step) -> None:
         step.undo("UpdateAlias", **_as_it_is(thing))
         if not change.is_idle and versions:
             _compare(step, change, _version(step, function, thing["FunctionVersion"]), versions[0])
+            for each in versions:
+                _check_role(step, change, each)
+            if "Shares" not in after:
+                _say_what_keeps_its_share(step, change)
+
+
+def _say_what_keeps_its_share(step: Step, change: Change) -> None:
+    """A call with no `RoutingConfig` leaves it in place, so a rollback does not end a canary."""
+    if shares := change.thing["Shares"]:
+        kept = listing([f"version {number} still gets {float(share) * 100:g}%" for number, share in shares.items()], 5)
+        remedy = "To end that, give a RoutingConfig with empty AdditionalVersionWeights."
+        step.warn("no_match", f"Of the invocations of {change.thing}, {kept}. {remedy}", change.thing)
 
 
 def _version(step: Step, function: Thing, number: str) -> Thing:
@@ -169,13 +184,18 @@ def _version(step: Step, function: Thing, number: str) -> Thing:
 
 def _compare(step: Step, change: Change, old: Thing, new: Thing) -> None:
     step.unsearched.append("whether that version works with today's data and callers")
-    if unborn(new.id) or step.made_by_the_plan(new) or step.is_minted(split_name(new.id)[1] or ""):
+    if _is_published_by_the_plan(step, new):
         return
     before, after = ({name: each[name] for name in _SHOWN.split() if old[name] != new[name]} for each in (old, new))
     was, now = ((each["Environment"] or {}).get("Variables") or {} for each in (old, new))
     variables = sorted(name for name in {*was, *now} if was.get(name) != now.get(name))
     differing = ["code" if name == "CodeSha256" else f"{name} ({before[name]} to {after[name]})" for name in after]
-    differing += [f"the variable {name}" for name in variables]
+    is_unread = any("Error" in (each["Environment"] or {}) for each in (old, new))  # Lambda could not decrypt them
+    differing += (
+        ["perhaps their variables, which could not be read"]
+        if is_unread
+        else [f"the variable {name}" for name in variables]
+    )
     differing += [name for name in _COMPARED.split()[1:] if (old[name] or None) != (new[name] or None)]
     main = change.effects[0]
     assert main.kind == "resource"
@@ -184,9 +204,16 @@ def _compare(step: Step, change: Change, old: Thing, new: Thing) -> None:
     change.add_facts(0, differs=differing)
     if "Role" in after:
         change.opens(f"Lets the code behind {change.thing} act as the role {after['Role']}.", change.thing.arn)
-    gaps = len(step.world.gaps)
-    if not step.world.look(Role, new["Role"]) and len(step.world.gaps) == gaps:
-        change.stops(f"that version runs as the role {new['Role']}, which no longer exists", verb="Breaks")
+
+
+def _is_published_by_the_plan(step: Step, version: Thing) -> bool:
+    return unborn(version.id) or step.made_by_the_plan(version) or step.is_minted(split_name(version.id)[1] or "")
+
+
+def _check_role(step: Step, change: Change, version: Thing) -> None:
+    gaps, role = len(step.world.gaps), version["Role"]
+    if not (_is_published_by_the_plan(step, version) or step.world.look(Role, role) or len(step.world.gaps) > gaps):
+        change.stops(f"{version} runs as the role {role}, which no longer exists", verb="Breaks")
 
 
 @lambda_.previews("DeleteAlias")
