@@ -8,6 +8,7 @@ from foreshow.adapters.aws.model.change import Change, facts_of
 from foreshow.adapters.aws.model.fields import Fields, unborn
 from foreshow.adapters.aws.model.registry import LINKS, Link
 from foreshow.adapters.aws.model.resource import KINDS, Thing, World, present
+from foreshow.adapters.aws.preview.indexed_tags import tag_facts
 from foreshow.adapters.aws.references.outward import dependencies
 from foreshow.adapters.aws.references.search import Coverage, dependents
 from foreshow.adapters.kit import Near
@@ -36,7 +37,11 @@ def nearby(changes: Sequence[Change], before: World, hops: int) -> list[Near]:
 
     def described(thing: Thing, distance: int) -> Near:
         tagged = world.within(thing.region).look(thing.kind, thing.id) if "Tags" in thing.kind.parts else None
-        return Near(type=thing.kind.label, id=thing.id, name=thing.name, hops=distance, facts=facts_of(tagged or thing))
+        is_only_indexed = (
+            distance and thing["Tags"] is None and not issubclass(thing.kind, KINDS.get(thing.kind.label, ()))
+        )
+        facts = facts_of(tagged or thing) | (tag_facts(world, thing) if is_only_indexed else {})
+        return Near(type=thing.kind.label, id=thing.id, name=thing.name, hops=distance, facts=facts)
 
     near = world.each(lambda each: described(*each), [each for each in found.values() if not unborn(each[0].id)])
     if world.gaps:

@@ -5,7 +5,12 @@ from typing import Any
 from foreshow.adapters.aws.channel import catalogue
 from foreshow.adapters.aws.references import addresses, table
 
-EVIDENCE = ("backup:ListRecoveryPointsByResource", "cloudwatch:GetMetricStatistics", "cloudwatch:ListMetrics")
+EVIDENCE = (
+    "backup:ListRecoveryPointsByResource",
+    "cloudwatch:GetMetricStatistics",
+    "cloudwatch:ListMetrics",
+    "tag:GetResources",
+)
 
 _APIS = ("restapis", "restapis/*", "apis", "apis/*", "domainnames", "domainnames/*", "vpclinks")  # and no API keys
 

@@ -224,7 +224,7 @@ def _abroad(other: Consulted[_Found | None], region: str, coverage: Coverage) ->
     found = []
     for hit in other.found.hits:
         thing = _thing(hit)
-        info = thing.info | {"Name": f"{thing.name} in the account {other.account}"}
+        info = thing.info | {"Name": f"{thing.name} in the account {other.account}", "OtherAccount": True}
         named = Thing(thing.kind, f"{other.account}/{thing.id}", thing.region, {}, info)
         found.append(Dependent(named, _how(hit.shelf.row, hit.references), _harm(hit), True))
     return found

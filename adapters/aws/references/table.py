@@ -87,7 +87,7 @@ ROWS = [
         (Ask("GetDistributionConfig", "DistributionConfig", Id="{Id}"),),
         arn="ARN", name="Aliases.Items[0]", listed="", is_global=True),
     Row("cloudtrail.trail", "trail", "s3 sns kms role logs", Ask("DescribeTrails", "trailList"), "Name",
-        arn="TrailARN"),
+        arn="TrailARN", is_modelled=True),
     Row("cloudwatch.alarm", "alarm", "sns lambda autoscaling", _ALARMS, "AlarmName", arn="AlarmArn",
         listed="{AlarmActions: AlarmActions, OKActions: OKActions, InsufficientDataActions: InsufficientDataActions}",
         searched="CloudWatch alarms", harm="part"),

@@ -284,3 +284,26 @@ def test_a_service_and_the_definition_that_it_runs_are_one_dependent(ops, live):
         family="job", containerDefinitions=[{"name": "a", "image": "a", "memory": 9} | box]
     )
     assert names(ops.preview(call("sqs:DeleteQueue", QueueUrl=url)), "breakage") == ["api", "job:1"]
+
+
+@pytest.mark.parametrize("indexed", [("cloudtrail", "stepfunctions")])
+def test_a_guard_on_a_tag_covers_what_the_index_finds(ops, daemon, live, relay):
+    daemon.set_policy('[[guard]]\nname = "Works"\nstate = "maintenance"\ntag = "maintenance=true"')
+    live.bucket()
+    tags = [{"Key": "maintenance", "Value": "true"}]
+    live.cloudtrail.create_trail(Name="audit", S3BucketName="data", TagsList=tags)
+    assert "audit, 1 hop away, is under" in ops.refusal(DELETE_BUCKET, code="guarded")
+    url, queue = live.queue()
+    made = {"name": "flow", "definition": json.dumps({"Resource": queue}), "roleArn": live.role()}
+    flow = live.stepfunctions.create_state_machine(**made)["stateMachineArn"]
+    purge = call("sqs:PurgeQueue", QueueUrl=url)
+
+    def listed(*tagged):
+        return 200, {}, json.dumps({"ResourceTagMappingList": tagged}).encode()
+
+    relay.faults["GetResources"] = listed({"ResourceARN": flow, "Tags": tags})
+    assert "flow, 1 hop away, is under" in ops.refusal(purge, code="guarded")
+    relay.faults["GetResources"] = error("AccessDeniedException")
+    assert "its tags could not be read" in ops.refusal(purge, code="guarded")
+    relay.faults["GetResources"] = listed()
+    assert ops.preview(purge)["status"] == "awaiting_approval"
