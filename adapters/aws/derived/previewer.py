@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+import jmespath
+
 from foreshow.adapters.aws import secret_text
 from foreshow.adapters.aws.channel import AwsError, values
 from foreshow.adapters.aws.derived import (
@@ -109,6 +111,8 @@ def _unsealed(shown: Any) -> Any:
 def _each_target(step: Step, recipe: Recipe, shown: Fields) -> list[Fields]:
     """Return the call's names for each of its targets."""
     found = {name: values_at(shown, path) for name, path in recipe.places.items()}
+    if batch := recipes.BATCHES.get(f"{recipe.service}:{recipe.operation}"):
+        found = {batch.offer: [*dict.fromkeys(jmespath.search(batch.names, shown) or ())]}
     count = len(found.get(recipe.own, "1"))
     if count > step.world.source.limit:
         raise Blocked("bad_params", f"It names {count:,} resources, which is more than `scan_limit`. Split the call.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from botocore.model import Shape
 
@@ -13,6 +13,19 @@ from foreshow.adapters.aws.derived.replies import Path, element, members
 from foreshow.adapters.aws.derived.views import Offer, Offers, View
 
 Views = tuple[View, ...]  # the ways to read one thing, the best first
+
+
+class Batch(NamedTuple):
+    offer: str
+    names: str  # a JMESPath into the parameters
+
+
+# Calls whose targets the models do not show: they are a map's keys, lie deep in it, or have a default.
+BATCHES = {
+    "dynamodb:BatchWriteItem": Batch("TableName", "keys(RequestItems)"),
+    "dynamodb:TransactWriteItems": Batch("TableName", "TransactItems[].[Put, Update, Delete][].TableName"),
+    "events:PutEvents": Batch("EventBusName", "Entries[].not_null(EventBusName, 'default')"),
+}
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,10 @@ class Recipe:
 def for_call(service: str, operation: str, params: Mapping[str, Any] | None = None) -> Recipe:
     """Work out a call's recipe. With no `params`, it is for a call that gives every parameter."""
     says, shape = verbs.parse(operation), catalogue.operation(service, operation).input_shape
+    if batch := BATCHES.get(f"{service}:{operation}"):
+        name, offers = batch.offer, {batch.offer: Offer()}
+        seen = (*views.of_resource(service, key(name).stem, offers),)
+        return Recipe(service, operation, says._replace(deed="act"), offers, {name: (name,)}, name, seen)
     if _starts_a_new_one(service, operation, shape):
         says = says._replace(deed="create")
     found = sorted(_offers(shape, params, (), says.deed != "create"), key=lambda each: len(each[1]))
@@ -63,6 +80,9 @@ def for_call(service: str, operation: str, params: Mapping[str, Any] | None = No
     recipe, typed = Recipe(service, operation, says, offers, places), iam.targets(service, operation)
     whole, holders = _whole(recipe), _holders(recipe, typed)
     holders = [each for each in holders if not whole or each[0].read != whole[0].read]
+    if says.verb == "set" and says.holder and holders[1:] and holders[0][0].noun == says.noun:
+        # It chooses among such things for what holds them, and changes none of them.
+        return replace(recipe, own=holders[1][0].own, resource=holders[1])
     bare, is_making = _of_any_type(offers), says.deed == "create" or (says.verb == "start" and verbs.runs_code(says))
     if whole and _has_own_name(whole[0], typed, holders):
         recipe = replace(recipe, own=whole[0].own, resource=whole, is_whole=True)
@@ -162,8 +182,9 @@ def _holders(recipe: Recipe, typed: list[Noun]) -> list[Views]:
 
 def _has_own_name(view: View, typed: list[Noun], holders: list[Views]) -> bool:
     """Whether a noun is a resource. A VPC's attribute, for one, has only the VPC's name."""
-    is_shared = any(each[0].own == view.own for each in holders)
-    return _among(view.noun, typed) or not is_shared or same(key(view.own).stem, view.noun)
+    is_shared, stem = any(each[0].own == view.own for each in holders), key(view.own).stem
+    is_a_sort = len(stem) > 1 and stem == view.noun[1:]  # a managed prefix list is a prefix list, not a part of one
+    return _among(view.noun, typed) or not is_shared or is_a_sort or same(stem, view.noun)
 
 
 def _of_any_type(offers: Offers) -> str:
@@ -192,6 +213,10 @@ def _setting(recipe: Recipe) -> Views:
         shown = {*map(catalogue.fold, members(replies.shape_of(read)))}
         is_status = says.deed in ("halt", "resume") and _among(about, [(*holder, "status"), (*holder, "state")])
         if is_status or ({*about} & {*says.noun} and given & shown and not {*about} & {"history", "version"}):
+            found += filter(None, [views.setting_view(read, offers, holder, own)])
+    # A setting of the account can be a field of another read, as ECR's replication is of `DescribeRegistry`.
+    for read in views.reads(service) if not (own or found) and says.deed in ("put", "update") else ():
+        if "".join(says.noun) in given & {*map(catalogue.fold, members(replies.shape_of(read)))}:
             found += filter(None, [views.setting_view(read, offers, holder, own)])
     taken = {each.read for each in recipe.resource[:1]}
     return (*{each.read: each for each in found if each.read not in taken}.values(),)

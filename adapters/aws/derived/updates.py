@@ -30,6 +30,9 @@ def update(work: Work, target: Target, lead: str = "") -> Change:
         sides[" ".join(says.noun) or work.recipe.operation] = (NOT_READ, f"as {work.recipe.operation} leaves it")
     left_out = harm.left_out(work, focus, shown) if focus else []
     summary = f"{lead or _verb(work, seen)} {_object(work, target)}{_differences(sides)}."
+    is_repeat = says.deed in ("put", "update") and all(_is_same(*each) for each in sides.values())
+    if is_repeat:
+        summary = f"Sets {listing([*sides], 6)} of {thing} to the present value{'s' * (len(sides) > 1)}."
     if left_out:
         summary += f" It leaves out {listing(left_out, 8)}, which AWS may reset."
     if seen and harm.is_replacing(work, shown):
@@ -38,6 +41,8 @@ def update(work: Work, target: Target, lead: str = "") -> Change:
         of = "" if focus.view is target.view else focus.view.noun[-1]
         state.rely(step, thing, work.recipe.service, seen, {e.path[0] for e in shown if e.path}, False, of)
     change = step.touch(thing, summary, sides)
+    if is_repeat and not (left_out and harm.is_replacing(work, shown)):
+        change.add_facts(0, same_values=True)
     change.after = state.updated(thing, focus.view.read if focus else "", seen, raw, shown)
     if work.is_partial:  # later steps rely on what the previewer predicts
         change.after, change.priced = replace(change.after, state=thing.state), False
@@ -123,15 +128,22 @@ def _object(work: Work, target: Target) -> str:
     return str(target.thing) if says.deed == "act" or verbs.runs_code(says) else work.subject(target)
 
 
+def _is_same(old: Any, new: Any) -> bool:
+    """Two secrets look alike once they are masked, and need not be."""
+    return bool(old == new) and SEALED not in str(new)
+
+
 def _differences(sides: dict[str, tuple[Any, Any]]) -> str:
     def told(name: str, old: Any, new: Any) -> str:
-        if any(len(_text(each)) > 100 for each in (old, new)):
+        if old == new or any(len(_text(each)) > 100 for each in (old, new)):
             return name
         if name.endswith(("(added)", "(removed)")):
             return f"{name} {_text(new or old)}"
         return f"{name} {'' if old == NOT_READ else f'from {_text(old)} '}to {_text(new)}"
 
-    said = [told(name, *each) for name, each in sides.items() if each[0] != each[1] and "leaves it" not in str(each[1])]
+    said = [
+        told(name, *each) for name, each in sides.items() if not _is_same(*each) and "leaves it" not in str(each[1])
+    ]
     return f": {listing(said, 6, '; ')}" if said else ""
 
 

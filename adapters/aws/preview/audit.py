@@ -61,5 +61,6 @@ _BY_CALL = {
 
 def warn_if_weakened(step: Step, call: Call) -> None:
     what, test = _BY_CALL.get(call.name, ("", None))
-    if test and test(call.params):
+    repeats = [each.effects[0].facts.get("same_values") for each in step.changes]
+    if test and test(call.params) and not (repeats and all(repeats)):
         step.warn("audit_weakened", f"{call.operation} can weaken {what}.", *(each.thing for each in step.changes[:1]))

@@ -227,3 +227,20 @@ def test_a_tag_that_its_model_calls_sensitive_is_shown_unless_it_is_a_secret(ops
     tags = [{"Key": "team", "Value": "shop"}, {"Key": "password", "Value": "hunter2"}]
     plan = ops.run(call("workspaces-web:TagResource", resourceArn=arn, tags=tags))
     assert effects(plan)[0]["after"]["Tags"]["team"] == "shop" and "hunter2" not in json.dumps(plan)
+
+
+def test_an_update_to_the_present_values_says_so_and_weakens_nothing(ops, live):
+    live.bucket()
+    live.cloudtrail.create_trail(Name="audit", S3BucketName="data")
+    plan = ops.daemon.propose(call("cloudtrail:UpdateTrail", Name="audit", S3BucketName="data"))
+    assert effects(plan)[0]["summary"].startswith("Sets S3BucketName of the trail audit to the present value.")
+    assert codes(plan) == ["derived"]
+
+
+def test_a_batch_names_each_of_its_tables(ops, live):
+    for name in ("carts", "users"):
+        live.table(name)
+    items = {name: [{"PutRequest": {"Item": {"id": {"S": name}}}}] for name in ("carts", "users")}
+    plan = ops.run(call("dynamodb:BatchWriteItem", RequestItems=items))
+    assert [each["id"] for each in effects(plan)] == ["carts", "users"]
+    assert live.dynamodb.scan(TableName="users")["Count"] == 1

@@ -21,6 +21,10 @@ def recipe(name):
         ("ec2:DisassociateIamInstanceProfile", "DescribeIamInstanceProfileAssociations", None, False),
         ("ec2:EnableEbsEncryptionByDefault", None, "GetEbsEncryptionByDefault", False),
         ("rds:ModifyDBParameterGroup", "DescribeDBParameterGroups", "DescribeDBParameters", True),
+        ("ec2:ModifyManagedPrefixList", "DescribeManagedPrefixLists", None, True),
+        ("elb:SetLoadBalancerPoliciesOfListener", "DescribeLoadBalancers", None, False),
+        ("ecr:PutReplicationConfiguration", None, "DescribeRegistry", False),
+        ("events:PutEvents", "DescribeEventBus", None, False),
     ],
 )
 def test_a_call_leads_to_the_read_of_its_target(name, resource, setting, is_whole):
