@@ -15,7 +15,7 @@ emulators: .venv/awscli/installed .venv/ministack/installed .venv/myworld/instal
 # The tests start hundreds of processes, and each would else compile the source anew.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --quiet --numprocesses 3 --dist worksteal
 
-test: dev .venv/awscli/installed
+test: dev .venv/awscli/installed $(if $(shell command -v npm),.venv/mcp-servers/installed)
 	$(PYTEST) -m 'not slow'
 
 test-slow: dev emulators
@@ -65,4 +65,10 @@ dev: install .venv/dev .venv/plugins
 .venv/%/installed: tests/support/%.txt | $(BIN)/pip
 	$(PYTHON) -m venv --without-pip .venv/$*
 	$(call INSTALL_INTO,.venv/$*/bin/python) --requirement $<
+	@touch $@
+
+# The reference MCP servers that run on Node. Without npm, their tests are skipped.
+.venv/mcp-servers/installed: $(wildcard tests/support/mcp_servers/package*.json) | $(BIN)/pip
+	mkdir -p $(@D) && cp $^ $(@D)
+	cd $(@D) && npm ci --silent --ignore-scripts --no-audit --no-fund --no-update-notifier
 	@touch $@

@@ -24,7 +24,7 @@ with subprocess.Popen([command, "demo"], stdout=subprocess.PIPE, text=True) as d
         assert b"Look-alike address" in browser.open(foreshow("login").strip()).read()
         assert b".receipt" in browser.open(os.environ["FORESHOW_URL"] + "/style.css").read()
         waiting = json.loads(foreshow("plans", "--json", "--status", "awaiting_approval"))["items"]
-        assert len(waiting) == (12 if find_spec("moto") else 6)
+        assert len(waiting) == (13 if find_spec("moto") else 7)
         plan = waiting[-1]["id"]  # with the extras, an AWS scene
         foreshow("approve", plan)
         Path("receipt.json").write_text(foreshow("receipt", plan))

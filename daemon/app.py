@@ -29,6 +29,7 @@ from foreshow.daemon.lifecycle.reads import Reads
 from foreshow.daemon.lifecycle.scheduler import Scheduler
 from foreshow.daemon.lifecycle.successors import Successors
 from foreshow.daemon.lifecycle.sweeps import Sweeps
+from foreshow.daemon.lifecycle.toolboxes import Toolboxes
 from foreshow.daemon.lifecycle.workers import Workers
 from foreshow.daemon.oversight.account_checks import AccountChecks
 from foreshow.daemon.oversight.agents import Agents
@@ -82,6 +83,7 @@ class Daemon:
         self.reads = Reads(host, live, self._workers)
         self.explanations = Explanations(host, authority, self._workers)
         self.lifecycle = Lifecycle(host, live, authority, judges, rate_limit, scheduler, self.changes)
+        self.toolboxes = Toolboxes(host, self._workers)
         self.successors = Successors(host, live, self.lifecycle, self.changes)
         self.edits = Edits(host, live, self.successors, self.changes)
         freeing = Freeing(host, live, self.successors)
@@ -129,6 +131,8 @@ class Daemon:
         """Start no more work, and wait for the plans that are running."""
         self._upkeeper.stop()
         self._workers.stop(seconds)
+        for program in (each for account in self.accounts.by_name.values() for each in account.programs):
+            program.close()
 
     def waiting(
         self, caller: Caller, plan_id: str, while_in: Collection[Status], seconds: float, then: Callable[[Record], T]

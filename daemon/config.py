@@ -159,12 +159,12 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _fold_keys(table: dict[str, Any], path: str) -> dict[str, Any]:
-    """Put the names of settings in lower case. An account's name and a variable's are left as they were typed."""
+    """Put the names of settings in lower case. The names of accounts, variables and headers stay as typed."""
     folded: dict[str, Any] = {}
     for given, value in table.items():
         key = (
             given.strip()
-            if path == "accounts." or re.fullmatch(r"accounts\..+\.(\w+_)?env\.", path)
+            if path == "accounts." or re.fullmatch(r"accounts\..+\.((\w+_)?env|headers)\.", path)
             else given.strip().lower().replace("-", "_")
         )
         if key.casefold() in map(str.casefold, folded):
@@ -195,7 +195,7 @@ def _check_layout(data: dict[str, Any]) -> None:
 def _config(data: dict[str, Any], home: Path, find_adapter: Callable[[str], Adapter[Any]]) -> Config:
     def checked(model: type[M], table: object, prefix: str) -> M:
         try:
-            return model.model_validate(table, context={"home": home})
+            return model.model_validate(table, context={"home": home, "account": prefix.removeprefix("accounts.")})
         except ValidationError as error:
             raise malformed(*field_errors(error.errors(), model, prefix)) from None
 

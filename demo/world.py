@@ -2,6 +2,7 @@
 
 import base64
 import imaplib
+import json
 import secrets
 import socket
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreshow.contracts.plan.intent import Intent, Step
-from foreshow.demo import calendar, cloud, mailbox, money, terraform
+from foreshow.demo import calendar, cloud, mailbox, money, terraform, wiki
 from foreshow.demo.aws_server import aws_server
 from foreshow.demo.mail_servers import Delivery, Postbox, Servers
 from foreshow.demo.shop import ShopServer
@@ -98,13 +99,17 @@ def started(home: Path, on_delivery: Callable[[Delivery], object]) -> Iterator[W
             ports.append(stripe.port)
             config += money.STRIPE_CONFIG.format(url=stripe.url)
             scenes.append(money.upgrade(stripe))
+        pages = stack.enter_context(wiki.WikiServer())
+        (home / "wiki-token").write_text(pages.token)
+        ports.append(pages.port)
+        config += wiki.CONFIG.format(url=pages.url, description=json.dumps(str(wiki.DESCRIPTION)))
         shop = stack.enter_context(ShopServer())
         (home / "card-token").write_text(shop.token)
         (home / "foreshow.toml").write_text(config + money.SHOP_CONFIG.format(url=shop.url, handler=shop.handler))
         (home / "policy.toml").write_text(_policy(), encoding="utf-8")
         yield World(
             {(HOST, port) for port in (*ports, shop.port)},
-            [*scenes, money.eggs(shop), *_mail_scenes(), *_wrong_plans(review)],
+            [*scenes, money.eggs(shop), *_mail_scenes(), *_wrong_plans(review), wiki.scene()],
         )
 
 

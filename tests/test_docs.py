@@ -13,6 +13,8 @@ from foreshow.adapters.aws import account, params
 from foreshow.adapters.caldav.account import Settings as CalDavSettings
 from foreshow.adapters.google.account import Settings as GoogleSettings
 from foreshow.adapters.mail.imap.account import Settings
+from foreshow.adapters.mcp.described import file as description
+from foreshow.adapters.mcp.settings import Settings as McpSettings
 from foreshow.adapters.stripe.account import Settings as StripeSettings
 from foreshow.adapters.ucp import settings as ucp
 from foreshow.conformance.report import Fault
@@ -53,6 +55,7 @@ def test_routes_commands_and_settings():
         GoogleSettings,
         account.Settings,
         StripeSettings,
+        McpSettings,
         ucp.Settings,
         ucp.Address,
         ucp.PaymentMethod,
@@ -109,6 +112,12 @@ def test_the_example_configs_for_money_offer_what_their_pages_list(configure, mo
     (offered,) = configure(config).start().inner.accounts.by_name.values()
     for name, offer in (offered.actions | offered.reads).items():
         assert undocumented(page, [name, *offer.params.model_json_schema()["properties"]]) == []
+
+
+def test_the_keys_of_a_description_and_its_example():
+    tables = (description.Thing, description.Described, description.Change, description.Undo, description.Sending)
+    assert undocumented("mcp-servers", {name for each in tables for name in each.model_fields}) == []
+    assert (ROOT / "demo" / "wiki.toml").read_text() in (ROOT / "docs" / "mcp-servers.md").read_text()
 
 
 def test_the_table_of_aws_operations_is_up_to_date():

@@ -88,7 +88,7 @@ def _contents() -> dict[str, str]:
     extras = {"calendar": world.has_google(), "AWS account": world.has_aws(), "Stripe account": world.has_stripe()}
     more = '\nFor its calendar, AWS and Stripe scenes, install the extras: pip install ".[all]"'
     return {
-        "world": ", ".join(["mailbox", "shop", *filter(extras.get, extras)]),
+        "world": ", ".join(["mailbox", "shop", "wiki", *filter(extras.get, extras)]),
         "more": "" if all(extras.values()) else more,
     }
 

@@ -36,6 +36,7 @@ from foreshow.adapters.kit.settings import (
     Url,
     clean_url,
 )
+from foreshow.adapters.kit.toolbox import Tool, Toolbox
 from foreshow.adapters.kit.wire.channel import Channel
 from foreshow.adapters.kit.wire.folder import Folder, Ran
 from foreshow.adapters.kit.wire.gateway import Gateway, Link, Write
@@ -43,11 +44,14 @@ from foreshow.adapters.kit.wire.handles import Handles
 from foreshow.adapters.kit.wire.http import Answer, Call, Http, url_path
 from foreshow.adapters.kit.wire.isolated import Isolated
 from foreshow.adapters.kit.wire.oauth import OAuth
+from foreshow.adapters.kit.wire.own_file import OwnFile
 from foreshow.adapters.kit.wire.pacing import Pacer, in_turn
+from foreshow.adapters.kit.wire.program import Process, Program
 from foreshow.adapters.kit.wire.runner import Job, Runner
 from foreshow.adapters.kit.wire.sharing import Consulted, Shared, Topic
 from foreshow.adapters.kit.wire.wire import Wire
 from foreshow.contracts.api import Page
+from foreshow.contracts.base import leaks
 from foreshow.contracts.base.canonical import canonical, digest
 from foreshow.contracts.base.errors import choices
 from foreshow.contracts.base.model import Given, Json, Model
@@ -145,10 +149,13 @@ __all__ = [
     "OAuth",
     "OutOfTime",
     "Outcome",
+    "OwnFile",
     "Owner",
     "Pacer",
     "Page",
     "PlannedStep",
+    "Process",
+    "Program",
     "Ran",
     "Read",
     "Readers",
@@ -167,6 +174,8 @@ __all__ = [
     "Source",
     "Stage",
     "Text",
+    "Tool",
+    "Toolbox",
     "Topic",
     "Undoing",
     "Unknown",
@@ -191,6 +200,7 @@ __all__ = [
     "in_turn",
     "is_placeholder",
     "known_zone",
+    "leaks",
     "listing",
     "money",
     "name_placeholders",

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 import pluggy
 
+from foreshow.adapters.kit.wire.program import Program
 from foreshow.adapters.kit.wire.sharing import Shared
 from foreshow.adapters.kit.wire.wire import Wire
 from foreshow.contracts.api import Page
@@ -226,6 +227,10 @@ class Action(ABC, Generic[P, S]):
         """Return the things that someone else could do just before this step, so that such races can be tried."""
         return ()
 
+    def sources(self, request: Request, answer: Mapping[str, Any]) -> Iterable[Source]:
+        """Return the texts in a `Reply.answer` that other people may have written, as `Read.sources` does."""
+        return ()
+
     def way_back(self, step: PlannedStep, observed: Sequence[Effect], is_done: bool) -> WayBack | None:
         """Return the way back for the receipt.
 
@@ -289,7 +294,7 @@ class Explainer:
 class Adapter(Generic[P]):
     name: str
     settings: type[P]
-    offers: Callable[[P, Owner], Sequence[Action[Any, Any] | Read[Any] | Shared[Any] | Upkeep | Explainer]]
+    offers: Callable[[P, Owner], Sequence[Action[Any, Any] | Read[Any] | Shared[Any] | Program | Upkeep | Explainer]]
     _: KW_ONLY
     contract: int  # the version that it was written against, as a literal
     # Signs in to every endpoint, for `foreshow connect` and `foreshow doctor`.

@@ -119,11 +119,12 @@ class ServerSettings(Model):
     ca_file: HomePath | None = None
     timeout: Duration = timedelta(seconds=60)
     _home: Path | None = None  # where `OAuth` keeps a rotated refresh token
+    _account: str = ""
 
     @model_validator(mode="after")
     def _remember_home(self, info: ValidationInfo) -> Self:
         if isinstance(info.context, dict) and info.context.get("home"):
-            self._home = Path(info.context["home"]).absolute()
+            self._home, self._account = Path(info.context["home"]).absolute(), info.context.get("account", "")
         return self
 
     def server(self, url: str, username: str = "", password: SecretStr | None = None) -> "Server":

@@ -51,7 +51,9 @@ def of(step: PlannedStep, params: object) -> Usage:
     chosen = {} if _names_nobody(step, params) else reached
     found = [Use(Value("address", key), each) for key, each in chosen.items() if not (is_reply and key == sender)]
     named = [each for effect in step.effects for field in _fields(effect) for each in values.in_field(field)]
-    named += [each for each in values.in_prose(text) if each.kind != "address"]
+    # If nobody knows whom the step reaches, any address in its text may be a recipient.
+    is_blind = any(each.kind == "unknown" and "likeness" in each.facts for each in step.effects)
+    named += [each for each in values.in_prose(text) if is_blind or each.kind != "address"]
     if not reached:  # or it would name a recipient whom a correction has dropped
         named += [each for field in given if values.is_one_value(field) for each in values.in_field(field)]
     found += [Use(each, each.key) for each in named if each.key not in own]

@@ -98,6 +98,7 @@ def sample(marks: Iterable[str]) -> list[str]:
 
 def _fingerprints(step: PlannedStep) -> list[str]:
     effects = step.effects if step.hand_off else principal(step.effects)
+    effects = effects or [each for each in step.effects if "likeness" in each.facts]  # a call with no preview
     return sample({_hash(f"{step.account} {_essence(each)}") for each in effects})
 
 

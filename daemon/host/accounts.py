@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, SecretStr, ValidationError
 
-from foreshow.adapters.kit import Action, Adapter, Explainer, Owner, Read, Upkeep
+from foreshow.adapters.kit import Action, Adapter, Explainer, Owner, Program, Read, Upkeep
 from foreshow.adapters.kit.watchdog import attended
 from foreshow.adapters.kit.wire.sharing import Shared
 from foreshow.contracts.base.arguments import Arguments
@@ -38,6 +38,7 @@ class Account:
     shares: tuple[Shared[Any], ...] = ()
     upkeep: tuple[Upkeep, ...] = ()
     explainer: Explainer | None = None
+    programs: tuple[Program, ...] = ()
     broken: str = ""  # why its plugin cannot be used
 
     def opened(self, owner: Owner) -> "Account":
@@ -45,7 +46,7 @@ class Account:
 
         def offered() -> Account:
             every = [*self.adapter.offers(self.settings, owner)]
-            offers = [each for each in every if not isinstance(each, Shared | Upkeep | Explainer)]
+            offers = [each for each in every if not isinstance(each, Shared | Program | Upkeep | Explainer)]
             for each in offers:
                 if not re.fullmatch(r"[a-z0-9_-]+(\.[a-z0-9_-]+)+", each.name):
                     raise ValueError(f"{each.name!r} should be a name in lower case with a dot, such as notes.add")
@@ -54,8 +55,11 @@ class Account:
             reads = {each.name: each for each in offers if isinstance(each, Read)}
             shares = tuple(each for each in every if isinstance(each, Shared))
             upkeep = tuple(each for each in every if isinstance(each, Upkeep))
+            programs = tuple(each for each in every if isinstance(each, Program))
             explainer = next((each for each in every if isinstance(each, Explainer)), None)
-            return replace(self, actions=actions, reads=reads, shares=shares, upkeep=upkeep, explainer=explainer)
+            return replace(
+                self, actions=actions, reads=reads, shares=shares, upkeep=upkeep, explainer=explainer, programs=programs
+            )
 
         try:
             return attended(offered, self.hang_after.total_seconds())

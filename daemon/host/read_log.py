@@ -62,6 +62,12 @@ class ReadLog:
 
         self._database.write(write)
 
+    def saw(self, agent: str, sources: Sequence[Source]) -> None:
+        """Store digests of texts that an agent gets in the answer to a write."""
+        assert self._database.cipher
+        if seen := sightings.digested(self._database.cipher, agent, noted(sources)):
+            self._database.write(sightings.add, agent, seen, self._clock())
+
     def expire(self) -> None:
         for store in (activity, sightings):
             if self._database.peek(store.has_expired, self._clock()):

@@ -38,7 +38,7 @@ def test_the_demo_shows_its_point_and_touches_nothing_of_the_users(phone, tmp_pa
             welcome = "".join(takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
             phone.goto(re.search(r"http\S+sign-in\S+", welcome)[0])
             home, scenes = phone.url, phone.eval_on_selector_all(".queue .open", "all => all.map(each => each.href)")
-            assert (len(scenes), findings(phone, [home, *scenes])) == (12, [])
+            assert (len(scenes), findings(phone, [home, *scenes])) == (13, [])
             for flag, said in (
                 ("stranger", "text of “Your delivery has"),
                 ("Differs from what", "You said from Priya"),

@@ -22,6 +22,9 @@ AccountsOption = Annotated[
     list[str] | None, typer.Option("--account", help="Limit the agent to this account. It can be repeated.")
 ]
 ReadOnlyOption = Annotated[bool, typer.Option("--read-only", help="Let the agent read, but not propose.")]
+TrustHints = Annotated[
+    bool, typer.Option("--trust-hints", help="Let the tools that a server calls read-only run without approval.")
+]
 PlanId = Annotated[str, typer.Argument(metavar="PLAN_ID", help="A plan's id, or its review link.")]
 
 

@@ -24,6 +24,20 @@ _FAILED = "Error. The daemon failed, and its log has the cause. Call list_plans 
 _log = logging.getLogger("foreshow")
 
 
+def _well_formed(tool: dict[str, Any]) -> types.Tool | None:
+    """Leave out another server's tool that would make a client refuse the whole list. A search still finds it."""
+    schema = tool["inputSchema"]
+    required = schema.get("required", [])
+    is_sound = isinstance(required, list) and all(
+        isinstance(each, str) for each in [*required, schema.get("$schema", "")]
+    )
+    return (
+        types.Tool.model_validate(tool)
+        if is_sound and all(isinstance(e, dict) for e in schema["properties"].values())
+        else None
+    )
+
+
 class Bridge:
     def __init__(self, daemon: Daemon) -> None:
         @lru_cache(maxsize=32)
@@ -42,7 +56,8 @@ class Bridge:
         async def listed(context: Context) -> list[types.Tool]:
             assert context.request
             described: list[types.Tool] = context.request.scope["tools"]
-            return described
+            theirs = await context.request.scope["calls"].upstream_listed()
+            return [*described, *filter(None, map(_well_formed, theirs))]
 
         async def called(context: Context, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
             assert context.request
@@ -57,7 +72,7 @@ class Bridge:
             except Exception:
                 _log.exception("A tool call failed")
                 return result(_FAILED, is_error=True)
-            return result(answer.text, answer.fields, answer.is_error, answer.images)
+            return result(answer.text, answer.fields, answer.is_error, answer.images, answer.blocks)
 
         self._manager = StreamableHTTPSessionManager(
             server(listed, called), json_response=True, stateless=True, max_request_body_size=limits.BODY_BYTES

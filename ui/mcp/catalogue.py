@@ -58,6 +58,10 @@ class Proposal(Given):
     not_before: str | None = Field(None, description="To run later: an ISO time with its offset.")
 
 
+class Finding(Given):
+    query: str = Field("", max_length=1000, description="A few words. With none, you get every name.")
+
+
 class AwsCommand(Given):
     command: str = Field(max_length=200_000)
     asked: str = ""
@@ -114,18 +118,29 @@ ABOUT_PLANS = (
     Tool("list_rules", "List the rules that your plans are held to.", Given, True),
 )
 
+_FIND_TOOLS = (
+    "Search the tools of these accounts, not all of which may be listed: {accounts}. "
+    "Call one that you find with mcp_read or mcp_call."
+)
 _AWS_CLI = "Take one `aws ...` command line, with no shell and no files. A read is answered, and a write is proposed."
 
 
 def tools(accounts: "Accounts", grant: Grant = UNLIMITED) -> dict[str, Tool]:
     """Give the tools that an agent with this grant can use."""
-    found = {each.name: each for each in ABOUT_PLANS}
+    from foreshow.adapters.kit import Toolbox  # which the relay on standard input does without
+
+    found, searched = {each.name: each for each in ABOUT_PLANS}, []
     offering: dict[tuple[str, bool], dict[str, Any]] = {}
     for account in (each for each in accounts.by_name.values() if grant.opens(each.name)):
         for action in (each for each in account.actions.values() if not each.only_to_undo):
             offering.setdefault((action.name, False), {})[account.name] = action
         for read in account.reads.values():
-            offering.setdefault((read.name, True), {})[account.name] = read
+            if isinstance(read, Toolbox):
+                searched.append(account.name)
+            else:
+                offering.setdefault((read.name, True), {})[account.name] = read
+    if searched:
+        found["find_tools"] = Tool("find_tools", _FIND_TOOLS.format(accounts=", ".join(searched)), Finding, True)
     for (name, only_reads), by_account in sorted(offering.items()):
         first = next(iter(by_account.values()))
         said = first.description or f"{name}."

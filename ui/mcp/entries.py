@@ -14,14 +14,19 @@ PLACES = {
 }
 
 
+def server(client: str, command: str, url: str, token: str) -> dict[str, object]:
+    kind = {"type": "stdio"} if client == "vscode" else {}
+    return {**kind, "command": command, "args": ["mcp"], "env": {"FORESHOW_URL": url, "FORESHOW_TOKEN": token}}
+
+
 def entry(client: str, command: str, url: str, token: str, as_json: bool = False) -> str:
-    server = {"command": command, "args": ["mcp"], "env": {"FORESHOW_URL": url, "FORESHOW_TOKEN": token}}
+    ours = server(client, command, url, token)
     if client == "claude-code" and not as_json:
-        return shlex.join(["claude", "mcp", "add-json", "--scope", "user", "foreshow", json.dumps(server)])
+        return shlex.join(["claude", "mcp", "add-json", "--scope", "user", "foreshow", json.dumps(ours)])
     if client == "codex" and not as_json:
         import tomlkit
 
-        return tomlkit.dumps({"mcp_servers": {"foreshow": server}})
+        return tomlkit.dumps({"mcp_servers": {"foreshow": ours}})
     if client == "vscode":
-        return json.dumps({"servers": {"foreshow": {"type": "stdio", **server}}}, indent=2)
-    return json.dumps({"mcpServers": {"foreshow": server}}, indent=2)
+        return json.dumps({"servers": {"foreshow": ours}}, indent=2)
+    return json.dumps({"mcpServers": {"foreshow": ours}}, indent=2)

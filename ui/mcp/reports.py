@@ -87,6 +87,8 @@ def plan_lines(plan: PlanView, notes: Sequence[str] = ()) -> Iterator[str]:
         opening, advice = f"{_NOT_YET}. This plan is about to start.", _SAID["executing"][1]
     elif waits.is_waiting(plan.status, plan.problems):
         opening, advice = _SCHEDULED
+    if endings.is_unchecked(plan):
+        opening = f"Done. {endings.UNCHECKED}"
     if endings.is_sent_back(plan):
         opening = f"{_NOT_YET}. A person asks you to revise this plan."
         advice = f"Propose it again with what they ask for, and with `replaces` set to {plan.id}."
@@ -165,7 +167,9 @@ def _receipt_lines(receipt: ReceiptView, is_undo: bool) -> Iterator[str]:
     yield from _section(
         "What happened:", [_said(e) for e in endings.deeds(receipt, is_undo) if e.first.kind != "unknown"]
     )
-    yield from _section("Not known:", _sentences([each for each in receipt.did if each.kind == "unknown"]))
+    unknown = [each for each in receipt.did if each.kind == "unknown"]
+    yield from _section("What was sent:", _sentences([each for each in unknown if each.basis == "acknowledged"]))
+    yield from _section("Not known:", _sentences([each for each in unknown if each.basis != "acknowledged"]))
     made = (each for each in receipt.did if each.kind == "resource" and each.change == "create")
     yield from _section("New ids:", [f"{each.type} {readable(each.id)}" for each in made])
     yield from _section("What did not happen:", _sentences(receipt.did_not))

@@ -1,5 +1,6 @@
 """Build the SDK's server from two functions, which list and call tools. Both transports use it."""
 
+import json
 from collections.abc import Awaitable, Callable, Sequence
 from importlib.metadata import version
 from typing import Any
@@ -34,9 +35,23 @@ def server(
 
 
 def result(
-    text: str, fields: dict[str, Any] | None = None, is_error: bool = False, images: Sequence[tuple[str, str]] = ()
+    text: str,
+    fields: dict[str, Any] | None = None,
+    is_error: bool = False,
+    images: Sequence[tuple[str, str]] = (),
+    blocks: Sequence[Any] = (),
 ) -> types.CallToolResult:
     shown = (types.ImageContent(mime_type=media_type, data=data) for media_type, data in images)
     return types.CallToolResult(
-        content=[types.TextContent(text=text), *shown], structured_content=fields, is_error=is_error
+        content=[*([types.TextContent(text=text)] if text or not blocks else []), *shown, *map(_block, blocks)],
+        structured_content=fields,
+        is_error=is_error,
     )
+
+
+def _block(given: Any) -> types.ContentBlock:
+    """Pass on a piece of another server's result, as text if it is not well formed."""
+    try:
+        return types.CallToolResult.model_validate({"content": [given]}).content[0]
+    except ValueError:
+        return types.TextContent(text=json.dumps(given))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from pydantic import TypeAdapter, ValidationError
+from pydantic import SecretStr, TypeAdapter, ValidationError
 
 from foreshow.contracts.base.errors import Refusal, field_errors, malformed
 from foreshow.contracts.base.model import Model
@@ -48,23 +48,46 @@ class AccountTable:
 def save(home: Home, path: Sequence[str], settings: Mapping[str, object], secrets: Mapping[str, str]) -> None:
     """Write settings into the table at `path`. A value of None removes its key.
 
-    Each secret goes into a separate file that only its owner can read.
+    Each secret, and each `SecretStr` at any depth, goes into a separate file that only its owner can read.
     """
     table: Any = (document := tomlkit.parse(read_text(home.config)))
     for name in path:
         table = _entry(table, name, tomlkit.table(is_super_table=name is not path[-1]))
-    values = dict(settings)
-    for key, secret in secrets.items():
-        file = f"{path[-1] if path else 'foreshow'}.{key.replace('_', '-')}"
-        _write(home.path / file, secret)
-        values[key] = tomlkit.inline_table().append("file", file)
+    values = {**settings, **{key: SecretStr(each) for key, each in secrets.items()}}
     for key, value in values.items():
+        value = _written(home, f"{path[-1] if path else 'foreshow'}.{key.replace('_', '-')}", value)
         spelt = next((each for each in table if each.strip().lower().replace("-", "_") == key), key)
         if value is None:
             table.pop(spelt, None)
         else:
             table[spelt] = value
-    _write(home.config.resolve(), tomlkit.dumps(document))
+    write(home.config.resolve(), tomlkit.dumps(document))
+
+
+def remove_account(home: Home, name: str) -> None:
+    """Remove an account's table, and the files beside the config that carry its name."""
+    document: Any = tomlkit.parse(read_text(home.config))
+    gone = _entry(document, "accounts", {}).pop(name, {})
+    write(home.config.resolve(), left := tomlkit.dumps(document))
+    for file in re.findall(rf"'file': '({re.escape(name)}\.[\w.-]+)'", repr(gone and gone.unwrap())):
+        if file not in left:
+            (home.path / file).unlink(missing_ok=True)
+
+
+def _written(home: Home, file: str, value: object) -> Any:
+    if isinstance(value, SecretStr):
+        write(home.path / file, value.get_secret_value())
+        return tomlkit.inline_table().append("file", file)
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        for name, each in value.items():
+            table[name] = _written(home, f"{file}.{re.sub('[^A-Za-z0-9_-]', '_', name)}", each)
+        return table
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(_written(home, f"{file}.{place}", each) for place, each in enumerate(value))
+        return array
+    return value
 
 
 def _entry(parent: Any, name: str, new: Any) -> Any:
@@ -78,10 +101,10 @@ def _spellings(key: str) -> tuple[str, str]:
     return (folded := key.strip().casefold()), folded.replace("-", "_")
 
 
-def _write(path: Path, text: str) -> None:
+def write(path: Path, text: str | bytes) -> None:
     """Write a file atomically. It is private from the start, so it is never briefly readable."""
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-        draft.write(text.encode())
+        draft.write(text if isinstance(text, bytes) else text.encode())
         draft.flush()
         os.fsync(draft.fileno())
     Path(draft.name).replace(path)

@@ -23,6 +23,7 @@ from foreshow.daemon.settings.home import Home
 from foreshow.daemon.settings.listen import is_loopback
 from foreshow.daemon.store import soundness
 from foreshow.ui.setup import home_store, phone
+from foreshow.ui.setup.mcp import clients
 from foreshow.ui.wording import review
 
 Level = Literal["ok", "warning", "failed"]
@@ -67,6 +68,7 @@ def examine(home: Home) -> Iterator[Finding]:
         problem = phone.unreachable(url)
         said = f"{url} does not lead to the daemon ({problem})." if problem else f"{url} leads to the daemon."
         yield Finding("Public address", "warning" if problem else "ok", [said])
+    yield from _other_servers()
     yield _notifications(whole)
     yield from _boundary(home, is_strict)
 
@@ -98,7 +100,33 @@ def _account(home: Home, name: str, table: dict[str, Any], zone: str) -> Finding
         if source in _KEPT
     ]
     endpoints = {endpoint: each.model_dump(mode="json") for endpoint, each in contacts.items()}
-    return Finding(subject, "ok" if contacts else "warning", says, endpoints)
+    is_well = bool(contacts)
+    if account.adapter.name == "mcp":
+        from foreshow.ui.setup.mcp import tools
+
+        about, has_changed = tools.health(account)
+        says, is_well = [*says, *about], not has_changed
+    return Finding(subject, "ok" if is_well else "warning", says, endpoints)
+
+
+def _other_servers() -> Iterator[Finding]:
+    """Name the MCP servers that an assistant on this machine still reaches without the gate."""
+    for client, path in clients.present():
+        try:
+            names = [each.name for each in clients.ClientConfig(client, path).entries() if not each.is_foreshow]
+        except Refusal as error:
+            yield Finding(f"Assistant {client}", "warning", [str(error)])
+            continue
+        option = "" if path == clients.default_path(client) else f" --file {path}"
+        says = [
+            f"These servers in {path} go round the gate: {listing(names, 30)}.",
+            f"To move them behind it: foreshow mcp adopt {client}{option}",
+        ]
+        yield Finding(
+            f"Assistant {client}",
+            "warning" if names else "ok",
+            says if names else [f"No server in {path} goes round the gate."],
+        )
 
 
 def _notifications(whole: Config) -> Finding:

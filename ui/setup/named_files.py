@@ -11,7 +11,7 @@ from foreshow.daemon.settings.home import Home
 from foreshow.ui.setup import config_file
 
 _FOLDER = "named-files"
-_PATHS = ("policy", "tls_cert", "tls_key", "client_cert", "client_key")
+_PATHS = ("policy", "tls_cert", "tls_key", "client_cert", "client_key", "describe")
 
 
 def back_up(home: Home, backup: Path) -> list[str]:

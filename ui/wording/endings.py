@@ -14,6 +14,7 @@ _UNFINISHED: dict[Outcome, tuple[str, str]] = {
     "pending": ("Pending", "It was sent, and the provider has not finished with it. Foreshow goes on checking."),
     "needs_person": ("Left to you", "It can go no further without a person."),
 }
+UNCHECKED = "It ran. For a call that had no preview, only the server's answer is known, and not what the call did."
 
 
 def status(plan: PlanView | PlanSummary) -> tuple[str, str]:
@@ -27,7 +28,15 @@ def status(plan: PlanView | PlanSummary) -> tuple[str, str]:
             "Sent back",
             "Nothing has happened. The agent has been asked for a revision, which will come as a new plan.",
         )
+    if isinstance(plan, PlanView) and is_unchecked(plan):
+        return "Completed", UNCHECKED
     return _UNFINISHED.get(waits_for(plan) or "done") or review.STATUSES[plan.status]
+
+
+def is_unchecked(plan: PlanView) -> bool:
+    """Whether the plan completed, and a server's answer is all that is known of one of its calls."""
+    did = plan.receipt.did if plan.receipt and plan.status == "completed" else ()
+    return any(each.kind == "unknown" and each.basis == "acknowledged" for each in did)
 
 
 def what_happened(plan: PlanSummary) -> str:

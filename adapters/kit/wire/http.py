@@ -98,6 +98,14 @@ class Http:
         sent = json.dumps(params["json"]).encode() if "json" in params else body
         return Call(request.operation, params["path"], params["headers"], sent)
 
+    def receive(self, call: Call, response: http.client.HTTPResponse) -> bytes:
+        """Read an answer's body. Override it for a stream, which need not be read to its end."""
+        body = response.read(_LARGEST + 1)
+        if len(body) > _LARGEST:
+            raise Unreachable(f"{self.server.url} answered with over {size(_LARGEST)}. Ask for less.")
+        response.read()  # raises if it was cut short
+        return body
+
     def decode(self, call: Call, answer: Answer) -> Answer:
         """Rewrite each answer before it is judged, for a service that reports its real status in the body."""
         return answer
@@ -263,11 +271,10 @@ class Http:
     def _exchange(self, connection: http.client.HTTPConnection, call: Call) -> Answer:
         with evidence.talking_to(self.server, http.client.HTTPException):
             connection.request(call.method, call.target, call.body or None, {"User-Agent": "Foreshow", **call.headers})
-            response = connection.getresponse()
-            body = response.read(_LARGEST + 1)
-            if len(body) > _LARGEST:
-                raise Unreachable(f"{self.server.url} answered with over {size(_LARGEST)}. Ask for less.")
-            response.read()  # raises if it was cut short
+            with connection.getresponse() as response:
+                body = self.receive(call, response)
+                if not response.isclosed():
+                    connection.close()  # the rest of the stream would pass for the next answer
         answer = self.decode(call, Answer(response.status, response.headers, body))
         if answer.status == 401 and self.oauth:
             self.oauth._expire()

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, final
 from urllib.parse import urlencode, urlsplit
@@ -30,8 +31,9 @@ class OAuth:
     """Gets access tokens from a token endpoint, and keeps each until it is about to expire.
 
     Make one for each account, and pass it to each `Http` channel. With no `refresh_token`, the grant is client
-    credentials. `as_json` is for an endpoint that takes JSON in place of a form. If the provider rotates the
-    refresh token, the new one is stored in the home folder before its access token is used.
+    credentials. `as_json` is for an endpoint that takes JSON in place of a form, and `fields`, such as `resource`, go
+    with every request. If the provider rotates the refresh token, the new one is stored in the home folder before its
+    access token is used.
     """
 
     def __init__(
@@ -42,9 +44,10 @@ class OAuth:
         client_secret: SecretStr | None = None,
         refresh_token: SecretStr | None = None,
         as_json: bool = False,
+        fields: Mapping[str, str] = {},
     ) -> None:
         self.__server, self.__as_json = settings.server(token_url), as_json
-        self.__client = {"client_id": client_id}
+        self.__client = {"client_id": client_id, **fields}
         if client_secret:
             self.__client["client_secret"] = client_secret.get_secret_value().strip()
         configured = refresh_token.get_secret_value().strip() if refresh_token else ""

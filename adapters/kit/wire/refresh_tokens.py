@@ -3,8 +3,6 @@
 import hashlib
 import json
 import logging
-import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -13,6 +11,7 @@ import filelock
 
 from foreshow.adapters.kit.errors import Unreachable
 from foreshow.adapters.kit.settings import Server
+from foreshow.adapters.kit.wire.own_file import replace
 
 _log = logging.getLogger("foreshow")
 
@@ -62,28 +61,9 @@ class RefreshToken:
 
     def _store(self, file: Path) -> None:
         try:
-            _replace(file, self.value)
+            replace(file, self.value.encode())
         except OSError as error:
             problem = "A new refresh token from %s could not be stored in %s (%s). A restart would lose it."
             _log.warning(problem, self._endpoint.url, file.parent, error.strerror)
         else:
             self._last_stored, self._is_unsaved = self.value, False
-
-
-def _replace(file: Path, text: str) -> None:
-    """Write the file with mode 0600, so that after a crash it holds either the old text or the new."""
-    descriptor, draft = tempfile.mkstemp(dir=file.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as stream:
-            stream.write(text.encode())
-            stream.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(file)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-    if os.name == "posix":
-        folder = os.open(file.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)

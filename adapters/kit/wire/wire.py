@@ -19,6 +19,7 @@ from foreshow.adapters.kit.wire.handles import Handles
 from foreshow.adapters.kit.wire.http import Http
 from foreshow.adapters.kit.wire.isolated import Isolated
 from foreshow.adapters.kit.wire.parallel import Parallel
+from foreshow.adapters.kit.wire.program import Process, Program
 from foreshow.adapters.kit.wire.runner import Runner
 from foreshow.adapters.kit.wire.sharing import Company, Consulted, Shared, Topic
 from foreshow.contracts.plan.effects import Effect
@@ -58,6 +59,7 @@ class Wire:
         self._channels: dict[str, Channel | Http | Folder | Runner] = {}
         self._gateway: Gateway | None = None
         self._isolated: dict[str, Isolated] = {}
+        self._processes: dict[str, Contact] = {}
         self._parallel, self._connecting = Parallel(), threading.RLock()
 
     def open(self, kind: Callable[[Server], C], server: Server, login: str = "") -> C:
@@ -103,6 +105,12 @@ class Wire:
                 self._gateway = gateway
         return cast(G, self._gateway)
 
+    def process(self, program: Program) -> Process:
+        """Return the program's running process, which all wires share. It is started if there is none."""
+        process = program._running()
+        self._processes[process.endpoint] = process.contact
+        return process
+
     def isolated(self, module: str, topics: Iterable[str]) -> Isolated:
         """Start a process that runs `module` with no credentials and no network.
 
@@ -135,7 +143,7 @@ class Wire:
     @property
     def contacts(self) -> dict[str, Contact]:
         """Who has answered, by endpoint."""
-        opened = {name: each.contact for name, each in self._channels.items()}
+        opened = self._processes | {name: each.contact for name, each in self._channels.items()}
         return {**self._gateway.contacts, **opened} if self._gateway else opened
 
     def contact(self, endpoint: str) -> Contact | None:

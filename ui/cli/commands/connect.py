@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from foreshow.ui.cli.options import HomeOption, home_of, read_file
+from foreshow.ui.cli.options import HomeOption, TrustHints, home_of, read_file
 
 
 class _AnyAdapter(TyperGroup):
@@ -38,6 +38,8 @@ def _which(context: typer.Context, home: HomeOption = None) -> None:
         kind = typer.prompt(f"What to connect ({kinds})", "mail").strip().lower()
         if kind in ("google", "phone"):
             return google(context) if kind == "google" else phone(context)
+        if kind == "mcp":
+            return mcp(context)
         context.info_name = kind
         _account(context)
     return None
@@ -70,6 +72,40 @@ for _name, _what in {
     "ucp": "a shop",
 }.items():
     app.command(_name, help=f"Connect {_what}. On a terminal, it asks for what is missing.")(_account)
+
+
+@app.command()
+def mcp(
+    context: typer.Context,
+    command: Annotated[
+        list[str] | None, typer.Argument(help="After `--`, the command that starts the server. Or its URL.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The account's name, which its tools' names begin with.")] = None,
+    url: Annotated[
+        str | None, typer.Option(help="The server's URL. If it wants OAuth, you sign in with a browser.")
+    ] = None,
+    read: Annotated[
+        list[str] | None, typer.Option(metavar="TOOL", help="A tool that needs no approval. May be repeated.")
+    ] = None,
+    trust_hints: TrustHints = False,
+    pairs: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as env.MODE=fast. May be repeated.")
+    ] = None,
+    secret: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY", help="Ask for a secret, such as token or env.API_KEY, or read a line of standard input."
+        ),
+    ] = None,
+    preview_only: PreviewOnly = None,
+    home: HomeOption = None,
+) -> None:
+    """Put an MCP server behind the gate, and pin its tools."""
+    from foreshow.ui.setup.mcp.connecting import Connecting
+
+    connecting = Connecting(home_of(context, home), name)
+    connecting.take(command or ([url] if url else []), pairs or (), secret or ())
+    connecting.finish(read or (), trust_hints, preview_only)
 
 
 @app.command()

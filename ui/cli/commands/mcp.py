@@ -1,4 +1,4 @@
-"""Serving MCP on standard input and output, and printing the entry that makes a client start that."""
+"""Serving MCP on standard input and output, setting a client up for that, and looking after other MCP servers."""
 
 import os
 import sys
@@ -8,7 +8,15 @@ from typing import Annotated
 
 import typer
 
-from foreshow.ui.cli.options import DEFAULT_PORT, AccountsOption, HomeOption, JsonOption, ReadOnlyOption, home_of
+from foreshow.ui.cli.options import (
+    DEFAULT_PORT,
+    AccountsOption,
+    HomeOption,
+    JsonOption,
+    ReadOnlyOption,
+    TrustHints,
+    home_of,
+)
 from foreshow.ui.mcp.entries import PLACES, entry
 
 app = typer.Typer()
@@ -56,7 +64,48 @@ def config(
         note = f"It holds a new token for the agent {agent}.\n{reach}"
     elif accounts or read_only:
         note += " Give the limits to that command, since none were set here."
-    url = os.environ.get("FORESHOW_URL", "").strip() or f"http://localhost:{DEFAULT_PORT}"
     others = " `foreshow mcp config --help` lists clients with other forms." if client == "other" else ""
     typer.echo(f"{PLACES[client]}{others} {note}", err=True)
-    print(entry(client, str(Path(sys.argv[0]).absolute()), url, token, as_json))
+    print(entry(client, *_how_to_start(), token, as_json))
+
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+@app.command()
+def adopt(
+    context: typer.Context,
+    client: Annotated[Assistant, typer.Argument(case_sensitive=False)],
+    file: Annotated[Path | None, typer.Option(help="The client's config, if it is not in the usual place.")] = None,
+    agent: Annotated[str, typer.Option(help="The agent that the entry's new token is for.")] = "assistant",
+    trust_hints: TrustHints = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Give the client its servers back.")] = False,
+    yes: Yes = False,
+    home: HomeOption = None,
+) -> None:
+    """Move an assistant's MCP servers, and their secrets, behind the gate."""
+    from foreshow.ui.setup.mcp.adoption import Adoption
+
+    adoption = Adoption(home_of(context, home), client.value, file)
+    adoption.undo() if undo else adoption.run(agent, *_how_to_start(), trust_hints, yes)
+
+
+@app.command()
+def accept(
+    context: typer.Context,
+    account: str,
+    tools: Annotated[list[str] | None, typer.Argument(help="By default, every tool that differs.")] = None,
+    yes: Yes = False,
+    home: HomeOption = None,
+) -> None:
+    """Show how a server's tools differ from the pinned ones, and accept them."""
+    from foreshow.ui.setup.mcp.tools import accept
+
+    accept(home_of(context, home), account, tools or (), yes)
+
+
+def _how_to_start() -> tuple[str, str]:
+    """Return this command's path, and the daemon's URL."""
+    return str(Path(sys.argv[0]).absolute()), os.environ.get(
+        "FORESHOW_URL", ""
+    ).strip() or f"http://localhost:{DEFAULT_PORT}"

@@ -47,14 +47,25 @@ def new(name: Name) -> None:
 
 
 @app.command()
-def check(name: Name, as_json: JsonOption = False) -> None:
-    """Run the conformance kit on an installed adapter. Exits 1 if it finds a fault."""
+def check(
+    name: Annotated[str, typer.Argument(help="An adapter's name, or the description file of an MCP server.")],
+    command: Annotated[
+        list[str] | None, typer.Argument(help="For a description: after `--`, the server's command.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run the conformance kit on an installed adapter, or on a description file. Exits 1 if it finds a fault."""
     from foreshow import conformance
     from foreshow.contracts.base.errors import Refusal
     from foreshow.contracts.base.safe_text import visible
 
     try:
-        report = conformance.check(name.strip().rstrip("/").removeprefix("./").lower())
+        if name.lower().endswith(".toml") or Path(name).is_file():
+            from foreshow.conformance import descriptions
+
+            report = descriptions.check(Path(name), command or ())
+        else:
+            report = conformance.check(name.strip().rstrip("/").removeprefix("./").lower())
     except LookupError as error:
         if isinstance(error, KeyError | IndexError):  # from the stand-in, whose author wants the traceback
             raise
