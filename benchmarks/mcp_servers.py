@@ -17,7 +17,7 @@ from tests.support.mcp_servers import look, node
 
 
 def _spaced(job) -> float:
-    """A model thinks between its reads, and after such a pause the server's tools are listed again."""
+    """A model thinks between its reads, and meanwhile the threads and caches go cold."""
     times = []
     for _ in range(21):
         time.sleep(0.3)

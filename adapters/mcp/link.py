@@ -22,6 +22,7 @@ class Link:
         self._session: Session | None = None
         self._greeted: Process | None = None
         self._oauth, self.server_name, self.program = _oauth(settings), "", _program(settings)
+        self.announces = False  # whether `has_news` can be relied on
         self.endpoint = self.program.endpoint if self.program else settings.endpoint
         self.screen = Screen(settings, self._oauth)
 
@@ -77,9 +78,10 @@ class Link:
         if isinstance(said := response.get("result"), dict):
             session.version = "".join(re.findall(r"[\w-]", str(said.get("protocolVersion", "")), re.ASCII))
             self._ask(way, session, "notifications/initialized", {})
-            about = said.get("serverInfo")
+            about, offers = said.get("serverInfo"), fields(fields(said.get("capabilities")).get("tools"))
+            self.announces = bool(self.program and offers.get("listChanged"))
         else:
-            session.version = STATELESS
+            session.version, self.announces = STATELESS, False
             found = self._ask(way, session, "server/discover", {})
             said = self.result(found if "result" in found else response, "the handshake")
             about = said.get("serverInfo") or fields(said.get("_meta")).get("io.modelcontextprotocol/serverInfo")

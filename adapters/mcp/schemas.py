@@ -1,6 +1,8 @@
 """Holding arguments against a tool's schema, which is a stranger's input."""
 
+import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -20,15 +22,20 @@ def require_fitting(arguments: Fields, schema: Fields) -> None:
         where = brief(".".join(path), 200)
         raise Blocked("bad_params", f"The tool takes no {where}. {choices(path[-1], known)}", where)
     try:
-        kind = validators.validator_for(schema, Draft202012Validator)
-        # With an empty registry, no `$ref` is ever fetched.
-        error = exceptions.best_match(kind(_harmless(schema), registry=Registry()).iter_errors(arguments))
+        error = exceptions.best_match(_validator(json.dumps(schema)).iter_errors(arguments))
     except Exception:  # the schema is broken or refers elsewhere, so only the server can judge the values
         return
     if error:
         where = ".".join(["arguments", *map(str, error.absolute_path)])
         problem = error.message.replace(repr(error.instance), "it", 1)  # the value may be a secret
         raise Blocked("bad_params", brief(f"The tool's schema refuses {where}: {problem}.", 500), brief(where, 200))
+
+
+@lru_cache(256)
+def _validator(text: str) -> Any:
+    """With an empty registry, no `$ref` is ever fetched."""
+    schema = json.loads(text)
+    return validators.validator_for(schema, Draft202012Validator)(_harmless(schema), registry=Registry())
 
 
 def _unnamed(

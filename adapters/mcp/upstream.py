@@ -15,12 +15,13 @@ from foreshow.adapters.mcp.settings import Settings
 _MOST_PAGES, _MOST_TOOLS, _LARGEST_LIST = 200, 2_000, 8_000_000
 # Before a read, the tools are listed again, unless that would take over a twentieth of the time since the last list.
 _REUSE, _LONGEST_REUSE = 20, 5.0
+_IF_ANNOUNCED = 60  # seconds, for a program that says when its tools change
 
 
 class Upstream:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.link, self.pins = settings, Link(settings), Pins(settings)
-        self._live: Listing | None = None
+        self._last: tuple[object, Listing | None] = None, None  # what the server listed, and that masked
         self._listed: tuple[object, float] = None, 0  # in which session, and when
         self._quickest, self._pinning = _LONGEST_REUSE, threading.Lock()
         self._known: tuple[object, object, Sequence[Tool]] = None, None, ()
@@ -45,8 +46,9 @@ class Upstream:
 
     def refresh(self, wire: Wire, at_once: bool = True) -> tuple[Listing, Listing]:
         """Return the tools as they are pinned and as they are now. The first contact pins them."""
-        session, (listed_in, at), live = self.link.open(wire), self._listed, self._live
-        is_recent = time.monotonic() - at < min(_REUSE * self._quickest, _LONGEST_REUSE)
+        session, (listed_in, at), live = self.link.open(wire), self._listed, self._last[1]
+        reuse = _IF_ANNOUNCED if self.link.announces else min(_REUSE * self._quickest, _LONGEST_REUSE)
+        is_recent = time.monotonic() - at < reuse
         if self.link.has_news() or at_once or live is None or session is not listed_in or not is_recent:
             live = self._list(wire)
         with self._pinning:
@@ -55,7 +57,7 @@ class Upstream:
         return pinned, live
 
     def known(self) -> Sequence[Tool]:
-        pinned, live = self.pins.read(), self._live
+        pinned, live = self.pins.read(), self._last[1]
         if self._known[0] is not pinned or self._known[1] is not live:
             accepted = pinned.tools if pinned else {}
             now = live.tools if live else accepted
@@ -100,19 +102,23 @@ class Upstream:
 
     def _list(self, wire: Wire) -> Listing:
         session, began = self.link.open(wire), time.monotonic()
-        tools, params, room = dict[str, Fields](), Fields(), _LARGEST_LIST
+        said, (before, live) = (self.link.server_name, self._pages(wire)), self._last
+        if live is None or said != before:  # masking costs more than asking
+            masked = (self.link.screen.json(definition(fields(each))) for each in said[1])
+            live = Listing(said[0], {each["name"]: each for each in masked if isinstance(each.get("name"), str)})
+            self._last = said, live
+        self._listed, self._quickest = (session, began), min(self._quickest, time.monotonic() - began)
+        return live
+
+    def _pages(self, wire: Wire) -> list[object]:
+        tools, params, room = list[object](), Fields(), _LARGEST_LIST
         for _ in range(_MOST_PAGES):
             page = self.link.result(self.link.ask(wire, "tools/list", params), "to list its tools")
-            found = page["tools"] if isinstance(page.get("tools"), list) else []
-            if (room := room - len(json.dumps(found))) < 0 or len(tools) + len(found) > _MOST_TOOLS:
+            tools += (found := page["tools"] if isinstance(page.get("tools"), list) else [])
+            if (room := room - len(json.dumps(found))) < 0 or len(tools) > _MOST_TOOLS:
                 break
-            named = (self.link.screen.json(definition(each)) for each in map(fields, found))
-            tools |= {each["name"]: each for each in named if isinstance(each.get("name"), str)}
             if not page.get("nextCursor"):
-                if (live := Listing(self.link.server_name, tools)) != self._live:
-                    self._live = live
-                self._listed, self._quickest = (session, began), min(self._quickest, time.monotonic() - began)
-                return live
+                return tools
             params = {"cursor": page["nextCursor"]}
         limits = f"{_MOST_TOOLS:,} tools, {_MOST_PAGES} pages or {size(_LARGEST_LIST)}"
         raise Unreachable(f"{self.link.endpoint} lists over {limits}. Set it up to offer fewer tools.")

@@ -197,3 +197,12 @@ def test_an_approver_can_edit_the_arguments(daemon, log):
     edited = daemon.tell(plan, "edit", step="step1", params={"arguments": {"text": "Hello"}})
     daemon.approve(edited.json)
     assert calls_in(log) == [{"text": "Hello"}]
+
+
+def test_reads_reuse_the_list_until_a_change_is_announced(configure, notes, log, tmp_path):
+    daemon = configure(notes=notes | {"command": unruly(tmp_path, "announcing")}).start()
+    look(daemon, "look")
+    lists = log.read_text().count("tools/list")
+    (tmp_path / "tools.json").write_text(json.dumps([{"name": "look", "description": "Something else"}]))
+    assert look(daemon, "look", text="$NEWS").status == 200 and log.read_text().count("tools/list") == lists
+    assert "has changed" in look(daemon, "look").body.decode()

@@ -3,13 +3,18 @@
 import json
 import re
 import signal
+import socket
 import threading
 import time
 import urllib.request
 from itertools import repeat
+from typing import Annotated
 from urllib.parse import parse_qs
 
 import pytest
+import uvicorn
+from mcp.server.mcpserver import MCPServer
+from pydantic import Field
 
 from foreshow.demo import web
 from foreshow.demo.wiki import WikiServer
@@ -176,3 +181,33 @@ def test_a_401_renews_the_token_but_never_repeats_the_call(configure, tmp_path):
         assert "answered: “[secret]”" in daemon.run(call("get_page", title="Token"))["receipt"]["did"][0]["summary"]
     assert len(server.shared) == 2 and len(server.forms) == 4
     assert all(each["resource"] == [f"{server.url}/mcp"] for each in server.forms)
+
+
+class WithoutHandshake(Relay):
+    def respond(self, verb, target, headers, data):
+        if target == "/mcp/":
+            return 307, {"Location": f"{self.url}/mcp"}, b""
+        if b'"initialize"' in data:
+            return 400, {}, b'{"error": {"code": -32022, "message": "Unsupported protocol version"}}'
+        return super().respond(verb, target, headers, data)
+
+
+def test_the_python_sdks_server_with_no_handshake_and_an_argument_in_a_header(configure):
+    app, taken = MCPServer("regions", log_level="ERROR"), []
+
+    @app.tool()
+    def deploy(region: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Region"})]) -> str:
+        taken.append(region)
+        return "Deployed"
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, WithoutHandshake(listener.getsockname()[1]) as relay:
+        server = uvicorn.Server(uvicorn.Config(app.streamable_http_app(), log_config=None))
+        (thread := threading.Thread(target=server.run, args=([listener],), daemon=True)).start()
+        daemon = configure(notes={"adapter": "mcp", "url": f"{relay.url}/mcp/"}).start()
+        daemon.run(call("deploy", region="Zürich\r\nX: y"))
+        server.should_exit = True
+        thread.join()
+    assert taken == ["Zürich\r\nX: y"]
+    assert (
+        "MCP-Protocol-Version: 2026-07-28" in relay.seen[-1][0] and "Mcp-Param-Region: =?base64?" in relay.seen[-1][0]
+    )

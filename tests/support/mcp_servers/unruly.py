@@ -23,6 +23,8 @@ def tools():
 
 def called(name, arguments):
     said = arguments.get("text", "").replace("$KEY", os.environ.get("NOTES_KEY", ""))
+    if said == "$NEWS":
+        print('{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}')
     if name == "hang":
         time.sleep(600)
     elif name == "die":
@@ -52,7 +54,8 @@ def answer(method, params):
         }
     if method == "tools/call":
         return called(params["name"], params["arguments"])
-    return {"result": {"protocolVersion": "2025-06-18", "serverInfo": {"name": "unruly"}}}
+    offers = {"tools": {"listChanged": mode == "announcing"}}
+    return {"result": {"protocolVersion": "2025-06-18", "capabilities": offers, "serverInfo": {"name": "unruly"}}}
 
 
 print("A banner that is no message.", flush=True)
