@@ -20,6 +20,15 @@ _UNLISTED = {
 }
 # A plain listing of these would hold everyone's.
 _OWN: dict[str, Fields] = {"ec2.snapshot": {"OwnerIds": ["self"]}, "iam.policy": {"Scope": "Local"}}
+# The id of each of these begins with the name of what holds it.
+_HELD_BY = {
+    "ecs.service": "ecs.cluster",
+    "iam.access_key": "iam.user",
+    "lambda.alias": "lambda.function",
+    "lambda.version": "lambda.function",
+    "route53.record": "route53.hosted_zone",
+    "s3.object": "s3.bucket",
+}
 
 
 def nearby(changes: Sequence[Change], before: World, hops: int) -> list[Near]:
@@ -99,8 +108,10 @@ def _targets(world: World, thing: Thing, link: Link, label: str) -> list[Thing]:
 
 def _parents(world: World, thing: Thing) -> list[Thing]:
     own = world.within(thing.region)
-    named = [
-        *thing.kind.parents(thing),
-        *([("s3.bucket", thing.id.partition("/")[0])] if thing.kind.label == "s3.object" else []),
-    ]
+    named = [*thing.kind.parents(thing)]
+    if holder := _HELD_BY.get(thing.kind.label):
+        named.append((holder, re.split("[/:]", thing.id)[0]))
+    if thing.kind.label == "lambda.event_source_mapping":
+        source = thing["EventSourceArn"] or ""
+        named += [("lambda.function", thing["Function"]), ("sqs.queue", source if ":sqs:" in source else None)]
     return present(own.look(KINDS[label], name) for label, name in named if name and not unborn(name))

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support import eventually
-from tests.support.aws import call, error
+from tests.support.aws import call, error, record
 from tests.support.daemon import codes, outcomes, statements
 
 TUNE = '[[envelope]]\nname = "Tune"\neffects = ["update", "delete s3.*", "create"]\nblast_radius = 9\n'
@@ -226,3 +226,25 @@ class TestBreaker:
             "sqs:SetQueueAttributes", None, "eu-west-1", QueueUrl=elsewhere, Attributes={"DelaySeconds": "1"}
         )
         assert codes(daemon.propose(same_call)) == []
+
+
+def test_a_guard_covers_what_its_resource_holds(ops, daemon, live):
+    daemon.set_policy(MAINTENANCE)
+    tags, own = [{"Key": "maintenance", "Value": "true"}], {"FunctionName": "mailer"}
+    live.function(Tags={"maintenance": "true"})
+    live.lambda_.create_alias(**own, Name="live", FunctionVersion="$LATEST")
+    live.iam.create_user(UserName="ci", Tags=tags)
+    zone = live.zone().rpartition("/")[2]
+    live.route53.change_tags_for_resource(ResourceType="hostedzone", ResourceId=zone, AddTags=tags)
+    live.service()
+    cluster = live.ecs.list_clusters()["clusterArns"][0]
+    live.ecs.tag_resource(resourceArn=cluster, tags=[{"key": "maintenance", "value": "true"}])
+    for each in (
+        call("lambda:DeleteAlias", **own, Name="live"),
+        call("lambda:PublishVersion", **own),
+        call("lambda:CreateEventSourceMapping", **own, EventSourceArn=live.queue()[1]),
+        call("iam:CreateAccessKey", UserName="ci"),
+        call("route53:ChangeResourceRecordSets", HostedZoneId=zone, ChangeBatch=record("CREATE", "www", "192.0.2.1")),
+        call("ecs:UpdateService", cluster="prod", service="api", desiredCount=3),
+    ):
+        assert " is under " in ops.refusal(each, code="guarded"), each

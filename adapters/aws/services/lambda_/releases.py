@@ -4,7 +4,7 @@ import base64
 import hashlib
 
 from foreshow.adapters.aws.channel import values
-from foreshow.adapters.aws.model.change import Change
+from foreshow.adapters.aws.model.change import Change, within
 from foreshow.adapters.aws.model.fields import ApiCall, Fields, unborn
 from foreshow.adapters.aws.model.registry import Service
 from foreshow.adapters.aws.model.resource import Kind, Thing, World, given
@@ -160,7 +160,7 @@ def point_alias(step: Step) -> None:
     elif after:
         thing = step.need(Alias, name)
         change = step.update(thing, changed(thing, after), after)
-        change.add_facts(0, within={"type": Function.label, "name": function.id, "tags": function["Tags"] or {}})
+        change.add_facts(0, **within(function))
         step.undo("UpdateAlias", **_as_it_is(thing))
         if not change.is_idle and versions:
             _compare(step, change, _version(step, function, thing["FunctionVersion"]), versions[0])
@@ -222,6 +222,7 @@ def delete_alias(step: Step) -> None:
     function, step.twin_errs = need_function(step), True
     thing = step.need(Alias, f"{function.id}:{step['Name']}")
     change = step.delete(thing, f", which points at version {thing['FunctionVersion']}", "compensable")
+    change.add_facts(0, **within(function))
     triggers = step.world.find(Trigger, lambda each: each["FunctionArn"] == thing.arn)
     change.hits += [(each, "feeds", "whole") for each in triggers]
     step.undo_by_recreating(thing, "Its permissions, URL and provisioned concurrency are not restored.")
