@@ -24,8 +24,8 @@ class Ids(NamedTuple):
     salt: str = ""
 
 
-# For a pass that only finds out what to read.
-NO_IDS = Ids("{{{{minted:{}}}}}".format, lambda _: False)
+# For a pass that only finds out what to read. It has to know a placeholder, or it would stop short of some reads.
+NO_IDS = Ids("{{{{minted:{}}}}}".format, unborn)
 
 
 class Step:

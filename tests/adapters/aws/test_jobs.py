@@ -16,7 +16,7 @@ from foreshow.adapters.aws.channel import catalogue
 from foreshow.adapters.aws.params import Call
 from foreshow.adapters.aws.preview import audit
 from foreshow.adapters.aws.services import ecr
-from tests.support.aws import ACCOUNT, blob, call, effects, monthly, names, planned, policy, ref
+from tests.support.aws import ACCOUNT, blob, call, effects, monthly, names, planned, policy, ref, way_back_check
 from tests.support.daemon import codes
 
 
@@ -311,3 +311,9 @@ def test_any_setting_of_a_task_definition_is_a_difference(ops, live):
     live.ecs.update_service(**own, taskDefinition="api:2")
     for each in (plan, ops.preview(call("ecs:UpdateService", **own, forceNewDeployment=True))):
         assert "do not exist: the secret registry-abcdef" in said(each)
+
+
+def test_a_published_version_has_a_way_back(ops, live):
+    live.function()
+    plan = ops.preview(call("lambda:PublishVersion", FunctionName="mailer"))
+    assert way_back_check(plan)["passed"], way_back_check(plan)
