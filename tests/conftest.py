@@ -16,9 +16,10 @@ from foreshow.adapters.kit.plugins import Plugins
 from foreshow.adapters.kit.wire import http
 from foreshow.demo.google import GoogleServer
 from foreshow.demo.mail_servers import Servers
+from foreshow.demo.microsoft import GraphServer
+from tests.support import csdl, program, shortcuts
 from tests.support import dovecot as dovecot_server
 from tests.support import myworld as myworld_server
-from tests.support import program, shortcuts
 from tests.support.daemon import Daemon
 from tests.support.mail import OWNER, ImapRelay, Mailbox, Smtp
 from tests.support.postgres import postgres_server
@@ -51,9 +52,17 @@ FIRST_SERVERS = {
 }
 
 
+def _is_wanted(item):
+    """Of the shared suites, only the behaviour tests run on Outlook, unless TEST_OUTLOOK asks for all."""
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    is_outlook = params.get("imap_server") == "outlook" or params.get("side") == "outlook_side"
+    return not is_outlook or item.path.name == "test_behaviour.py" or os.environ.get("TEST_OUTLOOK") == "all"
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Marks a run on a second server as slow, provided that the same test also runs on the first."""
+    items[:] = filter(_is_wanted, items)
     servers = defaultdict(list)
     for item in items:
         for fixture in {fixture for fixture, _ in FIRST_SERVERS}:
@@ -221,6 +230,24 @@ def google_account(google, monkeypatch):
     secret = {"client_secret": '{ env = "OAUTH_SECRET" }', "refresh_token": '{ env = "OAUTH_TOKEN" }'}
     server = {"endpoint_url": google.url, "client_id": google.client_id, "gmail_quota": google.quota.limit}
     return {"adapter": "google", **server, **secret}
+
+
+@pytest.fixture
+def graph(request):
+    with GraphServer(**getattr(request, "param", {})) as server:
+        if csdl.FILE.exists():
+            server.check = csdl.faults
+        yield server
+    assert server.violations == []
+
+
+@pytest.fixture
+def microsoft_account(graph, monkeypatch):
+    monkeypatch.setenv("GRAPH_TOKEN", graph.login.grant())
+    for pauses in ("PAUSES_WHEN_THROTTLED", "PAUSES_AFTER_ERRORS"):
+        monkeypatch.setattr(http, pauses, [0.01] * len(getattr(http, pauses)))
+    server = {"endpoint_url": graph.url, "client_id": graph.login.client_id}
+    return {"adapter": "microsoft", **server, "refresh_token": '{ env = "GRAPH_TOKEN" }'}
 
 
 @pytest.fixture(scope="session")

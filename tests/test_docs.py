@@ -15,6 +15,7 @@ from foreshow.adapters.google.account import Settings as GoogleSettings
 from foreshow.adapters.mail.imap.account import Settings
 from foreshow.adapters.mcp.described import file as description
 from foreshow.adapters.mcp.settings import Settings as McpSettings
+from foreshow.adapters.microsoft.account import Settings as MicrosoftSettings
 from foreshow.adapters.stripe.account import Settings as StripeSettings
 from foreshow.adapters.ucp import settings as ucp
 from foreshow.conformance.report import Fault
@@ -53,6 +54,7 @@ def test_routes_commands_and_settings():
         Settings,
         CalDavSettings,
         GoogleSettings,
+        MicrosoftSettings,
         account.Settings,
         StripeSettings,
         McpSettings,

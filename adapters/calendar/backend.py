@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from foreshow.adapters.calendar.ical.model import Entry, Event, Occurrence, Write
 from foreshow.adapters.calendar.ical.times import Span
 from foreshow.adapters.kit import Notice, Reply, Request, Stage, Wire
+from foreshow.adapters.mail.people.groups import Groups
 from foreshow.adapters.mail.people.person import Person
 
 
@@ -30,7 +31,7 @@ class Listed(NamedTuple):
 @dataclass(frozen=True)
 class Planned:
     requests: Sequence[Request]
-    stored: Event | None  # read from those requests
+    stored: Event | None  # read from those requests. Its id is a placeholder if the provider chooses it
     told: Sequence[str] = ()  # whom the provider contacts
     perhaps: Sequence[str] = ()  # and whom it may
     why: str = ""  # some of the people concerned are not surely told, or are told though silence was asked for
@@ -39,6 +40,8 @@ class Planned:
     rewritten: Sequence[tuple[Entry, Entry]] = ()  # exceptions made again, each by a request that mails: from, and to
     warnings: Sequence[Notice] = ()
     reads_first: bool = False  # its first request only reads
+    groups: Groups = field(default_factory=dict)  # what a directory says of the lists among those told
+    may_vanish: bool = False  # it declines, and the provider may then take those dates out of the calendar
     merges: bool = False  # its request is put into the series as it is at the write, so a recheck keeps that request
 
 

@@ -159,7 +159,7 @@ class _Timed(Given):
     reminders: Reminders | None = Field(None, description="Minutes before.")
     busy: bool | None = None
     private: bool | None = None
-    video: bool | None = Field(None, description="Make a Meet link.")
+    video: bool | None = Field(None, description="Make a video link.")
     attachments: Links | None = Field(None, description="Links to add.")
     color: Color | None = None
     guests_can: Rights | None = None

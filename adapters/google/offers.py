@@ -9,18 +9,19 @@ from foreshow.adapters.google.calendar.backend import CalendarBackend
 from foreshow.adapters.google.gmail.backend import Gmail
 from foreshow.adapters.google.gmail.courier import GmailCourier
 from foreshow.adapters.google.gmail.filters import CreateFilter, DeleteFilter, Filters
-from foreshow.adapters.google.gmail.out_of_office import EndOutOfOffice, RestoreOutOfOffice, SetOutOfOffice
+from foreshow.adapters.google.gmail.vacation import Vacation
 from foreshow.adapters.kit import Action, Blocked, Owner, Read, Shared, Wire
 from foreshow.adapters.mail import mail_offers
+from foreshow.adapters.mail.actions.out_of_office import out_of_office_offers
 
 
 def offers(settings: Settings, owner: Owner) -> list[Action[Any, Any] | Read[Any] | Shared[Any]]:
     account = Account(settings, owner)
     gmail = Gmail(account)
-    own = (CreateFilter, DeleteFilter, Filters, SetOutOfOffice, EndOutOfOffice, RestoreOutOfOffice)
     return [
         *mail_offers(gmail),
-        *(offer(gmail) for offer in own),
+        *(offer(gmail) for offer in (CreateFilter, DeleteFilter, Filters)),
+        *out_of_office_offers(gmail, Vacation()),
         GmailCourier(account, gmail).shared(),
         *calendar_offers(CalendarBackend(account)),
     ]

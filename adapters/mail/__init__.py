@@ -26,7 +26,7 @@ _NAMES = (
     "send reply forward draft move label trash delete move_back label_back create_filter delete_filter "
     "message filter send_draft folder create_folder rename_folder delete_folder remove_folder unsubscribe "
     "automatic_reply set_out_of_office end_out_of_office restore_out_of_office "
-    "search thread get attachment folders filters"
+    "discard_draft search thread get attachment folders filters"
 )
 MAIL_WORDS = (*(f"mail.{each}" for each in _NAMES.split()), "contacts.search")
 

@@ -1,10 +1,10 @@
 """What a mail back end supplies: transport, and its provider's quirks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
 from foreshow.adapters.kit import Act, Effect, Examined, PlannedStep, Readers, Rehearsed, Reply, Request, Stage, Wire
@@ -37,6 +37,7 @@ class Snapshot:
     opened: dict[str, tuple[Stored, Letter]] = field(default_factory=dict)
     thread: Thread | None = None
     draft_body: bytes = b""  # of the draft that it sends
+    out_of_office: dict[str, Any] | None = None  # the provider's settings, once a step has needed them
     answered: dict[str, str] = field(default_factory=dict)  # the ids of what earlier steps answer, by Message-ID
     written: list[Headers] = field(default_factory=list)  # by the plan's earlier steps, on any account
 
@@ -104,6 +105,10 @@ class Backend(ABC, Generic[M]):
     def prepare_writing(self, mailbox: M, kind: Kind, wire: Wire) -> None:
         """Read what else planning needs. Raises `Blocked` if the provider would refuse, as does `prepare_filing`."""
 
+    def prepare_recipients(self, mailbox: M, recipients: Callable[[], Sequence[Address]]) -> None:
+        """Read who is on the lists among a message's recipients, if the provider tells."""
+        return
+
     @abstractmethod
     def plan_writing(self, mailbox: M, written: Written, stage: Stage) -> Rehearsed[None]: ...
 
@@ -132,7 +137,7 @@ class Backend(ABC, Generic[M]):
 
     @abstractmethod
     def plan_renaming(self, mailbox: M, names: Mapping[str, str]) -> list[Request]:
-        """`names` has the new name of a folder, and then of those inside it. Give one request, or one for each."""
+        """`names` has the new name of a folder, and then of those inside it. Give a request for each, or fewer."""
 
     def folder_id(self, mailbox: M, name: str) -> str:
         return name

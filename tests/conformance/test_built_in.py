@@ -3,7 +3,7 @@ import pytest
 from foreshow.conformance import check
 
 
-@pytest.mark.parametrize("name", ["aws", "caldav", "google", "mail", "mcp", "stripe", "ucp"])
+@pytest.mark.parametrize("name", ["aws", "caldav", "google", "mail", "mcp", "microsoft", "stripe", "ucp"])
 def test_it_passes_with_an_example_of_every_action(name):
     report = check(name)
     report.require_sound()

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from foreshow.contracts.plan.stand_in import StandIn
 from foreshow.demo import aws_server
-from foreshow.demo.stand_ins import aws, caldav, google, mail, stripe, ucp
+from foreshow.demo.stand_ins import aws, caldav, google, mail, microsoft, stripe, ucp
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ def _meeting(_, number):
 
 def _meetings(stand_in, number):
     return sum(f"SUMMARY:Meeting {number}." in each for each in stand_in.state().resources.values())
+
+
+def _events(stand_in, number):
+    return sum(f"'Meeting {number}.'" in repr(each) for each in stand_in.state().resources.values())
 
 
 def _charge(stand_in, number):
@@ -87,4 +91,8 @@ SCENES = {
     "aws": Scene(aws.stand_in, "aws.call", _launch, _instances, _running),
     "stripe": Scene(stripe.stand_in, "payment.charge", _charge, _charges, lambda each: len(each.state().moved)),
     "ucp": Scene(ucp.stand_in, "purchase.checkout", _eggs, _orders),
+    "microsoft": Scene(microsoft.stand_in, "mail.send", _letter, _letters, _drafts, "mail.draft"),
+    "microsoft-calendar": Scene(
+        microsoft.stand_in, "calendar.create", _meeting, _events, lambda each: len(each.state().resources)
+    ),
 }

@@ -20,7 +20,7 @@ def on_a_real_disk(monkeypatch):
 
 @pytest.mark.parametrize("adapter", SCENES)
 def test_on_sqlite(adapter):
-    chance, first = random.Random(adapter), [*SCENES].index(adapter)
+    chance, first = random.Random(adapter), [*SCENES].index(adapter) % len(ON_SQLITE)
     with bench(adapter) as made:
         results = [made.trial(*each, chance) for each in zip((ON_SQLITE * 2)[first : first + 3], cycle(made.shapes))]
     assert [each for each in results if each.wrong] == []

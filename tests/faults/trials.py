@@ -42,11 +42,12 @@ class Result:
 
 
 @contextmanager
-def bench(adapter, postgres=None):
+def bench(name, postgres=None):
     """With PostgreSQL, there are two replicas."""
+    adapter, scene = name.partition("-")[0], SCENES[name]
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        stand_in, board = stack.enter_context(SCENES[adapter].stand_in()), Switchboard()
+        stand_in, board = stack.enter_context(scene.stand_in()), Switchboard()
         stack.callback(board.close)
 
         def relayed(value):
@@ -61,13 +62,13 @@ def bench(adapter, postgres=None):
         daemons = [first, first.replica()] if postgres else [first]
         for each in daemons:
             stack.callback(each.fork().stop)
-        yield (made := Bench(adapter, stand_in, board, daemons, postgres))
+        yield (made := Bench(adapter, scene, stand_in, board, daemons, postgres))
         made.audit()
 
 
 class Bench:
-    def __init__(self, adapter, stand_in, board, daemons, postgres):
-        self._adapter, self._scene, self._stand_in, self._board = adapter, SCENES[adapter], stand_in, board
+    def __init__(self, adapter, scene, stand_in, board, daemons, postgres):
+        self._adapter, self._scene, self._stand_in, self._board = adapter, scene, stand_in, board
         self._daemons, self._postgres, self._counts = daemons, postgres, []
         self.shapes, self._exchanges = SHAPES if self._scene.gauge else SHAPES[:2], {}
         for daemon in daemons:  # so that it is warm

@@ -2,7 +2,7 @@
 
 import sys
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from email.utils import parseaddr
 from typing import Any
@@ -57,6 +57,17 @@ class Connecting:
             if not self._is_secret(key):
                 raise Refusal("malformed", f"`{key}` is no secret. Use --set {key}=VALUE.")
             self._secrets[key] = read_secret(_QUESTIONS.get(key, key.replace("_", " ").capitalize()))
+
+    def put(self, settings: Mapping[str, object], secrets: Mapping[str, str]) -> None:
+        self._settings |= settings
+        self._secrets |= secrets
+
+    def is_at_microsoft(self, provider_name: str | None) -> bool:
+        """Whether a mailbox or a calendar is Outlook's, which takes no password. It asks for the address if need be."""
+        if self._adapter.name not in ("mail", "caldav") or any(map(self._has, ("smtp", "imap", "url"))):
+            return False
+        self._ask("address")
+        return providers.find(provider_name, str(self._settings.get("address", ""))) is providers.OUTLOOK
 
     def complete(self, provider_name: str | None) -> None:
         self._ask("address")

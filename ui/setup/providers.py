@@ -16,6 +16,11 @@ class Provider(NamedTuple):
     advice: str = _APP_PASSWORD
 
 
+OUTLOOK = Provider(
+    "outlook.com hotmail.com live.com msn.com outlook.de outlook.fr outlook.es outlook.it outlook.jp hotmail.co.uk "
+    "hotmail.de hotmail.fr hotmail.es hotmail.it live.co.uk live.de live.fr live.nl live.ca",
+    advice="Microsoft no longer takes passwords for mail, so this connects through `foreshow connect microsoft`.",
+)
 PROVIDERS = {
     "gmail": Provider(
         "gmail.com googlemail.com",
@@ -46,10 +51,8 @@ PROVIDERS = {
     "mailbox.org": Provider(
         "mailbox.org", "smtps://smtp.mailbox.org", "imaps://imap.mailbox.org", "https://dav.mailbox.org", ""
     ),
-    "outlook": Provider(
-        "outlook.com hotmail.com live.com msn.com",
-        advice="Microsoft no longer takes passwords for mail, and Foreshow cannot sign in to it in any other way.",
-    ),
+    "outlook": OUTLOOK,
+    "microsoft": OUTLOOK,
     "proton": Provider(
         "proton.me protonmail.com pm.me",
         advice="Proton is reached only through its Bridge. Give the servers, password and `ca_file` that Bridge shows.",

@@ -1,7 +1,7 @@
 """Reading an event back, and comparing it with what the step was to leave."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta, tzinfo
 from typing import Any
 
 from foreshow.adapters.calendar import wording
@@ -14,7 +14,7 @@ from foreshow.adapters.calendar.ical.times import Span
 from foreshow.adapters.calendar.preview import invitations
 from foreshow.adapters.calendar.preview.clashes import REACH
 from foreshow.adapters.calendar.screen import masked
-from foreshow.adapters.kit import Act, Effect, Json, PlannedStep, Resource, in_quotes
+from foreshow.adapters.kit import Act, Effect, Json, PlannedStep, Resource, fill_placeholders, in_quotes, is_placeholder
 
 _DOUBLED = (
     ' The earlier series was not ended, so these dates are doubled: cancel it from here with the scope "following".'
@@ -26,14 +26,17 @@ def observed(step: PlannedStep, acts: Sequence[Act], calendar: Calendar, salt: s
     for write in writes:
         numbers = range(*write["requests"])
         own = [act for act in acts if act.number in numbers and act.answer != "refused"]
-        whole = calendar.find(write["id"]) if own else None
+        whole = _written(write, calendar) if own else None
         event, delivery = whole and whole.only(write.get("date")), calendar.delivery(whole) if whole else {}
         options = options_in(write["after"] or write["before"])
         found = state(event, calendar.person, options)
         other = {side for side, mark in write.get("secrets", {}).items() if mark != secrets_mark(event, side, salt)}
         if not own or (found == write["before"] and "before" not in other):
             continue
-        as_rehearsed = found == write["after"] and "after" not in other
+        is_gone = found is None or any(
+            each == write.get("date") for each in map(times.key, event.skipped if event else ())
+        )
+        as_rehearsed = (found == write["after"] and "after" not in other) or (write.get("may_vanish") and is_gone)
         is_ours = as_rehearsed or _main(write["before"]) != _main(found) == _main(write["after"])
         if own[0].answer == "none" and not is_ours:
             continue  # it may be somebody else's change
@@ -42,6 +45,8 @@ def observed(step: PlannedStep, acts: Sequence[Act], calendar: Calendar, salt: s
             and state(calendar.find(writes[-1]["id"]), calendar.person, options) == writes[-1]["before"]
         )
         for effect in (each for each in step.effects if each.request in numbers):
+            if whole and is_placeholder(write["id"]):
+                effect = type(effect)(**fill_placeholders(effect.model_dump(), {write["id"]: whole.id}))
             if effect.kind == "unknown" and not effect.may_hide:
                 continue  # such as whether a guest is free, which is no result of the write
             if effect.kind == "resource":
@@ -63,14 +68,11 @@ def with_clashes(effects: Sequence[Effect], calendar: Calendar, read: Callable[[
     """Add to the effects the clashes that exist now, since a slot can be taken between the recheck and the write."""
     zone, own = calendar.person.timezone, {each.id for each in effects if each.kind == "resource"}
 
-    def moment(text: str) -> datetime:
-        return times.instant(datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text), zone)
-
     def looked_at(effect: Effect) -> Effect:
         taken: Any = effect.facts.get("times") if effect.facts.get("busy") else None
         if not taken:
             return effect
-        spans = [(moment(start), moment(end)) for start, end in taken]
+        spans = [(_moment(start, zone), _moment(end, zone)) for start, end in taken]
         spans = [each for each in spans if each[0] - min(spans)[0] <= REACH]
         diary = read((min(spans)[0], max(end for _, end in spans)))
         if diary.denied:
@@ -103,6 +105,19 @@ def with_mail(effects: Sequence[Effect], sent: Sequence[Effect], step: PlannedSt
         return effect.model_copy(update={"facts": effect.facts | facts}) if people else effect
 
     return [*map(completed, effects), *sent]
+
+
+def _written(write: Mapping[str, Any], calendar: Calendar) -> Event | None:
+    """Find the event of a write. If the reply that had its id was lost, it is sought by its UID at its start."""
+    if not is_placeholder(write["id"]):
+        return calendar.find(write["id"])
+    start = _moment(write["after"]["start"], calendar.person.timezone)
+    near = calendar.between((start, start + timedelta(days=1))).occurrences
+    return next((calendar.find(each.event) for each in near if each.uid == write["uid"]), None)
+
+
+def _moment(text: str, zone: tzinfo) -> datetime:
+    return times.instant(datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text), zone)
 
 
 def _not_told(effect: Resource, step: PlannedStep, delivery: Mapping[str, bool]) -> dict[str, Json]:

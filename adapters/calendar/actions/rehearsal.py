@@ -21,7 +21,7 @@ from foreshow.adapters.calendar.preview.clashes import Clashes
 from foreshow.adapters.calendar.preview.disclosure import Disclosure
 from foreshow.adapters.calendar.preview.guests import Guests
 from foreshow.adapters.calendar.screen import has_secret, masked
-from foreshow.adapters.kit import Content, Effect, Json, Rehearsed, Request, Stage, listing
+from foreshow.adapters.kit import Content, Effect, Json, Rehearsed, Request, Stage, WayBack, listing
 from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK
 from foreshow.adapters.mail.people.groups import members_unknown
 
@@ -76,6 +76,8 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
     requests += (each.copy for own in mails for each in own if each.copy)
     tells = is_imip or any(planned.told or planned.perhaps or planned.rewritten for planned, *_ in plans)
     back = way_back(change, snapshot.calendar, stage, notify, tells, is_imip)
+    if any(planned.may_vanish for planned, *_ in plans):
+        back = WayBack(steps=(), note="A meeting that is declined may leave the calendar, and then cannot be answered.")
     effects: list[Effect] = []
     disclosure = Disclosure(shown, any(p.sends_whole_series and (p.told or p.perhaps) for p, *_ in plans))
     warnings = [*disclosure.notices()]
@@ -93,15 +95,15 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
         effects += [main, *messages, *invitations.further(shown, write, planned, numbers[-1])]
         effects += options.declined(shown, write, numbers[0])
         groups = {guest.key for each in write.event.entries for guest in each.guests if guest.is_group}
-        unknowns = members_unknown([*planned.told, *planned.perhaps], groups)
+        unknowns = members_unknown([*planned.told, *planned.perhaps], groups, planned.groups)
         effects += [each.model_copy(update={"request": numbers[0]}) for each in unknowns]
         warnings += [*invitations.notices(shown, planned, people, notify), *planned.warnings]
         sides = [(side, each and each.only(date)) for side, each in zip(("before", "after"), real, strict=True)]
         states = {side: state(event, person, change.options) for side, event in sides}
         secrets: Json = {side: secrets_mark(event, side, stage.salt) for side, event in sides}
-        memo.append(
-            {"id": write.event.id, "requests": [numbers.start, numbers.stop], "secrets": secrets, **states, **lone}
-        )
+        found_by: dict[str, Json] = {"id": write.event.id, "uid": snapshot.calendar.uid(real.event), **lone}
+        found_by |= {"may_vanish": True} if planned.may_vanish else {}
+        memo.append({**found_by, "requests": [numbers.start, numbers.stop], "secrets": secrets, **states})
 
     # A server rewrites what it stores. So where an earlier step of this plan wrote the event, a recheck
     # compares what the event means, and the requests stand as they were approved.

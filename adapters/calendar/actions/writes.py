@@ -69,6 +69,8 @@ _DESCRIPTIONS = {
 
 
 class Edit(Action[Params, Snapshot]):
+    id_params = ("event",)
+
     def __init__(self, kind: str, backend: Backend) -> None:
         self.name, self.params, self.context = f"calendar.{kind}", ACTIONS[kind], backend.timezone
         self._backend, self.only_to_undo = backend, kind == "restore"
@@ -135,7 +137,7 @@ class Edit(Action[Params, Snapshot]):
             rehearsed = replace(rehearsed, pinned={"known_as": {params.message: snapshot.mailed.known_as}})
         if not isinstance(params, RestoreParams):
             return _with_new_guests(rehearsed, privacy.veiled_change(asked))
-        snapshot.revived[params.event], (main, *rest) = asked.writes[0].event.id, rehearsed.effects
+        snapshot.revived[params.event], (main, *rest) = str(rehearsed.yields["id"]), rehearsed.effects
         effects = [main.model_copy(update={"facts": main.facts | {"old_id": params.event}}), *rest]
         return replace(rehearsed, effects=effects, pinned={"event": snapshot.event.id} if snapshot.event else {})
 

@@ -9,6 +9,7 @@ from foreshow.adapters.calendar.edit import edits
 from foreshow.adapters.calendar.edit.change import Change
 from foreshow.adapters.calendar.ical.model import Entry, Write
 from foreshow.adapters.kit import Effect, Message, Notice, Recipient, Unknown, counted, listing
+from foreshow.adapters.mail.people.groups import with_members
 
 NEWS = {
     "invitation": "an invitation to",
@@ -44,7 +45,7 @@ def messages(change: Change, write: Write, planned: Planned, request: int) -> It
             people[how, certain].append(Recipient(address=address, via=how, name=names.get(address.lower(), "")))
     for (how, certain), recipients in people.items():
         verb, title = "Sends" if certain else "May send", wording.title(shown)
-        yield Message(
+        message = Message(
             summary=f"{verb} {NEWS[how]} {title} to {listing([each.address for each in recipients], 4)}.",
             group=f"{verb} {{count}} calendar messages ({how}).",
             reversibility="compensable",
@@ -54,6 +55,7 @@ def messages(change: Change, write: Write, planned: Planned, request: int) -> It
             subject=f"{title}, {wording.when(shown, change.person.timezone)}",
             facts={"event": write.event.id, "certain": certain, "sender": change.person.address.address},
         )
+        yield with_members(message, planned.groups, change.person, how)
 
 
 def further(change: Change, write: Write, planned: Planned, request: int) -> Iterator[Effect]:

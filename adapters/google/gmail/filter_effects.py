@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from foreshow.adapters.google.channel import Fields
-from foreshow.adapters.kit import Access, Effect, Resource, in_quotes
+from foreshow.adapters.kit import Effect, in_quotes
+from foreshow.adapters.mail.actions.filters import Described
 from foreshow.adapters.mail.mailbox.labels import Labels
 
 _CONDITIONS = {"from": "from", "to": "to", "subject": "with the subject", "query": "with", "negatedQuery": "without"}
@@ -47,35 +48,5 @@ class Filter:
         return " and ".join(said) or "is left alone"
 
     def effects(self, change: str, done: bool) -> list[Effect]:
-        made, rule = change == "create", {"matches": self.matches, "then": self.then}
-        shared: Fields = {"basis": "observed" if done else "request", "request": self.request}
-        verb = ("Create" if made else "Delete") + ("d" if done else "s")
-        effects: list[Effect] = [
-            Resource(
-                summary=f"{verb} a filter: future {self.matches} {self.then}.",
-                reversibility="reversible" if made else "compensable",
-                change="create" if made else "delete",
-                type="mail.filter",
-                id=self.item["id"],
-                name=self.matches,
-                before=None if made else {**rule},
-                after={**rule} if made else None,
-                **shared,
-            )
-        ]
-        if self.forward:
-            gets = "gets a copy of all" if made else "no longer gets a copy of"
-            summary = f"{self.forward} {gets} future {self.matches}."
-            undoable: Fields = {"reversibility": "irreversible" if made else "reversible"}
-            effects.append(
-                Access(
-                    summary=summary,
-                    grantee=self.forward,
-                    target=self.matches,
-                    public=False,
-                    facts={"forwards": made},
-                    **undoable,
-                    **shared,
-                )
-            )
-        return effects
+        shown = Described(self.item["id"], self.matches, self.then, [*filter(None, [self.forward])])
+        return shown.effects(change == "create", self.request, done)

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
-
-from pydantic import AfterValidator, Field, model_validator
+from typing import Any
 
 from foreshow.adapters.google.channel import Fields
 from foreshow.adapters.google.gmail import label_changes
@@ -16,7 +14,6 @@ from foreshow.adapters.kit import (
     Action,
     Blocked,
     Effect,
-    Given,
     Notice,
     Page,
     PlannedStep,
@@ -31,45 +28,15 @@ from foreshow.adapters.kit import (
     brief,
     choices,
 )
+from foreshow.adapters.mail.actions.filters import CreateParams, DeleteParams
 from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Snapshot
 from foreshow.adapters.mail.mailbox.changes import Moved
 from foreshow.adapters.mail.message.addresses import Address
-from foreshow.adapters.mail.params import Labelling, NoParams, OneAddress, Term, Unmasked
+from foreshow.adapters.mail.params import NoParams
 from foreshow.adapters.mail.people.correspondents import Correspondents
 from foreshow.adapters.mail.preview.cautions import about_outsiders
 
 _FILTERS = "gmail.users.settings.filters"
-
-
-def _words(text: str) -> str:
-    if text.startswith("-") or "*" in text or not any(map(str.isalnum, text)):
-        raise ValueError("is matched as plain words, so it needs one, and takes no * and no - at its start")
-    return text
-
-
-Words = Annotated[Term, AfterValidator(_words), Unmasked]
-
-
-class CreateParams(Labelling):
-    sender: Words | None = Field(None, alias="from")
-    to: Words | None = None
-    subject: Words | None = None
-    text: Words | None = None
-    has_attachment: bool = False
-    to_folder: Term | None = None
-    forward: OneAddress | None = None
-
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        if not (self.sender or self.to or self.subject or self.text or self.has_attachment):
-            raise ValueError("has no condition. Give `from`, `to`, `subject`, `text` or `has_attachment`")
-        if not (self.wanted or self.to_folder or self.forward):
-            raise ValueError("does nothing. Give `add`, `remove`, `to_folder` or `forward`")
-        return self
-
-
-class DeleteParams(Given):
-    filter: Term = Field(description="An `id` from mail.filters.")
 
 
 class _Filtering(Action[Any, Snapshot]):

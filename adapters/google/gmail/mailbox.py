@@ -28,7 +28,6 @@ class GmailMailbox(Mailbox):
         self._outlines = cache.current if for_agent else cache.fresh
         self.labels = labels_of(google.listed("gmail.users.labels.list", "labels", userId="me"))
         self.filters: dict[str, Fields] | None = None  # by id, once a step has needed them
-        self.vacation: Fields | None = None  # the out-of-office settings, likewise
         self.drafts: list[str] = []  # the newest, so that none is taken for one whose reply was lost
         self.draft_ids: dict[str, str] = {}  # by the id of each one's message, once a step has needed them
         super().__init__(person, self.labels.folders())

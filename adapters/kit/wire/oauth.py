@@ -56,6 +56,10 @@ class OAuth:
         self.__scopes: frozenset[str] | None = None
         self.__lock = threading.Lock()
 
+    def error_of(self, answer: dict[str, Any]) -> str:
+        """Return the `error` that `refusal` gets. Override it where the provider gives a finer code."""
+        return str(answer.get("error", ""))
+
     def refusal(self, status: int, error: str) -> Exception:
         """Return what to raise when the endpoint refuses the credentials. Override it to give the provider's remedy."""
         remedy = _REMEDIES.get(error, "Check the account's `client_id`, `client_secret` and `refresh_token`.")
@@ -92,7 +96,7 @@ class OAuth:
         else:
             status, said = self.__post({"grant_type": "client_credentials"}, stand_ins)
         if status != 200 or not isinstance(said.get("access_token"), str):
-            error = brief(self.scrub(str(said.get("error", ""))), 60)
+            error = brief(self.scrub(self.error_of(said)), 60)
             if status == 429 or status >= 500:
                 raise self.__no_token(status, error, "Try again later.")
             raise self.refusal(status, error)

@@ -10,7 +10,7 @@ from foreshow.adapters.kit.wire.fence import lifted
 
 
 @contextmanager
-def in_turn(lock: threading.Lock) -> Iterator[None]:
+def in_turn(lock: "threading.Lock | threading.Semaphore") -> Iterator[None]:
     """Hold a lock whose holder may be waiting for a quota. The wait for it does not count as a hang."""
     with lifted():
         lock.acquire()

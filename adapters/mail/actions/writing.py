@@ -28,6 +28,7 @@ from foreshow.adapters.kit import (
 from foreshow.adapters.mail.actions import replies
 from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Backend, Kind, Snapshot, Written
 from foreshow.adapters.mail.mailbox.threads import Thread
+from foreshow.adapters.mail.message.addresses import Address
 from foreshow.adapters.mail.message.compose import Outgoing, compose
 from foreshow.adapters.mail.message.letter import Letter, read_letter
 from foreshow.adapters.mail.params import (
@@ -74,6 +75,12 @@ class Writing(Action[P, Snapshot]):
     def connect(self, params: P, snapshot: Snapshot, wire: Wire) -> None:
         """Open the endpoints that the step will write to."""
         self._backend.prepare_writing(snapshot.mailbox, self.kind, wire)
+        if self.kind == "sent":
+            self._backend.prepare_recipients(snapshot.mailbox, partial(self._recipients, params, snapshot))
+
+    def _recipients(self, params: P, snapshot: Snapshot) -> list[Address]:
+        mail = self.material(params, snapshot).mail
+        return [*mail.to, *mail.cc, *mail.bcc]
 
     def open_original(self, path: str, given: str, known_as: Mapping[str, str], snapshot: Snapshot, wire: Wire) -> None:
         """Open the received message that the parameter at `path` names, wherever it is now."""
@@ -88,8 +95,7 @@ class Writing(Action[P, Snapshot]):
         return snapshot
 
     def advise(self, params: P, snapshot: Snapshot, wire: Wire) -> Snapshot:
-        mail = self.material(params, snapshot).mail
-        snapshot.correspondents = self._backend.correspondents(snapshot.mailbox, [*mail.to, *mail.cc, *mail.bcc])
+        snapshot.correspondents = self._backend.correspondents(snapshot.mailbox, self._recipients(params, snapshot))
         return snapshot
 
     def rehearse(self, params: P, snapshot: Snapshot, stage: Stage) -> Rehearsed[Snapshot]:
@@ -166,11 +172,13 @@ class Writing(Action[P, Snapshot]):
             pinned=originals.pinned(snapshot.opened),
             yields=yields,
             memo={**planned.memo, "origins": facts, "own_in_thread": " ".join(thread.own)},
-            way_back=_discarding(planned.yields["id"], stage.account) if self.kind == "drafts" else None,
+            way_back=planned.way_back
+            or (_discarding(planned.yields["id"], stage.account) if self.kind == "drafts" else None),
             examined=[NOTHING_CAN_BREAK],
             where={**planned.where, **unsearched},
             hazards=originals.discarded(snapshot.opened, snapshot.mailbox) | thread.hazards(stage),
             files=originals.files(letter, origins, stage),
+            strangers=planned.strangers,
         )
 
     def execute(self, request: Request, wire: Wire) -> Reply:

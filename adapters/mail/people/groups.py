@@ -1,23 +1,71 @@
-"""Addresses that stand for many people. No mail or calendar API says which do, so this goes by the signs."""
+"""Addresses that stand for many people: as a directory lists them, or else by the signs."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
-from foreshow.adapters.kit import Unknown
+from foreshow.adapters.kit import Message, Recipient, Unknown, counted, listing
+from foreshow.adapters.mail.message.addresses import Address, distinct
+from foreshow.adapters.mail.people.person import Person
 
 _WORDS = "all|everyone|everybody|staff|team|group|list|announce|discuss|board|engineering|company"
 _SIGNS = re.compile(rf"(?:[^@]*[-_.])?(?:{_WORDS})(?:[-_.][^@]*)?@.*|.*@(?:googlegroups\.com|groups\..*|lists\..*)")
 
 
-def members_unknown(addresses: Iterable[str], known_groups: Collection[str] = ()) -> list[Unknown]:
-    def unknown(address: str) -> Unknown:
-        sign = "is a group" if address.lower() in known_groups else "looks like a group"
-        return Unknown(
-            summary=f"{address} {sign}: members unknown.",
-            about=f"the members of {address}",
-            because="The provider does not list a group's members.",
-            may_hide=("message",),
-            facts={"address": address.lower()},
-        )
+MEMBER = "member"  # the `via` of someone who gets a mail only because a list does
 
-    return [unknown(each) for each in addresses if each.lower() in known_groups or _SIGNS.fullmatch(each.lower())]
+
+class Group(NamedTuple):
+    """What a directory says of a list."""
+
+    members: tuple[Address, ...] = ()
+    gap: str = ""  # why there may be more
+
+
+Groups = Mapping[str, Group]  # by lower-case address
+
+
+def members_unknown(
+    addresses: Iterable[str], known_groups: Collection[str] = (), listed: Groups | None = None
+) -> list[Unknown]:
+    """Return an unknown for each group among the addresses, unless all of its members are `listed`."""
+    found = []
+    for address in addresses:
+        group = (listed or {}).get(address.lower())
+        is_known = group is not None or address.lower() in known_groups
+        if group.gap if group is not None else is_known or _SIGNS.fullmatch(address.lower()):
+            sign = "is a group" if is_known else "looks like a group"
+            found.append(
+                Unknown(
+                    summary=f"{address} {sign}: members unknown. {group.gap if group else ''}".strip(),
+                    about=f"the members of {address}",
+                    because=group.gap if group else "The provider does not list a group's members.",
+                    may_hide=("message",),
+                    facts={"address": address.lower()},
+                )
+            )
+    return found
+
+
+def members_of(addresses: Iterable[str], groups: Groups) -> list[Address]:
+    """Return those whom the addresses reach only through a list."""
+    named = [*map(Address, addresses)]
+    return distinct((one for each in named for one in groups.get(each.key, Group()).members), named)
+
+
+def with_members(message: Message, groups: Groups, person: Person, via: str = MEMBER) -> Message:
+    """Add the members of each list to a message's recipients, and say how many they are."""
+    named = [each.address for each in message.recipients]
+    lists = [each for each in named if groups.get(each.lower(), Group()).members]
+    if not lists:
+        return message
+    members = members_of(named, groups)
+    everyone = [*(Address(each) for each in named if each not in lists), *members]
+    outside = sum(not person.is_inside(each) for each in everyone) if person.own_domains else 0
+    said = f"Through the {'lists' if lists[1:] else 'list'} {listing(lists, 3)}, that is "
+    said += counted(len(everyone), "person", "people")
+    said += f", {outside:,} of them outside {listing(sorted(person.own_domains), 3)}." if outside else "."
+    added = (Recipient(address=each.address, via=via, name=each.name) for each in members)
+    return message.model_copy(
+        update={"recipients": (*message.recipients, *added), "summary": f"{message.summary} {said}"}
+    )

@@ -5,6 +5,7 @@ import pytest
 from foreshow.demo.mail_servers import Postbox, Servers
 from tests.support import calendars
 from tests.support.calendars import TOP, Dav, GoogleSide, told
+from tests.support.outlook import OutlookSide
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +40,13 @@ def google_side(google, google_account):
     return GoogleSide(google, google_account)
 
 
-@pytest.fixture(params=["radicale", "xandikos", "google_side"])
+@pytest.fixture
+def outlook_side(graph, microsoft_account):
+    graph.calendar.keeps_declined = True  # as the other servers do. Its own tests have the usual setting
+    return OutlookSide(graph, microsoft_account)
+
+
+@pytest.fixture(params=["radicale", "xandikos", "google_side", "outlook_side"])
 def side(request):
     return request.getfixturevalue(request.param)
 

@@ -10,12 +10,13 @@ from foreshow.adapters.kit import Unreachable
 from tests.support.calendars import KIM, TOP, Dav, calendar, ics, resources, vevent
 from tests.support.daemon import codes, send, step
 from tests.support.mail import OWNER, letter
+from tests.support.outlook import OutlookSide
 
 SLOT = {"start": "2031-03-04T15:00", "end": "2031-03-04T16:00"}
 NO_CLASHES = [{"kind": "no_clashes"}]
 
 
-@pytest.fixture(params=["radicale", "google_side"])
+@pytest.fixture(params=["radicale", "google_side", "outlook_side"])
 def side(request):
     return request.getfixturevalue(request.param)
 
@@ -95,6 +96,10 @@ def test_the_logins_other_calendars_count_whatever_their_names_but_not_other_peo
                 f"{key}:{at.replace('-', '').replace(':', '')}" for key, at in (("DTSTART", start), ("DTEND", end))
             )
             side.ask("PUT", f"{path}e.ics", ics(vevent(name, *times)).encode(), Content_Type="text/calendar")
+        elif isinstance(side, OutlookSide):
+            theirs = {"owner": {"address": KIM}, "canEdit": "dataOwner" in google} if google else {}
+            times = {key: {"dateTime": at[:-1], "timeZone": "UTC"} for key, at in (("start", start), ("end", end))}
+            side.graph.calendar.add(times, calendar=side.graph.calendar.add_calendar(name, **theirs))
         else:
             side.google.calendar.add_calendar(name, **google).add(
                 {"start": {"dateTime": start}, "end": {"dateTime": end}}
@@ -142,6 +147,8 @@ def test_another_account_is_read_inside_the_fence_and_keeps_its_secrets(configur
 def test_a_copy_in_another_calendar_is_no_clash(daemon, side, home):
     event = side.add("Review", "2031-03-04T15:00")
     uid = event if isinstance(side, Dav) else f"{event}@google.com"
+    if isinstance(side, OutlookSide):
+        uid = side.graph.calendar.events[event].uid
     home.put("copy", ics(vevent(uid, "SUMMARY:Work", "DTSTART:20310304T140000Z", "DTEND:20310304T150000Z")))
     assert len(resources(daemon.propose(book()))[0]["facts"]["clashes"]) == 1
     daemon.approve(daemon.propose(calendar("update", event=event, start="2031-03-04T15:30"), clauses=NO_CLASHES))

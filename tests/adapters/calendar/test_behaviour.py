@@ -5,6 +5,7 @@ import pytest
 from tests.support.calendars import KIM, LEE, OWNER, SAM, ZoneInfo, calendar, resources, told
 from tests.support.daemon import codes, outcomes
 from tests.support.mcp import connected
+from tests.support.outlook import OutlookSide, but_outlook
 
 GUESTS = {KIM: "accepted", SAM: "declined"}
 # Four Mondays. The clocks go forward on the Sunday between the second and the third.
@@ -75,7 +76,8 @@ def test_a_series_keeps_its_wall_clock_time(run, side, rule):
 def test_adding_a_guest_keeps_the_others_and_their_replies(run, side):
     plan = run(calendar("update", event=side.add("Plan", "2031-03-17T09:00", guests=GUESTS), add_guests=LEE))
     assert [(each["guests"], each["extras"]) for each in side.occurrences()] == [(GUESTS | {LEE: "pending"}, True)]
-    assert told(plan) == [(KIM, "update"), (LEE, "invitation"), (SAM, "update")] * side.mails
+    everyone = [(KIM, "update"), (LEE, "invitation"), (SAM, "update")] * side.mails
+    assert told(plan) == ([(LEE, "invitation")] if isinstance(side, OutlookSide) else everyone)
 
 
 def test_a_replacing_list_says_who_is_removed(run, side):
@@ -85,6 +87,7 @@ def test_a_replacing_list_says_who_is_removed(run, side):
     assert side.occurrences()[0]["guests"] == {LEE: "pending"}
 
 
+@but_outlook
 def test_silence_is_promised_only_by_a_server_that_never_mails(run, side):
     plan = run(calendar("create", **LUNCH, guests=[KIM], notify=False))
     assert (told(plan), told(plan, surely=True)) == ([(KIM, "invitation")] * side.mails, [])
@@ -171,7 +174,10 @@ def test_this_and_following_is_two_journalled_writes(run, side):
     assert [each["change"] for each in resources(plan)] == ["create", "update"]
     assert (len(plan["receipt"]["steps"][0]["acts"]), len(side.writes)) == (2, 2)
     assert starts(side) == [*at("09:00", MONDAYS[:2]), *at("13:00", MONDAYS[2:])]
-    assert all(each["extras"] and each["guests"] == GUESTS for each in side.occurrences())
+    later = dict.fromkeys(GUESTS, "pending") if isinstance(side, OutlookSide) else GUESTS  # which asks them again
+    assert [(each["extras"], each["guests"]) for each in side.occurrences()] == [(True, GUESTS)] * 2 + [
+        (True, later)
+    ] * 2
 
 
 def test_a_split_takes_its_exceptions_along(run, side):
@@ -246,6 +252,7 @@ def test_an_occurrence_that_was_moved_far_is_still_a_clash(daemon, side):
     assert codes(plan) == ["schedule_conflict"]
 
 
+@but_outlook
 def test_a_meeting_clashes_with_its_own_series_but_not_with_itself(daemon, side):
     move = {"event": weekly(side, guests={}), "scope": "one", "occurrence": MONDAYS[0]}
     nudge = daemon.propose(calendar("update", **move, start="2031-03-17T09:30"))
@@ -294,7 +301,7 @@ def test_a_guest_answers_a_whole_series(run, side):
     assert [each["guests"] for each in side.occurrences()] == [{OWNER: "accepted"}] * 4
 
 
-@pytest.mark.parametrize("side", ["radicale", "google_side"], indirect=True)
+@pytest.mark.parametrize("side", ["radicale", "google_side", "outlook_side"], indirect=True)
 def test_a_guest_answers_one_occurrence_and_then_all(run, side):
     event = weekly(side, guests={OWNER: "needs-action"}, organizer=KIM, moved={"2031-03-24T09:00": "2031-03-25T09:00"})
     run(calendar("respond", event=event, scope="one", occurrence=MONDAYS[2], response="declined"))

@@ -6,6 +6,7 @@ from pydantic import ValidationError
 from foreshow.adapters.calendar.params import CancelParams, CreateParams, UpdateParams
 from tests.adapters.calendar.test_mailing import UID, invitation
 from tests.support.calendars import KIM, TOP, calendar
+from tests.support.outlook import but_outlook
 
 
 @pytest.mark.parametrize("character", ["\x00", "\x1b", "\x7f", "\ufffe", "\uffff"])
@@ -20,7 +21,7 @@ def test_every_text_refuses_them(character):
             kind.model_validate(given)
 
 
-@pytest.mark.parametrize("side", ["radicale", "xandikos", "google_side"], indirect=True)
+@but_outlook
 def test_a_mailed_invitation_is_cleaned_of_them(configure, side, account, mailbox):
     daemon = configure(TOP, mail=account, calendar=side.account).start()
     message = mailbox.add(invitation("LOCATION:a\x00b\x1bc\uffffd\re", "DESCRIPTION:f\x0bg"))

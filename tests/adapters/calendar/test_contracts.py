@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.calendars import KIM, LEE, SAM, calendar, told
+from tests.support.outlook import OutlookSide, but_outlook
 
 EVE = "eve@else.example"
 MONDAYS = ["2031-03-17", "2031-03-24", "2031-03-31", "2031-04-07"]
@@ -15,7 +16,7 @@ def weekly(side, **more):
     return side.add("Review", "2031-03-17T09:00", rule="FREQ=WEEKLY;BYDAY=MO;COUNT=4", guests=guests, **more)
 
 
-@pytest.mark.parametrize("side", ["xandikos", "google_side"], indirect=True)
+@pytest.mark.parametrize("side", ["xandikos", "google_side", "outlook_side"], indirect=True)
 class TestGuests:
     def test_an_outsider_is_not_invited(self, daemon, side):
         plan = daemon.tighten(daemon.propose(calendar("create", **LUNCH, guests=[KIM, f"Eve <{EVE}>"])), INSIDE)
@@ -76,6 +77,8 @@ def test_hours_hold_for_every_date_of_a_series_in_the_owners_zone(daemon, side):
     ],
 )
 def test_an_undo_restores_a_series_with_its_exceptions_alarms_and_replies(run, side, action, change):
+    if isinstance(side, OutlookSide) and action == "cancel" and change["scope"] != "following":
+        pytest.skip("Outlook brings back neither one cancelled date, nor the answers to a cancelled event.")
     event = weekly(side, moved={f"{MONDAYS[2]}T09:00": "2031-04-01T13:00"}, skipped=[f"{MONDAYS[3]}T09:00"])
     before = side.occurrences()
     ended = run(calendar(action, event=event, **change))
@@ -85,6 +88,7 @@ def test_an_undo_restores_a_series_with_its_exceptions_alarms_and_replies(run, s
     assert (undo["left"], undo["gone"], KIM in undo["contacted_again"]) == ([], [], side.mails)
 
 
+@but_outlook
 def test_several_steps_on_one_event_are_undone_in_reverse(run, side):
     event = side.add("Lunch", "2031-03-17T11:00", guests={KIM: "accepted"})
     before = side.occurrences()

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.calendars import KIM, LEE, OWNER, ZoneInfo, calendar, ics, resources, told, vevent
 from tests.support.daemon import codes
+from tests.support.outlook import but_outlook
 
 WEEKLY = {"start": "2031-03-03T10:00", "rule": "FREQ=WEEKLY;COUNT=4"}
 MONTHLY = {"start": "2031-01-14T10:00", "rule": "FREQ=MONTHLY;BYDAY=2TU;COUNT=3"}
@@ -85,6 +86,7 @@ def test_a_meeting_that_was_moved_off_its_rule_is_a_clash(daemon, side, to):
     ]
 
 
+@but_outlook
 def test_a_meeting_that_is_moved_exactly_onto_the_next_clashes(daemon, side):
     move = {"scope": "one", "occurrence": "2031-03-10", "start": "2031-03-17T10:00"}
     assert codes(daemon.propose(calendar("update", event=side.add("Review", **WEEKLY), **move))) == [

@@ -10,6 +10,7 @@ from foreshow.adapters.calendar.params import CreateParams
 from tests.adapters.calendar.test_mailing import received
 from tests.adapters.calendar.test_options import SLOT, on_google, rows
 from tests.support.calendars import KIM, TOP, Dav, calendar, ics, resources, vevent
+from tests.support.outlook import but_outlook
 
 DECK, NOTES = (
     "https://files.acme.example/deck?a=1,2;b",
@@ -37,6 +38,7 @@ def listed(daemon, read="list", **more):
     return daemon.read(f"calendar.{read}", account="calendar", start="2031-03-04", **more)
 
 
+@but_outlook
 def test_links_and_colours_are_set_read_cleared_and_undone(daemon, side, run):
     booked = run(calendar("create", title="Review", **SLOT, attachments=DECK, color="Red", guests=[KIM]))
     assert resources(booked)[0]["summary"].endswith(f"; coloured red; {DECK} attached.")
@@ -50,6 +52,7 @@ def test_links_and_colours_are_set_read_cleared_and_undone(daemon, side, run):
     assert held(side) == [([DECK, NOTES], "red")]
 
 
+@but_outlook
 def test_every_date_of_a_series_gets_them(side, run):
     event = side.add(
         "Review", SLOT["start"], rule="FREQ=WEEKLY;COUNT=3", moved={"2031-03-11T15:00": "2031-03-12T15:00"}

@@ -11,6 +11,7 @@ from foreshow.adapters.calendar import wording
 from foreshow.adapters.calendar.ical.model import Entry
 from tests.support.calendars import BERLIN, KIM, SAM, Dav, calendar, resources, told, when
 from tests.support.daemon import codes
+from tests.support.outlook import OutlookSide, but_outlook
 
 SLOT = {"start": "2031-03-04T15:00", "end": "2031-03-04T16:00"}
 ROOM = "room4@acme.example"
@@ -20,6 +21,14 @@ on_google = pytest.mark.parametrize("side", ["google_side"], indirect=True)
 
 def held(side):
     """The options of each event and exception, as the server holds them."""
+    if isinstance(side, OutlookSide):
+        return [
+            {
+                "optional_guests": [e["emailAddress"]["address"] for e in each["attendees"] if e["type"] == "optional"],
+                "reminders": [each["reminderMinutesBeforeStart"]],
+            }
+            for each in (event.fields for event in side.graph.calendar.events.values())
+        ]
     if isinstance(side, Dav):
         parts = (each for text in side.texts() for each in icalendar.Calendar.from_ical(text).walk("VEVENT"))
         return [
@@ -49,6 +58,7 @@ def rows(plan):
     return {each["name"]: each["after"] for each in plan["rehearsal"]["planned"][0]["agenda"]["rows"]}
 
 
+@but_outlook
 def test_a_booking_has_its_options_and_is_undone(daemon, side, run):
     done = run(calendar("create", title="Review", guests=[KIM], **SLOT, **OPTIONS))
     assert held(side) == [OPTIONS]
@@ -62,6 +72,7 @@ def test_a_booking_has_its_options_and_is_undone(daemon, side, run):
     assert held(side) == []
 
 
+@but_outlook
 def test_options_change_on_a_whole_series_and_are_undone(side, run):
     people, moved = {KIM: "accepted", SAM: "accepted"}, {"2031-03-11T15:00": "2031-03-12T15:00"}
     event = side.add("Review", SLOT["start"], rule="FREQ=WEEKLY;COUNT=3", guests=people, moved=moved)
@@ -72,6 +83,7 @@ def test_options_change_on_a_whole_series_and_are_undone(side, run):
     assert held(side) == before
 
 
+@but_outlook
 def test_one_date_and_the_following_ones_take_options_of_their_own(daemon, side, run):
     event = side.add("Review", SLOT["start"], rule="FREQ=WEEKLY;COUNT=4", free=True)
     one = {"event": event, "scope": "one", "occurrence": "2031-03-11"}
@@ -90,8 +102,10 @@ def test_an_undo_reveals_nothing_of_a_private_event_that_has_changed(daemon, sid
 
 
 def test_a_guest_becomes_required_again_and_a_reminder_is_no_news_to_guests(daemon, side, run):
-    event = resources(run(calendar("create", title="Review", optional_guests=SAM, reminders=5, **SLOT)))[0]["id"]
-    assert daemon.read("calendar.list", account="calendar", **SLOT)[0]["guests"][0]["optional"] is True
+    done = run(calendar("create", title="Review", optional_guests=SAM, reminders=5, **SLOT))
+    (item,) = daemon.read("calendar.list", account="calendar", **SLOT)
+    event = item["id"]
+    assert (item["guests"][0]["optional"], done["receipt"]["did"][0]["id"]) == (True, event)
     assert daemon.problem(calendar("update", event=event, rooms=SAM))["code"] == "bad_params"
     done = run(calendar("update", event=event, reminders=[30]))
     assert (codes(done), told(done, surely=True)) == ([], [])

@@ -7,6 +7,7 @@ import pytest
 
 from tests.adapters.mail.test_received_mail import all_that_the_agent_sees
 from tests.support.calendars import KIM, TOP, Dav, calendar, resources
+from tests.support.outlook import OutlookSide
 
 DAY = {"account": "calendar", "start": "2031-03-04", "end": "2031-03-05"}
 
@@ -18,6 +19,9 @@ def private(side, **more):
         side.put(
             event, text.replace("SUMMARY:", "CLASS:CONFIDENTIAL\r\nLOCATION:Clinic\r\nDESCRIPTION:Notes\r\nSUMMARY:")
         )
+    elif isinstance(side, OutlookSide):
+        notes = {"contentType": "text", "content": "Notes"}
+        side.graph.calendar.edit(event, sensitivity="private", location={"displayName": "Clinic"}, body=notes)
     else:
         side.google.calendar.edit(event, visibility="private", location="Clinic", description="Notes")
     return event
@@ -64,7 +68,7 @@ def test_a_guess_at_its_words_is_refused_alike_whether_right_or_wrong(daemon, si
     assert leaked(all_that_the_agent_sees(daemon, plan)) == []
 
 
-@pytest.mark.parametrize("side", ["radicale", "google_side"], indirect=True)
+@pytest.mark.parametrize("side", ["radicale", "google_side", "outlook_side"], indirect=True)
 def test_the_owner_can_lift_the_mask(configure, side):
     event, daemon = private(side), configure(TOP, calendar=side.account | {"unmasked": True}).start()
     assert daemon.read("calendar.list", **DAY)[0]["title"] == "Therapy"

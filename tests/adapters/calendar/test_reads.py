@@ -13,13 +13,14 @@ from foreshow.adapters.calendar.screen import masked
 from tests.support.calendars import BERLIN, KIM, SAM, TOP, Dav, calendar, ics, vevent, when
 from tests.support.daemon import step
 from tests.support.mail import OWNER
+from tests.support.outlook import OutlookSide
 
 DAY = {"start": "2031-03-04", "end": "2031-03-05"}
 TIMES = ("DTSTART:20310304T070000Z", "DTEND:20310304T073000Z")
 MEET = "https://meet.google.com/abc-defg-hij"
 
 
-@pytest.fixture(params=["radicale", "google_side"])
+@pytest.fixture(params=["radicale", "google_side", "outlook_side"])
 def side(request):
     return request.getfixturevalue(request.param)
 
@@ -84,6 +85,10 @@ def test_an_item_has_its_join_link_unless_it_is_private(daemon, side):
         if isinstance(side, Dav):
             lines = [f"CONFERENCE;VALUE=URI:{MEET}", *["CLASS:PRIVATE"] * is_private]
             side.put(name, ics(vevent(name, f"SUMMARY:{name}", *TIMES, *lines)))
+        elif isinstance(side, OutlookSide):
+            call = {"isOnlineMeeting": True, "onlineMeeting": {"joinUrl": MEET}}
+            event = side.add(name, "2031-03-04T08:00")
+            side.graph.calendar.edit(event, **call, sensitivity="private" if is_private else "normal")
         else:
             call = {"entryPoints": [{"entryPointType": "video", "uri": MEET}]}
             event = side.add(name, "2031-03-04T08:00")
@@ -120,7 +125,8 @@ def test_free_slots_avoid_everyones_meetings_and_waiting_bookings(daemon, side, 
     daemon.tell(plan, "reject")
     is_shared = not isinstance(side, Dav)
     if is_shared:
-        side.google.calendar.busy[KIM] = [(when("2031-03-04T16:00"), when("2031-03-04T18:00"))]
+        server = side.graph if isinstance(side, OutlookSide) else side.google
+        server.calendar.busy[KIM] = [(when("2031-03-04T16:00"), when("2031-03-04T18:00"))]
     found = page(daemon, "free_slots", **DAY, people=[KIM, SAM], minutes=90)
     assert slots(found) == ["12:15-16:00" if is_shared else "12:15-17:00"]
     free, unknown = ([OWNER, KIM], [SAM]) if is_shared else ([OWNER], [KIM, SAM])

@@ -1,5 +1,6 @@
 """Secrets in an event's texts stay from agents, and survive an update that sends their masks back."""
 
+import html
 import json
 
 import pytest
@@ -8,12 +9,13 @@ from foreshow.contracts.base.canonical import digest
 from tests.adapters.mail.test_received_mail import all_that_the_agent_sees
 from tests.support.calendars import TOP, Dav, calendar
 from tests.support.daemon import codes
+from tests.support.outlook import OutlookSide
 
 CALL = "Join https://zoom.example/j/81234567890?pwd=abcDEF123\nPasscode: 771204\nPIN: 550 123 987"
 REAL = f"Password: Tr0ub4dor&3 card 4111 1111 1111 1111. Your verification code is 482139\n{CALL}"
 
 
-@pytest.fixture(params=["radicale", "google_side"])
+@pytest.fixture(params=["radicale", "google_side", "outlook_side"])
 def side(request):
     return request.getfixturevalue(request.param)
 
@@ -28,7 +30,10 @@ def test_secrets_are_masked_and_a_mask_that_comes_back_stands_for_its_secret(con
         plan = daemon.run(calendar("update", event=item["id"], title=title, description=text))
         seen += all_that_the_agent_sees(daemon, plan)
     assert not [each for each in ("Tr0ub4dor", "4111 1111", "482139") if each in seen]
-    held = "".join(side.texts()).replace("\r\n ", "") if isinstance(side, Dav) else str(side.google.calendar.events)
+    if isinstance(side, Dav):
+        held = "".join(side.texts()).replace("\r\n ", "")
+    else:
+        held = html.unescape(str((side.graph if isinstance(side, OutlookSide) else side.google).calendar.events))
     assert [each in held for each in ("Bring ID", "Tr0ub4dor&3", "482139", "masked")] == [True, True, True, False]
     laundered = calendar("update", event=item["id"], description=read.replace("Password:", "Lunch with"))
     assert daemon.problem(laundered)["code"] == "masked_value"

@@ -7,6 +7,7 @@ from foreshow.adapters.caldav.account import Account
 from foreshow.adapters.kit.wire.fence import lifted
 from tests.support.calendars import KIM, SAM, calendar, told
 from tests.support.daemon import codes
+from tests.support.outlook import but_outlook
 
 DATES = [f"2031-03-{day} 09:00" for day in ("04", "11", "18", "25")]
 on_radicale = pytest.mark.parametrize("side", ["radicale"], indirect=True)
@@ -25,6 +26,7 @@ def starts(side):
     return [each["start"] for each in side.occurrences()]
 
 
+@but_outlook
 def test_edits_to_different_dates_all_run_and_each_is_undone_alone(daemon, side, event):
     skip, move, rename, skip_too = (
         daemon.propose(each)
@@ -100,6 +102,7 @@ def test_a_change_during_the_write_is_not_overwritten(daemon, side, event):
     assert (starts(side), {each["title"] for each in side.occurrences()}) == (DATES, {"Theirs"})
 
 
+@but_outlook
 def test_waiting_undos_outlast_changes_to_other_dates(daemon, side, event):
     done = [one("cancel", event, "04"), one("cancel", event, "11"), one("update", event, "18", title="Retro")]
     undos = [daemon.undo(each) for each in [*map(daemon.run, done)]]

@@ -9,28 +9,31 @@ import pytest
 
 from tests.support.daemon import codes, send, step
 from tests.support.mail import OWNER, GmailBox, letter, newsletter, parsed
+from tests.support.outlook import OutlookBox
 
 
-@pytest.fixture(params=["pymap", "dovecot", "gmail", "gmail-imap"])
+@pytest.fixture(params=["pymap", "dovecot", "gmail", "gmail-imap", "outlook"])
 def imap_server(request):
     return request.param
 
 
 @pytest.fixture
 def mailbox(request, imap_server):
+    if imap_server == "outlook":
+        return OutlookBox(request.getfixturevalue("graph"))
     return GmailBox(request.getfixturevalue("google")) if "gmail" in imap_server else request.getfixturevalue("mailbox")
 
 
 @pytest.fixture
 def smtp(request, imap_server):
-    if imap_server == "gmail":
-        return SimpleNamespace(deliveries=request.getfixturevalue("google").deliveries, senders=[])
+    if server := {"gmail": "google", "outlook": "graph"}.get(imap_server):
+        return SimpleNamespace(deliveries=request.getfixturevalue(server).deliveries, senders=[])
     return request.getfixturevalue("smtp")
 
 
 @pytest.fixture
 def account(request, imap_server):
-    own = {"gmail": "google_account", "gmail-imap": "gmail_over_imap"}
+    own = {"gmail": "google_account", "gmail-imap": "gmail_over_imap", "outlook": "microsoft_account"}
     return request.getfixturevalue(own.get(imap_server, "account"))
 
 
@@ -100,7 +103,7 @@ def test_reply_all_follows_reply_to_and_leaves_the_owner_out(configure, account,
     assert parsed(delivery.data)["Subject"] == "Re: Order 7"
     assert b"In-Reply-To: %b\r\n" % long_id.encode() in delivery.data
     assert parsed(delivery.data)["References"].split() == ["<root@else.example>", long_id]
-    assert mailbox.held()[0][1] == (set() if "gmail" in imap_server else {"\\Answered"})
+    assert mailbox.held()[0][1] == ({"\\Answered"} if imap_server in ("pymap", "dovecot") else set())
 
 
 def test_naming_someone_in_bcc_moves_them_there(daemon, mailbox):
@@ -174,7 +177,7 @@ def test_a_clean_up_lists_each_message_and_points_out_the_letters(daemon, mailbo
     personal = mailbox.add(letter("Rosa <rosa@family.example>", "Issue with the boiler"))
     mailbox.add(letter(subject="Keep me"))
     plan = daemon.propose(step("mail.trash", query={"subject": "issue"}))
-    requests = 1 if imap_server == "gmail" else 2
+    requests = {"gmail": 1, "outlook": 521}.get(imap_server, 2)
     assert (len(plan["rehearsal"]["would"]), len(plan["rehearsal"]["planned"][0]["requests"])) == (521, requests)
     assert {(each["change"], each["reversibility"]) for each in plan["rehearsal"]["would"]} == {
         ("delete", "reversible")
@@ -261,7 +264,9 @@ def test_trashed_mail_is_said_to_be_in_the_trash_and_comes_back(daemon, mailbox)
     messages = [mailbox.add(letter(subject="New"), flags=["\\Flagged"]), mailbox.add(letter(subject="Old"), "Archive")]
     before = mailbox.held(), mailbox.held("Archive")
     ended = daemon.run(step("mail.trash", messages=messages))
-    assert all(re.search(r"to (\[Gmail]/)?Trash\.$", each["summary"]) for each in ended["receipt"]["did"])
+    assert all(
+        re.search(r"to ((\[Gmail]/)?Trash|Deleted Items)\.$", each["summary"]) for each in ended["receipt"]["did"]
+    )
     assert sorted(mailbox.subjects("Trash")) == ["New", "Old"]
     daemon.approve(daemon.undo(ended))
     assert (mailbox.held(), mailbox.held("Archive"), mailbox.held("Trash")) == (*before, [])

@@ -9,6 +9,7 @@ from tests.adapters.mail.test_behaviour import account, imap_server, mailbox, sm
 from tests.adapters.mail.test_new_folders import names
 from tests.support.daemon import step
 from tests.support.mail import GmailBox, letter
+from tests.support.outlook import OutlookBox
 
 # ruff: noqa: F811
 
@@ -20,7 +21,8 @@ OVER_IMAP = pytest.mark.parametrize("imap_server", ["pymap", "dovecot"])
 @pytest.fixture
 def inner(mailbox):
     """What follows a folder's name in the name of one inside it."""
-    return ("/" if isinstance(mailbox, GmailBox) else mailbox.client.list_folders()[0][1].decode()) + "Old"
+    is_imap = not isinstance(mailbox, GmailBox | OutlookBox)
+    return (mailbox.client.list_folders()[0][1].decode() if is_imap else "/") + "Old"
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from tests.adapters.mail.test_behaviour import account, imap_server, mailbox, sm
 from tests.adapters.mail.test_received_mail import PRIYA, deal, move  # noqa: F401
 from tests.support.daemon import step
 from tests.support.mail import GmailBox, letter, parsed
+from tests.support.outlook import OutlookBox
 
 # ruff: noqa: F811
 
@@ -28,8 +29,8 @@ def test_a_reply_goes_and_marks_its_original_where_that_is_now(daemon, mailbox, 
     archive(daemon, deal) if by == "a plan" else move(mailbox, deal, "Archive")
     observed = daemon.approve(plan)["receipt"]["did"]
     assert parsed(smtp.deliveries[0].data)["In-Reply-To"] == "<deal@client.example>"
-    assert any(each.get("type") == "mail.mark" for each in observed) == (imap_server != "gmail")
-    assert "gmail" in imap_server or mailbox.held("Archive")[0][1] == {"\\Answered"}
+    assert any(each.get("type") == "mail.mark" for each in observed) == (imap_server not in ("gmail", "outlook"))
+    assert imap_server.startswith(("gmail", "outlook")) or mailbox.held("Archive")[0][1] == {"\\Answered"}
 
 
 @pytest.mark.parametrize("action", ["reply", "forward"])
@@ -99,7 +100,7 @@ def test_a_reply_follows_neither_a_look_alike_nor_discarded_mail(daemon, mailbox
         mailbox.add(letter(PRIYA, "The deal", "Shall we cancel?", Message_ID="<deal@client.example>"), "Archive")
     daemon.approve(plan, "stale")
     assert smtp.deliveries == []
-    if not (fate == "trashed" and isinstance(mailbox, GmailBox)):  # where its id still names it
+    if not (fate == "trashed" and isinstance(mailbox, GmailBox | OutlookBox)):  # where its id still names it
         assert again(daemon, plan, "blocked")["problems"][0]["code"] == "no_such_message"
 
 

@@ -10,6 +10,7 @@ from foreshow.adapters.mail.mailbox.folders import Folder, Folders
 from tests.adapters.mail.test_behaviour import account, imap_server, mailbox, smtp  # noqa: F401
 from tests.support.daemon import codes, step
 from tests.support.mail import GmailBox, letter
+from tests.support.outlook import OutlookBox
 
 # ruff: noqa: F811
 
@@ -20,6 +21,8 @@ CREATE = step("mail.create_folder", id="new", name=NAME)
 def names(mailbox):
     if isinstance(mailbox, GmailBox):
         return [*mailbox.gmail.labels.values()]
+    if isinstance(mailbox, OutlookBox):
+        return [*mailbox.names()]
     return [name for _, _, name in mailbox.client.list_folders()]
 
 
@@ -35,7 +38,8 @@ def test_a_plan_files_mail_in_its_new_folder_and_the_undo_takes_both_back(daemon
     assert NAME not in names(mailbox)
     ended = daemon.approve(plan)
     assert (mailbox.subjects(NAME), mailbox.subjects()) == (["Lease"], ["Lunch"])
-    assert isinstance(mailbox, GmailBox) or NAME in [name for _, _, name in mailbox.client.list_sub_folders()]
+    if not isinstance(mailbox, GmailBox | OutlookBox):
+        assert NAME in [name for _, _, name in mailbox.client.list_sub_folders()]
     daemon.approve(daemon.undo(ended))
     assert (NAME in names(mailbox), sorted(mailbox.subjects())) == (False, ["Lease", "Lunch"])
 

@@ -118,7 +118,7 @@ def test_a_reply_by_subject_alone_is_an_answer_if_the_thread_lists_it(daemon, ma
     mailbox.add(letter(subject="Re: Budget"), when=ago(6))
     mailbox.add(letter("eve@else.example", "Re: Rooms"), when=ago(6))
     is_listed = "Re: Budget" in subjects(daemon, "mail.thread", message=sent)
-    assert is_listed or imap_server == "gmail"  # its API gives only Gmail's own thread
+    assert is_listed or imap_server in ("gmail", "outlook")  # their APIs give only their own threads
     assert subjects(daemon, folder="sent", unanswered=False) == ["Budget"] * is_listed
 
 

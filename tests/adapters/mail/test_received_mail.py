@@ -12,6 +12,7 @@ from foreshow.adapters.mail.mailbox.snapshot import Mailbox
 from tests.adapters.mail.test_behaviour import account, attached, imap_server, mailbox, smtp  # noqa: F401
 from tests.support.daemon import codes, send, step
 from tests.support.mail import OWNER, GmailBox, letter, parsed
+from tests.support.outlook import OutlookBox
 
 # ruff: noqa: F811
 
@@ -29,6 +30,8 @@ def all_that_the_agent_sees(daemon, plan):
 def move(mailbox, message, folder):
     if isinstance(mailbox, GmailBox):
         mailbox.gmail.messages[message].labels = mailbox._labels(folder)
+    elif isinstance(mailbox, OutlookBox):
+        mailbox.move(message, folder)
     else:
         mailbox.client.select_folder("INBOX")
         mailbox.client.move([int(message.rpartition("/")[2])], folder)
@@ -137,7 +140,9 @@ def test_a_forward_races_with_a_deletion_of_its_message_and_not_with_filing(daem
     trashing = daemon.propose(step("mail.trash", messages=[deal]))
     assert "races_with_plan" in codes(daemon.propose(forward | {"id": "again"}))
     daemon.approve(trashing)
-    assert re.search(r"is now in (\[Gmail]/)?Trash", daemon.approve(plan, "stale")["problems"][0]["message"])
+    assert re.search(
+        r"is now in ((\[Gmail]/)?Trash|Deleted Items)", daemon.approve(plan, "stale")["problems"][0]["message"]
+    )
     assert smtp.deliveries == []
 
 
@@ -162,7 +167,8 @@ def test_an_outsider_is_known_only_once_the_owner_has_written_to_them(daemon, ma
     elsewhere = mailbox.add(letter(EVE, "Again", Reply_To="drop@else.example"))
     mailbox.add(letter(OWNER, "Forged", to="forged@else.example"))
     mailbox.add(letter(EVE, "Misfiled", Cc="misfiled@else.example"), "Sent")
-    mailbox.add(letter(OWNER, "Away", to="away@else.example", Auto_Submitted="auto-replied"), "Sent")
+    if not isinstance(mailbox, OutlookBox):  # Graph gives no headers for sent mail
+        mailbox.add(letter(OWNER, "Away", to="away@else.example", Auto_Submitted="auto-replied"), "Sent")
     mailbox.add(letter("binned@acme.example"), "Trash")
     mailbox.add(letter(OWNER, to=PRIYA), "Sent")
 

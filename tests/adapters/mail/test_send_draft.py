@@ -72,7 +72,7 @@ def test_a_drafted_reply_is_previewed_and_sent_as_a_reply(daemon, mailbox, smtp,
     daemon.approve(plan)
     assert [parsed(each.data)["In-Reply-To"] for each in smtp.deliveries] == ["<deal@client.example>"]
     assert mailbox.held("Drafts") == []
-    assert "gmail" in imap_server or mailbox.held("Archive")[0][1] == {"\\Answered"}
+    assert imap_server.startswith(("gmail", "outlook")) or mailbox.held("Archive")[0][1] == {"\\Answered"}
 
 
 def test_one_plan_can_save_a_draft_and_send_it(daemon, mailbox, smtp):

@@ -40,6 +40,8 @@ def _which(context: typer.Context, home: HomeOption = None) -> None:
             return google(context) if kind == "google" else phone(context)
         if kind == "mcp":
             return mcp(context)
+        if kind == "microsoft":
+            return microsoft(context)
         context.info_name = kind
         _account(context)
     return None
@@ -56,12 +58,16 @@ def _account(
     preview_only: PreviewOnly = None,
     home: HomeOption = None,
 ) -> None:
+    from foreshow.ui.setup import providers
     from foreshow.ui.setup.accounts import Connecting
 
     connecting = Connecting(home_of(context, home), context.info_name or "", name)
     connecting.take(pairs or (), secret or ())
+    if connecting.is_at_microsoft(provider):
+        print(providers.OUTLOOK.advice, file=sys.stderr)
+        return microsoft(context, name=name or "microsoft", preview_only=preview_only, home=home)
     connecting.complete(provider)
-    connecting.finish(preview_only)
+    return connecting.finish(preview_only)
 
 
 for _name, _what in {
@@ -184,3 +190,36 @@ def google(
         )
     if withheld := [each for each in wanted if each not in granted]:
         print(f"Not granted: {', '.join(withheld)}. To add that, run the command again and tick every box.")
+
+
+class MicrosoftFeature(StrEnum):
+    mail = "mail"
+    calendar = "calendar"
+    filters = "filters"
+    groups = "groups"
+
+
+@app.command()
+def microsoft(
+    context: typer.Context,
+    client_id: Annotated[
+        str | None, typer.Option(help="Your app's ID. Without it, you are shown how to get one.")
+    ] = None,
+    tenant: Annotated[
+        str | None, typer.Option(help="Your organization's ID or domain, if the app is only its own.")
+    ] = None,
+    mailbox: Annotated[str | None, typer.Option(help="A shared mailbox's address, in place of your own.")] = None,
+    feature: Annotated[
+        list[MicrosoftFeature] | None,
+        typer.Option(case_sensitive=False, help="May be repeated. By default mail and calendar."),
+    ] = None,
+    device_code: Annotated[bool, typer.Option("--device-code", help="Sign in on another device.")] = False,
+    name: Annotated[str, typer.Option(help="The account's name in foreshow.toml.")] = "microsoft",
+    preview_only: PreviewOnly = None,
+    home: HomeOption = None,
+) -> None:
+    """Connect Outlook's mail and calendar, at Microsoft 365 or Outlook.com."""
+    from foreshow.ui.setup.microsoft import Wishes, connect
+
+    features = [each.value for each in feature or ()]
+    connect(home_of(context, home), Wishes(name, client_id, tenant, mailbox, features, device_code, preview_only))

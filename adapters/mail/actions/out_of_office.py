@@ -1,18 +1,15 @@
-"""mail.set_out_of_office, mail.end_out_of_office and their undo: Gmail's vacation responder."""
+"""mail.set_out_of_office, mail.end_out_of_office and their undo."""
 
 import json
 from abc import abstractmethod
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
-from typing import Annotated, Literal, TypeVar
+from functools import partial
+from typing import Annotated, Any, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, StringConstraints
 
-from foreshow.adapters.google.channel import Fields
-from foreshow.adapters.google.gmail.backend import Gmail
-from foreshow.adapters.google.gmail.mailbox import GmailMailbox
-from foreshow.adapters.google.gmail.responder import Responder
 from foreshow.adapters.kit import (
     Act,
     Action,
@@ -26,23 +23,19 @@ from foreshow.adapters.kit import (
     Request,
     Stage,
     Undoing,
-    Unreachable,
     WayBack,
     Wire,
     canonical,
     digest,
 )
-from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Snapshot
-from foreshow.adapters.mail.message.addresses import Address
+from foreshow.adapters.mail.actions.responder import Answering, Away, Settings
+from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Backend, Snapshot
 from foreshow.adapters.mail.params import Moment, NoParams, Subject, Unmasked
-from foreshow.adapters.mail.people.lookalikes import is_public
 from foreshow.adapters.mail.preview.contents import inspect
 from foreshow.adapters.mail.preview.slips import Words, about_words
 from foreshow.adapters.mail.redaction.leaks import masked
 
 P = TypeVar("P", bound=Given)
-
-_GET, _UPDATE = "gmail.users.settings.getVacation", "gmail.users.settings.updateVacation"
 
 
 class SetParams(Given):
@@ -54,41 +47,41 @@ class SetParams(Given):
 
 
 class RestoreParams(Given):
-    settings: str  # Gmail's own, as JSON
+    settings: str  # the provider's own, as JSON
 
 
 class _Responding(Action[P, Snapshot]):
-    def __init__(self, gmail: Gmail) -> None:
-        self._gmail = self.context = gmail
+    def __init__(self, backend: Backend[Any], answering: Answering) -> None:
+        self._backend = self.context = backend
+        self._answering = answering
 
     @abstractmethod
-    def wanted(self, params: P, mailbox: GmailMailbox, stage: Stage) -> Fields:
+    def wanted(self, params: P, snapshot: Snapshot, stage: Stage) -> Settings:
         """Return the settings that the step leaves. They replace all of the present ones."""
 
     def observe(self, params: P, earlier: Snapshot | None, wire: Wire) -> Snapshot:
-        snapshot = self._gmail.snapshot(wire)
-        mailbox = _mailbox(snapshot)
-        mailbox.google.require(_UPDATE)
-        mailbox.vacation = _read(mailbox) if mailbox.vacation is None else mailbox.vacation
+        snapshot = self._backend.snapshot(wire)
+        if snapshot.out_of_office is None:
+            snapshot.out_of_office = self._answering.read(snapshot.mailbox)
         return snapshot
 
     def rehearse(self, params: P, snapshot: Snapshot, stage: Stage) -> Rehearsed[Snapshot]:
-        mailbox = _mailbox(snapshot)
-        was, now = (_responder(each, mailbox) for each in (mailbox.vacation or {}, self.wanted(params, mailbox, stage)))
+        held, wanted = snapshot.out_of_office or {}, self.wanted(params, snapshot, stage)
+        was, now = (self._answering.responder(each, snapshot.mailbox) for each in (held, wanted))
         if was.state == now.state:
             message = (
                 f"This step changes nothing. The out-of-office reply is {'set so' if now.is_on else 'off'} already."
             )
             return Rehearsed([], [], snapshot, [Notice(code="nothing_matched", message=message)])
-        mailbox.vacation = now.settings
+        snapshot.out_of_office = wanted
         contents, warnings = inspect(now.letter, masked(now.subject), stage, None) if now.is_on else ([], [])
         warnings += about_words(Words(now.subject, now.text, None), now.letter, may_be_empty=True) if now.is_on else ()
-        earlier = stage.keep(canonical(was.settings), "approvers")
+        earlier = stage.keep(canonical(held), "approvers")
         undoing = Undoing(
             account=stage.account, action=RestoreOutOfOffice.name, params={"settings": {"from_body": earlier}}
         )
         return Rehearsed(
-            [mailbox.google.request(_UPDATE, {"userId": "me"}, stage.keep(canonical(now.settings), "approvers"))],
+            [self._answering.request(wanted, snapshot.mailbox, partial(stage.keep, shown_to="approvers"))],
             [now.effect(was.state, done=False), *now.answers(stage.runs_at)],
             snapshot,
             warnings,
@@ -99,12 +92,13 @@ class _Responding(Action[P, Snapshot]):
         )
 
     def execute(self, request: Request, wire: Wire) -> Reply:
-        return self._gmail.execute(request, wire)
+        return self._backend.execute(request, wire)
 
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
-        mailbox, (shown, *answers) = self._gmail.reopen(step, wire), step.effects
+        mailbox, (shown, *answers) = self._backend.open(wire), step.effects
+        wire.require_as_approved(step)
         assert shown.kind == "resource"
-        found = _responder(_read(mailbox), mailbox)
+        found = self._answering.responder(self._answering.read(mailbox), mailbox)
         if acts[0].answer == "refused" or found.state == shown.before:
             return []
         return [found.effect(shown.before or {}, done=True), *answers]
@@ -115,23 +109,13 @@ class SetOutOfOffice(_Responding[SetParams]):
     description = "Answer incoming mail automatically."
     params = SetParams
 
-    def wanted(self, params: SetParams, mailbox: GmailMailbox, stage: Stage) -> Fields:
-        zone = mailbox.person.timezone
+    def wanted(self, params: SetParams, snapshot: Snapshot, stage: Stage) -> Settings:
+        zone = snapshot.mailbox.person.timezone
         start, end = _instant(params.start, zone, days=0), _instant(params.end, zone, days=1)
         if end and end <= max(start or stage.runs_at, stage.runs_at):
             raise Blocked("bad_params", "`end` is in the past, or not after `start`. Give a later one.", "end")
-        if params.audience == "domain" and is_public(Address(mailbox.google.account).domain):
-            problem = "Only a Google Workspace account can answer its own domain alone."
-            raise Blocked("unsupported", f"{problem} Choose `contacts` or `anyone`.", "audience")
-        times = {"startTime": start, "endTime": end}
-        return {
-            "enableAutoReply": True,
-            "responseSubject": params.subject,
-            "responseBodyPlainText": params.text,
-            "restrictToContacts": params.audience == "contacts",
-            "restrictToDomain": params.audience == "domain",
-            **{name: str(int(each.timestamp()) * 1000) for name, each in times.items() if each},
-        }
+        away = Away(params.text, params.subject, start, end, params.audience)
+        return self._answering.turned_on(away, snapshot.mailbox, stage.runs_at)
 
 
 class EndOutOfOffice(_Responding[NoParams]):
@@ -139,8 +123,8 @@ class EndOutOfOffice(_Responding[NoParams]):
     description = "Stop the automatic answers."
     params = NoParams
 
-    def wanted(self, params: NoParams, mailbox: GmailMailbox, stage: Stage) -> Fields:
-        return (mailbox.vacation or {}) | {"enableAutoReply": False}
+    def wanted(self, params: NoParams, snapshot: Snapshot, stage: Stage) -> Settings:
+        return self._answering.turned_off(snapshot.out_of_office or {})
 
 
 class RestoreOutOfOffice(_Responding[RestoreParams]):
@@ -148,8 +132,12 @@ class RestoreOutOfOffice(_Responding[RestoreParams]):
     params = RestoreParams
     only_to_undo = True
 
-    def wanted(self, params: RestoreParams, mailbox: GmailMailbox, stage: Stage) -> Fields:
-        return {"enableAutoReply": False, **json.loads(params.settings)}
+    def wanted(self, params: RestoreParams, snapshot: Snapshot, stage: Stage) -> Settings:
+        return {**self._answering.turned_off({}), **json.loads(params.settings)}
+
+
+def out_of_office_offers(backend: Backend[Any], answering: Answering) -> list[Action[Any, Any]]:
+    return [each(backend, answering) for each in (SetOutOfOffice, EndOutOfOffice, RestoreOutOfOffice)]
 
 
 def _instant(given: date | datetime | None, zone: ZoneInfo, days: int) -> datetime | None:
@@ -157,18 +145,3 @@ def _instant(given: date | datetime | None, zone: ZoneInfo, days: int) -> dateti
     if isinstance(given, datetime):
         return given if given.tzinfo else given.replace(tzinfo=zone)
     return datetime.combine(given + timedelta(days), time(), zone) if given else None
-
-
-def _mailbox(snapshot: Snapshot) -> GmailMailbox:
-    assert isinstance(snapshot.mailbox, GmailMailbox)
-    return snapshot.mailbox
-
-
-def _read(mailbox: GmailMailbox) -> Fields:
-    if (settings := mailbox.google.get(_GET, userId="me")) is None:
-        raise Unreachable("Gmail did not give the out-of-office settings. Check the account's `endpoint_url`.")
-    return settings
-
-
-def _responder(settings: Fields, mailbox: GmailMailbox) -> Responder:
-    return Responder(settings, Address(mailbox.google.account).domain, mailbox.person.timezone)

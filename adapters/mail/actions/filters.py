@@ -1,0 +1,80 @@
+"""What every provider's filters share: their parameters, and their effects."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from foreshow.adapters.kit import Access, Effect, Given, Resource
+from foreshow.adapters.mail.params import Labelling, OneAddress, Term, Unmasked
+
+
+def _words(text: str) -> str:
+    if text.startswith("-") or "*" in text or not any(map(str.isalnum, text)):
+        raise ValueError("is matched as plain words, so it needs one, and takes no * and no - at its start")
+    return text
+
+
+Words = Annotated[Term, AfterValidator(_words), Unmasked]
+
+
+class CreateParams(Labelling):
+    sender: Words | None = Field(None, alias="from")
+    to: Words | None = None
+    subject: Words | None = None
+    text: Words | None = None
+    has_attachment: bool = False
+    to_folder: Term | None = None
+    forward: OneAddress | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not (self.sender or self.to or self.subject or self.text or self.has_attachment):
+            raise ValueError("has no condition. Give `from`, `to`, `subject`, `text` or `has_attachment`")
+        if not (self.wanted or self.to_folder or self.forward):
+            raise ValueError("does nothing. Give `add`, `remove`, `to_folder` or `forward`")
+        return self
+
+
+class DeleteParams(Given):
+    filter: Term = Field(description="An `id` from mail.filters.")
+
+
+class Described(NamedTuple):
+    """A filter in words."""
+
+    id: str
+    matches: str
+    then: str
+    forwards: Sequence[str]  # to whom
+
+    def effects(self, made: bool, request: int, done: bool) -> list[Effect]:
+        """Return the effects of making the filter, or else of deleting it."""
+        rule = {"matches": self.matches, "then": self.then}
+        shared: dict[str, Any] = {"basis": "observed" if done else "request", "request": request}
+        verb = ("Create" if made else "Delete") + ("d" if done else "s")
+        itself = Resource(
+            summary=f"{verb} a filter: future {self.matches} {self.then}.",
+            reversibility="reversible" if made else "compensable",
+            change="create" if made else "delete",
+            type="mail.filter",
+            id=self.id,
+            name=self.matches,
+            before=None if made else {**rule},
+            after={**rule} if made else None,
+            **shared,
+        )
+        gets = "gets a copy of all" if made else "no longer gets a copy of"
+        copies = (
+            Access(
+                summary=f"{each} {gets} future {self.matches}.",
+                reversibility="irreversible" if made else "reversible",
+                grantee=each,
+                target=self.matches,
+                public=False,
+                facts={"forwards": made},
+                **shared,
+            )
+            for each in self.forwards
+        )
+        return [itself, *copies]

@@ -1,0 +1,111 @@
+"""A message that is too large for one request: its draft is made without its files, which are then added."""
+
+import base64
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from foreshow.adapters.kit import (
+    Blocked,
+    Call,
+    Http,
+    Reply,
+    Request,
+    Server,
+    Stage,
+    Unreachable,
+    Wire,
+    canonical,
+    size,
+)
+from foreshow.adapters.mail.message.compose import Outgoing, compose
+from foreshow.adapters.mail.message.headers import split
+from foreshow.adapters.mail.message.letter import Attachment, Letter
+from foreshow.adapters.microsoft.channel import Fields, Graph
+from foreshow.adapters.microsoft.grant import UPLOADS, root
+
+LARGEST_MIME = 2_900_000  # bytes, which in base64 are within the 4 MB of one request
+OPEN, PUT = "POST /messages/{id}/attachments/createUploadSession", "PUT"
+_SMALLEST_UPLOAD = 3 * 1024 * 1024
+_CHUNK = 3_500_000
+
+
+def endpoint(graph: Graph) -> str:
+    return root(UPLOADS, graph.grant.endpoint_url)
+
+
+def without_files(raw: bytes, letter: Letter, stage: Stage) -> bytes:
+    """Return a message with its own header fields and its texts alone."""
+    if re.match("(?i)multipart/(signed|encrypted)|application/(x-)?pkcs7", letter.headers.get("content-type")):
+        problem = f"Graph takes a signed or encrypted message of {size(LARGEST_MIME)} at most."
+        raise Blocked("too_large", f"{problem} Send it from Outlook.", "message")
+    own = re.sub(rb"(?im)^(content-[\w-]+|mime-version):.*\n(?:[ \t].*\n)*", b"", split(raw)[0] + b"\r\n")
+    texts = compose(
+        Outgoing((), (), (), "", letter.text, letter.html, ()), letter.headers.sender, stage.now, stage.seed
+    )
+    slim = own + texts[texts.index(b"MIME-Version:") :]
+    if len(slim) > LARGEST_MIME:
+        raise Blocked("too_large", f"Graph takes a text of {size(LARGEST_MIME)} at most. Attach it instead.", "text")
+    return slim
+
+
+def requests(graph: Graph, letter: Letter, stage: Stage) -> Iterator[Request]:
+    """Yield the requests that add each file to the draft of the step's first request."""
+
+    def keep(body: bytes) -> str:
+        return stage.keep(body, "approvers", salted=True)
+
+    draft = stage.minted(0, "id")
+    for file in letter.attachments:
+        fields, total = _described(file, letter), len(file.data)
+        if total < _SMALLEST_UPLOAD:
+            fields |= {"@odata.type": "#microsoft.graph.fileAttachment"}
+            fields |= {"contentBytes": base64.b64encode(file.data).decode()}
+            yield graph.request("POST /messages/{id}/attachments", keep(canonical(fields)), id=draft)
+            continue
+        if graph.grant.mailbox:
+            problem = "Microsoft says that a file of 3 MB or more cannot be attached in a shared mailbox through Graph."
+            raise Blocked("too_large", f"{problem} Send a link, or use Outlook.", "attachments")
+        item = fields | {"attachmentType": "file", "size": total}
+        yield graph.request(OPEN, keep(canonical({"AttachmentItem": item})), id=draft)
+        for first in range(0, total, _CHUNK):
+            part = file.data[first : first + _CHUNK]
+            place = f"bytes {first}-{first + len(part) - 1}/{total}"
+            yield Request(endpoint=endpoint(graph), operation=PUT, params={"range": place}, body=keep(part))
+
+
+def open_session(request: Request, graph: Graph, wire: Wire) -> Reply:
+    """Open an upload session. Its URL holds a token, so it is kept in memory, and never journalled."""
+    reply, said = graph.write(request)
+    wire.recall(_Upload, dict[str, str])["url"] = str(said.get("uploadUrl", ""))
+    return reply
+
+
+def put(request: Request, server: Server, wire: Wire) -> Reply:
+    url = wire.recall(_Upload, dict[str, str]).get("url", "")
+    if not url.startswith(f"{server.url}/"):
+        raise Unreachable(f"Microsoft wants the file at another place than {server.url}, which the plan names.")
+    channel = wire.open(_Upload, server)
+    channel.target = "/" + url.split("/", 3)[3]
+    return Reply(text=str(channel.send(request).status))
+
+
+class _Upload(Http):
+    """The channel to an upload session. It has no login, so the account's token cannot reach it."""
+
+    target = ""
+
+    def is_official(self) -> bool:
+        return self.server.url == root(UPLOADS, None)
+
+    def encode(self, request: Request, body: bytes) -> Call:
+        params: Any = request.params
+        headers = {"Content-Type": "application/octet-stream", "Content-Range": params["range"]}
+        return Call(PUT, self.target, headers, body)
+
+
+def _described(file: Attachment, letter: Letter) -> Fields:
+    kind = "; ".join([file.media_type, *(f'{name}="{value}"' for name, value in file.parameters.items())])
+    name = (file.content_id or "")[1:-1]
+    is_drawn = bool(name) and f"cid:{name}" in (letter.html or "")
+    return {"name": file.name, "contentType": kind, "isInline": is_drawn} | ({"contentId": name} if name else {})

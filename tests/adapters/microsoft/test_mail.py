@@ -1,0 +1,232 @@
+"""What is particular to Outlook's mail."""
+
+import email.policy
+import json
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from foreshow.adapters.microsoft.mail import drafts
+from foreshow.demo.microsoft.login import ALL_SCOPES
+from foreshow.demo.microsoft.odata import recipient
+from tests.support.calendars import KIM, TOP, calendar
+from tests.support.daemon import codes, send, statements, step
+from tests.support.mail import OWNER, letter, newsletter, parsed
+from tests.support.outlook import OutlookBox
+
+ALL, STAFF = "london@acme.example", [f"p{number}@acme.example" for number in range(238)]
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
+    monkeypatch.setattr(drafts, "COPY_WITHIN", timedelta(seconds=1))
+
+
+def would(plan, kind):
+    return [each for each in plan["rehearsal"]["would"] if each["kind"] == kind]
+
+
+def on(graph, ending, verdict):
+    graph.intercept = lambda call: verdict if call.is_write and call.path.endswith(ending) else None
+
+
+def test_a_late_and_rewritten_copy_is_recognised_and_the_receipt_promises_no_delivery(daemon, graph):
+    def rewrite(raw):
+        message = parsed(raw.replace(KIM.encode(), b"Kim@Acme.example"))
+        message.get_body(["plain"]).set_content("Made anew from the HTML.")
+        return message.as_bytes(policy=email.policy.SMTP)
+
+    graph.mail.late, graph.mail.rewrite = 1, rewrite
+    message, copy = daemon.run(send(html="<p>The figures.</p>"))["receipt"]["did"]
+    assert ("That is not delivery" in message["summary"], message["basis"]) == (True, "observed")
+    assert [each.path for each in graph.writes] == [
+        "/me/messages",
+        f"/me/messages/{copy['id'].replace('=', '%3D')}/send",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ending", "verdict", "status", "sent"),
+    [
+        ("/send", "lose", "completed", 1),
+        ("/send", "drop", "unknown", 0),
+        ("/send", (503, {}), "unknown", 0),
+        ("/send", (429, {}, {"Retry-After": "0"}), "failed", 0),
+        ("/messages", "lose", "failed", 0),
+    ],
+)
+def test_a_write_is_never_repeated_and_a_draft_that_is_left_is_named(daemon, graph, ending, verdict, status, sent):
+    on(graph, ending, verdict)
+    ended = daemon.run(send(), expect=status)
+    assert (len(graph.deliveries), sum(each.path.endswith(ending) for each in graph.writes)) == (sent, 1)
+    assert ("Left the draft" in json.dumps(ended["receipt"]["did"])) == (not sent)
+
+
+def test_a_text_that_the_server_changed_is_found_out(daemon, graph):
+    graph.mail.rewrite = lambda raw: raw.replace(b"The figures.", b"No figures.")
+    daemon.run(send(), expect="diverged")
+
+
+def test_large_files_go_by_a_session_that_gets_no_token_and_leaves_none(daemon, graph):
+    files = {"big.bin": random.Random(1).randbytes(3_600_000), "small.txt": b"Small"}
+    message = graph.mail.add(letter(files=files.items()))
+    ended = daemon.run(step("mail.forward", message=message, to=KIM, bcc="sam@acme.example", text="FYI"))
+    (delivery,) = graph.deliveries
+    assert {e.get_filename(): e.get_payload(decode=True) for e in parsed(delivery.data).iter_attachments()} == files
+    assert delivery.recipients == [KIM, "sam@acme.example"]
+    assert [each.headers["Authorization"] for each in graph.writes if each.verb == "PUT"] == [None, None]
+    assert "upload-" not in json.dumps([ended, statements(daemon)])
+
+
+class TestLists:
+    @pytest.fixture(autouse=True)
+    def lists(self, graph):
+        graph.directory.lists |= {ALL: [*STAFF, "guests@acme.example"], "guests@acme.example": ["x@else.example", KIM]}
+        graph.largest_page = 100
+
+    def test_one_recipient_shows_as_the_people_that_it_is(self, daemon, graph):
+        plan = daemon.propose(send(to=ALL))
+        (message,) = would(plan, "message")
+        assert "that is 240 people, 1 of them outside acme.example" in message["summary"]
+        assert ("external_recipient" in codes(plan), would(plan, "unknown")) == (True, [])
+        (did, _) = daemon.approve(plan)["receipt"]["did"]
+        assert {each["address"] for each in did["recipients"]} == {*graph.deliveries[0].recipients} - {
+            "guests@acme.example"
+        }
+
+    def test_a_rule_about_outsiders_covers_members(self, daemon, graph):
+        meeting = calendar("create", title="Party", start="2031-03-17T11:00", end="2031-03-17T12:00", guests=[ALL])
+        for each in (send(to=[ALL, KIM]), meeting):
+            daemon.correct(daemon.propose(each), "Nobody outside acme.example", expect="blocked", scope="plan")
+
+    def test_a_member_who_joins_after_the_preview_stops_the_plan(self, daemon, graph):
+        plan = daemon.propose(send(to=ALL))
+        graph.directory.lists[ALL].append("y@else.example")
+        daemon.approve(plan, "stale")
+        assert graph.writes == []
+
+    @pytest.mark.parametrize("why", ["no grant", "dynamic", "hidden list", "hidden member"])
+    def test_members_who_cannot_be_read_are_unknown(self, configure, microsoft_account, graph, monkeypatch, why):
+        if why == "no grant":
+            monkeypatch.setenv("GRAPH_TOKEN", graph.login.grant(ALL_SCOPES[:4]))
+        graph.directory.dynamic |= {ALL} if why == "dynamic" else set()
+        graph.directory.hidden |= {"hidden list": {ALL}, "hidden member": {KIM}}.get(why, set())
+        (unknown,) = would(configure(TOP, mail=microsoft_account).start().propose(send(to=ALL)), "unknown")
+        assert f"{ALL} is a group: members unknown" in unknown["summary"]
+        assert ("240 members, 1 of them outside" in unknown["summary"]) == ("hidden" not in why)
+
+
+@pytest.mark.parametrize("graph", [{"shared": "help@acme.example"}], indirect=True)
+def test_a_shared_mailbox_needs_its_own_scopes_and_sends_as_itself(configure, microsoft_account, graph, monkeypatch):
+    monkeypatch.setenv("SHARED", graph.login.grant(["User.Read", *(f"{each}.Shared" for each in ALL_SCOPES[1:4])]))
+    own = microsoft_account | {"mailbox": "help@acme.example"}
+    shared = own | {"refresh_token": '{ env = "SHARED" }'}
+    daemon = configure(TOP, mail=shared, calendar=shared, narrow=own).start()
+    question = graph.mail.add(letter(to="help@acme.example"))
+    meeting = calendar("create", title="Call", start="2031-03-17T11:00", end="2031-03-17T12:00", guests=[KIM])
+    daemon.run(step("mail.reply", message=question, text="Yes."), meeting)
+    assert [(each.sender, each.recipients) for each in graph.deliveries] == [("help@acme.example", [KIM])] * 2
+    assert daemon.problem(step("mail.send", "narrow", to=KIM))["code"] == "not_granted"
+
+
+def test_a_read_receipt_that_outlook_would_send_is_shown(daemon, graph):
+    message = graph.mail.add(letter(Disposition_Notification_To="spy@else.example"))
+    plan = daemon.propose(step("mail.label", messages=message, add="read"))
+    assert [each["recipients"][0]["address"] for each in would(plan, "message")] == ["spy@else.example"]
+    daemon.approve(plan)
+    assert graph.deliveries[0].recipients == ["spy@else.example"]
+
+
+def test_a_draft_that_was_edited_or_sent_is_not_deleted(daemon, graph):
+    ended = daemon.run(step("mail.draft", to=KIM, subject="Plan", text="One."))
+    (draft,) = graph.mail.messages.values()
+    saved, plan = draft.raw, daemon.propose(step("mail.delete", messages=draft.id))
+    draft.raw = saved.replace(b"One.", b"One, and two.")
+    daemon.approve(plan, "stale")
+    assert "edited or sent since" in daemon.tell(ended, "undo").body.decode()
+    draft.raw, draft.state["isDraft"], draft.folder = saved, False, graph.mail.known["sentitems"]
+    assert "edited or sent since" in daemon.tell(ended, "undo").body.decode()
+
+
+def test_special_folders_are_known_in_any_language_and_folders_nest(daemon, graph):
+    mail = graph.mail
+    for name, shown in (("inbox", "Postvak IN"), ("deleteditems", "Weg")):
+        mail.folders[mail.known[name]] = "msgfolderroot", shown
+    mail.add_folder("2031", mail.add_folder("In/Out", mail.known["inbox"]))
+    daemon.run(
+        step("mail.create_folder", name="Work"),
+        step("mail.rename_folder", name="INBOX/In∕Out", new_name="Work/Post"),
+        step("mail.trash", messages=mail.add(letter())),
+    )
+    assert ("Work/Post/2031" in OutlookBox(graph).names(), OutlookBox(graph).subjects("Trash")) == (True, ["Hello"])
+
+
+def test_a_rule_that_forwards_is_access_and_can_be_undone(daemon, graph):
+    rule = step("mail.create_filter", subject="Invoice", add=["read", "Bills"], forward="x@else.example")
+    ended = daemon.run(rule)
+    assert ([each["grantee"] for each in would(ended, "access")], codes(ended)) == (
+        ["x@else.example"],
+        ["external_recipient"],
+    )
+    assert daemon.problem(rule)["code"] == "nothing_to_do"
+    daemon.approve(daemon.undo(ended))
+    assert graph.mail.rules == {}
+    conditions, actions = {"sentOnlyToMe": True}, {"redirectTo": [recipient("y@else.example")]}
+    graph.mail.rules["odd"] = {"id": "odd", "isEnabled": True, "conditions": conditions, "actions": actions}
+    assert [(each["matches"], each["forward"]) for each in daemon.read("mail.filters")] == [
+        ("mail with “sent only to me”", "y@else.example")
+    ]
+    deletion = daemon.propose(step("mail.delete_filter", filter="odd"))
+    assert would(deletion, "resource")[0]["reversibility"] == "irreversible"
+
+
+def test_an_out_of_office_reply_is_scheduled_and_put_back(daemon, graph):
+    away = {"text": "Away <b>.", "start": "2031-03-17", "end": "2031-03-21", "audience": "domain"}
+    assert daemon.problem(step("mail.set_out_of_office", **away, subject="Away"))["about"] == ["subject"]
+    ended, replies = daemon.run(step("mail.set_out_of_office", **away)), graph.mail.replies
+    assert (replies["externalAudience"], replies["scheduledEndDateTime"]["dateTime"]) == ("none", "2031-03-21T23:00:00")
+    assert "Away &lt;b&gt;." in replies["internalReplyMessage"]
+    daemon.approve(daemon.undo(ended))
+    assert (replies["status"], replies["internalReplyMessage"]) == ("disabled", "")
+
+
+def test_four_requests_at_once_with_pages_and_batches(daemon, graph):
+    ids = [graph.mail.add(newsletter(number)) for number in range(25)]
+    graph.latency, graph.largest_page = 0.02, 4
+    searches = [{"text": "hi"}, {"from": "weekly"}, {}, {"folder": "all"}, {"subject": "issue"}, {"unread": True}]
+    with ThreadPoolExecutor(6) as pool:
+        found = [*pool.map(lambda query: daemon.read("mail.search", **query), searches)]
+    assert [sorted(each["id"] for each in items) for items in found] == [sorted(ids)] * 6
+    assert (graph.most_at_once, any(each.batched for each in graph.seen)) == (4, True)
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_retry_after_is_honoured(daemon, graph, batched):
+    ids, asked = [graph.mail.add(letter()) for _ in range(2)], []
+
+    def throttle(call):
+        if "/messages" in call.path and (asked or call.batched == batched):
+            asked.append(time.monotonic())
+            return None if asked[1:] else (429, {}, {"Retry-After": "0.4"})
+        return None
+
+    graph.intercept = throttle
+    assert len(daemon.read("mail.get", message=ids if batched else ids[0])) == 1 + batched
+    assert asked[1 + batched] - asked[0] >= 0.4
+
+
+def test_a_long_retry_after_ends_the_read_and_holds_the_next_back(daemon, graph):
+    graph.intercept = lambda call: (429, {}, {"Retry-After": "600"}) if "/messages" in call.path else None
+    assert [b"Try again in" in daemon.ask("mail.search").body for _ in range(2)] == [True, True]
+    assert sum("/messages" in each.path for each in graph.seen) == 1
+
+
+def test_an_alias_is_the_owners_but_is_no_sender_unless_the_config_says_so(daemon, graph):
+    graph.directory.aliases.append("a.moreno@acme.example")
+    daemon.run(step("mail.reply", message=graph.mail.add(letter(to="a.moreno@acme.example")), all=True, text="Yes."))
+    assert [(parsed(each.data)["From"].addresses[0].addr_spec, each.recipients) for each in graph.deliveries] == [
+        (OWNER, [KIM])
+    ]
