@@ -8,6 +8,7 @@ from foreshow.adapters.aws.model.change import Change, Harm, facts_of
 from foreshow.adapters.aws.model.registry import LINKS, Link
 from foreshow.adapters.aws.model.resource import Thing, World
 from foreshow.adapters.aws.preview import scope
+from foreshow.adapters.aws.preview.indexed_tags import tag_facts
 from foreshow.adapters.aws.preview.scope import Search, in_regions
 from foreshow.adapters.aws.references.search import Coverage, dependents
 from foreshow.adapters.aws.references.view import view_of
@@ -68,8 +69,10 @@ def add_breakage(changes: Sequence[Change], before: World, hops: int) -> Walk:
                 before.gaps[f"what breaks more than {hops} hops away"] = "The walk stops there. `hops` sets how far."
     named = _without_repeats([*reached.values()])
     alike = Counter((each.path[-1].kind, each.sure) for each in named)
+    tags = tag_facts(before, (each.path[-1] for each in named))
     for each in named:
         each.cause.effects.append(_effect(each, many=alike[each.path[-1].kind, each.sure] > 5))
+        each.cause.add_facts(-1, **tags.get(each.path[-1].key, {}))
     view = view_of(before.source)
     searches, unsearched = scope.of_the_index(coverage, is_recheck=bool(view and view.recheck))
     walk.searches += searches

@@ -44,12 +44,11 @@ def nearby(changes: Sequence[Change], before: World, hops: int) -> list[Near]:
             if thing.key not in found or distance < found[thing.key][1]:
                 found[thing.key] = thing, distance
 
+    indexed = tag_facts(world, (thing for thing, distance in found.values() if distance))
+
     def described(thing: Thing, distance: int) -> Near:
         tagged = world.within(thing.region).look(thing.kind, thing.id) if "Tags" in thing.kind.parts else None
-        is_only_indexed = (
-            distance and thing["Tags"] is None and not issubclass(thing.kind, KINDS.get(thing.kind.label, ()))
-        )
-        facts = facts_of(tagged or thing) | (tag_facts(world, thing) if is_only_indexed else {})
+        facts = facts_of(tagged or thing) | indexed.get(thing.key, {})
         return Near(type=thing.kind.label, id=thing.id, name=thing.name, hops=distance, facts=facts)
 
     near = world.each(lambda each: described(*each), [each for each in found.values() if not unborn(each[0].id)])

@@ -307,3 +307,23 @@ def test_a_guard_on_a_tag_covers_what_the_index_finds(ops, daemon, live, relay):
     assert "its tags could not be read" in ops.refusal(purge, code="guarded")
     relay.faults["GetResources"] = listed()
     assert ops.preview(purge)["status"] == "awaiting_approval"
+
+
+@pytest.mark.parametrize("indexed", [("stepfunctions",)])
+def test_a_clause_on_a_tag_covers_what_the_index_finds(ops, daemon, live, relay):
+    url, queue = live.queue()
+    made = {"name": "flow", "definition": json.dumps({"Resource": queue}), "roleArn": live.role()}
+    flow = live.stepfunctions.create_state_machine(**made)["stateMachineArn"]
+    clause = {"kind": "protect_resources", "tag": "env=prod", "against": "change"}
+
+    def tagged(value):
+        listed = [{"ResourceARN": flow, "Tags": [{"Key": "env", "Value": value}]}]
+        return 200, {}, json.dumps({"ResourceTagMappingList": listed}).encode()
+
+    delete = call("sqs:DeleteQueue", QueueUrl=url)
+    relay.faults["GetResources"] = tagged("prod")
+    daemon.tighten(ops.preview(delete), clause, expect="blocked")
+    relay.faults["GetResources"] = error("AccessDeniedException")
+    assert "Breaks the state machine flow" in ops.refusal(delete, code="earlier_rule")
+    relay.faults["GetResources"] = tagged("test")
+    assert names(ops.preview(delete), "breakage") == ["flow"]
