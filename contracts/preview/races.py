@@ -70,7 +70,9 @@ class _After:
 
     def __init__(self, effects: Sequence[Effect]) -> None:
         self._done = [each for each in effects if each.kind == "resource" and "unchanged" not in each.facts]
-        self._by_id = {each.id: each for each in self._done}
+        # A deleted part that has no name, such as a table's item or a queue's policy, bears the id of what holds it.
+        self._by_id = {each.id: each for each in self._done if "unnamed_part" not in each.facts}
+        self._stripped = {each.id for each in self._done if "unnamed_part" in each.facts and each.before}
         self._filled = {_container(each) for each in self._done if "within" in each.facts and each.change != "delete"}
         self._thinned = {each.facts["backups_of"] for each in effects if each.facts.get("backups_of")}
         self._drawn = {each.facts["draws_on"] for each in effects if "draws_on" in each.facts}
@@ -103,8 +105,10 @@ class _After:
         return None
 
     def _about(self, mine: Resource, relied: set[str]) -> str | None:
-        if mine.change == "delete" and mine.id in self._filled:
+        if mine.change == "delete" and mine.id in self._filled and "unnamed_part" not in mine.facts:
             return f"{mine.name} would no longer be empty."
+        if mine.id in self._stripped and mine.id not in self._by_id:
+            return f"{mine.name} would have been changed."
         if (other := self._by_id.get(mine.id)) is None or mine.approximate:
             return None
         dates = (

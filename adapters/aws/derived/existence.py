@@ -54,7 +54,7 @@ def delete_part(work: Work, target: Target) -> Change:
     count = max((len(each) for each in work.shown.values() if isinstance(each, list) and each), default=1)
     change.effects[0] = change.effects[0].model_copy(update={"summary": summary, "group": None, "count": count})
     _show_before(change, seen.shown if seen else held)
-    change.add_facts(0, **within(holder))
+    change.add_facts(0, **within(holder), **({} if extras else {"unnamed_part": True}))
     change.evidence, change.breaks = "reply", "nothing"
     if focus and seen:
         change.check = checks.of_absence(focus.probe, seen)

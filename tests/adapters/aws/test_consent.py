@@ -133,6 +133,17 @@ class TestRaces:
         assert "no longer be empty" in delete["rehearsal"]["races"][0]["message"] and puts[0]["id"] not in str(delete)
         assert "would have been deleted" in daemon.get(puts[0])["rehearsal"]["races"][0]["message"]
 
+    def test_deleting_an_item_is_not_deleting_its_table(self, daemon, live):
+        keys, types = [{"AttributeName": "k", "KeyType": "HASH"}], [{"AttributeName": "k", "AttributeType": "S"}]
+        live.dynamodb.create_table(
+            TableName="carts", KeySchema=keys, AttributeDefinitions=types, BillingMode="PAY_PER_REQUEST"
+        )
+        items = [daemon.propose(call("dynamodb:DeleteItem", TableName="carts", Key={"k": {"S": e}})) for e in "ab"]
+        put = daemon.propose(call("dynamodb:PutItem", TableName="carts", Item={"k": {"S": "c"}}))
+        assert items[1]["rehearsal"]["races"] == put["rehearsal"]["races"] == []
+        daemon.propose(call("dynamodb:DeleteTable", TableName="carts"))
+        assert "carts would be gone" in daemon.get(items[0])["rehearsal"]["races"][0]["message"]
+
     def test_an_object_that_lands_between_emptying_and_deleting(self, daemon, live, relay):
         live.bucket("data", a=b"1"), live.bucket("empty")
         assert [
