@@ -232,7 +232,11 @@ def _private_lines(steps: Sequence[RehearsedStep | StepReport], read: Callable[[
 def _content_lines(contents: Sequence[Content], read: Callable[[str], str], everything: bool) -> Iterator[str]:
     for content in (each for each in contents if not each.is_html):
         yield f"    {content.title}:"
-        yield from _some([f"    | {line}" for line in read(content.body).rstrip().split("\n")], _MOST_LINES, everything)
+        try:
+            lines = [f"    | {line}" for line in read(content.body).rstrip().split("\n")]
+        except NotAllowed as refusal:
+            lines = [f"    ({refusal})"]
+        yield from _some(lines, _MOST_LINES, everything)
 
 
 def _agenda_lines(agenda: Agenda) -> Iterator[str]:
