@@ -18,6 +18,8 @@ _HCL = Language(tree_sitter_hcl.language())
 _SOUGHT = Query(_HCL, "(function_call) @call (heredoc_template) @heredoc (get_attr) @field")
 _PLACES = re.compile(r"path\.(module|root|cwd)")
 _ESCAPES = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U(00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})|(.))|([$%])\4(?=\{)")
+# The grammar misreads the exponent in `1e3`, and the first sign in the literal text `$$${`. It is given zeros there.
+_MISREAD = re.compile(rb"(?<=\d)[eE][+-]?(?=\d)|(?<!\$)\$+(?=\$\$\{)|(?<!%)%+(?=%%\{)")
 # In JSON a block looks like an attribute. These are the blocks that matter in each, with their numbers of labels.
 _BLOCKS: dict[str, dict[str, int]] = {
     "": {"resource": 2, "data": 2, "ephemeral": 2, "action": 2, "terraform": 0, "removed": 0}
@@ -97,10 +99,12 @@ def template(name: str, text: str, line: int = 1) -> tuple[Any, list[Call]]:
 
 
 def _tree(name: str, text: str, offset: int) -> tuple[Node, list[Call]]:
-    if odd := re.search(r"([$%])\1\1\{|\0", text):
-        line = text.count("\n", 0, odd.start()) + 1 + offset
-        raise _invalid(name, line, f"Foreshow cannot be sure what {odd[0]!r} means. Write it in another way")
-    root = Parser(_HCL).parse(text.encode() + b"\n").root_node
+    if (nul := text.find("\0")) >= 0:
+        raise _invalid(name, text.count("\n", 0, nul) + 1 + offset, "there is a NUL byte, so this is not UTF-8 text")
+    written = text.encode() + b"\n"
+    source = bytearray(_MISREAD.sub(lambda found: b"0" * len(found[0]), written))
+    root = Parser(_HCL).parse(source).root_node
+    source[:] = written  # from which the nodes take their text
     if root.has_error:
         while inner := next((each for each in root.children if each.has_error), None):
             root = inner

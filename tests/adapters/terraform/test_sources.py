@@ -85,7 +85,9 @@ def check(tmp_path):
         ('terraform {\n backend "local" {\n workspace_dir = "/x"\n }\n}', "in its workspace_dir"),
         ("terraform {\n cloud {\n }\n}", "keeps the state or the run elsewhere"),
         # The parser and Terraform would read these differently.
-        (data('input = "$$${ /*"\n' + RUN + '\nx = "*/ 1}"'), "line 2: Foreshow cannot be sure"),
+        (data('input = "$$${ /*"\n' + RUN + '\nx = "*/ 1}"'), "line 3: the provisioner"),
+        (data('input = [1e3, file("/1e3/$$${a}")]'), "the file /1e3/$${a} is outside"),
+        (data("input = <<E-1e3\nE-103\n/*\nE-1e3\n" + RUN + "\n# */"), "heredoc"),
         (data("input = <<E\nE\u00a0\n" + RUN + "\nx = <<E\nE"), "heredoc"),
     ],
 )
@@ -101,6 +103,7 @@ def test_what_only_looks_like_it_passes(check):
         + data(
             f'input = [<<-E\n{RUN}\n$${{file("/x")}}\nE\n, file("${{path.module}}/${{var.a}}"), file("link"), 1.5e3]'
         )
+        + 'locals {\n a = [1e3, 2E-3, "$$${file(1)}", "%%%{ if }"]\n}\n'
         + 'module "m" {\n source = "./modules/m"\n}\nmodule "v" {\n source = "acme/vpc/aws"\n}\n'
         + 'provider "aws" {\n region = var.region\n endpoints {\n s3 = "https://s3.acme.example"\n }\n}\n'
         + 'terraform {\n backend "s3" {\n bucket = "state"\n encrypt = true\n }\n}\n'
