@@ -24,6 +24,8 @@ _NOUNS = {
     "rds.instance": "database",
     "rds.snapshot": "backup",
     "route53.record": "DNS record",
+    "terraform.outputs": "set of outputs",
+    "terraform_data": "terraform_data resource",
     "workspace.tests": "test run",
 }
 

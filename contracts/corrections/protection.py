@@ -130,7 +130,12 @@ def resources(clause: ProtectResources, every: list[Target]) -> list[Target]:
     if clause.name:
         # Looking for its longest part first is many times faster than trying the pattern on each name.
         fits_name, part = _like(clause.name), max(f"\n{clause.name.lower()}\n".split("*"), key=len)
-        found = [each for each in found if part in each.names and any(map(fits_name, each.names.split("\n")))]
+        found = [
+            each
+            for each in found
+            if (part in each.names and any(map(fits_name, each.names.split("\n"))))
+            or any(_may_both_fit(clause.name, unread) for unread in each.facts.get("name_unread", ()))
+        ]
     return found
 
 
@@ -166,6 +171,14 @@ def messages(clause: ProtectMessages, every: list[Target], now: datetime) -> lis
         until = now - timedelta(days=clause.older_than_days)
         found = keep("date", lambda date: datetime.fromisoformat(date) <= until)
     return found
+
+
+def _may_both_fit(pattern: str, unread: str) -> bool:
+    """Whether one name could fit both. `unread` has `*` for each part of a name that is not known."""
+    if "*" not in pattern or "*" not in unread:
+        return bool(_like(unread)(pattern) or _like(pattern)(unread))
+    (start, *_, end), (first, *_, last) = pattern.lower().split("*"), unread.lower().split("*")
+    return (start.startswith(first) or first.startswith(start)) and (end.endswith(last) or last.endswith(end))
 
 
 def _like(pattern: str) -> Callable[[str], object]:

@@ -20,6 +20,7 @@ _SYNONYMS = {
     "mail.message": ("mail", "email", "e-mail"),
     "s3.object": ("file",),
 }
+_REPLACING = "replace replaced replacing replacement replacements recreate recreated recreating".split()
 
 
 def spelt(text: str) -> str:
@@ -147,6 +148,10 @@ class Scene:
         for each in filter(re.compile(r"(?i)(^|[/.])drafts?$").search, folders):
             found["drafts"] = "FOLDER", each
         found |= {spelt(each): ("FOLDER", each) for each in folders}
+        for resource in self.resources:
+            places: Any = resource.facts.get("places", ()) if "terraform.type" in resource.facts else ()
+            found |= {spelt(each): ("NAME", each) for each in places if "." in each}  # its addresses and modules
+            found |= {word: ("DELETE", word) for word in _REPLACING if "replaced" in resource.facts}
         for resource in self.resources:
             outer: Any = resource.facts.get("within", {})
             own = () if resource.approximate else (resource.id, own_name(resource))

@@ -48,9 +48,9 @@ def conflict(guard: Guard, steps: Sequence[PlannedStep], hops: int) -> str | Non
         every = [*protection.targets(touching), *around]
         for pattern in guard.targets or (None,):
             for hit in protection.resources(ProtectResources(name=pattern, tag=guard.tag), every):
-                under = (
-                    "may be, since its tags could not be read," if guard.tag and "tags_unread" in hit.facts else "is"
-                )
+                unread = "tags" if guard.tag and "tags_unread" in hit.facts else ""
+                unread = "name" if pattern and "name_unread" in hit.facts else unread
+                under = f"may be, since its {unread} could not be read," if unread else "is"
                 if hit.effect >= 0:
                     return f"{getattr(own[hit.effect], 'name', '')} {under} under {name}."
                 return f"{near[~hit.effect].name}, {counted(near[~hit.effect].hops, 'hop')} away, {under} under {name}."

@@ -50,6 +50,12 @@ CASES = [
         "resource",
     ),
     (TAGGED, [resource("x", "a", tags={"env": "preprod"})], [resource("x", "a", tags_unread=True)], "resource"),
+    (
+        PROD,
+        [resource("s3.bucket", "a", name_unread=["test-*"])],
+        [resource("s3.bucket", "a", name_unread=["pr*-db"])],
+        "resource",
+    ),
     (term("protect_resources", name="a[1]?*"), [resource("x", "a1x")], [resource("x", "a[1]?x")], "resource"),
     (term("protect_messages", sender="x.example"), [stored("a@y.example")], [stored("A@m.X.example")], "resource"),
     (
