@@ -79,12 +79,12 @@ class Applying(Action[Apply, Planned | None]):
         wire.handles.hold("run", f"run-{secrets.token_hex(8)}")
         run, work = _run(program, wire), program.runner.work
         plan = planning.make(params, program, run)
-        run.texts.write_text(json.dumps(texts := difference.texts(run.copy, plan.masks)))
+        run.texts.write_text(json.dumps(texts := difference.texts(run, plan.masks)))
         last, identity = state.Remembered.load(work), state.identity(run.plan)
         if plan.state and not last.resources:
             last._replace(lineage=identity.lineage, resources=len(plan.state)).save(work, run.folder)
         title = (
-            "The sources. Foreshow has not applied them before"
+            "The sources. Foreshow has not applied them in full before"
             if last.sources is None
             else "Changes to the sources since Foreshow last applied them"
         )
@@ -98,7 +98,8 @@ class Applying(Action[Apply, Planned | None]):
         assert snapshot
         plan = snapshot.plan
         if not (plan.changes or plan.outputs or plan.actions):
-            said = Notice(code="nothing_matched", message="Terraform finds no change to make.")
+            among = " to `targets`. It ignores an address that does not exist" if params.targets else ""
+            said = Notice(code="nothing_matched", message=f"Terraform finds no change to make{among}.")
             return Rehearsed([], [], leaves=snapshot, warnings=[said])
         made = effects.rehearsed(plan, snapshot.advice, [*_allowed(snapshot)])
         shown = {"saved_plan": snapshot.digest, "arguments": [*map(plan.masks.text, snapshot.notes.arguments)]}
@@ -109,13 +110,14 @@ class Applying(Action[Apply, Planned | None]):
             title, text = snapshot.sources
             contents.append(Content(title=title, body=stage.keep(text.encode(), "approvers", salted=True)))
         exist = [each.address for each in plan.changes if snapshot.advice.known.get(each.key, cloud.Known()).exists]
+        targets = listing([*map(plan.masks.address, params.targets)], 10)
         return replace(
             made,
             requests=[Request(endpoint=snapshot.endpoint, operation="apply", params=shown)],
             leaves=snapshot,
             warnings=[*snapshot.warnings, *made.warnings],
             contents=contents,
-            where=snapshot.where | {**made.where},
+            where=snapshot.where | {**made.where} | ({"Limited to": targets} if targets else {}),
             hazards={each: f"{each} is to be created, and now exists already." for each in exist},
         )
 
@@ -137,7 +139,7 @@ class Applying(Action[Apply, Planned | None]):
                 raise Unreachable(read_back.killed(plan, events))
             why = "It was stopped by the halt." if events.status and wire.is_halted() else events.errors
             if events.status and not events.has_finished_any:
-                raise Refused(f"Terraform finished no change. {why}")
+                raise Refused(f"Terraform finished no change to a resource. {why}")
         if events.status:
             raise Unreachable(f"Terraform did not finish. {why}")
         return Reply(text=events.progress())
@@ -147,7 +149,8 @@ class Applying(Action[Apply, Planned | None]):
         found = read_back.Aftermath(program, run := _run(program, wire), wire)
         if found.now is not None:
             last = state.Remembered.load(program.runner.work)
-            sources = json.loads(run.texts.read_bytes()) if found.events.status == 0 else last.sources
+            is_whole = found.events.status == 0 and not run.notes.arguments
+            sources = json.loads(run.texts.read_bytes()) if is_whole else last.sources
             state.Remembered(found.lineage, len(found.now), sources).save(program.runner.work, run.folder)
         return found.effects(step)
 

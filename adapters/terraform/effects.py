@@ -21,7 +21,7 @@ from foreshow.adapters.kit import (
 )
 from foreshow.adapters.terraform import wording
 from foreshow.adapters.terraform.cloud import Advice, Known
-from foreshow.adapters.terraform.masks import MASK, PENDING
+from foreshow.adapters.terraform.masks import INDEX, MASK, PENDING
 from foreshow.adapters.terraform.plan import Change, Plan
 from foreshow.adapters.terraform.settings import AWS
 
@@ -34,6 +34,7 @@ _INERT = re.compile(r"terraform\.io/builtin/terraform|hashicorp/(null|random|tim
 _LABELS = frozenset("tags tags_all labels effective_labels terraform_labels description".split())
 _EXPIRING = re.compile(r"lifecycle|retention|ttl|expir|backup|versioning|point_in_time")
 _NAMES = "id arn name identifier cluster_identifier bucket function_name".split()
+_PART = re.compile(rf"[\w-]+\.[\w-]+(?:{INDEX.pattern})?")  # of an address: a module, or the resource
 _PROTECTING = re.compile(r".*(deletion|termination)_protection(_enabled)?|disable_api_termination")
 _HIDDEN: dict[Kind, str] = {
     "breakage": "what depends on {} or goes with {}",
@@ -118,19 +119,28 @@ def _of(change: Change, known: Known) -> Iterator[Resource]:
 
 def _facts(change: Change, values: dict[str, Json]) -> dict[str, Json]:
     """Let a clause name a resource by its address, with or without its module and index, or by its provider's name."""
-    own = [each for each in map(values.get, _NAMES) if each and isinstance(each, str) and each not in (MASK, PENDING)]
-    address = re.sub(r"\[[^\]]*\]", "", change.address)
-    modules = [address[: each.end()] for each in re.finditer(r"module\.[\w-]+", address)]
-    places = [change.address, address, f"{change.type}.{change.name}", change.name, *modules, *own]
+    own = [each for each in map(values.get, _NAMES) if each and isinstance(each, str) and each != PENDING]
     facts: dict[str, Json] = {"terraform.type": change.type}
     if values is change.before:
-        facts["places"] = [*dict.fromkeys([*places, *filter(None, [change.moved_from])])]
+        places = [change.address, *_spellings(change.address), *_spellings(change.moved_from), *own]
+        facts["places"] = [*dict.fromkeys(each for each in places if each != MASK)]
+        if masked := [each.replace(MASK, "*") for each in dict.fromkeys(places) if MASK in each]:
+            facts["name_unread"] = [*masked]
     old, new = (_tags(each) for each in (values, change.after))
-    if old is None or MASK in old.values():
+    if old is None or MASK in str(old):
         facts["tags_unread"] = True
     if old and change.verb == "update" and (lost := {k: v for k, v in old.items() if (new or {}).get(k) != v}):
         facts["tags_lost"] = lost
     return facts | ({"tags": old} if old else {}) | ({"replaced": "yes"} if change.verb == "replace" else {})
+
+
+def _spellings(address: str) -> Iterator[str]:
+    """Yield an address, each module that it is in, and its last parts, all with and without their indexes."""
+    parts = [each[0] for each in _PART.finditer(address)]
+    for some in (parts, [INDEX.sub("", each) for each in parts]):
+        yield from (".".join(some[:end]) for end in range(len(some), 0, -1))
+        yield from some
+    yield from (INDEX.sub("", each).partition(".")[2] for each in parts[-1:])
 
 
 def _tags(values: dict[str, Json]) -> dict[str, Json] | None:

@@ -22,6 +22,7 @@ _REMEDIES = {
 class Events:
     def __init__(self, masks: Masks, lines: Iterable[bytes] = ()) -> None:
         self.status: int | None = None  # how the program ended, if that is known
+        self.has_begun = False  # it has the lock and has accepted the plan, so the state may have changed
         self._masks, self._errors, self._other = masks, list[str](), list[str]()
         self._started, self._finished, self._failed = (defaultdict[str, list[str]](list) for _ in range(3))
         for each in lines:
@@ -39,6 +40,7 @@ class Events:
                 self._other.append(text)
             return
         kept = {"apply_start": self._started, "apply_complete": self._finished, "apply_errored": self._failed}
+        self.has_begun |= kind in (*kept, "planned_change")
         if kind in kept:
             kept[kind][hook["resource"]["addr"]].append(hook["action"])
         elif kind == "diagnostic" and event["diagnostic"].get("severity") == "error":
@@ -48,10 +50,6 @@ class Events:
     def was_killed(self) -> bool:
         """Whether it ended with no chance to save its state. Terraform itself exits with 0 or 1."""
         return self.status not in (0, 1)
-
-    @property
-    def has_started(self) -> bool:
-        return bool(self._started)
 
     @property
     def has_finished_any(self) -> bool:
@@ -71,7 +69,7 @@ class Events:
 
     def progress(self) -> str:
         ended = {name: len(self._finished.get(name, ())) + len(self._failed.get(name, ())) for name in self._started}
-        busy = [self._masks.text(name) for name, each in self._started.items() if len(each) > ended[name]]
+        busy = [self._masks.address(name) for name, each in self._started.items() if len(each) > ended[name]]
         done = f"{counted(sum(map(len, self._finished.values())), 'change')} finished"
         return f"{done}, and working on {listing(busy, 3)}." if busy else f"{done}."
 

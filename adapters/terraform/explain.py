@@ -27,7 +27,7 @@ def explainer(advisor: Callable[[Wire], Advisor]) -> Explainer:
 def _code(plan: Plan) -> Iterator[Unknown]:
     provisioned = {(each.type, each.name) for each in plan.changes if each.creates or each.deletes}
     for each in plan.configured:
-        address = plan.masks.text(str(each.get("address")))
+        address = plan.masks.address(str(each.get("address")))
         if each.get("provisioners") and (each["type"], each["name"]) in provisioned:
             yield effects.doubt(f"what the provisioners of {address} do", "They run code.")
         elif each["type"] in RUNS_CODE:

@@ -10,6 +10,7 @@ from foreshow.adapters.kit import Json
 
 MASK = "(sensitive)"
 PENDING = "(known after apply)"
+INDEX = re.compile(r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]')  # in an address
 
 _SHORTEST = 4  # a shorter secret is masked only where it is a whole value
 _SECRET_NAME = re.compile(
@@ -37,6 +38,10 @@ class Masks:
     def text(self, text: str) -> str:
         text = self._pattern.sub(MASK, text) if self._pattern else text
         return _LOGIN.sub(rf"\1:{MASK}@", text).encode(errors="replace").decode()
+
+    def address(self, address: str) -> str:
+        """Mask the keys in a resource's address. The rest are names in the sources, which no value can reach."""
+        return INDEX.sub(lambda found: self.text(found[0]), address).encode(errors="replace").decode()
 
     def value(self, value: Any, marks: Any = False, pending: Any = False, name: str = "") -> Json:
         """Return a value that can be shown and signed. `marks` and `pending` have its shape, with true at places."""

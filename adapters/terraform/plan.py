@@ -1,5 +1,6 @@
 """Reading the output of `show -json` for a saved plan."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ _VERBS: dict[tuple[str, ...], Verb] = {
     ("delete",): "delete",
     ("forget",): "forget",
 }
+_EMPTY: tuple[Any, ...] = (None, "", [], {})  # which providers put for one another
 _REMEDY = "Give the output of `tofu show -json PLANFILE`, or of `terraform show -json PLANFILE`."
 
 
@@ -40,7 +42,7 @@ class _Resource(BaseModel):
     address: str
     previous_address: str = ""
     deposed: str = ""
-    mode: str = "managed"
+    mode: Literal["managed", "data", "ephemeral"] = "managed"
     type: str
     name: str
     provider_name: str = ""
@@ -122,16 +124,19 @@ class Plan:
         old, new = (each if isinstance(each, dict) else {} for each in (raw.before, raw.after))
         before = _settings(masks.value(old, raw.before_sensitive))
         after = _settings(masks.value(new, raw.after_sensitive, raw.after_unknown))
-        for name in [name for name, value in after.items() if value == PENDING]:
-            if self.configured and (resource.type, resource.name, name) not in self._given:
-                del after[name]  # the provider works it out, as it does an id
         if resource.type == "terraform_data":
             before.pop("output", None), after.pop("output", None)  # a copy of its input, without the marks
-        changed = [e for e in after if not _is_same(old.get(e), new.get(e)) or PENDING in str(after[e])]
-        after |= {name: _changed(after[name]) for name in changed if after[name] == before.get(name) and old}
+        differing = [e for e in after if not _is_same(old.get(e), new.get(e)) or PENDING in str(after[e])]
+        # The provider works these out, as it does an id.
+        worked_out = {e for e in after if after[e] == PENDING and (resource.type, resource.name, e) not in self._given}
+        noise = {e for e in after if old.get(e) in _EMPTY and new.get(e) in _EMPTY and PENDING not in str(after[e])}
+        noise |= worked_out if self.configured else set()
+        changed = [e for e in differing if e not in noise] or (differing if verb == "update" else [])
+        after = {name: value for name, value in after.items() if name in changed or value != PENDING}
+        after |= {name: _changed(after[name]) for name in changed if _is_same(after[name], before.get(name)) and old}
         return Change(
             key=resource.key,
-            address=masks.text(resource.key),
+            address=masks.address(resource.key),
             type=resource.type,
             name=resource.name,
             provider=provider_name(resource.provider_name),
@@ -142,7 +147,7 @@ class Plan:
             forced_by=(*dict.fromkeys(masks.text(str(each[0])) for each in raw.replace_paths if each),),
             reason=resource.action_reason,
             creates_first=raw.actions[0] == "create",
-            moved_from=masks.text(resource.previous_address) if is_moved else "",
+            moved_from=masks.address(resource.previous_address) if is_moved else "",
             is_imported=raw.importing is not None,
         )
 
@@ -207,7 +212,8 @@ def _settings(value: Json) -> dict[str, Json]:
 
 
 def _is_same(one: Any, other: Any) -> bool:
-    return bool(one == other or all(each in (None, "", [], {}) for each in (one, other)))
+    """To Python, 1 and true are equal."""
+    return bool(one == other) and json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
 
 
 def _changed(value: Json) -> Json:

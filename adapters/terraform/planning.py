@@ -11,13 +11,14 @@ from foreshow.adapters.terraform import state
 from foreshow.adapters.terraform.masks import Masks, is_secret
 from foreshow.adapters.terraform.plan import Plan
 from foreshow.adapters.terraform.program import Program
-from foreshow.adapters.terraform.run import GIVEN, Notes, Run
+from foreshow.adapters.terraform.run import Notes, Run
 from foreshow.adapters.terraform.sources import hcl
 from foreshow.adapters.terraform.sources.checks import Checker
 from foreshow.adapters.terraform.sources.copy import copy
 
 PLANNING = "plan"
 
+_SECRET = ("sensitive", "ephemeral")  # an override file can add either to a variable
 # These move by themselves, and no configuration sets them.
 _MOVING = re.compile(r"latest_restorable_time|last_(processing_result|accessed\w*|used\w*)|warm_pool_size")
 
@@ -39,22 +40,16 @@ def make(params: Apply, program: Program, run: Run) -> Plan:
     checker.check()
     arguments = [*(["-destroy"] if params.destroy else []), *(f"-target={each}" for each in params.targets)]
     secrets = _secrets(params, checker)
-    _give(params.variables, checker)
-    run.note(
-        Notes(
-            root_module=settings.root_module,
-            state=_local_state(program, checker),
-            arguments=(*arguments,),
-            secrets=(*secrets,),
-        )
-    )
+    given = _give(params.variables, checker)
+    run.note(Notes(root_module=settings.root_module, given=given, arguments=(*arguments,), secrets=(*secrets,)))
     masks = Masks([*secrets, *program.secrets])
     program.path  # noqa: B018  # a missing program is reported before the call is logged
     program.runner.declare(PLANNING)
     if checker.needs_init:
         checker.check_fetched(program.init(run, masks))
     allowed = (*dict.fromkeys((each.place, each.what, each.name) for each in checker.findings),)
-    run.note(run.notes.model_copy(update={"allowed": allowed, "dynamic": frozenset(checker.dynamic)}))
+    found = {"allowed": allowed, "dynamic": frozenset(checker.dynamic), "state": _local_state(program, run)}
+    run.note(run.notes.model_copy(update=found))
     run.shown.write_bytes(program.plan(run, run.plan, arguments, masks))
     return saved(program, run)
 
@@ -94,19 +89,26 @@ def _require_the_workspace(program: Program) -> None:
         )
 
 
-def _give(variables: dict[str, JsonValue], checker: Checker) -> None:
+def _give(variables: dict[str, JsonValue], checker: Checker) -> str:
+    """Write the variables to a file that Terraform loads last, and return its name.
+
+    It loads that by itself, also at the apply, which needs ephemeral variables again.
+    """
     for name in (each for each in variables if each not in checker.variables):
         message = f"The sources have no variable {name!r}. {choices(name, checker.variables)}"
         raise Blocked("bad_params", message, f"variables.{name}")
-    (checker.root / GIVEN).unlink(missing_ok=True)
-    (checker.root / GIVEN).write_text(json.dumps(variables))
+    last = max(["given", *(each.name for each in checker.root.glob("*.auto.tfvars*"))])
+    (path := checker.root / f"{last}.foreshow.auto.tfvars.json").write_text(json.dumps(variables))
+    return path.name
 
 
 def _secrets(params: Apply, checker: Checker) -> list[Any]:
     """Return every value that a sensitive variable is given anywhere, also those that another overrides."""
     declared = checker.variables.items()
-    names = {name for name, each in declared if each.get("sensitive") or each.get("ephemeral") or is_secret(name)}
-    values = [*(params.variables.get(each) for each in names), *(checker.variables[e].get("default") for e in names)]
+    names = {name for name, block in declared for e in block.attributes if e.name in _SECRET and e.value}
+    names |= {*filter(is_secret, checker.variables)}
+    defaults = (e.value for name in names for e in checker.variables[name].attributes if e.name == "default")
+    values = [*map(params.variables.get, names), *defaults]
     for path in checker.copy.rglob("*.tfvars*") if names else ():
         if path.is_file() and path.name.endswith((".tfvars", ".tfvars.json")):
             given = hcl.parse(path.name, path.read_text("utf-8-sig", "replace")).body.attributes
@@ -120,15 +122,18 @@ def _texts(value: Any) -> list[str]:
     return [str(value).strip()] if type(value) in (str, int, float) else []
 
 
-def _local_state(program: Program, checker: Checker) -> str:
-    settings = program.settings
-    pinned = settings.backend or {"type": "local", "path": (checker.backend and checker.backend.get("path")) or ""}
-    if pinned["type"] != "local":
+def _local_state(program: Program, run: Run) -> str:
+    """Return the path of a local state. Only `init` knows which back end counts, since files override one another."""
+    settings, (kind, config) = program.settings, program.backend(run)
+    if settings.backend and kind != settings.backend["type"]:
+        message = f"The owner has pinned a back end, and {program.path.name} ignores the file that names it."
+        raise Blocked("not_allowed", f"{message} Move the `backend` block to a file that it reads.")
+    if kind not in ("", "local"):
         return ""
-    root, name = program.folder / settings.root_module, str(pinned.get("path") or "terraform.tfstate")
-    path = root / (
-        name if settings.workspace == "default" else f"terraform.tfstate.d/{settings.workspace}/terraform.tfstate"
-    )
+    name = config.get("path") or "terraform.tfstate"
+    if settings.workspace != "default":
+        name = f"{config.get('workspace_dir') or 'terraform.tfstate.d'}/{settings.workspace}/terraform.tfstate"
+    path = program.folder / settings.root_module / name
     if not (settings.backend or path.resolve().is_relative_to(program.folder)):
         raise Blocked(
             "not_allowed", f"The state {path.name} is a link that leads outside the folder. Use a plain file."

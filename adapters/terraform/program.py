@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from foreshow.adapters.kit import Blocked, Job, Ran, Wire, brief, digest
 from foreshow.adapters.terraform import cloud, state
@@ -68,6 +69,12 @@ class Program:
         return (
             [run.root / each["Dir"] for each in json.loads(listed.read_bytes())["Modules"]] if listed.exists() else []
         )
+
+    def backend(self, run: Run) -> tuple[str, dict[str, Any]]:
+        """Return the type and settings of the back end that `init` has chosen. The type is empty if there is none."""
+        record = run.data / "terraform.tfstate"
+        chosen = (record.exists() and json.loads(record.read_bytes()).get("backend")) or {}
+        return chosen.get("type", ""), chosen.get("config") or {}
 
     def plan(self, run: Run, to: Path, arguments: Sequence[str], masks: Masks) -> bytes:
         """Make a plan file, and return its JSON. A local state is planned from a copy, so it cannot be changed."""

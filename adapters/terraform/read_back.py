@@ -38,7 +38,7 @@ class Aftermath:
 
     def _read(self) -> tuple[dict[str, Values] | None, str]:
         """Return the resources and the state's lineage. A killed run's state lacks what it did, so it is not read."""
-        if self.events.was_killed or not (self.events.has_started or self.events.status == 0):
+        if self.events.was_killed or not (self.events.has_begun or self.events.status == 0):
             return None, ""
         with suppress(Blocked, Unreachable):
             targets = (each for each in self._run.notes.arguments if each != "-destroy")

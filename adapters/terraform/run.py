@@ -6,14 +6,12 @@ from pathlib import Path
 
 from foreshow.adapters.kit import Json, Model
 
-# Terraform loads it by itself and last, also at the apply, which needs ephemeral variables again.
-GIVEN = "zzzz_foreshow.auto.tfvars.json"
-
 
 class Notes(Model):
     """What the checks of the sources found, for use after the preview."""
 
     root_module: str = "."
+    given: str = ""  # the name of the file that holds the step's `variables`
     state: str = ""  # the path of a local state
     arguments: tuple[str, ...] = ()  # of `plan`
     secrets: tuple[Json, ...] = ()

@@ -21,6 +21,12 @@ _MARKS = {"create": "+", "update": "~", "delete": "-", "replace": "-/+", "forget
 
 
 def deletion(change: Change, known: Resource | None) -> str:
+    if change.is_imported:
+        return f"{_deletion(change, known)} It exists outside the state, and this plan imports it first."
+    return _deletion(change, known) + (f" Until now it was {change.moved_from}." if change.moved_from else "")
+
+
+def _deletion(change: Change, known: Resource | None) -> str:
     forcing = listing([_difference(change, name) for name in change.forced_by], 5, "; ")
     because = f"of the change to {forcing}" if forcing else _REASONS.get(change.reason)
     why = f", because {because}" if because else ""
@@ -57,6 +63,8 @@ def in_full(changes: Sequence[Change]) -> str:
 
 def _lines(change: Change) -> Iterator[str]:
     yield f"{_MARKS[change.verb]} {change.address}"
+    if change.moved_from or change.is_imported:
+        yield f"    # moved from {change.moved_from}" if change.moved_from else "    # imported"
     for name in change.changed:
         old = f"{_json(change.before.get(name))} -> " if change.before else ""
         forces = "  # forces the replacement" if name in change.forced_by else ""

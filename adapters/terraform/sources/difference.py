@@ -8,19 +8,18 @@ from pathlib import Path
 
 from foreshow.adapters.kit import size
 from foreshow.adapters.terraform.masks import MASK, Masks, is_secret
-from foreshow.adapters.terraform.run import GIVEN
+from foreshow.adapters.terraform.run import Run
 
 _SHOWN = re.compile(r".*\.(tf|tofu|tfvars|tftpl|tpl)(\.json)?")  # any other file can be a secret as a whole
 _ASSIGNMENT = re.compile(r"""(?P<name>[\w-]+)(?P<sign>"?[ \t]*[=:][ \t]*)"(?!\$\{[^"]*\}")(?:[^"\\\n]|\\.)+\"""")
 _LONGEST = 500_000  # characters
 
 
-def texts(copy: Path, masks: Masks) -> dict[str, str]:
+def texts(run: Run, masks: Masks) -> dict[str, str]:
     """Return each file's masked text by its name, or a line that stands for it."""
-    files = (
-        each for each in sorted(copy.rglob("*")) if each.is_file() and each.name not in (".terraform.lock.hcl", GIVEN)
-    )
-    return {masks.text(str(each.relative_to(copy))): _text(each, masks) for each in files}
+    left_out = (run.root / ".terraform.lock.hcl", run.root / run.notes.given)
+    files = (each for each in sorted(run.copy.rglob("*")) if each.is_file() and each not in left_out)
+    return {masks.text(str(each.relative_to(run.copy))): _text(each, masks) for each in files}
 
 
 def between(old: Mapping[str, str], new: Mapping[str, str]) -> str:

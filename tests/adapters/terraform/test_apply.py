@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from foreshow.adapters.kit import Blocked
 from foreshow.adapters.kit.wire import sandbox
+from foreshow.adapters.terraform.plan import Plan
 from tests.support import eventually, program
 from tests.support.aws import effects
 from tests.support.daemon import codes, statements
@@ -94,6 +96,74 @@ def test_a_protected_resource_blocks_the_plan_and_the_agent_is_told_why(infra):
     assert "No deleting" in infra.refusal(data("orders") + data("cache", "triggers_replace = 1"))
 
 
+def test_a_clause_follows_a_module_through_keys_moves_and_masks(infra):
+    infra.write(data("x"), "m/main.tf")
+    module = 'module "orders" {\n source = "./m"\n for_each = toset(["eu"])\n}\n'
+    infra.apply(module + data("pool", 'for_each = toset(["carts"])'))
+    moved = 'moved {\n from = module.orders["eu"].terraform_data.x\n to = terraform_data.x\n}\n'
+    secret = 'variable "password" {\n default = ["orders", "carts"]\n}\n'
+    plan = infra.propose(
+        secret + moved + data("x", "triggers_replace = 1") + data("pool", 'for_each = toset(["carts"])')
+    )
+    assert 'Until now it was module.orders["eu"].terraform_data.x.' in said(plan)
+    for words in ("do not delete module.orders", "keep terraform_data.x"):
+        (clause,) = infra.daemon.understand(plan, words)["clauses"]
+        assert clause["name"] == words.split()[-1]
+    infra.daemon.correct(plan, 'do not replace module.orders["eu"]', expect="blocked")
+    plan = infra.propose(secret + module)
+    assert 'Deletes terraform_data.pool["(sensitive)"]' in said(plan)
+    infra.daemon.tighten(plan, {"kind": "protect_resources", "name": '*["carts"]'}, expect="blocked")
+
+
+def test_the_state_and_the_variables_are_those_that_terraform_would_use(infra):
+    backend = 'terraform {{\n backend "local" {{\n path = "{}"\n }}\n}}\n'.format
+    infra.write(backend("terraform.tfstate"), "backend_override.tf")
+    infra.write('size = "tiny"\n', "über.auto.tfvars")
+    sources = backend("old.tfstate") + 'variable "size" {}\n' + data("a", "input = var.size") + data("b")
+    plan = infra.propose(sources, variables={"size": "large"}, targets=["terraform_data.a"])
+    assert plan["rehearsal"]["planned"][0]["where"]["Limited to"] == "terraform_data.a"
+    infra.daemon.approve(plan)
+    assert infra.state["a"]["input"]["value"] == "large"
+    (shown,) = (text for title, text in infra.daemon.contents(infra.propose()).items() if "sources" in title)
+    assert '+resource "terraform_data" "b"' in shown and "foreshow" not in shown
+
+
+def test_a_pinned_back_end_must_be_in_a_file_that_counts(unstarted):
+    unstarted.write(data("a"), "main.tofu")
+    unstarted.configure(backend='{ type = "local", path = "pinned.tfstate" }').start()
+    assert "ignores the file" in unstarted.refusal('terraform {\n backend "local" {}\n}\n')
+
+
+def test_slight_changes_are_shown_and_a_failed_apply_reports_its_moves(infra):
+    infra.apply(data("a", "input = 1") + data("b", 'input = ""') + data("was") + data("kept"))
+    imported = data("found", "triggers_replace = 1") + 'import {\n to = terraform_data.found\n id = "x"\n}\n'
+    plan = infra.propose(data("a", "input = true") + data("b") + imported)
+    for words in ("input from 1 to true", 'input from "" to null', "this plan imports it first"):
+        assert words in said(plan)
+    failing = (
+        'lifecycle {\n precondition {\n condition = timestamp() == terraform_data.a.id\n error_message = "No."\n}\n}'
+    )
+    plan = infra.propose(
+        data("a", "input = 1")
+        + data("b", 'input = ""')
+        + data("now")
+        + data("z", failing)
+        + "moved {\n from = terraform_data.was\n to = terraform_data.now\n}\n"
+        + "removed {\n from = terraform_data.kept\n lifecycle {\n destroy = false\n }\n}\n"
+    )
+    did = infra.daemon.approve(plan, "diverged")["receipt"]["did"]
+    assert sorted(each["summary"].split()[0] for each in did) == ["Forgets", "Moves"]
+    assert sorted(infra.state) == ["a", "b", "now"]
+
+
+def test_an_agent_s_terminal_shows_the_preview_without_the_sources(infra):
+    plan, agent = infra.propose(data("a", "# only for approvers")), infra.daemon.agent
+    env = os.environ | {"FORESHOW_URL": infra.daemon.url, "FORESHOW_TOKEN": agent}
+    command = [Path(sys.executable).with_name("foreshow"), "show", plan["id"]]
+    shown = subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout
+    assert "Only an approver can read" in shown and "only for approvers" not in shown and "Expires" in shown
+
+
 def test_secrets_are_masked_by_mark_and_by_value(infra, caplog):
     variable = 'variable "pw" {\n sensitive = true\n}\n'
     infra.write('pw = "hunter2-file"\n', "terraform.tfvars")
@@ -127,6 +197,12 @@ def test_bad_input_gives_the_cause_and_the_remedy(infra):
         assert "holds the lock" in infra.refusal(variables={"size": 2})
         other.stdin.write(b"\n")
     eventually(lambda: not infra.runs)
+
+
+def test_a_resource_of_an_unknown_mode_is_not_passed_over():
+    change = {"address": "a_b.c", "mode": "new", "type": "a_b", "name": "c", "change": {"actions": ["delete"]}}
+    with pytest.raises(Blocked, match="not a plan"):
+        Plan(json.dumps({"format_version": "1.2", "resource_changes": [change]}))
 
 
 def test_a_missing_program_is_named(unstarted):
