@@ -15,7 +15,9 @@ emulators: .venv/awscli/installed .venv/ministack/installed .venv/myworld/instal
 # The tests start hundreds of processes, and each would else compile the source anew.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --quiet --numprocesses 3 --dist worksteal
 
-test: dev .venv/awscli/installed $(if $(shell command -v npm),.venv/mcp-servers/installed)
+ON_NODE := .venv/mcp-servers/installed .venv/openid/installed
+
+test: dev .venv/awscli/installed $(if $(shell command -v npm),$(ON_NODE))
 	$(PYTEST) -m 'not slow'
 
 test-slow: dev emulators
@@ -67,8 +69,10 @@ dev: install .venv/dev .venv/plugins
 	$(call INSTALL_INTO,.venv/$*/bin/python) --requirement $<
 	@touch $@
 
-# The reference MCP servers that run on Node. Without npm, their tests are skipped.
-.venv/mcp-servers/installed: $(wildcard tests/support/mcp_servers/package*.json) | $(BIN)/pip
+# The reference MCP servers and the OpenID provider, which run on Node. Without npm, their tests are skipped.
+.venv/mcp-servers/installed: $(wildcard tests/support/mcp_servers/package*.json)
+.venv/openid/installed: $(wildcard tests/support/openid/package*.json)
+$(ON_NODE): | $(BIN)/pip
 	mkdir -p $(@D) && cp $^ $(@D)
 	cd $(@D) && npm ci --silent --ignore-scripts --no-audit --no-fund --no-update-notifier
 	@touch $@

@@ -374,6 +374,7 @@ class Standing(Model):
 
     halt: Halt | None
     policy: str | None = Field(description="The digest of the policy in force.")
+    config_problem: str | None = Field(None, description="Why the current config file is not wholly in force.")
     policy_problem: str | None = Field(description="Why the current policy file could not be loaded.")
     guards: tuple[GuardView, ...]
     open_incidents: tuple[str, ...]
@@ -424,15 +425,19 @@ class AgentChange(Model):
 
 
 class Activity(Model):
-    """A read, a day's count of older `reads`, or a plan that ran. Skip any `type` that you do not know."""
+    """A read, a day's count of older `reads`, a decision, or a plan that ran. Skip any `type` that you do not know."""
 
     id: str = ""
-    type: Literal["read", "reads", "plan"]
+    type: Literal["read", "reads", "plan", "decision"]
     at: datetime
-    agent: str
+    agent: str | None
     account: str | None = Field(description="For a plan, that of its first step. Null if there is no such account.")
-    action: str | None
-    outcome: str = Field(description="For a read, `answered`, `refused` or `failed`. For a plan, how it ended.")
+    action: str | None = Field(description="For a decision, a name such as `plan.rejected` or `token.created`.")
+    by: str | None = Field(None, description="Who decided. Null for the daemon, or for a command in its home folder.")
+    subject: str | None = Field(None, description="The id or the name of what was decided on.")
+    outcome: str = Field(
+        description="For a read, `answered`, `refused` or `failed`. For a block, why. Else how it ended."
+    )
     asked: str | None = Field(None, description="A read's parameters, shortened and masked.")
     items: int | None = Field(None, description="How many items were returned.")
     times: int = Field(1, description="How many reads this stands for.")

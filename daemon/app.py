@@ -4,11 +4,14 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import ExitStack, asynccontextmanager
+from functools import partial
 from itertools import count
 from typing import TypeVar
 
 from foreshow.adapters.kit.wire.evidence import StandIns
 from foreshow.contracts.api import SignInLink
+from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.base.text import listing
 from foreshow.contracts.plan.plan import Status
 from foreshow.daemon.config import Config
 from foreshow.daemon.consent.authority import Authority
@@ -17,6 +20,7 @@ from foreshow.daemon.consent.policy_file import PolicyFile
 from foreshow.daemon.host.calls import Host
 from foreshow.daemon.host.read_log import ReadLog
 from foreshow.daemon.host.upkeep import Upkeeper
+from foreshow.daemon.identity.members import Members
 from foreshow.daemon.identity.passkeys import Passkeys
 from foreshow.daemon.identity.tokens import Access, Caller
 from foreshow.daemon.lanes import on_thread
@@ -35,6 +39,7 @@ from foreshow.daemon.oversight.account_checks import AccountChecks
 from foreshow.daemon.oversight.agents import Agents
 from foreshow.daemon.oversight.commands import Oversight
 from foreshow.daemon.oversight.corrections import Corrections
+from foreshow.daemon.oversight.courier import Courier
 from foreshow.daemon.oversight.edits import Edits
 from foreshow.daemon.oversight.explanations import Explanations
 from foreshow.daemon.oversight.health import Health
@@ -63,14 +68,15 @@ class Daemon:
 
     def __init__(self, config: Config, ledger: Ledger, stand_ins: StandIns, port: int) -> None:
         ledger.unlock()
+        self._ledger, self._shared = ledger, dict[str, str]()
         self.port, self.public_url, self.local_url = port, config.reach.public_url, f"http://localhost:{port}"
         self.url = self.public_url or self.local_url  # for links
         self.accounts, self.clock, self.database = config.accounts, ledger.clock, ledger.database
         self.database.write(standing.put, "address", self.local_url)
 
         adapters = {name: each.adapter for name, each in config.accounts.by_name.items()}
-        self._policy_file = PolicyFile(config.policy, adapters, ledger)
-        authority = Authority(self.database, self._policy_file, config.require_passkey)
+        self._policy_file = PolicyFile(config.policy, adapters, bool(config.sso), ledger)
+        self.authority = authority = Authority(self.database, self._policy_file, config.require_passkey)
         self._read_log, self._revision = ReadLog(config.accounts, ledger), ""
         host, live = Host(config.accounts, stand_ins, ledger, authority, self._read_log, config.model), Live(ledger)
         judges, self.changes, self._workers = Judges(authority, config.accounts, ledger.clock), Changes(), Workers()
@@ -78,6 +84,7 @@ class Daemon:
         scheduler, rate_limit = Scheduler(self._workers, self._leases), RateLimit(config.proposals_per_hour)
 
         self.access = Access(self.database, ledger.clock)
+        self.members = Members(ledger, self.access)
         self.passkeys = Passkeys(ledger, self.access)
         self.own_passkeys = OwnPasskeys(self.passkeys, authority)
         self.reads = Reads(host, live, self._workers)
@@ -99,9 +106,40 @@ class Daemon:
         self.account_checks = AccountChecks(host, self._workers)
         self.health = Health(ledger)
         self._sweeps = Sweeps(host, live, self.lifecycle, scheduler, config.keep_bodies)
-        self._notifier = Notifier(ledger, self._workers, config.channels, self.url)
+        self._courier = Courier(ledger, self._workers, self.url)
+        self._notifier = Notifier(ledger, self._courier, self.url)
         self._upkeeper = Upkeeper(host)
         self.has_replicas, self.is_ready = self.database.is_shared, False
+        self._fixed = config.fixed
+        self.watch_config: Callable[[], None] = lambda: None
+        self._use(config)
+
+    def reload(self, config: Config) -> None:
+        """Take on a changed config. An account whose settings are the same keeps its connections and caches."""
+        old, new = self.accounts.by_name, config.accounts.by_name
+        if broken := next(
+            (e.broken for name, e in new.items() if e.broken and not (name in old and old[name].broken)), None
+        ):
+            raise Refusal("setup", broken)
+        waiting = [f"`{name}`" for name, value in config.fixed.items() if value != self._fixed[name]]
+        if {"`timezone`", "`own_domains`"} & {*waiting}:  # every account is built with these
+            raise Refusal("setup", f"A change to {listing(waiting, 10)} needs a restart.")
+        self._use(config)
+        self.accounts.by_name = {
+            name: old[name] if name in old and old[name].is_like(e) else e for name, e in new.items()
+        }
+        self.accounts.edition += 1
+        for replaced in (each for name, each in old.items() if self.accounts.by_name.get(name) is not each):
+            replaced.retire()
+        self._policy_file.check_against({name: each.adapter for name, each in new.items()}, bool(config.sso))
+        self.account_checks.forget()
+        self.oversight.config_problem = f"A change to {listing(waiting, 10)} needs a restart." if waiting else None
+        self.database.write(self._ledger.note, "config", "loaded", None, "config", {"accounts": [*new]})
+
+    def _use(self, config: Config) -> None:
+        self.access.admit(config.jobs)
+        self.members.settings, self.authority.config_requires_passkey = config.sso, config.require_passkey
+        self._courier.serve(config.channels)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -112,6 +150,7 @@ class Daemon:
             if self.database.is_shared:
                 self.changes.tell_replicas = stack.enter_context(news.exchanged(self.database, self._heard))
             stack.callback(self.stop)
+            self._ledger.catch_up()
             self._sweeps.sweep()
 
         stack = ExitStack()
@@ -180,12 +219,25 @@ class Daemon:
         # A NOTIFY can be lost, and a plan that ends along with an earlier one is not announced.
         self.changes.poll(lambda plan_ids: self.database.peek(plans.states, plan_ids))
         self._policy_file.load()
+        self.watch_config()
+        for person in self.members.sweep():
+            self._workers.submit("check", "", partial(self.members.ask_about, person))
         self._sweeps.sweep()
         self._notifier.sweep()
         self._sweeps.erase()
+        self._ledger.catch_up()
+        self.access.expire()
+        self._share_progress()
         self._read_log.expire()
         self._end_revoked_waits()
         self._upkeeper.start_due()
+
+    def _share_progress(self) -> None:
+        """Store each plan's progress, for those who ask another replica."""
+        own = dict(self.changes.progress) if self.has_replicas else {}
+        for plan_id, text in own.items() - self._shared.items():
+            self.database.write(plans.update, {"progress": text}, "id = ?", plan_id)
+        self._shared = own
 
     def _end_revoked_waits(self) -> None:
         """The command line or another replica may have revoked a token."""

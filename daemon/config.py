@@ -27,8 +27,10 @@ from foreshow.contracts.base.errors import FieldError, Refusal, field_errors, ma
 from foreshow.contracts.base.json_input import stray_fence, validated
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.base.zones import Zone
+from foreshow.contracts.plan.grant import known_accounts
 from foreshow.daemon.host.accounts import Account, Accounts
 from foreshow.daemon.host.language_model import LanguageModel, ModelSettings
+from foreshow.daemon.identity.issuers import Admission, Job, Sso
 from foreshow.daemon.oversight.channels import Channel
 from foreshow.daemon.settings.clock import machine_zone
 from foreshow.daemon.settings.files import read_text
@@ -38,6 +40,8 @@ from foreshow.daemon.store.database import Database
 from foreshow.daemon.store.signing_key import lost_log
 
 M = TypeVar("M", bound=Model)
+
+_FIXED = ("own_domains", "policy", "model", "keep_bodies", "proposals_per_hour")
 
 
 def _domain(text: str) -> str:
@@ -84,6 +88,8 @@ class _File(Reach, _Store):
     require_passkey: StrictBool = False
     model: ModelSettings | None = None
     notify: dict[str, Channel] = {}
+    sso: Sso | None = None
+    ci: tuple[Job, ...] = ()
     accounts: dict[str, _AccountBasics] = {}
 
 
@@ -97,6 +103,9 @@ class Config(NamedTuple):
     lease: timedelta
     keep_bodies: timedelta | None
     proposals_per_hour: int
+    sso: Sso | None
+    jobs: tuple[Job, ...]
+    fixed: dict[str, object]  # the settings that only a restart can change
 
 
 def load(path: Path, find_adapter: Callable[[str], Adapter[Any]]) -> Config:
@@ -164,7 +173,7 @@ def _fold_keys(table: dict[str, Any], path: str) -> dict[str, Any]:
     for given, value in table.items():
         key = (
             given.strip()
-            if path == "accounts." or re.fullmatch(r"accounts\..+\.((\w+_)?env|headers)\.", path)
+            if path in ("accounts.", "sso.names.") or re.fullmatch(r"accounts\..+\.((\w+_)?env|headers)\.", path)
             else given.strip().lower().replace("-", "_")
         )
         if key.casefold() in map(str.casefold, folded):
@@ -238,7 +247,20 @@ def _config(data: dict[str, Any], home: Path, find_adapter: Callable[[str], Adap
         file.lease,
         file.keep_bodies,
         file.proposals_per_hour,
+        file.sso and _with_known_accounts(file.sso, [*file.accounts]),
+        file.ci,
+        {name: getattr(file, name) for name in (*Reach.model_fields, *_Store.model_fields, *_FIXED)}
+        | {"timezone": owner.timezone.key},
     )
+
+
+def _with_known_accounts(sso: Sso, configured: list[str]) -> Sso:
+    def checked(role: Admission) -> Admission:
+        return role.model_copy(
+            update={"accounts": role.accounts and known_accounts(role.accounts, configured, "sso.roles")}
+        )
+
+    return sso.model_copy(update={"roles": (*map(checked, sso.roles),)})
 
 
 def _offering_nothing(name: str) -> Adapter[Any]:

@@ -23,7 +23,7 @@ from foreshow.daemon.identity.tokens import Access
 from foreshow.daemon.settings.clock import machine_zone, utc_now
 from foreshow.daemon.settings.files import read_text
 from foreshow.daemon.settings.home import Home
-from foreshow.daemon.store import history, incidents, plans
+from foreshow.daemon.store import history, incidents, plans, standing
 from foreshow.daemon.store.sql import Connection
 
 
@@ -50,7 +50,7 @@ def checked(home: Home, file: Path | None, most: int, find_adapter: Callable[[st
     try:
         if not path.is_file():
             raise Refusal("setup", "There is no such file. Check the path.")
-        new = policy_file.parse(read_text(path), adapters)
+        new = policy_file.parse(read_text(path), adapters, "sso" in settings)
     except Refusal as error:
         raise Refusal("setup", f"{path}:\n{error}") from None
     zone = known_zone(str(settings.get("timezone", ""))) or machine_zone()
@@ -66,7 +66,12 @@ def checked(home: Home, file: Path | None, most: int, find_adapter: Callable[[st
         approvers, agents = ({e.name.casefold() for e in tokens if e.role == role} for role in ("approver", "agent"))
         policy = new.policy
         rules = (*policy.forbid, *policy.require, *policy.envelope, *policy.exception)
-        people = {name for rule in policy.require for name in policy.people(rule.approvers)} - approvers
+        now, named_people = (
+            database.peek(standing.read),
+            (*(e for r in policy.require for e in r.approvers), *(policy.admins or ())),
+        )
+        signed_in = {each for name, member in now.members.items() for each in (name, *member.groups)}
+        people = {*policy.people(named_people)} - approvers - signed_in
         strangers = [f"No approver or group is named “{name}”." for name in sorted(people)]
         named = sorted({name for rule in rules for name in rule.agents})
         strangers += [f"No agent is named “{name}”." for name in named if not any(is_like(e, [name]) for e in agents)]

@@ -16,7 +16,7 @@ from foreshow.ui.root import run_loop, serving
 
 def serve(home: Home, port: int) -> None:
     async def ready(daemon: Daemon) -> None:
-        names = ", ".join(daemon.accounts.by_name) or f"none yet in {home.config}; run `foreshow connect`, and restart"
+        names = ", ".join(daemon.accounts.by_name) or f"none yet in {home.config}; run `foreshow connect`"
         print(f"Foreshow is listening on {daemon.local_url}\nAccounts: {one_line(names)}", flush=True)
         if daemon.has_replicas and home.database.exists():
             unused = f"{home.database} is not in use. To bring it along, stop and run `foreshow move-to-postgres`."

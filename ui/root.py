@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+from functools import partial
 from ssl import SSLContext
 from typing import Any
 
@@ -25,6 +26,7 @@ from foreshow.daemon.store import soundness
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.ui import page
 from foreshow.ui.mcp import route as mcp
+from foreshow.ui.reloading import Reloader
 
 
 def run_loop(main: Coroutine[Any, Any, None]) -> None:
@@ -48,6 +50,7 @@ async def serving(
     async with AsyncExitStack() as stack:
 
         def prepare() -> tuple[Daemon, list[tuple[socket.socket, SSLContext | None]]]:
+            reloader = Reloader(home.config)
             settings = config.load(home.config, Plugins().adapter)
             if not (database := stack.enter_context(config.database(home))).is_shared:
                 stack.enter_context(home.claimed())
@@ -57,7 +60,9 @@ async def serving(
                 sites.append((stack.enter_context(_beyond(*address)), settings.reach.tls()))
             soundness.require(database)
             ledger = Ledger.open(home, database, clock)
-            return Daemon(settings, ledger, stand_ins, listeners[0].getsockname()[1]), sites
+            daemon = Daemon(settings, ledger, stand_ins, listeners[0].getsockname()[1])
+            daemon.watch_config = partial(reloader.look, daemon)
+            return daemon, sites
 
         daemon, sites = await on_thread(prepare)
         app = application(daemon, connections := Connections())

@@ -1,6 +1,7 @@
-"""What one agent may reach. It holds for all of that agent's tokens."""
+"""What one agent or person may reach. It holds for all of their tokens."""
 
 from collections.abc import Iterable, Sequence
+from operator import not_
 
 from pydantic import Field
 
@@ -13,6 +14,7 @@ class Grant(Model):
     accounts: tuple[str, ...] | None = Field(None, description="Null for every account, including any added later.")
     read_only: bool = False
     cut_off: bool = Field(False, description="Its tokens have been revoked. Its limits are kept for the next one.")
+    owner: str | None = Field(None, description="The person whose agent it is.", exclude_if=not_)
 
     def opens(self, account: str) -> bool:
         return self.accounts is None or account.casefold() in map(str.casefold, self.accounts)

@@ -42,6 +42,7 @@ class Wanted:
     until: datetime | None = None
     money: Literal["any", "in", "out"] | None = None  # what its receipt observed
     at_least: Decimal | None = None  # in whichever currency that was
+    within: Sequence[str] | None = None  # every account of the plan is one of these
     is_by_change: bool = False  # the latest to change comes first, instead of the latest to be proposed
 
 

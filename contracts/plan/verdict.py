@@ -1,6 +1,7 @@
 """The result of judging a plan: who must approve it and why, and what blocks it."""
 
 from datetime import datetime
+from operator import not_
 from typing import Literal
 
 from pydantic import Field
@@ -21,6 +22,10 @@ class Need(Model):
     people: int
     among: tuple[str, ...] = Field(description="Empty for any approver.")
     rule: str
+    besides: tuple[str, ...] = Field((), description="Those whose approval does not count for it.", exclude_if=not_)
+
+    def counts(self, person: str) -> bool:
+        return (not self.among or person.casefold() in self.among) and person.casefold() not in self.besides
 
 
 class Lesson(Model):

@@ -1,8 +1,8 @@
 """Whether a plan stays inside an envelope, and whether an exception covers it."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
 from functools import cached_property
 from itertools import chain
@@ -32,6 +32,7 @@ class Case:
     guards: Sequence[Guard] = ()  # declared by command
     uses: Sequence[Use] = ()  # what other plans, of any agent, have used of each budget
     record: Sequence[TrackRecord] = ()
+    involved: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the `owner`, and each `editor`
 
     @cached_property
     def steps(self) -> list[PlannedStep]:

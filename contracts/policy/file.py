@@ -33,7 +33,7 @@ class InForce(NamedTuple):
 NONE = InForce(Policy(version=1), None)
 
 
-def parse(text: str, accounts: Mapping[str, Vocabulary] | None) -> InForce:
+def parse(text: str, accounts: Mapping[str, Vocabulary] | None, has_sso: bool = False) -> InForce:
     """With no `accounts`, no name is checked against them."""
     if len(text) > _LONGEST:
         raise Refusal("setup", f"It has over {_LONGEST:,} characters. Shorten it.")
@@ -47,6 +47,7 @@ def parse(text: str, accounts: Mapping[str, Vocabulary] | None) -> InForce:
         policy = Policy.model_validate(data)
         errors = [
             *_cross_checked(policy, accounts),
+            *(() if has_sso or accounts is None else _out_of_reach(policy)),
             *(each for each, is_typo in unmatched(policy, accounts) if is_typo),
         ]
     except ValidationError as error:
@@ -104,11 +105,15 @@ def _cross_checked(policy: Policy, accounts: Collection[str] | None) -> Iterator
             for name in (name for name in rule.accounts if accounts is not None and name not in known):
                 message = f"no account is named {name!r} in foreshow.toml. {choices(name, accounts or ())}"
                 yield FieldError(field=f"{table}.{place}.accounts", message=message)
+    for name in (name for name, members in policy.groups.items() if policy.groups.keys() & {*members} - {name}):
+        yield FieldError(field=f"groups.{name}", message="names another group. List the people themselves.")
+
+
+def _out_of_reach(policy: Policy) -> Iterator[FieldError]:
+    """With an OpenID provider this cannot be told, since any name may be one of its groups."""
     for place, rule in enumerate(policy.require):
         if rule.approvers and len(policy.people(rule.approvers)) < rule.people:
             yield FieldError(field=f"require.{place}.people", message="is more than its `approvers` are. Name more.")
-    for name in (name for name, members in policy.groups.items() if policy.groups.keys() & {*members} - {name}):
-        yield FieldError(field=f"groups.{name}", message="names another group. List the people themselves.")
 
 
 def unmatched(policy: Policy, accounts: Mapping[str, Vocabulary] | None) -> Iterator[tuple[FieldError, bool]]:

@@ -45,6 +45,8 @@ def grounds(policy: Policy, digest: str | None, case: Case) -> tuple[object, ...
         [(use, [use.at > case.now - window for window in WINDOWS.values()]) for use in case.uses],
         case.now if any(each.kind == "protect_messages" for each in policy.clauses) else None,  # by a mail's age
         case.record,
+        case.involved,
+        policy.groups,
     )
 
 
@@ -61,7 +63,8 @@ def judge(policy: Policy, digest: str | None, case: Case) -> Judgement:
     needs, because = list[Need](), list[str]()
     for rule in (each for each in policy.require if not (each.no_way_back and checks[2].passed)):
         if (why := judging.match(rule)) is not None:
-            needs.append(Need(people=rule.people, among=policy.people(rule.approvers), rule=rule.name))
+            besides = (*dict.fromkeys(person for role in rule.not_by for person in case.involved.get(role, ())),)
+            needs.append(Need(people=rule.people, among=policy.people(rule.approvers), rule=rule.name, besides=besides))
             why = f"There is no way back. {why}" if rule.no_way_back else why
             because.append(f"“{rule.name}” requires {described(needs[-1])}. {why}".strip())
     envelope = None
@@ -82,6 +85,10 @@ def judge(policy: Policy, digest: str | None, case: Case) -> Judgement:
 
 
 def described(need: Need) -> str:
+    if need.among and {*need.among} <= {*need.besides}:
+        return f"{need.people} more of the rule's approvers. None is known besides {listing(need.among, 10)}"
+    if need.besides:
+        return f"{described(need.model_copy(update={'besides': ()}))}, other than {listing(need.besides, 10)}"
     if need.among and len(need.among) == need.people:
         return " and ".join(need.among)
     people = "one person" if need.people == 1 else f"{need.people} different people"

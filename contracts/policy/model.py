@@ -169,6 +169,7 @@ class Require(Forbid):
     people: Annotated[Integer, Field(ge=1, le=10)] = 1
     approvers: Names = ()
     no_way_back: bool = False
+    not_by: Annotated[tuple[Annotated[Literal["owner", "editor"], folded], ...], listed] = ()
 
 
 class Envelope(Scoped):
@@ -258,6 +259,7 @@ class Policy(Given):
     version: Annotated[Literal[1], BeforeValidator(lambda given: 1 if given in ("1", "1.0") else given)]
     hops: Annotated[Integer, Field(ge=0, le=6)] = 2
     require_passkey: StrictBool = False
+    admins: Names | None = None
     groups: dict[_Name, Names] = {}
     forbid: tuple[Forbid, ...] = ()
     require: tuple[Require, ...] = ()
@@ -267,6 +269,9 @@ class Policy(Given):
 
     def people(self, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(person for name in names for person in self.groups.get(name, (name,))))
+
+    def is_admin(self, person: str) -> bool:
+        return self.admins is None or person.casefold() in self.people(self.admins)
 
     @cached_property
     def clauses(self) -> Clauses:

@@ -65,6 +65,8 @@ def _ban(entry: Forbid) -> Iterator[str]:
 
 def _requirement(entry: Require, policy: Policy) -> Iterator[str]:
     need = described(Need(people=entry.people, among=policy.people(entry.approvers), rule=entry.name))
+    roles = {"owner": "the agent's owner", "editor": "whoever edited the plan"}
+    need += f", other than {' or '.join(map(roles.__getitem__, entry.not_by))}" if entry.not_by else ""
     lasting = " that cannot be undone" if entry.no_way_back else ""
     yield (
         f"{_agents(entry)} needs the approval of {need} for a plan{lasting} to {_deeds(entry)}"

@@ -4,16 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.base.text import listing
 from foreshow.contracts.plan.grant import Grant
 from foreshow.contracts.plan.passkeys import Deed
 from foreshow.daemon.consent.policy_file import PolicyFile
-from foreshow.daemon.identity.tokens import Caller
+from foreshow.daemon.identity.tokens import Caller, Role, a
 from foreshow.daemon.store import standing
 from foreshow.daemon.store.database import Database
 from foreshow.daemon.store.standing import Standing
 
 
-@dataclass(frozen=True)
+@dataclass
 class Authority:
     database: Database
     policy_file: PolicyFile
@@ -35,6 +36,33 @@ class Authority:
         if self.needs_passkey(self.standing()) and not caller.signed:
             remedy = "Use the review page. With no passkey yet, run `foreshow passkey invite NAME` beside the daemon."
             raise Refusal("passkey_required", f"Only a passkey can {words}. {remedy}")
+
+    def require_admin(self, caller: Caller, words: str, authors: Iterable[str] | None = None) -> None:
+        """Refuse what only the policy's admins may do. A person who is the only one of the `authors` may too."""
+        caller.require("approver", words)
+        policy, others = self.standing().policy, {*(authors or [""])} - {caller.name}
+        if others and not policy.is_admin(caller.name):
+            admins = listing(policy.people(policy.admins or ()), 10) or "nobody, until `admins` names someone"
+            own = f"{next(iter(others))} or " if len({*(authors or ())}) == 1 else ""
+            raise Refusal("forbidden", f"Only {own}an admin can {words}. The policy's admins are {admins}.")
+
+    def require_right(self, caller: Caller, role: Role | None, is_reading: bool, is_scoped: bool) -> None:
+        """Refuse a route or a page. It is closed to a viewer unless it `is_reading`, and to a person who is limited to
+        some accounts unless it `is_scoped` to those."""
+        if role not in (None, caller.role) and (role == "agent" or caller.role == "agent"):
+            raise Refusal("forbidden", f"This needs {a(role)}'s token, and {caller.name} is {a(caller.role)}.")
+        if caller.role == "viewer" and not is_reading:
+            raise Refusal("forbidden", f"{caller.name} is a viewer, who can only read and halt. {self._others()}")
+        if caller.role != "agent" and caller.grant.accounts is not None and not is_scoped:
+            why = f"{caller.name} is limited to {listing(caller.grant.accounts, 10)}, and this covers every account."
+            raise Refusal("forbidden", f"{why} {self._others()}")
+
+    def _others(self) -> str:
+        now = self.standing()
+        able = [
+            name for key, (name, role) in now.roles.items() if role == "approver" and now.grant(key).accounts is None
+        ]
+        return f"Ask an approver of every account{f': {listing(sorted(able), 10)}' if able else ''}."
 
     def require_reading(self, agent: str, account: str, read: str | None = None) -> None:
         """Refuse a read during a halt, or of an account that is closed to the agent (guarantee 11)."""

@@ -21,7 +21,7 @@ from foreshow.daemon.consent import bound_clauses, breaker, rivals, schedule
 from foreshow.daemon.consent.authority import Authority
 from foreshow.daemon.host.accounts import Accounts
 from foreshow.daemon.settings.clock import Clock
-from foreshow.daemon.store import grants, incidents, plans, repeats, standing, transitions, uses
+from foreshow.daemon.store import decisions, grants, incidents, plans, repeats, standing, transitions, uses
 from foreshow.daemon.store.live import SMALL, LivePlan
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection
@@ -89,6 +89,7 @@ class Judge:
             if left and not quorum.counts(left, approval.approver):
                 raise Refusal("forbidden", f"This plan needs {'; and '.join(map(judgement.described, left))}.")
             plans.add_approval(self._connection, self.record.id, approval)
+            decisions.on_plan(self._connection, self.record, "approved", approval.approver, approval.at)
             left = quorum.unmet(left, [approval.approver])
         self.keep(verdict)
         if verdict.forbidden or not left:
@@ -156,19 +157,24 @@ class Judge:
         reach = max([*windows, *(timedelta(days=1) for each in limited if each.plans_per_day)], default=None)
         used = uses.since(self._connection, self._now - reach, plan.id) if reach else ()
         tracks = incidents.tracks(self._connection, self._live.derived(surprises.sorts_of))
-        case = envelopes.Case(plan, self._now, self._zone, self.standing.guards, used, tracks)
+        case = envelopes.Case(plan, self._now, self._zone, self.standing.guards, used, tracks, self._involved())
 
         bar = grants.bar(self.standing.grant(self.record.agent), self.record)
         outside = [Notice(code="not_granted", message=bar)] if bar else []
+        unable = [*self._preview_only()]
 
         def judged() -> Judgement:
             found = judgement.judge(policy, digest, case)
-            if not (barred := [*outside, *self._preview_only()]):
+            if not (barred := [*outside, *unable]):
                 return found
             forbidden = (*barred, *found.verdict.forbidden)
             return Judgement(found.verdict.model_copy(update={"forbidden": forbidden, "envelope": None, "because": ()}))
 
-        return self._live.remember("judgement", (judgement.grounds(policy, digest, case), bar), judged)
+        return self._live.remember("judgement", (judgement.grounds(policy, digest, case), bar, unable), judged)
+
+    def _involved(self) -> dict[str, tuple[str, ...]]:
+        owner, editors = self.standing.grant(self.record.agent).owner, (each.by for each in self.record.edits)
+        return {"owner": (owner.casefold(),) if owner else (), "editor": (*dict.fromkeys(map(str.casefold, editors)),)}
 
     def _preview_only(self) -> Iterator[Notice]:
         for name in self._live.derived(_accounts):

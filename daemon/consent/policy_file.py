@@ -22,9 +22,10 @@ _log = logging.getLogger("foreshow")
 
 
 class PolicyFile:
-    def __init__(self, path: Path, accounts: Mapping[str, Adapter[Any]], ledger: Ledger) -> None:
+    def __init__(self, path: Path, accounts: Mapping[str, Adapter[Any]], has_sso: bool, ledger: Ledger) -> None:
         self.problem: str | None = None
-        self._path, self._accounts, self._ledger, self._database = path, accounts, ledger, ledger.database
+        self._path, self._ledger, self._database = path, ledger, ledger.database
+        self._accounts, self._has_sso = accounts, has_sso
         self._lock = threading.RLock()
         self._seen: str | None = None
         self._had_policy = self._database.peek(standing.policy_text) is not None
@@ -44,6 +45,12 @@ class PolicyFile:
                 if (problem := f"{self._path.name} was not loaded:\n{error}") != self.problem:
                     _log.error("%s", problem)
                 self.problem = problem
+
+    def check_against(self, accounts: Mapping[str, Adapter[Any]], has_sso: bool) -> None:
+        """Take on a changed config, under which a file that was refused may be sound."""
+        with self._lock:
+            self._accounts, self._has_sso = accounts, has_sso
+            self._seen = None if self.problem else self._seen
 
     def obstacle(self) -> str | None:
         """Say why the daemon cannot change the file now, or return None if it can."""
@@ -90,7 +97,7 @@ class PolicyFile:
                 return
             draft = target.with_name(f".{target.name}.new")
             try:
-                file.parse(text, self._accounts)
+                file.parse(text, self._accounts, self._has_sso)
                 has_crlf = target.exists() and b"\r\n" in target.read_bytes()
                 draft.write_text(text, encoding="utf-8", newline="\r\n" if has_crlf else "\n")
                 if target.exists():
@@ -120,7 +127,7 @@ class PolicyFile:
         if (text := read_text(self._path)) == self._seen:
             return
         self._seen = text
-        digest, self.problem = file.parse(text, self._accounts).digest, None
+        digest, self.problem = file.parse(text, self._accounts, self._has_sso).digest, None
 
         def keep(connection: Connection) -> None:
             if digest != (earlier := standing.read(connection).policy_digest):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property, lru_cache, partial
+from threading import Timer
 from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, SecretStr, ValidationError
@@ -78,6 +79,18 @@ class Account:
             problem = f"The adapter {self.adapter.name!r} failed on these parameters ({cause})."
             raise malformed(FieldError(field="params", message=problem)) from None
 
+    def is_like(self, other: "Account") -> bool:
+        """Whether the config says the same of both."""
+        names = ("settings", "plan_ttl", "hang_after", "preview_only", "broken")
+        return self.adapter.name == other.adapter.name and all(getattr(self, e) == getattr(other, e) for e in names)
+
+    def retire(self) -> None:
+        """End its programs, once any call that is under way has had its time."""
+        for program in self.programs:
+            timer = Timer(self.hang_after.total_seconds(), program.close)
+            timer.daemon = True
+            timer.start()
+
     def failed(self, why: str) -> "Account":
         return replace(self, broken=f"The account {self.name!r} cannot be used: {why}")
 
@@ -104,6 +117,7 @@ class Accounts:
     def __init__(self, accounts: Sequence[Account], owner: Owner) -> None:
         self.owner = owner
         self.by_name = {account.name: account for account in accounts}
+        self.edition = 0  # it grows each time that the config is loaded again
 
     def named(self, name: str, field: str) -> Account:
         for account in self.by_name.values():

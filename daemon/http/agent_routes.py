@@ -1,22 +1,10 @@
 """The routes about agents: their limits, and what they have read and done."""
 
-from typing import Annotated, Literal
-
-from pydantic import BeforeValidator, Field
-
 from foreshow.contracts import api
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.plan.prompts import Lodge, Prompt
 from foreshow.daemon.http.routing import Call, Nothing, route
-
-_optional = BeforeValidator(lambda text: text.strip().lower() or None)
-
-
-class ActivityFilter(Model):
-    agent: str | None = None
-    type: Annotated[Literal["read", "plan"] | None, _optional] = None
-    cursor: Annotated[Annotated[int, Field(ge=0, lt=2**53)] | None, _optional] = None
-    limit: int = Field(100, ge=1, le=1000)
+from foreshow.daemon.oversight.agents import ActivityFilter
 
 
 @route("GET /v1/agents", "approver", Nothing, api.Page[api.AgentView])
@@ -39,9 +27,8 @@ def cut_off_agent(call: Call[Nothing]) -> Model:
 
 @route("GET /v1/activity", "approver", ActivityFilter, api.Page[api.Activity])
 def list_activity(call: Call[ActivityFilter]) -> Model:
-    """List what agents have read, and their plans that ran, newest first."""
-    given = call.given
-    return call.daemon.agents.activity(given.agent, given.type, given.cursor, given.limit)
+    """List reads, decisions and plans that ran, newest first."""
+    return call.daemon.agents.activity(call.caller, call.given)
 
 
 @route("POST /v1/prompts", "approver", Lodge, Prompt, 201, takes_hooks=True)

@@ -157,7 +157,7 @@ async def authenticated(request: web.Request, handler: Handler) -> web.StreamRes
 def require_token(request: web.Request) -> Caller:
     if (caller := bearer(request)) is None:
         remedy = "Send `Authorization: Bearer TOKEN`, with one from `foreshow token create`."
-        raise Refusal("unauthenticated", f"The token is missing, wrong or revoked. {remedy}")
+        raise Refusal("unauthenticated", f"The token is missing, wrong, expired or revoked. {remedy}")
     return caller
 
 

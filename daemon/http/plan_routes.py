@@ -222,7 +222,7 @@ def read(call: Call[api.ReadRequest]) -> Future[Any]:
 @route("GET /v1/rules", "approver", Nothing, Page[Rule])
 def list_rules(call: Call[Nothing]) -> Model:
     """List the clauses that bind agents, newest first."""
-    return call.daemon.corrections.rules(call.caller)
+    return call.daemon.corrections.rules()
 
 
 @route("POST /v1/rules/{id}/lift", "approver", Nothing, api.Lifted)
@@ -234,7 +234,7 @@ def lift(call: Call[Nothing]) -> Model:
 @route("GET /v1/receipts", "approver", ReceiptFilter, Page[api.ReceiptSummary])
 def list_receipts(call: Call[ReceiptFilter]) -> Model:
     """List receipts, newest first."""
-    return call.daemon.views.receipts(call.given.mode, call.given.cursor or None, call.given.limit)
+    return call.daemon.views.receipts(call.caller, call.given.mode, call.given.cursor or None, call.given.limit)
 
 
 @route("GET /v1/receipts/{id}", None, Nothing, ReceiptFile)

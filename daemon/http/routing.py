@@ -1,6 +1,7 @@
 """A route's declaration. It serves the request and writes the OpenAPI document, so the two cannot part."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -10,7 +11,6 @@ from aiohttp import web
 
 from foreshow.contracts.base.arguments import Arguments
 from foreshow.contracts.base.canonical import as_json
-from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.json_input import read_json, validated
 from foreshow.contracts.base.model import Model
 from foreshow.daemon.app import Daemon
@@ -23,6 +23,12 @@ from foreshow.daemon.oversight.long_poll import Wait
 M = TypeVar("M", bound=Model)
 
 _PIECE = 1024 * 1024  # bytes
+_FOR_VIEWERS = ("POST /v1/halt", "POST /v1/sign-in-links")
+# The routes that keep a person to the accounts that they are limited to. Every other is closed to such a person.
+_SCOPED = re.compile(
+    r"\w+ /v1/((plans|receipts|guards)(/.*)?|approvals|activity|status|halt|resume|explanations|sign-in-links"
+    r"|rules/\{id\}/lift)"
+)
 
 
 class Nothing(Model):
@@ -70,8 +76,11 @@ class Route:
         if self.takes_hooks and (hooked := access.with_hook(middleware.token_of(request))):
             return hooked
         caller = middleware.require_token(request)
-        if self.role not in (None, caller.role):
-            raise Refusal("forbidden", f"This needs an {self.role}'s token, and {caller.name} is an {caller.role}.")
+        line = f"{self.method} {self.path}"
+        is_reading = (self.method == "GET" and not self.path.endswith("/edit")) or line in _FOR_VIEWERS
+        request.app[middleware.DAEMON].authority.require_right(
+            caller, self.role, is_reading, bool(_SCOPED.fullmatch(line))
+        )
         return caller
 
     def _answer(self, request: web.Request, body: bytes) -> bytes | Wait[bytes] | Future[Any]:

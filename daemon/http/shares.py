@@ -71,7 +71,7 @@ class Shares:
             return await asyncio.shield(handler(request))
         LANE.set(self._page)  # for whatever has no token
         caller = None if request.path in ("/healthz", "/readyz") else await self._owner(request)
-        if request.method == "POST" and (caller is None or caller.role == "approver"):
+        if request.method == "POST" and (caller is None or caller.role != "agent"):
             return await asyncio.shield(self._counted(request, handler, caller))
         return await self._counted(request, handler, caller)
 

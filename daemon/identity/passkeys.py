@@ -18,6 +18,7 @@ from foreshow.contracts.base.errors import Refusal, choices
 from foreshow.contracts.base.text import brief
 from foreshow.contracts.plan.passkeys import Decision, Deed, Passkey, Signed
 from foreshow.daemon.identity.tokens import ID_LENGTH, LINK_LIFE, Access, Caller, forget, mark_revoked, principal
+from foreshow.daemon.store import standing
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection, micros
 from foreshow.receipts.errors import Unsound
@@ -161,7 +162,10 @@ class Passkeys:
         passkey = self._checked(signed)
         if passkey.rests_on:
             raise Refusal("forbidden", "That passkey only signs you in. `foreshow passkey invite` enrols a full one.")
-        return Caller(passkey.approver, "approver", "passkey", passkey.id, signed)
+        now = self.ledger.database.peek(standing.read)
+        if caller := self.access.caller(now, passkey.approver, "passkey", passkey.id, signed):
+            return caller
+        raise Refusal("unauthenticated", "Your sign-in at the OpenID provider has ended. Sign in there again.")
 
     def _checked(self, signed: Signed) -> Passkey:
         self._require_ours(signed.decision)

@@ -4,42 +4,55 @@ import hashlib
 import re
 import secrets
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal, cast
 
 from foreshow.contracts.base.errors import Refusal, choices
 from foreshow.contracts.base.model import Model
+from foreshow.contracts.base.text import listing
 from foreshow.contracts.plan.grant import UNLIMITED, Grant
 from foreshow.contracts.plan.passkeys import Passkey, Signed
+from foreshow.contracts.plan.search import Wanted
+from foreshow.daemon.identity.issuers import Job
+from foreshow.daemon.identity.jobs import agent_of
 from foreshow.daemon.settings.clock import Clock, utc_now
-from foreshow.daemon.store import grants, history, journal, plans, standing, transitions
+from foreshow.daemon.store import decisions, grants, history, journal, plans, standing, transitions
 from foreshow.daemon.store.database import Database
+from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection, instant, marks, micros
 
-Role = Literal["agent", "approver"]
+Role = Literal["agent", "approver", "viewer"]
+By = Literal["token", "browser", "passkey"]
 _Kind = Literal["token", "hook", "link", "session", "keyed_session", "invitation", "sign_in_invitation"]
 
 ID_LENGTH = 12  # a token's id is the start of its hash
 LINK_LIFE = timedelta(minutes=15)
 SESSION_LIFE = timedelta(days=7)
+_NEVER = instant(0)
 
 
 @dataclass(frozen=True)
 class Caller:
     name: str
     role: Role
-    by: Literal["token", "browser", "passkey"]
+    by: By
     token: str  # the hash of the token, or the passkey's id, that this comes from. Revoking that ends its sessions too.
     signed: Signed | None = None  # checked, and spent on this request
     grant: Grant = UNLIMITED  # as it was when the request began
 
-    def may_see(self, proposer: str) -> bool:
-        return self.role == "approver" or self.name == proposer
+    def may_see(self, record: Record) -> bool:
+        if self.role == "agent":
+            return self.name == record.agent
+        return all(map(self.grant.opens, grants.accounts_of(record)))
+
+    def narrowed(self, wanted: Wanted) -> Wanted:
+        """Keep a search to the plans that the caller may see."""
+        return replace(wanted, agent=self.name) if self.role == "agent" else replace(wanted, within=self.grant.accounts)
 
     def require(self, role: Role, deed: str) -> None:
         if self.role != role:
-            raise Refusal("forbidden", f"Only an {role} can {deed}.")
+            raise Refusal("forbidden", f"Only {a(role)} can {deed}.")
 
     def require_current(self, now: standing.Standing) -> None:
         """Refuse a caller whose token has been revoked since its request began."""
@@ -52,30 +65,90 @@ class TokenInfo(Model):
     name: str
     role: Role
     created_at: datetime
+    expires_at: datetime | None
 
 
 class Access:
     def __init__(self, database: Database, clock: Clock = utc_now) -> None:
         self._database, self._clock = database, clock
+        self._jobs: Sequence[Job] = ()
 
-    def create_token(self, name: str, role: Role, accounts: Sequence[str] = (), read_only: bool = False) -> str:
-        """Make a token. An agent keeps the limits that it has, and those given here can only narrow them."""
-        if role != "agent" and (accounts or read_only):
-            raise Refusal("malformed", "Only an agent can be limited to some accounts, or to reading.")
+    def admit(self, jobs: Sequence[Job]) -> None:
+        """Let these CI jobs act as their agents."""
+        for each in jobs:
+            self._database.write(principal, each.agent, "agent")
+        self._jobs = jobs
+
+    def create_token(
+        self,
+        name: str,
+        role: Role,
+        accounts: Sequence[str] = (),
+        read_only: bool = False,
+        owner: str | None = None,
+        life: timedelta | None = None,
+    ) -> str:
+        """Make a token. Whoever has other tokens keeps their limits, and those given here can only narrow them."""
+        if role != "agent" and (read_only or owner):
+            remedy = "For a person who only reads, use --role viewer." if read_only else "Leave out --owner."
+            raise Refusal("malformed", f"Only an agent can be limited to reading, or have an owner. {remedy}")
 
         def write(connection: Connection) -> str:
-            key = principal(connection, name, role)
-            old = standing.read(connection).grant(key)
-            new = Grant(accounts=tuple(accounts) or old.accounts, read_only=read_only or old.read_only)
-            if new != old:
-                agent = connection.value("SELECT name FROM principals WHERE key = ?", key)
-                if not new.is_within(old):
-                    remedy = "To widen it, use the Agents page or `foreshow agent limit`. Or choose another name."
-                    raise Refusal("forbidden", f"{old.says(agent)} A new token does not widen that. {remedy}")
-                grants.put(connection, agent, new, self._clock())
-            return self.issue(connection, "token", key, None, None)
+            key, at = principal(connection, name, role), self._clock()
+            now = standing.read(connection)
+            known, old = now.roles[key][0], now.grant(key)
+            is_afresh = (
+                role != "agent"
+                and key not in now.members
+                and not any(each.name == known for each in now.tokens.values())
+            )
+            kept = old.accounts if not (accounts or is_afresh) else tuple(accounts) or None
+            whose = _person_named(now, owner) if owner else old.owner
+            if (new := Grant(accounts=kept, read_only=read_only or old.read_only, owner=whose)) != old:
+                if not (is_afresh or new.is_within(old)):
+                    remedy = (
+                        "use the Agents page or `foreshow agent limit`"
+                        if role == "agent"
+                        else "revoke their tokens first"
+                    )
+                    says = (
+                        old.says(known)
+                        if role == "agent"
+                        else f"{known} is limited to {listing(old.accounts or (), 20)}."
+                    )
+                    raise Refusal(
+                        "forbidden",
+                        f"{says} A new token does not widen that. To widen it, {remedy}. Or choose another name.",
+                    )
+                grants.put(connection, known, new, at)
+                kind = "agent" if role == "agent" else "person"
+                decisions.note(connection, kind, "limited", None, known, at, new.model_dump(mode="json"))
+            return self.issue_token(connection, key, life, None)
 
         return self._database.write(write)
+
+    def issue_token(self, connection: Connection, key: str, life: timedelta | None, by: str | None) -> str:
+        ends = self._clock() + life if life else None
+        secret = self.issue(connection, "token", key, None, ends)
+        name, role = standing.read(connection).roles[key]
+        details = {"id": _hash(secret)[:ID_LENGTH], "role": role, "expires_at": ends.isoformat() if ends else None}
+        decisions.note(connection, "token", "created", by, name, self._clock(), details)
+        return secret
+
+    def expire(self) -> None:
+        """Delete the tokens that have expired, with the sessions and passkeys that came from them."""
+
+        def overdue(connection: Connection) -> dict[str, str]:
+            tokens, at = standing.read(connection).tokens.items(), micros(self._clock())
+            return {hashed[:ID_LENGTH]: each.name for hashed, each in tokens if (each.expires_at or at + 1) <= at}
+
+        def write(connection: Connection) -> None:
+            for token, name in (ended := overdue(connection)).items():
+                decisions.note(connection, "token", "expired", None, name, self._clock(), {"id": token})
+            forget(connection, [*ended, *_revoke_resting(connection, ended, self._clock())], [], self._clock())
+
+        if self._database.peek(overdue):
+            self._database.write(write)
 
     def create_hook(self, agent: str) -> tuple[str, str]:
         """Make the secret that lodges prompts for one agent, and does nothing else. Also gives the agent's name."""
@@ -95,12 +168,14 @@ class Access:
         return self._database.peek(standing.read).grant(" ".join(name.split()))
 
     def tokens(self) -> list[TokenInfo]:
-        query = """SELECT hash, name, role, created_at FROM credentials JOIN principals ON key = principal
+        query = """SELECT hash, name, role, created_at, expires_at FROM credentials JOIN principals ON key = principal
             WHERE kind = 'token' ORDER BY created_at"""
         rows = self._database.read(Connection.rows, query)
         return [
-            TokenInfo(id=hashed[:ID_LENGTH], name=name, role=role, created_at=instant(at))
-            for hashed, name, role, at in rows
+            TokenInfo(
+                id=hashed[:ID_LENGTH], name=name, role=role, created_at=instant(at), expires_at=ends and instant(ends)
+            )
+            for hashed, name, role, at, ends in rows
         ]
 
     def revoke(self, name_or_id: str) -> list[TokenInfo]:
@@ -114,9 +189,21 @@ class Access:
 
     def with_token(self, token: str) -> Caller | None:
         now = self._database.peek(standing.read)
-        if (found := now.tokens.get(hashed := _hash(token))) is None:
+        found = now.tokens.get(hashed := _hash(token))
+        if found is None and self._jobs and (agent := agent_of(self._jobs, token, self._clock())):
+            name = now.roles[" ".join(agent.split()).casefold()][0]
+            return None if now.grant(name).cut_off else self.caller(now, name, "token", "")
+        if found is None or (found.expires_at and found.expires_at <= micros(self._clock())):
             return None
-        return Caller(found.name, cast(Role, found.role), "token", hashed, grant=now.grant(found.name))
+        return self.caller(now, found.name, "token", hashed)
+
+    def caller(
+        self, now: standing.Standing, name: str, by: By, token: str, signed: Signed | None = None
+    ) -> Caller | None:
+        """Give whoever has shown a credential, unless they belong to the OpenID provider and it no longer vouches."""
+        if (member := now.members.get(key := name.casefold())) and (member.vouched_until or _NEVER) <= self._clock():
+            return None
+        return Caller(name, cast(Role, now.roles[key][1]), by, token, signed, now.grant(key))
 
     def with_session(self, session: str) -> tuple[Caller | None, bool]:
         """Also gives whether the browser has taken the session's form key into its own storage."""
@@ -178,10 +265,10 @@ class Access:
         return secret
 
     def find(self, connection: Connection, kind: _Kind, secret: str) -> Caller | None:
-        query = """SELECT name, role, token FROM credentials JOIN principals ON key = principal
+        query = """SELECT name, token FROM credentials JOIN principals ON key = principal
             WHERE hash = ? AND kind = ? AND (expires_at IS NULL OR expires_at > ?)"""
-        for name, role, token in connection.rows(query, _hash(secret), kind, micros(self._clock())):
-            return Caller(name, role, "browser", token)
+        for name, token in connection.rows(query, _hash(secret), kind, micros(self._clock())):
+            return self.caller(standing.read(connection), name, "browser", token)
         return None
 
 
@@ -200,26 +287,59 @@ def principal(connection: Connection, name: str, role: Role) -> str:
     known = connection.rows("SELECT name, role FROM principals WHERE key = ?", name.casefold())
     if not known:
         connection.insert("principals", {"key": name.casefold(), "name": name, "role": role})
-    elif known[0][1] != role:
-        problem = f"{known[0][0]} is an {known[0][1]}, and nobody can both propose and approve."
+        standing.revise(connection)
+    elif "agent" in (role, known[0][1]) and known[0][1] != role:
+        problem = f"{known[0][0]} is {a(known[0][1])}, and nobody can both propose and approve."
         raise Refusal("forbidden", f"{problem} Choose another name.")
+    elif known[0][1] != role:
+        now = standing.read(connection)
+        if name.casefold() in now.members or any(each.name == known[0][0] for each in now.tokens.values()):
+            remedy = "To change that, revoke their tokens first, or change their groups at the OpenID provider."
+            raise Refusal("forbidden", f"{known[0][0]} is {a(known[0][1])}. {remedy}")
+        set_role(connection, name.casefold(), role)
     return name.casefold()
 
 
-def revoke_tokens(connection: Connection, ids: Collection[str], names: Collection[str], now: datetime) -> list[str]:
+def set_role(connection: Connection, key: str, role: Role) -> None:
+    connection.run("UPDATE principals SET role = ? WHERE key = ?", role, key)
+    standing.revise(connection)
+
+
+def a(role: str) -> str:
+    return f"{'a' if role == 'viewer' else 'an'} {role}"
+
+
+def _person_named(now: standing.Standing, given: str) -> str:
+    """An owner may have no token yet, but is never an agent."""
+    name, role = now.roles.get((given := " ".join(given.split())).casefold(), (given, ""))
+    if role == "agent" or not name:
+        raise Refusal("malformed", "An owner is a person. Give the name that they approve with.")
+    return name
+
+
+def revoke_tokens(
+    connection: Connection, ids: Collection[str], names: Collection[str], now: datetime, by: str | None = None
+) -> list[str]:
     """Revoke tokens, and the passkeys that were added with them.
 
     An agent that has no token left is cut off, and the ids of its withdrawn plans are given.
     """
-    passkeys = map(Passkey.model_validate_json, connection.column("SELECT document FROM passkeys"))
-    resting = [each for each in passkeys if each.rests_on in ids and not each.revoked_at]
-    for each in resting:
-        mark_revoked(connection, each, now)
-    forget(connection, [*ids, *(each.id for each in resting)], names, now)
+    for hashed, token in standing.read(connection).tokens.items():
+        if hashed[:ID_LENGTH] in ids:
+            decisions.note(connection, "token", "revoked", by, token.name, now, {"id": hashed[:ID_LENGTH]})
+    forget(connection, [*ids, *_revoke_resting(connection, ids, now)], names, now)
     left, withdrawn = standing.read(connection), []
     for agent in {*history.agents(connection)} & {*names} - {each.name for each in left.tokens.values()}:
         withdrawn += grants.put(connection, agent, left.grant(agent).model_copy(update={"cut_off": True}), now)
     return withdrawn
+
+
+def _revoke_resting(connection: Connection, ids: Collection[str], now: datetime) -> list[str]:
+    passkeys = map(Passkey.model_validate_json, connection.column("SELECT document FROM passkeys"))
+    resting = [each for each in passkeys if each.rests_on in ids and not each.revoked_at]
+    for each in resting:
+        mark_revoked(connection, each, now)
+    return [each.id for each in resting]
 
 
 def mark_revoked(connection: Connection, passkey: Passkey, now: datetime) -> None:

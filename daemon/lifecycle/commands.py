@@ -12,7 +12,7 @@ from foreshow.contracts.plan.intent import Intent, plan_id_for
 from foreshow.contracts.plan.plan import UNFINISHED, Notice, Status
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.rehearsal.rehearser import Rehearsal
-from foreshow.daemon.store import history, journal, plans, repeats, secrets, transitions
+from foreshow.daemon.store import decisions, history, journal, plans, repeats, secrets, transitions
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection
@@ -27,7 +27,7 @@ def visible(connection: Connection, caller: Caller, plan_id: str) -> Record:
 
 def seen_by(caller: Caller, record: Record | None) -> Record:
     # Another agent's plan looks just like none at all.
-    if record is None or not caller.may_see(record.agent):
+    if record is None or not caller.may_see(record):
         raise Refusal("not_found", "There is no such plan. `foreshow plans` lists them.")
     return record
 
@@ -72,14 +72,23 @@ def propose(connection: Connection, record: Record, document: bytes) -> Record:
     if plans.waiting(connection, record.agent) >= limits.WAITING_PLANS:
         problem = f"{record.agent} has {limits.WAITING_PLANS:,} plans waiting. Withdraw some, or wait for decisions."
         raise Refusal("too_many_waiting", problem)
+    return _added(connection, record, document)
+
+
+def _added(connection: Connection, record: Record, document: bytes | None) -> Record:
     plans.add(connection, record, document)
+    if (edit := record.edits[-1] if record.edits else None) and edit.plan == record.supersedes:
+        decisions.on_plan(connection, record, "edited", edit.by, record.created_at)
+    elif record.supersedes:
+        decisions.on_plan(connection, record, "corrected" if record.corrects else "renewed", None, record.created_at)
+    else:
+        decisions.on_plan(connection, record, "proposed", record.asked_by or record.agent, record.created_at)
     return record
 
 
 def block(connection: Connection, record: Record, _document: bytes) -> Record:
     """Store a plan that is blocked from the start, and has no intent."""
-    plans.add(connection, record, None)
-    return record
+    return _added(connection, record, None)
 
 
 def propose_once(connection: Connection, record: Record, document: bytes) -> Record:
@@ -127,13 +136,13 @@ def require_correctable(connection: Connection, caller: Caller, plan_id: str, no
 
 def supersede(connection: Connection, caller: Caller, plan_id: str, successor: Record, document: bytes) -> Record:
     record = require_correctable(connection, caller, plan_id, successor.created_at)
-    transitions.move(connection, record, "superseded", successor.created_at)
+    transitions.move(connection, record, "superseded", successor.created_at, by=caller.name)
     return _follow(connection, record, successor, document)
 
 
 def ask_to_revise(connection: Connection, caller: Caller, plan_id: str, words: str, now: datetime) -> None:
     record = _waiting(connection, caller, plan_id, now, "awaiting_approval")
-    transitions.move(connection, record, "blocked", now, problems=(REVISION,), reason=words)
+    transitions.move(connection, record, "blocked", now, by=caller.name, problems=(REVISION,), reason=words)
 
 
 def _follow(connection: Connection, record: Record, successor: Record, document: bytes) -> Record:
@@ -186,6 +195,8 @@ def take_back(connection: Connection, caller: Caller, plan_id: str, now: datetim
     is_own = plans.remove_approval(connection, plan_id, caller.name)
     if is_held and not is_own:
         raise Refusal("forbidden", "You have not approved this plan. To stop it, reject it.")
+    if is_own:
+        decisions.on_plan(connection, record, "taken back", caller.name, now)
     if is_held:
         transitions.move(connection, record, "awaiting_approval", now, problems=(), due_at=None)
 
@@ -194,10 +205,11 @@ def end(connection: Connection, caller: Caller, plan_id: str, status: Status, re
     """Reject or withdraw a plan. One that has sent something gets a receipt, and only an approver can end it."""
     record = _waiting(connection, caller, plan_id, now, "rehearsing", "awaiting_approval", "held")
     if record.status != "held" or journal.is_empty(connection, plan_id):
-        transitions.move(connection, record, status, now, reason=reason or None, problems=())
+        transitions.move(connection, record, status, now, by=caller.name, reason=reason or None, problems=())
     elif status == "rejected":
         ended = {"reason": reason or f"Ended by {caller.name}.", "resume_at": None, "problems": ()}
         transitions.move(connection, record, "executing", now, **ended)
+        decisions.on_plan(connection, record, "rejected", caller.name, now)
     else:
         raise Refusal("not_waiting", "The plan has started, so only an approver can end it.")
     return visible(connection, caller, plan_id)
@@ -214,8 +226,7 @@ def ask_again(connection: Connection, ledger: Ledger, record: Record) -> Record 
     if intent.not_after and intent.not_after <= ledger.clock():
         return None
     successor = _linked(connection, record, new_record(ledger, record.agent, intent, document))
-    plans.add(connection, successor, document)
-    return successor
+    return _added(connection, successor, document)
 
 
 def keep_rehearsal(

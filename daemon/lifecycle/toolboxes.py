@@ -30,8 +30,13 @@ class Toolboxes:
     def __init__(self, host: Host, workers: Workers) -> None:
         self._host, self._workers, self._lock = host, workers, threading.Lock()
         self._latest: dict[str, Refresh] = {}
-        reads = ((account, each) for account in host.accounts.by_name.values() for each in account.reads.values())
-        self.by_account = {account.name: each for account, each in reads if isinstance(each, Toolbox)}
+
+    @property
+    def by_account(self) -> dict[str, Toolbox]:
+        accounts = self._host.accounts.by_name.items()
+        return {
+            name: each for name, account in accounts for each in account.reads.values() if isinstance(each, Toolbox)
+        }
 
     def known(self, agent: str) -> dict[str, Sequence[Tool]]:
         return {name: self._known(name) for name in self.by_account if not self._host.gate.is_banned(agent, name)}

@@ -27,10 +27,12 @@ class AccountCheck:
 class AccountChecks:
     def __init__(self, host: Host, workers: Workers) -> None:
         self._host, self._workers, self._clock, self._lock = host, workers, host.ledger.clock, threading.Lock()
-        self._known = {
-            name: AccountCheck(name, each.adapter.name, each.preview_only)
-            for name, each in host.accounts.by_name.items()
-        }
+        self.forget()
+
+    def forget(self) -> None:
+        accounts = self._host.accounts.by_name.items()
+        with self._lock:
+            self._known = {name: AccountCheck(name, each.adapter.name, each.preview_only) for name, each in accounts}
 
     def known(self) -> list[AccountCheck]:
         return [*self._known.values()]
@@ -54,4 +56,5 @@ class AccountChecks:
             problem = f"The check failed ({type(error).__name__})."
         found = AccountCheck(account.name, account.adapter.name, account.preview_only, None, self._clock(), problem)
         with self._lock:
-            self._known[account.name] = replace(found, contacts=contacts)
+            if self._host.accounts.by_name.get(account.name) is account:
+                self._known[account.name] = replace(found, contacts=contacts)

@@ -1,9 +1,13 @@
 """Seeing what agents have done, and adding, limiting and cutting them off."""
 
 from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
 
 from foreshow.contracts import api
 from foreshow.contracts.base.errors import FieldError, Refusal, choices, malformed
+from foreshow.contracts.base.model import Model
 from foreshow.contracts.plan.grant import Grant, known_accounts
 from foreshow.contracts.plan.prompts import Lodge, Prompt
 from foreshow.daemon.consent.authority import Authority
@@ -12,6 +16,17 @@ from foreshow.daemon.identity.tokens import ID_LENGTH, Access, Caller, agent_nam
 from foreshow.daemon.lifecycle.changes import Changes
 from foreshow.daemon.store import activity, grants, history, prompts, standing
 from foreshow.daemon.store.sql import Connection
+
+_optional = BeforeValidator(lambda text: text.strip().lower() or None)
+_Number = Annotated[Annotated[int, Field(ge=0, lt=2**53)] | None, _optional]
+
+
+class ActivityFilter(Model):
+    agent: str | None = None
+    type: Annotated[Literal["read", "plan", "decision"] | None, _optional] = None
+    after: _Number = Field(None, description="An item's id. Gives the later items, the oldest first.")
+    cursor: _Number = None
+    limit: int = Field(100, ge=1, le=1000)
 
 
 class Agents:
@@ -39,11 +54,16 @@ class Agents:
         self._database.write(lambda connection: prompts.lodge(connection, agent_named(connection, agent), prompt))
         return prompt
 
-    def activity(self, agent: str | None, kind: str | None, cursor: int | None, limit: int) -> api.Page[api.Activity]:
-        def find(connection: Connection) -> list[api.Activity]:
-            return activity.newest(connection, _named(connection, agent) if agent else None, kind, cursor, limit + 1)
+    def activity(self, caller: Caller, asked: ActivityFilter, types: Sequence[str] = ()) -> api.Page[api.Activity]:
+        types = {"read": ("read", "reads"), None: types}.get(asked.type, (asked.type or "",))
 
-        found = self._database.read(find)
+        def find(connection: Connection) -> list[api.Activity]:
+            agent = _named(connection, asked.agent) if asked.agent else None
+            before, after = (asked.cursor, None) if asked.after is None else (None, asked.cursor or asked.after)
+            sought = activity.Sought(agent, types, before, after, caller.grant.accounts)
+            return activity.find(connection, sought, asked.limit + 1)
+
+        found, limit = self._database.read(find), asked.limit
         return api.Page(items=tuple(found[:limit]), next=found[limit - 1].id if found[limit:] else None)
 
     def wanted(self, name: str, limits: api.Limits) -> Grant:
@@ -52,7 +72,7 @@ class Agents:
 
     def limit(self, caller: Caller, name: str, limits: api.Limits) -> api.AgentChange:
         """Change an agent's limits. Only to widen them needs a passkey, if passkeys are required."""
-        caller.require("approver", "limit an agent")
+        self._authority.require_admin(caller, "limit an agent")
         refusal = None
         try:
             self._authority.require_person(caller, "grant", subject(name, limits), "let an agent do more")
@@ -71,19 +91,20 @@ class Agents:
 
     def cut_off(self, caller: Caller, name: str) -> api.AgentChange:
         """Revoke all of an agent's tokens, and withdraw its plans that have not started."""
-        caller.require("approver", "cut an agent off")
+        self._authority.require_admin(caller, "cut an agent off")
 
         def write(connection: Connection) -> api.AgentChange:
             agent, now = _named(connection, name), standing.read(connection)
             if not now.grant(agent).cut_off:
                 self._ledger.note(connection, "agent", "cut off", caller.name, agent, {})
             own = [hashed[:ID_LENGTH] for hashed, token in now.tokens.items() if token.name == agent]
-            return _change(connection, agent, revoke_tokens(connection, own, [agent], self._clock()))
+            return _change(connection, agent, revoke_tokens(connection, own, [agent], self._clock(), caller.name))
 
         return self._announced(self._database.write(write))
 
     def add(self, caller: Caller, name: str, limits: api.Limits) -> tuple[api.AgentView, str]:
         """Give a token to a new agent, or to one that has been cut off."""
+        self._authority.require_admin(caller, "add an agent")
         self._authority.require_person(caller, "add_agent", subject(name, limits), "add an agent")
 
         def write(connection: Connection) -> tuple[api.AgentView, str]:
@@ -94,7 +115,7 @@ class Agents:
             grant = self._changed(agent.grant, limits).model_copy(update={"cut_off": False})
             grants.put(connection, agent.name, grant, self._clock())
             self._ledger.note(connection, "agent", "added", caller.name, agent.name, grant.model_dump(mode="json"))
-            token = self._access.issue(connection, "token", key, None, None)
+            token = self._access.issue_token(connection, key, None, caller.name)
             return _view(connection, agent.name), token
 
         return self._database.write(write)

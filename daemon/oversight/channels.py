@@ -8,21 +8,25 @@ import re
 import secrets
 import time
 from contextlib import closing
+from fnmatch import fnmatchcase
+from operator import not_
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from foreshow.adapters.kit import Secret, Url
+from foreshow.adapters.kit import Duration, Secret, Url
+from foreshow.contracts.api import Activity
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.base.safe_text import one_line
 from foreshow.contracts.base.text import brief
+from foreshow.contracts.policy.model import Names
 from foreshow.daemon.settings.listen import is_loopback
 
 _TIMEOUT = 15
 _INERT = str.maketrans("<>[]`", "‹›()'")
 
-Topic = Literal["plan.waiting", "plan.blocked", "plan.unknown", "incident.opened", "test"]
+Topic = Literal["plan.waiting", "plan.expiring", "plan.blocked", "plan.unknown", "incident.opened", "token.expiring"]
 
 
 class Undelivered(Exception):
@@ -37,16 +41,18 @@ class Item(Model):
 
 class Notification(Model):
     format: Literal[1] = 1
-    type: Topic
+    type: str
     title: str
     url: str
     count: int = 0
     items: tuple[Item, ...] = ()  # the first few
+    event: Activity | None = Field(None, exclude_if=not_)
+    checkpoint: str = Field("", exclude_if=not_)
 
     @property
     def text(self) -> str:
         more = [f"And {self.count - len(self.items):,} more."] if self.count > len(self.items) else []
-        return "\n".join([*(each.summary for each in self.items), *more, self.url])
+        return "\n".join([*(each.summary for each in self.items), *more, *filter(None, [self.checkpoint]), self.url])
 
 
 def inert(text: str) -> str:
@@ -58,6 +64,9 @@ class Channel(Model):
     apprise: Secret | None = None
     webhook: Url | None = None
     secret: Secret | None = None
+    people: Names = ()  # it hears only of the plans that one of them can approve
+    events: Names = ("*",)
+    checkpoint_every: Duration | None = None
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -71,10 +80,16 @@ class Channel(Model):
             self._key()
         return self
 
-    def send(self, notification: Notification) -> None:
+    def takes(self, kind: str) -> bool:
+        """A channel that is for some people gets no activity, which covers every account."""
+        return any(fnmatchcase(kind, each) for each in self.events) and not (
+            self.people and kind.startswith("activity.")
+        )
+
+    def send(self, notification: Notification, name: str = "") -> None:
         """Try once to deliver the notification. This blocks."""
         if self.webhook:
-            self._post(self.webhook, notification.model_dump_json().encode())
+            self._post(self.webhook, name or f"msg_{secrets.token_hex(12)}", notification.model_dump_json().encode())
         elif not self._services().notify(title=notification.title, body=notification.text, body_format="text"):
             raise Undelivered("the service could not be reached, or refused it. Check its URL")
 
@@ -93,8 +108,8 @@ class Channel(Model):
         except ValueError:
             raise ValueError("`secret` starts with whsec_, so the rest should be base64") from None
 
-    def _post(self, url: str, body: bytes) -> None:
-        name, now, parts = "msg_" + secrets.token_hex(12), str(int(time.time())), urlsplit(url)
+    def _post(self, url: str, name: str, body: bytes) -> None:
+        now, parts = str(int(time.time())), urlsplit(url)
         signature = base64.b64encode(hmac.digest(self._key(), f"{name}.{now}.".encode() + body, "sha256")).decode()
         headers = {"webhook-id": name, "webhook-timestamp": now, "webhook-signature": f"v1,{signature}"}
         connect = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection

@@ -1,7 +1,10 @@
 """What people do above any one plan: halt and resume, declare guards, close incidents, accept an envelope."""
 
+import json
+
 from foreshow.contracts import api
 from foreshow.contracts.base.errors import FieldError, Refusal, choices, malformed
+from foreshow.contracts.base.text import listing
 from foreshow.contracts.plan.verdict import Closing, Halt, Incident, Offer
 from foreshow.contracts.policy import guards
 from foreshow.contracts.policy.model import Declared, Guard, Policy, placed
@@ -24,6 +27,7 @@ class Oversight:
         self._ledger, self._database, self._clock = host.ledger, host.ledger.database, host.ledger.clock
         self._accounts, self._zone = host.accounts, host.accounts.owner.timezone
         self._live, self._authority, self._lifecycle, self._freeing = live, authority, lifecycle, freeing
+        self.config_problem: str | None = None
 
     def standing(self) -> api.Standing:
         now = self._authority.standing()
@@ -31,6 +35,7 @@ class Oversight:
         return api.Standing(
             halt=now.halt,
             policy=now.policy_digest,
+            config_problem=self.config_problem,
             policy_problem=self._authority.policy_file.problem,
             guards=tuple(
                 api.GuardView(
@@ -58,8 +63,13 @@ class Oversight:
         """Anyone may halt, an agent too. The reason is for people only, so an agent is not told an earlier one."""
 
         def write(connection: Connection) -> Halt:
-            if earlier := standing.read(connection).halt:
-                return earlier if caller.role == "approver" else Halt(by=caller.name, at=earlier.at, reason="")
+            now = standing.read(connection)
+            # Whoever halts again has halted too, so the first cannot end it for them.
+            authors = [*now.authors.get("halt", [now.halt.by])] if now.halt else []
+            if not authors or (caller.role != "agent" and caller.name not in authors):
+                standing.put(connection, "authors", json.dumps([*authors, caller.name]), "halt")
+            if earlier := now.halt:
+                return earlier if caller.role != "agent" else Halt(by=caller.name, at=earlier.at, reason="")
             halt = Halt(by=caller.name, at=self._clock(), reason=reason)
             standing.put(connection, "halt", halt.model_dump_json())
             self._ledger.note(connection, "halt", "started", caller.name, "halt", {"reason": reason})
@@ -68,10 +78,14 @@ class Oversight:
         return self._database.write(write)
 
     def resume(self, caller: Caller) -> None:
+        if (before := self._authority.standing()).halt:
+            self._authority.require_admin(caller, "end this halt", before.authors.get("halt", [before.halt.by]))
         self._authority.require_person(caller, "resume", "", "resume")
 
         def write(connection: Connection) -> None:
-            if standing.read(connection).halt:
+            if (now := standing.read(connection)).halt:
+                if (now.halt, now.authors.get("halt")) != (before.halt, before.authors.get("halt")):
+                    raise Refusal("wrong_status", "Someone has just halted again. It is still halted.")
                 standing.put(connection, "halt", None)
                 self._ledger.note(connection, "halt", "ended", caller.name, "halt", {})
             self._let_go(connection)
@@ -83,6 +97,7 @@ class Oversight:
         return api.Page(items=tuple(self._database.read(incidents.newest, _MOST)))
 
     def close(self, caller: Caller, incident_id: str, note: str) -> Incident:
+        self._authority.require_admin(caller, "close an incident")
         self._authority.require_person(caller, "close", incident_id, "close an incident")
 
         def write(connection: Connection) -> Incident:
@@ -103,6 +118,10 @@ class Oversight:
 
     def declare(self, caller: Caller, asked: Declared) -> None:
         caller.require("approver", "declare a guard")
+        if caller.grant.accounts is not None and not (asked.accounts and all(map(caller.grant.opens, asked.accounts))):
+            raise Refusal(
+                "forbidden", f"{caller.name} can guard only {listing(caller.grant.accounts, 10)}. Name those."
+            )
         for name in asked.accounts:
             self._accounts.named(name, "accounts")
         until = asked.until and placed(asked.until, self._zone)
@@ -117,11 +136,16 @@ class Oversight:
                     "wrong_status", f"A guard named “{earlier.name}” holds already. End it, or choose another name."
                 )
             standing.put(connection, "guard", guard.model_dump_json(exclude_defaults=True), guard.name.casefold())
+            standing.put(connection, "authors", json.dumps([caller.name]), f"guard {guard.name.casefold()}")
             self._ledger.note(connection, "guard", "started", caller.name, guard.name, guard.model_dump(mode="json"))
 
         self._database.write(write)
 
     def end(self, caller: Caller, name: str) -> None:
+        authors = self._authority.standing().authors.get(f"guard {name.casefold()}")
+        self._authority.require_admin(caller, "end this guard", authors)
+        if caller.grant.accounts is not None and authors != [caller.name]:
+            raise Refusal("forbidden", f"{caller.name} is limited to some accounts, and can end only their own guards.")
         self._authority.require_person(caller, "end_guard", name, "end a guard")
         in_policy = {each.name.casefold() for each in self.policy().guard}
 
@@ -154,6 +178,7 @@ class Oversight:
         return tuple(offers(self.policy(), approved, self._accounts.owner.own_domains))
 
     def accept(self, caller: Caller, offer_id: str) -> Offer:
+        self._authority.require_admin(caller, "accept an envelope")
         self._authority.require_person(caller, "accept", offer_id, "accept an envelope")
         offer = next((each for each in self.offers() if each.id == offer_id), None)
         if offer is None:

@@ -88,7 +88,7 @@ class Corrections:
         theirs = {about.completed(e) for clause in by_model for e in aims.parted(clause, scene.recipients)}
         theirs -= {*map(about.completed, reading.clauses)}
         lasting = about.rules(clauses or idle, "always")
-        wide = forecast.would_block(self._host, self._live, about.record.agent, lasting, plan_id)
+        wide = forecast.would_block(self._host, self._live, about.record.agent, lasting, plan_id, caller.may_see)
         mixed = [_MIXED] if reading.has_mixed_scopes and not asked.scope else []
         rewrite = self._edits.rewrite(about.record, asked.text)
         return Understood(
@@ -135,8 +135,7 @@ class Corrections:
         wanted = {aims.essence(about.completed(each)) for each in clauses}
         return bool(about.record.superseded_by) and wanted <= {aims.essence(each.rule.clause) for each in made}
 
-    def rules(self, caller: Caller) -> Page[Rule]:
-        caller.require("approver", "list rules")
+    def rules(self) -> Page[Rule]:
         return Page(items=tuple(rule for rule, _ in self.listed()))
 
     def listed(self, also: Sequence[str] = ()) -> list[tuple[Rule, bool]]:
@@ -147,6 +146,10 @@ class Corrections:
         return self._database.peek(rules.any_lifted, [rule_id])
 
     def lift(self, caller: Caller, rule_id: str) -> Lifted:
+        for rule in (rule for rule, _ in self.listed([rule_id]) if rule.id == rule_id):
+            self._authority.require_admin(caller, "lift this rule", [rule.by])
+            if caller.grant.accounts is not None and rule.by != caller.name:
+                raise Refusal("forbidden", f"{caller.name} is limited to some accounts, so {rule.by} must lift it.")
         self._authority.require_person(caller, "lift", rule_id, "lift a rule")
 
         def write(connection: Connection) -> Rule:

@@ -28,8 +28,7 @@ class Explanations:
 
     def start(self, caller: Caller, asked: Explain) -> Future[Explanation]:
         agent = caller.name if caller.role == "agent" else ""
-        if agent:
-            self.host.gate.require_granted(agent, [asked.account], to_change=False)
+        self.host.gate.require_granted(caller.name, [asked.account], to_change=False)
         account = self.host.accounts.named(asked.account, "account")
         if not account.explainer:
             message = f"{account.name!r} cannot explain a plan. Name an AWS account or a Terraform account."

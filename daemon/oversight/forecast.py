@@ -1,6 +1,6 @@
 """What a correction would do to its plan and to the agent's others, found out before anyone confirms it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -69,13 +69,18 @@ def forecast(
 
 
 def would_block(
-    host: Host, live: Live, agent: str, supposed: Sequence[StoredRule], besides: str = ""
+    host: Host,
+    live: Live,
+    agent: str,
+    supposed: Sequence[StoredRule],
+    besides: str = "",
+    is_shown: Callable[[Record], bool] = bool,
 ) -> tuple[Waiting, ...]:
     """Give the agent's other waiting plans that would break one of these rules."""
 
     def blocked(connection: Connection) -> Iterator[Waiting]:
         ids = {each.rule.id for each in supposed}
-        for other in (each for each in plans.awaiting(connection, agent) if each.id != besides):
+        for other in (each for each in plans.awaiting(connection, agent) if each.id != besides and is_shown(each)):
             bound = _bound(connection, host, other, live.intent(other.id, connection), supposed)
             if any(
                 each.rule in ids and not each.passed for each in bound.reproved(live.plan(other.id, connection).plan)

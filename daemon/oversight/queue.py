@@ -52,7 +52,7 @@ class Queue:
 
     def page(self, caller: Caller, start: int) -> Place:
         def read(connection: Connection) -> Place:
-            ids = queue.order(connection)
+            ids = queue.order(connection, caller.grant.accounts)
             return self._place(connection, caller, ids, start if start < len(ids) else 0)
 
         self._lifecycle.expire()
@@ -67,7 +67,7 @@ class Queue:
                     (each for each in some if each != plan_id and not _has_approved(connection, caller, each)), None
                 )
 
-            ids = queue.order(connection)
+            ids = queue.order(connection, caller.grant.accounts)
             at = ids.index(plan_id) if plan_id in ids else 0
             onward = ids[at:] + ids[:at]
             return self._place(connection, caller, ids, at - at % PAGE, first(reversed(onward)), first(onward))
@@ -98,7 +98,7 @@ class Queue:
 
         def read(connection: Connection) -> list[PlanSummary]:
             records = queue.ended(connection, statuses, self._clock() - _IN_SIGHT, most)
-            return [*self._views.summaries(connection, caller, records)]
+            return [*self._views.summaries(connection, caller, [*filter(caller.may_see, records)])]
 
         return self._database.read(read)
 
@@ -107,7 +107,8 @@ class Queue:
 
         def read(connection: Connection) -> list[Decided]:
             recent = queue.just_cleared(connection, caller.name, self._clock() - waits.PAUSE)
-            records, found = queue.records(connection, [*dict.fromkeys((*plan_ids, *recent[:PAGE]))]), []
+            named = queue.records(connection, [*dict.fromkeys((*plan_ids, *recent[:PAGE]))])
+            records, found = [*filter(caller.may_see, named)], []
             for record, summary in zip(records, self._views.summaries(connection, caller, records), strict=True):
                 is_own = _has_approved(connection, caller, record.id)
                 can_take_back = is_own and record.status == "held" and not record.restored

@@ -71,6 +71,8 @@ class Rulebook:
             raise Refusal("not_found", _GONE)
         entry, view = listed
         if view.table != "envelope":  # an exception also keeps other agents off its targets
+            authors = self._authority.standing().authors.get(f"guard {entry.name.casefold()}")
+            self._authority.require_admin(caller, "end this entry", authors if view.declared_by == "command" else None)
             self._authority.require_person(caller, "lift", entry_id, "end this entry")
 
         def write(connection: Connection) -> None:
@@ -97,6 +99,7 @@ class Rulebook:
             raise Refusal("digest_mismatch", "Those words are not understood as that draft says. Read them back again.")
         if draft.toml:
             if draft.frees:
+                self._authority.require_admin(caller, "let mail run alone")
                 self._authority.require_person(caller, "accept", draft.id, "let mail run alone")
             self._file.append(draft.toml, caller.name)
             _, wanted = file.entry_in(draft.toml)

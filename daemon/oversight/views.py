@@ -1,7 +1,6 @@
 """Plans, receipts and the log, as a caller may see them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from foreshow.contracts import api
@@ -51,7 +50,8 @@ class Views:
         return record
 
     def progress(self, plan_id: str) -> str | None:
-        return self._changes.progress.get(plan_id)
+        own = self._changes.progress.get(plan_id)
+        return own or (self._database.peek(plans.progress, plan_id) if self._database.is_shared else None)
 
     def agents(self) -> list[str]:
         return self._database.peek(history.agents)
@@ -99,7 +99,7 @@ class Views:
             consent=_consent(verdict, given, self._authority.needs_passkey(now)),
             rehearsal=rehearsal_view(record, live, verdict, notices, rivalry) if live and verdict else None,
             asked=relayed or None,
-            lodged=lodged if caller.role == "approver" else (),
+            lodged=lodged if caller.role != "agent" else (),
             pruned=record.pruned,
             receipt=api.ReceiptView.of(receipt) if receipt else None,
         )
@@ -109,7 +109,7 @@ class Views:
 
     def plans(self, caller: Caller, wanted: Wanted, cursor: str | None, limit: int) -> api.Page[api.PlanSummary]:
         def read(connection: Connection) -> list[api.PlanSummary]:
-            own = replace(wanted, agent=caller.name) if caller.role == "agent" else wanted
+            own = caller.narrowed(wanted)
             return [*self.summaries(connection, caller, history.newest(connection, own, cursor, limit + 1))]
 
         self._lifecycle.expire()
@@ -201,21 +201,25 @@ class Views:
         def find(connection: Connection) -> ReceiptFile:
             summary = log.summary(connection, receipt_id)
             record = plans.get(connection, summary.plan) if summary else None
-            if record is None or not caller.may_see(record.agent):
+            if record is None or not caller.may_see(record):
                 raise Refusal("not_found", "There is no such receipt. A plan that has run names its own.")
             _require_open(standing.read(connection), caller, record)
             return log.receipt_file(connection, receipt_id)
 
         return self._database.read(find)
 
-    def receipts(self, mode: Mode | None, cursor: str | None, limit: int) -> api.Page[api.ReceiptSummary]:
-        found = self._database.read(log.summaries, mode, cursor, limit + 1)
+    def receipts(
+        self, caller: Caller, mode: Mode | None, cursor: str | None, limit: int
+    ) -> api.Page[api.ReceiptSummary]:
+        found = self._database.read(log.summaries, mode, cursor, limit + 1, caller.grant.accounts)
         return _page(found, limit, lambda receipt: receipt.id)
 
     def log_head(self, since: int) -> api.LogHead:
+        self._ledger.catch_up()
         return self._database.read(log.head, self._ledger.key, since)
 
     def log_entries(self, first: int, limit: int) -> api.Page[LogEntry]:
+        self._ledger.catch_up()
         found = self._database.read(log.entries, first, limit + 1)
         return api.Page(
             items=tuple(entry for _, entry in found[:limit]), next=str(found[-1][0]) if found[limit:] else None

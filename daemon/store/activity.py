@@ -1,12 +1,14 @@
-"""What agents have read and done, in one order. Reads are kept for a time, and plans for as long as their receipts."""
+"""Reads, decisions and plans that ran, in one order. Reads are kept for a time, and the rest for as long as the log."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from foreshow.contracts.api import Activity, ReceiptSummary
 from foreshow.contracts.plan.receipt import ending
-from foreshow.daemon.store.sql import Connection, instant, micros
+from foreshow.daemon.store import history
+from foreshow.daemon.store.sql import Connection, instant, marks, micros
 
 KEEP_READS = timedelta(days=90)
 READS_IN_FULL = 10_000  # for each agent
@@ -27,6 +29,20 @@ def add_receipt(connection: Connection, summary: ReceiptSummary) -> None:
     insert = """INSERT INTO activity (type, at, agent, plan_id, receipt_id)
         VALUES ('plan', ?, (SELECT agent FROM plans WHERE id = ?), ?, ?)"""
     connection.run(insert, micros(summary.issued_at), summary.plan, summary.plan, summary.id)
+
+
+def add_decision(
+    connection: Connection, action: str, by: str | None, subject: str, at: datetime, details: Mapping[str, Any]
+) -> None:
+    row = {"type": "decision", "at": micros(at), "action": action, "actor": by, "subject": subject}
+    about = {
+        "agent": details.get("agent") or (subject if action.startswith("agent.") else ""),
+        "account": details.get("account"),
+    }
+    plan = subject if subject.startswith("plan_") else None
+    connection.insert(
+        "activity", row | about | {"outcome": details.get("because") or action.partition(".")[2], "plan_id": plan}
+    )
 
 
 def fold(connection: Connection, agent: str) -> None:
@@ -61,16 +77,34 @@ def expire(connection: Connection, now: datetime) -> None:
     connection.run(f"DELETE FROM activity WHERE number IN ({_EXPIRED})", micros(now - KEEP_READS))
 
 
-def newest(
-    connection: Connection, agent: str | None, kind: str | None, before: int | None, most: int
-) -> list[Activity]:
-    given = {"agent = ?": agent, "number < ?": before}
-    conditions = {text: value for text, value in given.items() if value is not None}
-    kinds = {None: "TRUE", "read": "type IN ('read', 'reads')", "plan": "type = 'plan'"}[kind]
-    query = f"""SELECT number, type, at, agent, account, action, outcome, asked, items, times, activity.plan_id, summary
-        FROM activity LEFT JOIN receipts ON receipts.id = receipt_id
-        WHERE {" AND ".join([kinds, *conditions])} ORDER BY number DESC LIMIT ?"""
-    return [_item(connection, row) for row in connection.rows(query, *conditions.values(), most)]
+class Sought(NamedTuple):
+    agent: str | None = None
+    types: Sequence[str] = ()
+    before: int | None = None
+    after: int | None = None  # with this, the oldest comes first
+    accounts: Sequence[str] | None = None
+
+
+def find(connection: Connection, sought: Sought, most: int) -> list[Activity]:
+    given = {"activity.agent = ?": sought.agent, "number < ?": sought.before, "number > ?": sought.after}
+    conditions: list[tuple[str, Sequence[object]]] = [(text, [e]) for text, e in given.items() if e is not None]
+    if sought.types:
+        conditions.append((f"type IN ({marks(len(sought.types))})", sought.types))
+    if sought.accounts is not None:
+        own, values = history.within(sought.accounts)
+        planned = f"EXISTS (SELECT 1 FROM plans WHERE plans.id = activity.plan_id AND {own})"
+        plain = f"activity.plan_id IS NULL AND (account IN ({marks(len(sought.accounts))}) OR action LIKE ?)"
+        conditions.append((f"({planned} OR ({plain}))", [*values, *sought.accounts, "halt.%"]))
+    query = f"""SELECT number, type, at, agent, account, action, outcome, asked, items, times, activity.plan_id,
+        summary, actor, subject FROM activity LEFT JOIN receipts ON receipts.id = receipt_id
+        WHERE {" AND ".join(text for text, _ in conditions) or "TRUE"}
+        ORDER BY number {"DESC" if sought.after is None else "ASC"} LIMIT ?"""
+    rows = connection.rows(query, *(value for _, values in conditions for value in values), most)
+    return [_item(connection, row) for row in rows]
+
+
+def last_number(connection: Connection) -> int:
+    return int(connection.value("SELECT max(number) FROM activity") or 0)
 
 
 def last_use(connection: Connection, agent: str) -> datetime | None:
@@ -91,8 +125,8 @@ def counts(connection: Connection, agent: str) -> tuple[int, int]:
 
 
 def _item(connection: Connection, row: tuple[Any, ...]) -> Activity:
-    number, kind, at, agent, account, action, outcome, asked, items, times, plan_id, summary = row
-    shared = {"id": str(number), "type": kind, "agent": agent, "plan": plan_id}
+    number, kind, at, agent, account, action, outcome, asked, items, times, plan_id, summary, by, subject = row
+    shared = {"id": str(number), "type": kind, "agent": agent or None, "plan": plan_id, "by": by, "subject": subject}
     if summary:
         receipt = ReceiptSummary.model_validate_json(summary)
         first = {"account": receipt.steps[0].account, "action": receipt.steps[0].action}

@@ -10,6 +10,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.store.cipher import Cipher
 from foreshow.daemon.store.engines import Postgres, Sqlite
@@ -47,6 +49,7 @@ class Database:
         # The last one used is used next: SQLite empties the cache of every connection but the one that wrote.
         self._idle, self._jobs = deque[Connection](), deque[_Job]()
         self._turn, self._is_closed = threading.Lock(), False
+        self.key: Ed25519PrivateKey | None = None
         self.cipher: Cipher | None = None  # until it is unlocked, intents and bodies can be neither read nor added
         try:
             with self.engine.turn, closing((connection := self.engine.connect()).driver):
@@ -146,6 +149,7 @@ class Database:
                 except IndexError:
                     is_new = True
                     connection = self.engine.connect()
+                connection.key = self.key
                 if self.cipher:
                     connection.cipher = self.cipher
                 return connection, use(connection)

@@ -46,6 +46,8 @@ def matching(connection: Connection, wanted: Wanted) -> tuple[str, list[object]]
         conditions.append((f"status IN ({marks(len(wanted.statuses))})", wanted.statuses))
     if wanted.account:
         conditions.append(("accounts LIKE ? ESCAPE '/'", [_containing(lines([wanted.account]))]))
+    if wanted.within is not None:
+        conditions.append(within(wanted.within))
     if wanted.mode:
         conditions.append(in_mode(wanted.mode))
     if wanted.since:
@@ -62,6 +64,14 @@ def _with_any(spellings: Sequence[str]) -> tuple[str, list[str]]:
     either = " OR ".join("words LIKE ? ESCAPE '/'" for _ in spellings)
     values = [*map(_containing, (*spellings, spellings[0])), spellings[0].partition("?")[0].rpartition("/")[2]]
     return f"({either} OR lower(headline) LIKE ? ESCAPE '/' OR id = ?)", values
+
+
+def within(accounts: Sequence[str] | None) -> tuple[str, list[str]]:
+    """Give a condition on `plans` that every account of the plan is one of these, and its values."""
+    if accounts is None:
+        return "TRUE", []
+    rest = "replace(" * len(accounts) + "plans.accounts" + ", ?, '')" * len(accounts)
+    return f"(plans.account IN ({marks(len(accounts))}) AND {rest} = '')", [*accounts, *(lines([e]) for e in accounts)]
 
 
 def in_mode(mode: Mode | None) -> tuple[str, list[str]]:

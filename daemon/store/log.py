@@ -1,5 +1,6 @@
 """The signed log, and the receipts in it. Rows are only ever added."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 
@@ -69,8 +70,13 @@ def summary(connection: Connection, receipt_id: str) -> ReceiptSummary | None:
     return None if text is None else ReceiptSummary.model_validate_json(text)
 
 
-def summaries(connection: Connection, mode: Mode | None, before: str | None, most: int) -> list[ReceiptSummary]:
+def summaries(
+    connection: Connection, mode: Mode | None, before: str | None, most: int, accounts: Sequence[str] | None = None
+) -> list[ReceiptSummary]:
     condition, values = history.in_mode(mode)
+    if accounts is not None:
+        own, names = history.within(accounts)
+        condition, values = f"{condition} AND plan_id IN (SELECT id FROM plans WHERE {own})", [*values, *names]
     if before is not None:
         condition += " AND position < (SELECT position FROM receipts WHERE id = ?)"
         values.append(before)

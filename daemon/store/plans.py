@@ -78,6 +78,12 @@ def get(connection: Connection, plan_id: str) -> Record | None:
     return next(iter(where(connection, "id = ?", plan_id)), None)
 
 
+def progress(connection: Connection, plan_id: str) -> str | None:
+    """Give the progress that the replica which has the plan last stored."""
+    query = "SELECT progress FROM plans WHERE id = ? AND status IN ('rehearsing', 'executing')"
+    return next(iter(connection.column(query, plan_id)), None)
+
+
 def with_key(connection: Connection, agent: str, key: str) -> Record | None:
     return next(iter(where(connection, "agent = ? AND idempotency_key = ?", agent, key)), None)
 

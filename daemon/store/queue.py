@@ -7,7 +7,7 @@ from datetime import datetime
 
 from foreshow.contracts.plan.plan import Status
 from foreshow.contracts.preview.cautions import SUSPECT
-from foreshow.daemon.store import plans
+from foreshow.daemon.store import history, plans
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection, marks, micros
 
@@ -15,19 +15,21 @@ _IS_SUSPECT = re.compile("|".join(SUSPECT))
 _MOST_SUSPECTS = 10
 
 
-def order(connection: Connection) -> list[str]:
+def order(connection: Connection, accounts: Sequence[str] | None) -> list[str]:
     """Give the ids of all waiting plans in the order of the queue. The list, its pages and "next" all follow it.
 
     Suspect plans come first, up to ten of each agent's. Then the agent with the fewest plans leads, so that one in a
     loop hides nobody's. Its newest plan is its first.
     """
     by_agent, suspects = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
-    for agent, plan_id, codes in connection.rows(
-        "SELECT agent, id, warning_codes FROM plans WHERE status = 'awaiting_approval' ORDER BY number DESC"
-    ):
+    own, values = history.within(accounts)
+    query = (
+        f"SELECT agent, id, warning_codes FROM plans WHERE status = 'awaiting_approval' AND {own} ORDER BY number DESC"
+    )
+    for agent, plan_id, codes in connection.rows(query, *values):
         leads = _IS_SUSPECT.search(codes) and len(suspects[agent]) < _MOST_SUSPECTS
         (suspects if leads else by_agent)[agent].append(plan_id)
-    return [plan_id for group in (suspects, by_agent) for own in sorted(group.values(), key=len) for plan_id in own]
+    return [plan_id for group in (suspects, by_agent) for some in sorted(group.values(), key=len) for plan_id in some]
 
 
 def records(connection: Connection, ids: Sequence[str]) -> list[Record]:

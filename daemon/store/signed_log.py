@@ -16,10 +16,10 @@ from foreshow.contracts.plan.plan import PreviewCall
 from foreshow.contracts.plan.receipt import Receipt
 from foreshow.daemon.settings.clock import Clock, utc_now
 from foreshow.daemon.settings.home import Home
-from foreshow.daemon.store import data_key, log, plans, signing_key
+from foreshow.daemon.store import activity, data_key, decisions, log, plans, signing_key, standing
 from foreshow.daemon.store.database import Database
 from foreshow.daemon.store.sql import Connection
-from foreshow.receipts.envelope import ALLOWANCE, OVERSIGHT, PREVIEW_CALL, RULE, VIOLATION, seal
+from foreshow.receipts.envelope import ALLOWANCE, PREVIEW_CALL, RULE, VIOLATION, Sealed, seal
 from foreshow.receipts.keys import from_base64
 
 
@@ -45,19 +45,14 @@ class _RuleChange(Model):
     at: datetime
 
 
-class _Note(Model):
-    type: Literal["policy", "guard", "halt", "incident", "passkey", "agent", "backup"]
-    change: str
-    by: str | None
-    at: datetime
-    details: dict[str, Json]
-
-
 @dataclass(frozen=True)
 class Ledger:
     database: Database
     key: Ed25519PrivateKey
     clock: Clock
+
+    def __post_init__(self) -> None:
+        self.database.key = self.key
 
     @classmethod
     def open(cls, home: Home, database: Database, clock: Clock = utc_now) -> "Ledger":
@@ -84,10 +79,17 @@ class Ledger:
 
     def violation(self, name: str, subject: str, account: str, attempt: str) -> None:
         entry = _Violation(account=account, attempt=attempt, at=self.clock())
-        self.database.write(log.append, self.key, seal(self.key, VIOLATION, entry, name, subject))
+        self.database.write(
+            self._by_an_adapter, "violation", account, name, seal(self.key, VIOLATION, entry, name, subject)
+        )
 
     def preview_call(self, name: str, subject: str, call: PreviewCall) -> None:
-        self.database.write(log.append, self.key, seal(self.key, PREVIEW_CALL, call, name, subject))
+        sealed = seal(self.key, PREVIEW_CALL, call, name, subject)
+        self.database.write(self._by_an_adapter, "preview_call", call.account, name, sealed)
+
+    def _by_an_adapter(self, connection: Connection, what: str, account: str, name: str, entry: Sealed) -> None:
+        log.append(connection, self.key, entry)
+        activity.add_decision(connection, f"adapter.{what}", None, name, self.clock(), {"account": account})
 
     def done_by(self, account: str) -> Iterator[Effect]:
         """Give what the newest thousand receipts observed on an account. Only a plan's last receipt counts."""
@@ -101,13 +103,19 @@ class Ledger:
     def allowance(self, connection: Connection, record: plans.Record, operation: str, approver: str) -> None:
         entry = _Allowance(operation=operation, approver=approver, at=self.clock())
         log.append(connection, self.key, seal(self.key, ALLOWANCE, entry, record.id, record.intent_digest))
+        activity.add_decision(connection, "plan.allowed", approver, record.id, entry.at, {"agent": record.agent})
 
     def rule(self, connection: Connection, change: Literal["made", "lifted"], rule: Rule, approver: str) -> None:
         entry = _RuleChange(change=change, rule=rule, approver=approver, at=self.clock())
         log.append(connection, self.key, seal(self.key, RULE, entry, rule.id, digest(canonical(rule))))
+        activity.add_decision(connection, f"rule.{change}", approver, rule.id, entry.at, {"account": rule.account})
 
     def note(
         self, connection: Connection, kind: str, change: str, by: str | None, name: str, details: Mapping[str, Json]
     ) -> None:
-        entry = _Note.model_validate({"type": kind, "change": change, "by": by, "at": self.clock(), "details": details})
-        log.append(connection, self.key, seal(self.key, OVERSIGHT, entry, name, digest(canonical(entry))))
+        decisions.note(connection, kind, change, by, name, self.clock(), details)
+
+    def catch_up(self) -> None:
+        """Sign the entries that a command has left."""
+        if self.database.peek(standing.read).unsigned:
+            self.database.write(decisions.sign_the_rest)

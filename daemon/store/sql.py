@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
 from foreshow.daemon.store.cipher import Cipher
 
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
@@ -13,6 +15,7 @@ _LARGE = 2**20  # bytes
 
 class Connection:
     cipher: Cipher  # for intents and bodies. It is set only once the database has been unlocked.
+    key: Ed25519PrivateKey | None = None  # it signs decisions. It is set once the database has a ledger.
 
     def __init__(self, driver: Any, is_postgres: bool = False) -> None:
         self.driver, self._is_postgres = driver, is_postgres

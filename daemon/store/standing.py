@@ -7,11 +7,13 @@ revision, and a change by another replica or by the command line is seen at once
 import json
 import secrets
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
+from foreshow.contracts.base.model import Model
 from foreshow.contracts.plan.contract import Rule
 from foreshow.contracts.plan.grant import UNLIMITED, Grant
 from foreshow.contracts.plan.verdict import Halt, Incident
@@ -30,6 +32,18 @@ class StoredRule(NamedTuple):
 class Token(NamedTuple):
     name: str
     role: str
+    created_at: int  # in microseconds, as they are stored
+    expires_at: int | None
+
+
+class Member(Model):
+    """A person who has signed in through the OpenID provider."""
+
+    subject: str  # the provider's issuer, and its id for them
+    groups: tuple[str, ...] = ()
+    vouched_until: datetime | None = None  # after this they can do nothing, until they sign in there again
+    ask_at: datetime | None = None
+    grant: str = ""  # their tokens at the provider, encrypted
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,10 @@ class Standing:
     rules: Mapping[str, Sequence[StoredRule]]  # by agent, the oldest first, without those that have been lifted
     tokens: Mapping[str, Token]  # by the token's hash
     grants: Mapping[str, Grant]  # by the name, case-folded
+    roles: Mapping[str, tuple[str, str]]  # by the same, each name as it is spelt, and its role
+    members: Mapping[str, Member]  # by the same
+    authors: Mapping[str, Sequence[str]]  # who made the `halt`, and each `guard NAME`
+    unsigned: Mapping[str, str]  # entries for the log, from a command that had no key
 
     def grant(self, name: str) -> Grant:
         return self.grants.get(name.casefold(), UNLIMITED)
@@ -65,6 +83,15 @@ def put(connection: Connection, kind: str, document: str | None, name: str = "")
     """Store a document in the table `standing`, or delete it."""
     _store(connection, kind, document, name)
     revise(connection)
+
+
+def mark(connection: Connection, kind: str, name: str, document: str | None) -> None:
+    """Store a document that is no part of `Standing`, and so needs no new revision."""
+    _store(connection, kind, document, name)
+
+
+def marked(connection: Connection, kind: str) -> dict[str, str]:
+    return dict(connection.rows("SELECT name, document FROM standing WHERE kind = ?", kind))
 
 
 def policy_text(connection: Connection) -> str | None:
@@ -99,21 +126,39 @@ def _load(connection: Connection, revision: str) -> Standing:
         rules.setdefault(rule.agent, []).append(StoredRule(rule, lineage, json.loads(marks)))
     incidents = connection.rows("SELECT document, marks FROM incidents WHERE is_open = ? ORDER BY number", True)
     tokens = connection.rows(
-        "SELECT hash, name, role FROM credentials JOIN principals ON key = principal WHERE kind = 'token'"
+        """SELECT hash, name, role, created_at, expires_at FROM credentials JOIN principals ON key = principal
+        WHERE kind = 'token'"""
     )
     stored: dict[str, dict[str, str]] = defaultdict(dict)  # by kind, and then by name
     for kind, name, text in connection.rows("SELECT kind, name, document FROM standing ORDER BY name"):
         stored[kind][name] = text
+    roles = {key: (name, role) for key, name, role in connection.rows("SELECT key, name, role FROM principals")}
+    members = {name: Member.model_validate_json(text) for name, text in stored["member"].items()}
+    policy, policy_digest = _parsed(stored["policy"].get(""))
     return Standing(
         revision,
-        *_parsed(stored["policy"].get("")),
+        _with_groups(policy, members, roles.keys()),
+        policy_digest,
         halt=next(map(Halt.model_validate_json, stored["halt"].values()), None),
         guards=[*map(Guard.model_validate_json, stored["guard"].values())],
         incidents=[(Incident.model_validate_json(text), json.loads(marks)) for text, marks in incidents],
         rules=rules,
-        tokens={hashed: Token(name, role) for hashed, name, role in tokens},
+        tokens={hashed: Token(*rest) for hashed, *rest in tokens},
         grants={name: Grant.model_validate_json(text) for name, text in stored["grant"].items()},
+        roles=roles,
+        members=members,
+        authors={name: json.loads(text) for name, text in stored["authors"].items()},
+        unsigned=stored["unsigned"],
     )
+
+
+def _with_groups(policy: Policy, members: Mapping[str, Member], names: Set[str]) -> Policy:
+    """Add the provider's groups to the policy's. One with a person's name would stand for them, so it is left out."""
+    groups = dict(policy.groups)
+    for name, member in members.items():
+        for group in (each for each in member.groups if each not in names):
+            groups[group] = (*dict.fromkeys((*groups.get(group, ()), name)),)
+    return policy.model_copy(update={"groups": groups}) if members else policy
 
 
 @lru_cache(maxsize=2)

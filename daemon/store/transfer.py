@@ -16,7 +16,7 @@ TABLES = {
     **{"handles": "plan_id, step", "journal": "plan_id, step, request", "finished_steps": "plan_id, step"},
     **{"rules": "number", "incidents": "number", "tracks": "sort", "lessons": "number"},
     **{"log": "position", "log_nodes": "level, position", "receipts": "position", "activity": "number"},
-    **{"sources": "id", "sightings": "digest, source", "answers": "plan_id, step, request"},
+    **{"sources": "id", "sightings": "digest, source", "answers": "plan_id, step, request", "outbox": "number"},
 }
 _LARGE = ("intents", "rehearsals", "bodies", "log", "finished_steps")
 _BOOLEAN = 16  # PostgreSQL's code for the type, which SQLite stores as a number

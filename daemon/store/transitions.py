@@ -6,7 +6,7 @@ from typing import Any
 from foreshow.contracts.plan.plan import UNFINISHED, Status
 from foreshow.contracts.plan.states import NEXT
 from foreshow.contracts.preview.waits import not_completed
-from foreshow.daemon.store import awaits, plans, secrets, uses
+from foreshow.daemon.store import awaits, decisions, plans, secrets, uses
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection
 
@@ -14,7 +14,7 @@ _CLEARED: tuple[Status, ...] = ("executing", "held")  # in these, a plan has its
 
 
 def move(connection: Connection, /, record: Record, new: Status, now: datetime, **values: Any) -> Record | None:
-    """Change a plan's status and any other columns, and give the changed record.
+    """Change a plan's status and any other columns, and give the changed record. `by` is who has ended it.
 
     Gives None if the stored status is no longer the record's, so of two racing changes only the first takes effect.
 
@@ -22,7 +22,8 @@ def move(connection: Connection, /, record: Record, new: Status, now: datetime, 
     receipt, gives back its share of the caps. An intent that was never rehearsed is marked to be erased, since it may
     hold a secret. If the plan ends without completing, every plan that waits for it is blocked.
     """
-    moved = _write(connection, record, new, now, values)
+    by = values.pop("by", None)
+    moved = _write(connection, record, new, now, values, by)
     ended = [moved] if moved and new not in UNFINISHED else []
     while ended:
         earlier = ended.pop()
@@ -31,11 +32,13 @@ def move(connection: Connection, /, record: Record, new: Status, now: datetime, 
         for plan_id in followers if earlier.status != "completed" else ():
             if (follower := plans.get(connection, plan_id)) and follower.status in UNFINISHED:
                 problems = (not_completed(earlier.id, earlier.headline, earlier.status),)
-                ended += filter(None, [_write(connection, follower, "blocked", now, {"problems": problems})])
+                ended += filter(None, [_write(connection, follower, "blocked", now, {"problems": problems}, None)])
     return moved
 
 
-def _write(connection: Connection, record: Record, new: Status, now: datetime, values: dict[str, Any]) -> Record | None:
+def _write(
+    connection: Connection, record: Record, new: Status, now: datetime, values: dict[str, Any], by: str | None
+) -> Record | None:
     if new not in NEXT[record.status]:
         raise ValueError(f"A plan cannot go from {record.status} to {new}.")
     values |= {"status": new, "changed_at": now}
@@ -47,4 +50,7 @@ def _write(connection: Connection, record: Record, new: Status, now: datetime, v
         uses.give_back(connection, record.id)
     if record.status == "rehearsing" and "digest" not in values:
         secrets.add(connection, record.id, [secrets.UNKNOWN])
-    return record.model_copy(update={name: values[name] for name in values if name in record.__dict__})
+    moved = record.model_copy(update={name: values[name] for name in values if name in record.__dict__})
+    if new not in UNFINISHED and "receipt_id" not in values:  # a receipt is an entry of its own
+        decisions.on_plan(connection, moved, new, by, now)
+    return moved

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from foreshow.adapters.kit.wire import folder
+from foreshow.adapters.kit.wire import sandbox
 from tests.support.workspace import CLEAN_UP, apply, repository
 
 LINK = "diff --git a/{0} b/{0}\nnew file mode 120000\n--- /dev/null\n+++ b/{0}\n"
@@ -133,7 +133,7 @@ def test_the_tests_see_uncommitted_work_and_reach_nothing(repo, tmp_path, monkey
 )
 def test_a_result_that_cannot_be_had_is_unknown(repo, monkeypatch, settings, because):
     if not settings:
-        monkeypatch.setattr(folder, "_has_sandbox", lambda: False)
+        monkeypatch.setattr(sandbox, "works", lambda: False)
     daemon = repo[1](**settings)
     daemon.propose(apply(delete=["old"]), clauses=[{"kind": "nothing_breaks"}], expect="blocked")
     assert because in would(daemon.run(apply(delete=["old"])), "unknown")[0]

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 import shutil
 import ssl
 
@@ -81,12 +82,13 @@ def test_a_receipt_relabelled_from_live_to_test_fails(configure, account, server
 
 def test_each_part_of_the_file_is_checked(daemon, key):
     other, file = (json.loads(daemon.receipt_file(daemon.run(send()))) for _ in range(2))
+    index = int(re.search(r"index (\d+)", file["proof"])[1])
     for defect, message in (
         ({"mode": "test"}, "mode: is not a known field"),
         ({"format": 2}, "format"),
         ({"proof": other["proof"]}, "does not lead from this entry"),
-        ({"proof": file["proof"].replace("index 1", "index 0")}, "does not lead from this entry"),
-        ({"proof": file["proof"].replace("\n2\n", "\n3\n")}, "checkpoint was altered"),
+        ({"proof": file["proof"].replace(f"index {index}", f"index {index - 1}")}, "does not lead from this entry"),
+        ({"proof": file["proof"].replace(f"\n{index + 1}\n", f"\n{index + 2}\n")}, "checkpoint was altered"),
         ({"proof": ""}, "tlog-proof"),
         ({"envelope": file["envelope"] | {"signatures": []}}, "not signed by this key"),
         ({"envelope": file["envelope"] | {"payload": "?"}}, "base64"),
@@ -114,13 +116,13 @@ def test_the_command_needs_only_the_file_and_the_key(daemon, tmp_path):
 
 
 def test_an_audit_finds_an_edited_dropped_or_reordered_entry(daemon, key):
-    for _ in range(4):
-        daemon.run(send())
-    (a, b, c, d), kept = served_log(daemon)
-    daemon.run(send())
+    daemon.propose(send())
+    daemon.halt()
+    (a, b, c, d), kept = served_log(daemon)  # two tokens, the proposal and the halt
+    daemon.resume()
     assert audit(served_log(daemon)[0], kept, key) == 5
     for entries, message in (
-        ([a, relabelled(b, b"kim@", b"eve@"), c, d], "Entry 1: The signature"),
+        ([a, relabelled(b, b"alex", b"evan"), c, d], "Entry 1: The signature"),
         ([a, b, d], "Entry 2: It was not logged here"),
         ([a, c, b, d], "Entry 1: It was not logged here"),
         ([a, b, c], "has 3 entries, but had 4"),
@@ -147,7 +149,7 @@ def test_a_history_rewritten_with_the_real_key_shows_against_a_kept_checkpoint(d
     )
     assert [daemon.cli(*check).returncode for check in checks] == [0, 0]
     daemon.stop()
-    assert "Sound: 3 entries" in cli(*checks[0], exported).stdout
+    assert "Sound: 11 entries" in cli(*checks[0], exported).stdout
     shutil.copy(tmp_path / "earlier.db", database)
     daemon.start().run(send(subject="Harmless"))
     daemon.run(send())

@@ -40,9 +40,17 @@ def outcomes(plan):
     return [each["outcome"] for each in plan["receipt"]["steps"]]
 
 
-def statements(daemon):
-    entries = daemon.call("GET", "/v1/log", daemon.approver).json["items"]
+def whole_log(daemon):
+    entries, cursor = [], "0"
+    while cursor:
+        page = daemon.call("GET", f"/v1/log?limit=100&cursor={cursor}", daemon.approver).json
+        entries, cursor = entries + page["items"], page["next"]
     return [json.loads(b64decode(entry["envelope"]["payload"])) for entry in entries]
+
+
+def statements(daemon):
+    """The log, without the decisions on plans and tokens that every test makes."""
+    return [each for each in whole_log(daemon) if each["predicate"]["type"] not in ("plan", "token")]
 
 
 def _tokens(where):

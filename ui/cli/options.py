@@ -19,7 +19,7 @@ HomeOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AccountsOption = Annotated[
-    list[str] | None, typer.Option("--account", help="Limit the agent to this account. It can be repeated.")
+    list[str] | None, typer.Option("--account", help="Limit it to this account. It can be repeated.")
 ]
 ReadOnlyOption = Annotated[bool, typer.Option("--read-only", help="Let the agent read, but not propose.")]
 TrustHints = Annotated[

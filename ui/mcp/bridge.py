@@ -41,15 +41,15 @@ def _well_formed(tool: dict[str, Any]) -> types.Tool | None:
 class Bridge:
     def __init__(self, daemon: Daemon) -> None:
         @lru_cache(maxsize=32)
-        def offered(grant: Grant) -> tuple[dict[str, catalogue.Tool], list[types.Tool]]:
+        def offered(grant: Grant, edition: int) -> tuple[dict[str, catalogue.Tool], list[types.Tool]]:
             tools = catalogue.tools(daemon.accounts, grant)
             return tools, [types.Tool.model_validate(each.listed()) for each in tools.values()]
 
-        every = offered(UNLIMITED)[0]
+        offered(UNLIMITED, daemon.accounts.edition)
 
         def prepare(caller: Caller) -> tuple[Calls, list[types.Tool]]:
-            tools, described = offered(caller.grant)
-            return Calls(daemon, tools, caller, every), described
+            tools, described = offered(caller.grant, edition := daemon.accounts.edition)
+            return Calls(daemon, tools, caller, offered(UNLIMITED, edition)[0]), described
 
         self._prepare = prepare
 

@@ -35,7 +35,7 @@ def mount(app: web.Application) -> None:
     async def handle(request: web.Request) -> web.Response:
         if (caller := request[CALLER]).role != "agent":
             remedy = "Never give an agent that token. `foreshow mcp config` makes it one of its own."
-            raise Refusal("forbidden", f"MCP needs an agent's token, and {caller.name} is an approver. {remedy}")
+            raise Refusal("forbidden", f"MCP needs an agent's token, and {caller.name} is a person. {remedy}")
         if not running:
             if not find_spec("mcp"):
                 raise Refusal("setup", f"On the daemon, {MissingExtra('mcp')}")

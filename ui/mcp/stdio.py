@@ -58,6 +58,6 @@ def _explained(error: ForeshowError) -> str:
     if isinstance(error, Unreachable):
         return f"{error} Tell the user. Whether this call arrived is not known, but it is safe to repeat."
     if isinstance(error, NotAllowed):
-        why = error if error.code == "forbidden" else "Foreshow's token is missing, wrong or revoked."
+        why = error if error.code == "forbidden" else "Foreshow's token is missing, wrong, expired or revoked."
         return f"{why} Nothing was done. Ask the user to run `foreshow mcp config`, and to paste the new entry."
     return f"{error} Nothing was done."

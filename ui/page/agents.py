@@ -10,10 +10,9 @@ from aiohttp import web
 from foreshow.contracts.api import Limits
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.json_input import validated
-from foreshow.daemon.http.agent_routes import ActivityFilter
 from foreshow.daemon.http.middleware import origin
 from foreshow.daemon.lanes import on_thread
-from foreshow.daemon.oversight.agents import subject
+from foreshow.daemon.oversight.agents import ActivityFilter, subject
 from foreshow.ui.mcp import entries
 from foreshow.ui.page.renderer import render
 from foreshow.ui.page.session import Visit, redirect
@@ -52,7 +51,8 @@ async def one(visit: Visit) -> web.Response:
     agents, query = visit.daemon.agents, visit.request.query
     agent = await on_thread(agents.one, visit.request.match_info["name"])
     wanted = validated(ActivityFilter, {name: query[name] for name in ("type", "cursor") if name in query})
-    page = await on_thread(agents.activity, agent.name, wanted.type, wanted.cursor, _ROWS)
+    own = wanted.model_copy(update={"agent": agent.name, "limit": _ROWS})
+    page = await on_thread(agents.activity, visit.caller, own, ("read", "reads", "plan"))
     count = query.get("withdrawn", "")
     withdrawn = int(count) if count.isascii() and count.isdecimal() and len(count) < 9 else None
     values = {"agent": agent, "page": page, "kind": wanted.type, "withdrawn": withdrawn, "clients": _CLIENTS}

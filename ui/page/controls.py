@@ -22,10 +22,12 @@ async def pulse(visit: Visit) -> web.Response:
     Every page learns of a halt. Only a plan's page and the list of plans also learn that their content has changed.
     """
     query, halt = visit.request.query, (await on_thread(visit.daemon.oversight.standing)).halt
+    state = "" if "standing" in query else (await with_pulse(visit)).pulse  # which refuses a plan that is not theirs
+    progress = await on_thread(visit.daemon.views.progress, query.get("plan", "")) if state else ""
     return web.json_response(
         {
-            "pulse": "" if "standing" in query else (await with_pulse(visit)).pulse,
-            "progress": visible(visit.daemon.views.progress(query.get("plan", "")) or ""),
+            "pulse": state,
+            "progress": visible(progress or ""),
             "halt": halt.at.isoformat() if halt else "",
             "by": halt.by if halt else "",
             "person": visit.caller.name,

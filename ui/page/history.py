@@ -62,7 +62,7 @@ async def show(visit: Visit) -> web.Response:
         is_by_change=True,
     )
     page = await on_thread(daemon.views.plans, visit.caller, wanted, asked.before, 30)
-    spent = await on_thread(daemon.spending.of, wanted)
+    spent = await on_thread(daemon.spending.of, visit.caller.narrowed(wanted))
     by_plan, by_reality = defaultdict[str, list[Money]](list), defaultdict[bool, list[Money]](list)
     for plan_id, is_real, each in spent.sums:
         by_plan[plan_id].append(each)
@@ -79,7 +79,7 @@ async def show(visit: Visit) -> web.Response:
         unreal=await on_thread(money.totals, by_reality[False]),
         older=page.next and urlencode(given | {"before": page.next}),
         outcomes=[(status, name) for status, (name, _) in review.STATUSES.items()],
-        accounts=[(name, name) for name in daemon.accounts.by_name],
+        accounts=[(name, name) for name in daemon.accounts.by_name if visit.caller.grant.opens(name)],
         agents=[(name, name) for name in await on_thread(daemon.views.agents)],
     )
 

@@ -54,7 +54,7 @@ def _home(visit: Visit) -> dict[str, Any]:
         "stopped": stopped,
         "expired": expired,
         "earlier": [e for e in daemon.views.plans(caller, Wanted(_ENDED), None, 5).items if e.id not in listed],
-        "offers": daemon.oversight.offers(),
+        "offers": daemon.oversight.offers() if caller.grant.accounts is None else (),
     }
 
 

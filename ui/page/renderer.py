@@ -46,6 +46,7 @@ async def render(request: web.Request, template: str, status: int = 200, **value
             "standing": daemon.oversight.standing() if visit else None,
             "now": daemon.clock(),
             "has_passkey": bool(usable),
+            "has_sso": daemon.members.settings is not None,
             "needs_passkey": daemon.oversight.needs_passkey(),
         }
         return _environment().get_template(template).render(values | state)

@@ -1,4 +1,4 @@
-"""The page's routes. All but its files and the ways to sign in need a signed-in approver."""
+"""The page's routes. All but its files and the ways to sign in need a signed-in person."""
 
 from importlib.resources import files
 
@@ -7,6 +7,7 @@ from aiohttp.typedefs import Handler
 
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.http.middleware import AS_PAGE, OWN_CHECK, wants_page
+from foreshow.daemon.lanes import on_thread
 from foreshow.ui.page import (
     agents,
     controls,
@@ -20,6 +21,7 @@ from foreshow.ui.page import (
     repeats,
     rules,
     session,
+    sso,
 )
 from foreshow.ui.page.renderer import render
 from foreshow.ui.page.repeats import View
@@ -64,11 +66,17 @@ _SIGNED_IN: list[tuple[str, str, View]] = [
     ("POST", "/agents/limit", agents.limit),
     ("POST", "/agents/cut-off", agents.cut_off),
     ("POST", "/agents/check", agents.check_again),
+    ("GET", "/terminal", sso.terminal),
+    ("POST", "/terminal", sso.terminal),
     ("GET", "/passkeys", passkeys.listed),
     ("POST", "/passkeys", passkeys.listed),
     ("POST", "/passkeys/remove", passkeys.remove),
 ]
 _LIVE = (queue.home, plans.show)
+_FOR_VIEWERS = (session.sign_out, session.key_taken, controls.halt, sso.terminal)
+# These keep a person to the accounts that they are limited to. Every other page is closed to such a person.
+_SCOPED_MODULES = (session, queue, history, plans, edits, corrections, passkeys, sso)
+_SCOPED = (controls.halt, controls.resume, controls.pulse, rules.lift)
 
 
 def mount(app: web.Application) -> None:
@@ -82,6 +90,8 @@ def mount(app: web.Application) -> None:
         ("GET", "/pulse", _for_the_script(_signed_in(controls.pulse))),
         ("GET", "/sign-in", _sign_in),
         ("POST", "/sign-in", _explained(passkeys.sign_in)),
+        ("GET", "/sign-in/sso", _explained(sso.begin)),
+        ("GET", sso.BACK, _explained(sso.finish)),
         ("GET", "/enrol", _explained(passkeys.invited)),
         ("POST", "/enrol", _explained(passkeys.enrol)),
         *((method, path, _signed_in(view)) for method, path, view in _SIGNED_IN),
@@ -106,6 +116,9 @@ def _signed_in(view: View) -> Handler:
         visit = await session.visit_of(request)
         if visit is None:
             return await refusals.signed_out(request)
+        is_reading = (request.method == "GET" and view is not edits.form) or view in _FOR_VIEWERS
+        is_scoped = view in _SCOPED or view.__module__ in (each.__name__ for each in _SCOPED_MODULES)
+        await on_thread(visit.daemon.authority.require_right, visit.caller, "approver", is_reading, is_scoped)
         # Halting and signing out need no form key, so any old tab works. The `Origin` check stops other websites.
         if request.method == "POST" and view not in (controls.halt, session.sign_out):
             return await repeats.once(await session.with_form(visit), view)

@@ -41,11 +41,11 @@ class Visit:
 
 
 async def visit_of(request: web.Request) -> Visit | None:
-    daemon, session = request.app[DAEMON], request.cookies.get(_cookie(request), "")
+    daemon, session = request.app[DAEMON], request.cookies.get(cookie(request), "")
     caller, is_key_taken = await on_thread(daemon.access.with_session, session) if session else (None, True)
     if caller is None and request.method == "GET":
         caller = await on_thread(bearer, request)
-    if caller is None or caller.role != "approver":
+    if caller is None or caller.role == "agent":
         return None
     return Visit(request, daemon, caller, daemon.access.form_key(session), is_key_taken)
 
@@ -87,8 +87,11 @@ def typed(form: dict[str, str]) -> str:
 
 async def sign_in(request: web.Request) -> web.Response | None:
     session = await on_thread(request.app[DAEMON].access.redeem, request.query.get("code", "").strip())
-    asked_for = own_page(unquote(request.cookies.get(_return_cookie(request), "")))
-    return started(request, session, asked_for) if session else None
+    return started(request, session, asked_for(request)) if session else None
+
+
+def asked_for(request: web.Request) -> str:
+    return own_page(unquote(request.cookies.get(_return_cookie(request), "")))
 
 
 def own_page(path: str) -> str:
@@ -108,19 +111,19 @@ def started(request: web.Request, session: str, path: str) -> web.Response:
     response, is_secure = redirect(path), origin(request).startswith("https:")
     # Lax, so that a review link opened from a chat finds the person signed in. No GET changes a plan.
     life = int(SESSION_LIFE.total_seconds())
-    response.set_cookie(_cookie(request), session, max_age=life, httponly=True, samesite="Lax", secure=is_secure)
+    response.set_cookie(cookie(request), session, max_age=life, httponly=True, samesite="Lax", secure=is_secure)
     if _return_cookie(request) in request.cookies:
         response.del_cookie(_return_cookie(request), secure=is_secure)
     return response
 
 
 async def key_taken(visit: Visit) -> web.Response:
-    await on_thread(visit.daemon.access.key_session, visit.request.cookies[_cookie(visit.request)])
+    await on_thread(visit.daemon.access.key_session, visit.request.cookies[cookie(visit.request)])
     return web.Response(status=204)
 
 
 async def sign_out(visit: Visit) -> web.Response:
-    name = _cookie(visit.request)
+    name = cookie(visit.request)
     await on_thread(visit.daemon.access.end_session, visit.request.cookies[name])
     response = redirect("/")
     response.del_cookie(name, secure=name.startswith("__Host-"))
@@ -137,10 +140,10 @@ def redirect(path: str) -> web.Response:
     return web.Response(status=303, headers={"Location": path})
 
 
-def _cookie(request: web.Request) -> str:
+def cookie(request: web.Request) -> str:
     # Browsers share cookies between ports, and the demo may run beside the real daemon.
     return "__Host-foreshow" if origin(request).startswith("https:") else f"foreshow_{request.app[DAEMON].port}"
 
 
 def _return_cookie(request: web.Request) -> str:
-    return f"{_cookie(request)}_return"
+    return f"{cookie(request)}_return"

@@ -115,7 +115,7 @@ class Connecting:
             lines.append("  It can only preview.")
         print(*map(one_line, lines), sep="\n")
         time_zone.confirm(self._home)
-        print("Start or restart the daemon to use it: foreshow serve")
+        print("Start the daemon with `foreshow serve`. One that is running needs a restart only for a new time zone.")
         return None
 
     def _ask(self, key: str) -> None:

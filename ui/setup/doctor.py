@@ -60,7 +60,7 @@ def examine(home: Home) -> Iterator[Finding]:
     if whole.policy.exists():
         try:
             known = config.adapters({"accounts": accounts}, Plugins().adapter)
-            is_strict |= policy_file.parse(read_text(whole.policy), known).policy.require_passkey
+            is_strict |= policy_file.parse(read_text(whole.policy), known, bool(whole.sso)).policy.require_passkey
             yield Finding("Policy", "ok", [f"{whole.policy} is sound."])
         except Refusal as error:
             yield Finding("Policy", "failed", [f"{whole.policy}:", *str(error).splitlines()])

@@ -69,7 +69,7 @@ def connect(home: Home, name: str | None, url: str | None, notify: bool) -> None
     print(f"{url} leads to the daemon. Scan this with the phone, within 15 minutes, to give it a passkey:")
     show_link(home_store.invitation(home, name))
     _test(channels, url)
-    print("So that no token can approve, put `require_passkey = true` at the top of foreshow.toml, and restart.")
+    print("So that no token can approve, put `require_passkey = true` at the top of foreshow.toml.")
 
 
 def show_link(link: str) -> None:

@@ -21,6 +21,8 @@ def withdrawn(count: int) -> str:
 
 
 def deed(item: Activity) -> str:
+    if item.type == "decision":
+        return f"{item.action} {item.subject}"
     if item.type == "plan":
         return item.headline or f"{item.action} on {item.account}"
     what = f"{item.action or 'An unknown read'} on {item.account or 'an unknown account'}"

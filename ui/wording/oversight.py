@@ -35,7 +35,7 @@ def answers(plan: PlanView) -> list[tuple[str, str]]:
 
 
 def may_approve(plan: PlanView, person: str) -> bool:
-    is_wanted = any(not need.among or person.casefold() in need.among for need in plan.consent.needs)
+    is_wanted = any(need.counts(person) for need in plan.consent.needs)
     return not plan.consent.forbidden and (not plan.consent.needs or (is_wanted and person not in plan.consent.given))
 
 

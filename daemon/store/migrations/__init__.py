@@ -5,7 +5,7 @@ from pathlib import Path
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.store.sql import Connection
 
-HEAD = "0009"
+HEAD = "0010"
 NEWER = "The database is from a newer release of Foreshow, and was left as it is. Install that release."
 
 

@@ -15,7 +15,7 @@ from foreshow.adapters.kit.wire import http
 from foreshow.adapters.kit.wire.fence import fenced
 from foreshow.conformance import json_server
 from foreshow.demo import web
-from tests.support.daemon import statements, step
+from tests.support.daemon import step, whole_log
 from tests.support.relay import Relay
 from tests.support.template import Assign, adapter
 
@@ -127,7 +127,7 @@ def test_secret_fields_are_sent_and_never_shown(with_action):
         ended = daemon.run(step("tix.assign", "tix", **ASSIGN["params"], pin="hunter-2"), expect="failed")
     assert sent == [{"pin": "hunter-2", "key": "made-up-token"}]
     stored = b"".join(each.read_bytes() for each in daemon.home.glob("foreshow.db*"))
-    assert "hunter-2" not in f"{ended}{statements(daemon)}" and b"made-up-token" not in stored
+    assert "hunter-2" not in f"{ended}{whole_log(daemon)}" and b"made-up-token" not in stored
 
 
 @pytest.mark.parametrize(("change", "field"), [({"live": True}, "mode"), ({"team": {"id": "other"}}, "account")])

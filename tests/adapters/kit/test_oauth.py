@@ -15,7 +15,7 @@ from foreshow.adapters.kit.wire.fence import fenced
 from foreshow.conformance import json_server
 from foreshow.daemon.settings.home import Home
 from foreshow.ui.setup import upkeep
-from tests.support.daemon import statements, step
+from tests.support.daemon import step, whole_log
 from tests.support.template import Assign
 
 
@@ -90,7 +90,7 @@ def test_a_rotated_token_survives_a_restart_and_is_in_no_plan_receipt_or_log(
     problem = daemon.problem(step("tix.assign", "tix", ticket="T-1", to="raj@acme.example"))
     assert "spent [secret]" in problem["message"]
     others = (each for each in daemon.home.rglob("*") if each.is_file() and each != file)
-    written = f"{json.dumps([plan, ended, problem])}{statements(daemon)}{caplog.text}{[e.read_bytes() for e in others]}"
+    written = f"{json.dumps([plan, ended, problem])}{whole_log(daemon)}{caplog.text}{[e.read_bytes() for e in others]}"
     assert [each for each in provider.issued if each in written] == []
 
 

@@ -13,7 +13,7 @@ from foreshow.adapters.microsoft.mail import drafts
 from foreshow.demo.microsoft.login import ALL_SCOPES
 from foreshow.demo.microsoft.odata import recipient
 from tests.support.calendars import KIM, TOP, calendar
-from tests.support.daemon import codes, send, statements, step
+from tests.support.daemon import codes, send, step, whole_log
 from tests.support.mail import OWNER, letter, newsletter, parsed
 from tests.support.outlook import OutlookBox
 
@@ -78,7 +78,7 @@ def test_large_files_go_by_a_session_that_gets_no_token_and_leaves_none(daemon, 
     assert {e.get_filename(): e.get_payload(decode=True) for e in parsed(delivery.data).iter_attachments()} == files
     assert delivery.recipients == [KIM, "sam@acme.example"]
     assert [each.headers["Authorization"] for each in graph.writes if each.verb == "PUT"] == [None, None]
-    assert "upload-" not in json.dumps([ended, statements(daemon)])
+    assert "upload-" not in json.dumps([ended, whole_log(daemon)])
 
 
 class TestLists:

@@ -15,7 +15,7 @@ from foreshow.adapters.kit.wire import sandbox
 from foreshow.adapters.terraform.plan import Plan
 from tests.support import eventually, program
 from tests.support.aws import effects
-from tests.support.daemon import codes, statements
+from tests.support.daemon import codes, whole_log
 
 
 def data(name, body=""):
@@ -36,7 +36,7 @@ def test_each_kind_of_change_is_shown_applied_once_and_read_back(infra):
     assert [each.name for each in infra.folder.iterdir()] == ["main.tf"]
     assert [each["operation"] for each in plan["rehearsal"]["planned"][0]["calls"]] == ["plan"]
     assert any(
-        each.get("type") == "preview_call" or "preview_call" in json.dumps(each) for each in statements(infra.daemon)
+        each.get("type") == "preview_call" or "preview_call" in json.dumps(each) for each in whole_log(infra.daemon)
     )
     infra.write(data("rewritten"))  # after the preview, so it counts for nothing
     infra.daemon.approve(plan)
@@ -174,7 +174,7 @@ def test_secrets_are_masked_by_mark_and_by_value(infra, caplog):
     )
     last = infra.propose(variable + data("a", "input = var.pw") + copies, variables={"pw": "hunter2-new"})
     assert effects(last, name="terraform_data.a")[0]["after"] == {"input": "(sensitive, changed)"}
-    shown = [done, then, last, *map(infra.daemon.contents, (done, then, last)), statements(infra.daemon)]
+    shown = [done, then, last, *map(infra.daemon.contents, (done, then, last)), whole_log(infra.daemon)]
     assert "hunter2" not in json.dumps(shown) + caplog.text
     failing = variable + data("a", "input = tonumber(nonsensitive(var.pw))")
     assert "hunter2" not in infra.refusal(failing, variables={"pw": "hunter2-new"})

@@ -8,6 +8,7 @@ from foreshow.adapters.kit import Blocked
 from foreshow.adapters.terraform.settings import Settings
 from foreshow.adapters.terraform.sources.checks import Checker
 from foreshow.adapters.terraform.sources.copy import copy
+from tests.support.daemon import statements
 
 RUN = 'provisioner "local-exec" {\n command = "touch ran"\n}'
 
@@ -141,7 +142,7 @@ def test_nothing_runs_before_the_block(infra):
     )
     message = infra.refusal(keys + f'data "external" "x" {{\n program = ["touch", "{ran}"]\n}}\n' + data(RUN))
     assert message.count("main.tf, line") == 3 and not ran.exists()
-    assert infra.daemon.call("GET", "/v1/log", infra.daemon.approver).json["items"] == []
+    assert statements(infra.daemon) == []
 
 
 def test_a_state_cannot_bring_in_a_provider(unstarted, tmp_path_factory):

@@ -7,7 +7,7 @@ import pytest
 
 from foreshow.daemon.store import handles
 from tests.support import eventually
-from tests.support.daemon import codes, outcomes, statements
+from tests.support.daemon import codes, outcomes, statements, whole_log
 from tests.support.payments import buy, completions, did, lines, on, settled, shop_account, states, would
 
 every_version = pytest.mark.parametrize("version", ["2026-01-11", "2026-01-23", "2026-04-08", "2026-08-25 over MCP"])
@@ -46,7 +46,7 @@ def test_the_agent_never_sees_the_address_the_card_or_the_checkout(daemon, shop)
     options = daemon.read("purchase.options", account="shop")
     assert [each["id"] for each in options] == ["home", "personal"]
     shown = daemon.cli("show", "--all", ended["id"], token=daemon.agent).stdout
-    visible = json.dumps([ended, options, statements(daemon)]) + shown
+    visible = json.dumps([ended, options, whole_log(daemon)]) + shown
     assert [
         each for each in ("Alder", "97477", "Springfield", '"4242"', shop.token, *shop.checkouts) if each in visible
     ] == []

@@ -185,7 +185,7 @@ def test_a_new_token_says_its_reach_and_never_widens_it(daemon):
     for arguments, said in [
         (("bot", "--role", "agent", "--account", "private"), "does not widen"),
         (("new", "--role", "agent", "--account", "privat"), "Did you mean"),
-        (("kim", "--role", "approver", "--account", "mail"), "Only an agent"),
+        (("kim", "--role", "approver", "--read-only"), "Only an agent"),
     ]:
         refused = create(daemon, *arguments)
         assert (refused.returncode, refused.stdout, said in refused.stderr) == (1, "", True)

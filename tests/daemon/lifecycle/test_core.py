@@ -49,7 +49,7 @@ def test_a_trip_makes_six_commits_and_is_judged_once(with_adapter, monkeypatch, 
     daemon.run(step("note.send", "notes"))
     counts = Counter(statements)
     assert (counts["COMMIT"], len(verdicts), sum("FROM rehearsals" in each for each in statements)) == (6, 1, 2)
-    assert counts["BEGIN"] <= 6 and len(statements) <= 100
+    assert counts["BEGIN"] <= 6 and len(statements) <= 100 + 2 * 8  # signing the proposal and the approval
 
 
 def test_rivals_are_replayed_outside_the_write_lock(daemon, mailbox, while_writing):

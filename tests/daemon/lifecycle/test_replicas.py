@@ -4,7 +4,7 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -44,7 +44,8 @@ def test_racing_approvals_send_once_and_the_log_has_no_gap(replica, smtp):
     assert sorted(answers) == [200] * 12 + [409] * 12
     assert ({b.get(each, 30)["status"] for each in plans}, len(smtp.deliveries)) == ({"completed"}, 12)
     kept = a.call("GET", "/v1/log/checkpoint", a.approver).json["checkpoint"]
-    assert audit(b.cli("log", "export").stdout.encode().splitlines(), kept, a.ledger.key.public_key()) == 12
+    # Two tokens, and each plan's proposal, approval and receipt.
+    assert audit(b.cli("log", "export").stdout.encode().splitlines(), kept, a.ledger.key.public_key()) == 2 + 12 * 3
 
 
 def test_one_replica_traces_a_value_to_what_was_read_through_another(replica, mailbox):
@@ -164,11 +165,13 @@ def test_a_send_that_arrives_after_a_person_found_none_is_corrected_and_opens_an
 
 def test_a_replica_that_slept_through_a_rotation_signs_and_sends_nothing(replica, smtp):
     a = replica().fork()
-    plan = a.propose(send())
+    waiting, due = a.propose(send(subject="Waiting")), datetime.now(UTC) + timedelta(seconds=8)
+    a.begin(plan := a.propose(send(), not_before=due.isoformat()))
     a.signal(signal.SIGSTOP)
     eventually(lambda: cli("rotate-key", "--home", a.home).returncode == 0)
     a.process.send_signal(signal.SIGCONT)
-    a.begin(plan)
+    assert a.begin(waiting).status == 503
+    eventually(lambda: datetime.now(UTC) > due + timedelta(seconds=2))
     assert [a.call("GET", "/readyz").status, a.call("POST", "/v1/halt", a.agent).status] == [503, 503]
     assert (a.get(plan, 2)["started"], smtp.senders) == (False, [])
     assert replica().start().get(plan, 30)["status"] == "completed"

@@ -56,7 +56,8 @@ def test_reads_and_plans_are_listed_newest_first_with_no_content(daemon, mailbox
     daemon.halt()
     assert daemon.ask("mail.search").status == 403
 
-    items = listed(daemon)["items"]
+    every = listed(daemon)["items"]
+    items = [each for each in every if each["type"] != "decision"]
     assert [tuple(each[k] for k in ("type", "account", "action", "outcome", "items", "plan")) for each in items] == [
         ("read", "mail", "mail.search", "refused", None, None),
         ("read", "mail", "mail.search", "answered", 0, plan["id"]),
@@ -66,14 +67,14 @@ def test_reads_and_plans_are_listed_newest_first_with_no_content(daemon, mailbox
         ("plan", "mail", "mail.draft", "completed", None, draft["id"]),
     ]
     assert ({each["agent"] for each in items}, items[4]["asked"]) == ({"assistant"}, "folder=all, subject=Lunch")
-    assert [each for each in ("Canary", PASSWORD, daemon.agent) if each in json.dumps(items)] == []
+    assert [each for each in ("Canary", PASSWORD, daemon.agent) if each in json.dumps(every)] == []
     first = listed(daemon, "limit=4")
-    assert first["items"] + listed(daemon, f"cursor={first['next']}")["items"] == items
+    assert first["items"] + listed(daemon, f"cursor={first['next']}")["items"] == every
     assert listed(daemon, "type=plan&agent=ASSISTANT")["items"] == items[-1:]
     assert daemon.call("GET", "/v1/activity", daemon.agent).status == 403
     assert [listed(daemon, each)["status"] for each in ("agent=nobody", "cursor=x", "type=x")] == [404, 422, 422]
     assert "mail.search on mail  [1 item]  folder=all, subject=Lunch" in daemon.cli("activity").stdout
-    assert json.loads(daemon.cli("activity", "--json", "--limit", "2").stdout)["items"] == items[:2]
+    assert json.loads(daemon.cli("activity", "--json", "--limit", "2").stdout)["items"] == every[:2]
     (agent,) = daemon.call("GET", "/v1/agents", daemon.approver).json["items"]
     assert [agent[k] for k in ("reads", "plans_run", "plans_waiting", "last_used_at")] == [5, 1, 1, items[0]["at"]]
 
@@ -81,7 +82,7 @@ def test_reads_and_plans_are_listed_newest_first_with_no_content(daemon, mailbox
 def test_a_read_that_fails_is_recorded(configure, account):
     daemon = configure(mail=account | {"username": "nobody"}).start()
     assert daemon.ask("mail.search").status == 502
-    assert [each["outcome"] for each in listed(daemon)["items"]] == ["failed"]
+    assert [each["outcome"] for each in listed(daemon, "type=read")["items"]] == ["failed"]
 
 
 @both
@@ -99,6 +100,6 @@ def test_old_reads_become_counts_and_then_go_but_plans_stay(daemon, monkeypatch)
     assert [each["type"] for each in listed(daemon, "agent=other")["items"]] == ["read"]
     daemon.skew += timedelta(days=89)
     daemon.inner.reads.host.read_log.expire()
-    assert len(listed(daemon)["items"]) == 7
+    assert len(listed(daemon, "type=read")["items"]) == 6
     daemon.skew += timedelta(days=2)
-    eventually(lambda: [each["type"] for each in listed(daemon)["items"]] == ["plan"])
+    eventually(lambda: {each["type"] for each in listed(daemon)["items"]} == {"plan", "decision"})

@@ -9,6 +9,7 @@ from tests.support.daemon import send, step
 from tests.support.mail import newsletter
 
 SECRET = "whsec_" + "c2VjcmV0" * 4
+ASKING = 'events = ["plan.*", "incident.*"]'
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def daemon(configure, account, receiver, monkeypatch):
     monkeypatch.setenv("HOOK", SECRET)
     monkeypatch.setenv("CHAT", f"json://{receiver.host}/chat")
     hooks = [
-        f'[notify.{name}]\nwebhook = "http://{receiver.host}/{name}"\nsecret = {{ env = "HOOK" }}'
+        f'[notify.{name}]\nwebhook = "http://{receiver.host}/{name}"\nsecret = {{ env = "HOOK" }}\n{ASKING}'
         for name in ("hangs", "fails", "hook")
     ]
     return configure("\n".join([*hooks, '[notify.chat]\napprise = { env = "CHAT" }']), mail=account).start()

@@ -86,7 +86,7 @@ def test_a_later_prompt_amends_the_one_that_the_agent_quotes(daemon):
 def test_suspect_plans_lead_the_queue_and_the_record_counts_what_became_of_them(daemon):
     wrong = [daemon.propose(send(subject=f"Wrong {number}"), asked="Mail Raj") for number in range(4)]
     right = [daemon.propose(send(subject=f"Right {number}"), asked="Mail Kim") for number in range(2)]
-    assert daemon.inner.database.read(queue.order) == [each["id"] for each in (*wrong[::-1], *right[::-1])]
+    assert daemon.inner.database.read(queue.order, None) == [each["id"] for each in (*wrong[::-1], *right[::-1])]
     daemon.tell(wrong[0], "reject")
     daemon.tell(wrong[1], "edit", params={"to": RAJ})
     daemon.tell(wrong[2], "revise", text="To Raj, please")

@@ -257,7 +257,7 @@ def test_a_home_of_each_release_opens_whole(stored, tmp_path, store):
             assert plan["rehearsal"]["digest"] == was["digests"][plan["id"]]
         files = {each.stem: each.read_bytes() for each in home.glob("rcpt_*.json")}
         assert {name: daemon.call("GET", f"/v1/receipts/{name}", daemon.approver).body for name in files} == files
-        ran = daemon.call("GET", "/v1/activity", daemon.approver).json["items"]
+        ran = daemon.call("GET", "/v1/activity?type=plan", daemon.approver).json["items"]
         assert {each["receipt"] for each in ran} == files.keys()
         daemon.halt()  # the log goes on
         assert is_sound(daemon, files.values(), was["checkpoint"], tmp_path)

@@ -83,7 +83,7 @@ def test_tokens_are_made_and_revoked_beside_a_running_daemon(daemon):
 def test_trouble_is_a_sentence_with_its_remedy(daemon, tmp_path):
     results = {
         "Set FORESHOW_TOKEN": cli("plans", FORESHOW_URL=daemon.url),
-        "missing, wrong or revoked": daemon.cli("plans", token="fs_no"),
+        "missing, wrong, expired or revoked": daemon.cli("plans", token="fs_no"),
         "no such plan": daemon.cli("show", "what?"),
         "Check the path": daemon.cli("propose", tmp_path / "absent.json"),
     }

@@ -1,6 +1,10 @@
 """Listing, limiting and cutting off agents, and seeing what they have read and done."""
 
+import json
+import sys
+import time
 from enum import StrEnum
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -17,6 +21,7 @@ app.add_typer(agent, name="agent")
 class Kind(StrEnum):
     read = "read"
     plan = "plan"
+    decision = "decision"
 
 
 @app.command()
@@ -24,24 +29,38 @@ def activity(
     name: Annotated[str | None, typer.Option("--agent", help="Only this agent's.")] = None,
     kind: Annotated[Kind | None, typer.Option("--type", case_sensitive=False)] = None,
     limit: Annotated[int, typer.Option(min=1, max=2**31)] = 50,
+    after: Annotated[int | None, typer.Option(min=0, help="Only items after this id, the oldest first.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", help="Go on printing new items, one to a line.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """List what agents have read, and their plans that ran, newest first."""
-    from foreshow.contracts.api import Activity
-    from foreshow.contracts.base import zones
+    """List reads, decisions and plans that ran, newest first."""
     from foreshow.ui.cli import remote
     from foreshow.ui.cli.output import terminal
+
+    listed = partial(remote.every, "/v1/activity", agent=name, type=kind)
+    if not follow:
+        found = [*islice(listed(after=after, limit=min(limit, 1000)), limit)]
+        return (
+            print_json({"items": found}) if as_json else terminal.say([*map(_line, found)] or ["Nothing is on record."])
+        )
+    if after is None:
+        after = min((int(each["id"]) for each in islice(listed(limit=min(limit, 1000)), limit)), default=1) - 1
+    while True:
+        for each in listed(after=after, limit=1000):
+            print(json.dumps(each)) if as_json else terminal.say([_line(each)])
+            after = int(each["id"])
+        sys.stdout.flush()
+        time.sleep(1)
+
+
+def _line(item: Any) -> str:
+    from foreshow.contracts.api import Activity
+    from foreshow.contracts.base import zones
     from foreshow.ui.wording import agents
 
-    found = [*islice(remote.every("/v1/activity", agent=name, type=kind, limit=min(limit, 1000)), limit)]
-    if as_json:
-        return print_json({"items": found})
-    lines = [
-        f"{zones.when(each.at)}  {each.agent}  {agents.deed(each)}  [{agents.result(each)}]  "
-        f"{each.asked or each.plan or ''}".rstrip()
-        for each in map(Activity.model_validate, found)
-    ]
-    return terminal.say(lines or ["Nothing is on record."])
+    each = Activity.model_validate(item)
+    who, more = (each.by or "-", "") if each.type == "decision" else (each.agent, each.asked or each.plan or "")
+    return f"{zones.when(each.at)}  {who}  {agents.deed(each)}  [{agents.result(each)}]  {more}".rstrip()
 
 
 @agent.command("list")

@@ -182,7 +182,7 @@ def google(
         {"client_secret": oauth.secret, "refresh_token": token},
     )
     time_zone.confirm(home_of(context, home))
-    print(f"Connected the account {table.name!r} for: {', '.join(granted)}. Restart the daemon to use it.")
+    print(f"Connected the account {table.name!r} for: {', '.join(granted)}.")
     if left_out := [each.value for each in Feature if each.value not in wanted]:
         print(
             f"This grant does not cover {', '.join(left_out)}, even if an earlier one did. "

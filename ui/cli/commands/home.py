@@ -31,6 +31,7 @@ PortOption = Annotated[int, typer.Option(min=0, max=65535, help="On loopback. 0 
 class Role(StrEnum):
     agent = "agent"
     approver = "approver"
+    viewer = "viewer"
 
 
 @app.command()
@@ -95,18 +96,19 @@ def create(
     role: Annotated[Role, typer.Option(case_sensitive=False)],
     accounts: AccountsOption = None,
     read_only: ReadOnlyOption = False,
+    owner: Annotated[str | None, typer.Option(help="The person whose agent it is.")] = None,
+    expires: Annotated[str | None, typer.Option(metavar="DURATION", help="How long it lasts, such as 90d.")] = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print a new token. It is shown only this once."""
-    if role == Role.agent:
-        from foreshow.ui.setup import agent_token
+    from foreshow.ui.setup import agent_token
 
-        secret, reach = agent_token.create(home_of(context, home), name, accounts or (), read_only)
+    secret, reach = agent_token.create(
+        home_of(context, home), name, accounts or (), read_only, role.value, owner, expires
+    )
+    if reach:
         typer.echo(reach, err=True)
-    else:
-        with _access(context, home) as access:
-            secret = access.create_token(name, "approver", accounts or (), read_only)
     print_json({"token": secret}) if as_json else print(secret)
 
 
@@ -115,7 +117,11 @@ def list_tokens(context: typer.Context, home: HomeOption = None, as_json: JsonOp
     """List tokens by their ids."""
     with _access(context, home) as access:
         tokens = access.tokens()
-    rows = [f"{each.id}  {each.role:<8}  {each.created_at:%Y-%m-%d}  {each.name}" for each in tokens]
+    rows = [
+        f"{each.id}  {each.role:<8}  {each.created_at:%Y-%m-%d}  {each.name}"
+        + (f"  expires {each.expires_at:%Y-%m-%d %H:%M} UTC" if each.expires_at else "")
+        for each in tokens
+    ]
     items = [each.model_dump(mode="json") for each in tokens]
     print_json({"items": items}) if as_json else print("\n".join(rows) or "No tokens.")
 

@@ -1,6 +1,7 @@
 """Commands to propose, show and decide on plans. They read FORESHOW_URL and FORESHOW_TOKEN."""
 
 import json
+import os
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from foreshow.ui.cli.options import JsonOption, PlanId, print_json
+from foreshow.ui.cli.options import DEFAULT_PORT, JsonOption, PlanId, print_json
 from foreshow.ui.cli.output.progress import after, finish, finish_waiting, print_plan, tell
 
 app = typer.Typer()
@@ -20,11 +21,19 @@ class Finding(StrEnum):
 
 
 @app.command()
-def login(as_json: JsonOption = False) -> None:
+def login(
+    sso: Annotated[bool, typer.Option("--sso", help="Get a token through the OpenID provider instead.")] = False,
+    as_json: JsonOption = False,
+) -> None:
     """Print a one-time link that signs a browser in."""
     from foreshow.ui.cli import remote
 
-    link = remote.post("/v1/sign-in-links")
+    if sso:
+        daemon = os.environ.get("FORESHOW_URL", "").strip().rstrip("/") or f"http://localhost:{DEFAULT_PORT}"
+        link = {"url": f"{daemon}/terminal"}
+        typer.echo("Open this page, sign in with your organisation, and copy the token that it gives:", err=True)
+    else:
+        link = remote.post("/v1/sign-in-links")
     print_json(link) if as_json else print(link["url"])
 
 

@@ -156,6 +156,7 @@ async function showHalt() {
   const fresh = new DOMParser().parseFromString(await (await fetch("/")).text(), "text/html");
   if (!fresh.querySelector(".banner")) return;
   shown.halt = fresh.body.dataset.halt;
+  if (knownHalt !== shown.halt) knownHalt = null;  // so that a resume is news, even if the halt was never heard of
   one("body > aside").replaceWith(fresh.querySelector("body > aside"));
   fillKeys(fresh.querySelector("input[name=key]").value);
 }

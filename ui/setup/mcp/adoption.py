@@ -86,7 +86,7 @@ class Adoption:
             f"The old config is kept in {backup}. To go back: {self._again} --undo",
             "Every tool needs approval unless it is in its account's `reads`. To choose those, or to sign in to a",
             "server that uses OAuth, run `foreshow connect mcp --name ACCOUNT`. `foreshow doctor` tries each server.",
-            "Now start or restart the daemon with `foreshow serve`, and then the assistant.",
+            "If the daemon is not running, start it with `foreshow serve`. Then restart the assistant.",
         )
 
     def undo(self) -> None:
@@ -114,7 +114,7 @@ class Adoption:
         names = listing([name for _, name, _ in backup.moved], 30)
         tools.say(
             f"{now.path} has these again, and their accounts are removed: {names}.",
-            "Restart the daemon and the assistant.",
+            "Restart the assistant.",
         )
 
     def _planned(self) -> list[_Move]:

@@ -78,7 +78,7 @@ class Connecting:
         if pinned and pinned.tools != live.tools:
             said.append(f"Its tools differ from the pinned ones. To see how: foreshow mcp accept {name}")
         tools.say(f"Saved the account {name!r} in {self._home.config}.", *(f"  {each}" for each in said))
-        tools.say("Start or restart the daemon to use it: foreshow serve")
+        tools.say("If the daemon is not running, start it: foreshow serve")
 
     def _contact(self) -> tuple[Upstream, Listing]:
         upstream = self._opened()

@@ -1,0 +1,3 @@
+{{- define "foreshow.labels" -}}
+{app.kubernetes.io/name: foreshow, app.kubernetes.io/instance: {{ .Release.Name | quote }}}
+{{- end -}}

@@ -1,0 +1,146 @@
+"""Who may do what: every route and page against every role, and the rights that depend on whose thing it is."""
+
+import re
+from datetime import timedelta
+
+import pytest
+
+from foreshow.daemon.http.routing import ROUTES
+from foreshow.ui.page import routes
+from tests.support import eventually
+from tests.support.daemon import cli, send, step, whole_log
+
+# Who gets past the door: an a(g)ent, an a(p)prover, one (l)imited to some accounts, and a (v)iewer.
+API = {
+    "g": "POST plans, POST plans/{id}/withdraw, GET plans/{id}/answers, GET accounts/{name}, POST reads",
+    "gplv": "GET plans, GET plans/{id}, GET plans/{id}/document, GET plans/{id}/bodies/{digest}, GET receipts/{id}, "
+    "POST halt",
+    "gpl": "POST plans/{id}/rehearse, POST plans/{id}/undo, POST explanations",
+    "plv": "GET receipts, GET status, GET activity, POST sign-in-links",
+    "pl": "POST plans/{id}/approve, POST approvals, POST plans/{id}/reject, POST plans/{id}/allow, "
+    "POST plans/{id}/corrections, POST plans/{id}/clauses, GET plans/{id}/edit, POST plans/{id}/edit, "
+    "POST plans/{id}/revise, POST plans/{id}/resolve, POST rules/{id}/lift, POST resume, POST guards, "
+    "POST guards/{name}/end",
+    "pv": "GET rules, GET log, GET log/checkpoint, GET incidents, GET record, GET policy, GET agents",
+    "p": "POST incidents/{id}/close, POST offers/{id}/accept, POST policy/{id}/end, POST rule-drafts, POST rules, "
+    "POST agents/{name}/limit, POST agents/{name}/cut-off, POST prompts",
+}
+PAGES = {
+    "plv": "GET , GET history, GET plans/{id}, GET plans/{id}/effects, GET plans/{id}/requests, GET receipts/{id}, "
+    "GET plans/{id}/bodies/{digest}, GET plans/{id}/frames/{digest}, GET passkeys, GET terminal, POST terminal, "
+    "POST halt, POST key-taken, POST sign-out",
+    "pl": "POST approvals, POST take-back, POST plans/{id}/{verb}, GET plans/{id}/edit, POST plans/{id}/edit, "
+    "POST plans/{id}/remedy, POST plans/{id}/revise, POST plans/{id}/correct, POST plans/{id}/clauses, "
+    "POST plans/{id}/lift, POST rules/lift, POST resume, POST passkeys, POST passkeys/remove",
+    "pv": "GET rules, GET incidents, GET record, GET agents, GET agents/{name}, GET accounts",
+    "p": "POST rules, POST rules/add, POST rules/end, POST incidents/close, POST record/accept, POST agents/add, "
+    "POST agents/limit, POST agents/cut-off, POST agents/check",
+}
+AT_THE_DOOR = re.compile(r"This needs an?|is a viewer, who can only|this covers every account|Sign in to review")
+
+
+def listed(table, prefix):
+    lines = ((line.partition(" "), who) for who, some in table.items() for line in some.split(", "))
+    return {(method, prefix + path): who for (method, _, path), who in lines}
+
+
+@pytest.fixture
+def daemon(configure, account):
+    daemon = configure(mail=account, other=account).start()
+    access = daemon.inner.access
+    daemon.kim, daemon.viewer = access.create_token("Kim", "approver"), access.create_token("Vic", "viewer")
+    daemon.limited = access.create_token("Lee", "approver", ["mail"])
+    return daemon
+
+
+def cookie_of(daemon, token):
+    code = daemon.inner.access.create_link(daemon.inner.access.with_token(token))[0]
+    return daemon.call("GET", f"/sign-in?code={code}").headers["Set-Cookie"].partition(";")[0]
+
+
+def test_every_route_and_page_against_every_role(daemon):
+    tokens = {"g": daemon.agent, "p": daemon.approver, "l": daemon.limited, "v": daemon.viewer}
+    pages = [(method, re.sub(":[^}]*", "", path)) for method, path, _ in routes._SIGNED_IN]
+    found = {}
+    for method, path in (*((each.method, each.path) for each in ROUTES), *pages):
+        found[method, path], target = "", re.sub("{.*?}", "x", path.replace("{verb}", "reject"))
+        assert daemon.call(method, target).status == 401
+        for who, token in tokens.items():
+            if path.startswith("/v1/"):
+                answer = daemon.call(method, target, token)
+            else:
+                answer = daemon.call(method, target, Cookie=cookie_of(daemon, token))
+            is_out = answer.status == 401 or (answer.status == 403 and AT_THE_DOOR.search(answer.body.decode()))
+            found[method, path] += "" if is_out else who
+    assert found == listed(API, "/v1/") | listed(PAGES, "/")
+
+
+def test_only_an_admin_ends_what_someone_else_began(daemon):
+    def refusal(path, token=None, **body):
+        answer = daemon.call("POST", f"/v1/{path}", token or daemon.approver, body)
+        return answer.json["detail"] if answer.status == 403 else None
+
+    daemon.set_policy('admins = ["leads"]\n[groups]\nleads = ["Kim"]\n[[forbid]]\nname = "Ban"\neffects = ["delete"]')
+    daemon.halt()
+    assert refusal("halt", daemon.viewer) is None
+    assert "The policy's admins are kim" in refusal("resume") and refusal("resume", daemon.kim) is None
+    daemon.halt()
+    assert refusal("resume") is None
+    for name, token in (("theirs", daemon.kim), ("own", daemon.approver)):
+        assert refusal("guards", token, name=name, state="freeze", accounts=["other"]) is None
+    assert "Only Kim or an admin" in refusal("guards/THEIRS/end") and refusal("guards/own/end") is None
+    plan = daemon.propose(send("pat@elsewhere.example"))
+    daemon.tell(plan, "clauses", daemon.kim, clauses=[{"kind": "max_deletions", "count": 0}], scope="always")
+    entries = [f"policy/{each['id']}/end" for each in daemon.call("GET", "/v1/policy", daemon.viewer).json["items"]]
+    managing = ["agents/assistant/limit", "agents/assistant/cut-off", "incidents/x/close", "offers/x/accept"]
+    for path in (f"rules/{daemon.rules()[0]['id']}/lift", *entries, *managing):
+        assert "admins are kim" in refusal(path) and refusal(path, daemon.kim) is None
+    assert len(entries) == 2
+
+
+def test_a_limited_approver_sees_no_other_account(daemon):
+    def mail(account, subject):
+        return step("mail.send", account, to="kim@acme.example", subject=subject, text="Hello.")
+
+    own, both = daemon.propose(mail("mail", "Open")), daemon.propose(mail("mail", "Hidden 1"), mail("other", "B"))
+    ran, waiting = daemon.run(mail("other", "Hidden 2")), daemon.propose(mail("other", "Hidden 3"))
+    daemon.call("POST", "/v1/reads", daemon.agent, step("mail.search", "other", subject="Hidden 4"))
+    cookie, ids = cookie_of(daemon, daemon.limited), [each["id"] for each in (both, ran, waiting)]
+    lists = [daemon.call("GET", f"/v1/{each}", daemon.limited) for each in ("plans", "receipts", "activity")]
+    lists += [
+        daemon.call("GET", e, Cookie=cookie) for e in (f"/?after={'+'.join(ids)}", "/history", f"/plans/{own['id']}")
+    ]
+    for answer in lists:
+        said = re.sub(r'data-here="[^"]*"', "", answer.body.decode())  # which repeats the address that was asked for
+        assert answer.status == 200 and not re.search("|".join(["Hidden", *ids]), said)
+    assert own["id"] in lists[0].body.decode() and own["id"] in lists[2].body.decode()
+    for path in (*(f"plans/{each}" for each in ids), f"receipts/{ran['receipt']['id']}"):
+        assert daemon.call("GET", f"/v1/{path}", daemon.limited).status == 404
+    assert daemon.begin(both, daemon.limited).status == daemon.tell(ran, "undo", daemon.limited).status == 404
+    assert daemon.call("POST", "/v1/guards", daemon.limited, {"name": "all", "state": "freeze"}).status == 403
+    daemon.approve(own, token=daemon.limited)
+
+
+def test_a_requirement_can_leave_out_the_owner_and_the_editor(daemon):
+    made = cli("token", "create", "bot", "--role", "agent", "--owner", "kim", "--home", str(daemon.home))
+    daemon.set_policy('[[require]]\nname = "Four eyes"\nnot_by = ["owner", "editor"]')
+    plan = daemon.offer(send(), token=made.stdout.strip()).json
+    assert "other than kim" in daemon.begin(plan, daemon.kim).json["detail"]
+    edited = daemon.tell(plan, "edit", step="step1", params={"subject": "Q4"}).json
+    assert "other than kim, alex" in daemon.begin(edited).json["detail"]
+    daemon.approve(edited, token=daemon.limited)
+
+
+def test_a_token_expires_with_its_sessions(daemon):
+    made = cli("token", "create", "Sam", "--role", "viewer", "--expires", "2h", "--home", str(daemon.home))
+    cookie = cookie_of(daemon, token := made.stdout.strip())
+    assert daemon.call("GET", "/v1/plans", token).status == daemon.call("GET", "/", Cookie=cookie).status == 200
+    daemon.skew = timedelta(hours=2)
+    assert daemon.call("GET", "/v1/plans", token).status == 401
+    eventually(lambda: daemon.call("GET", "/", Cookie=cookie).status == 401)
+    said = [(each["subject"][0]["name"], each["predicate"].get("change")) for each in whole_log(daemon)]
+    assert [change for name, change in said if name == "Sam"] == ["created", "expired"]
+    assert (
+        "duration"
+        in cli("token", "create", "Sam", "--role", "viewer", "--expires", "2", "--home", str(daemon.home)).stderr
+    )
