@@ -55,6 +55,9 @@ def test_people_sign_in_count_once_and_leave(configure, account, phone, tmp_path
         sign_in("vic", "staff")
         expect(phone.locator("footer")).to_contain_text("vic@acme.example, a viewer")
         expect(phone.get_by_role("button", name="Approve")).to_have_count(0)
+        for path in ("agents", "agents/assistant", "rules"):
+            phone.goto(f"{daemon.url}/{path}")
+            expect(phone.locator("main form")).to_have_count(0)
         sign_in("eve", "sre", email="vic@acme.example")
         expect(phone.locator("main")).to_contain_text("Someone else at the provider has signed in as")
         sign_in("alex", "sre")
