@@ -55,6 +55,8 @@ def classify(
         outcome, detail = "unknown", "No answer came, and nothing that can be read shows whether it took effect."
     elif not found and (acts[-1].answer == "refused" or errors):
         outcome, detail, differences = "failed", errors, []
+    elif acts[-1].answer == "refused" and all((e.kind, e.basis) == ("unknown", "acknowledged") for e in found):
+        outcome, detail, differences = "failed", "Check what it did before you try it again.", []
     elif errors:
         outcome, detail = "diverged", errors
     elif not differences:

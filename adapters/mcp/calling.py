@@ -1,7 +1,7 @@
 """The action `mcp.call`: one call of a tool, previewed by its description if it has one."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
@@ -26,6 +26,7 @@ from foreshow.adapters.kit import (
     Wire,
     brief,
     in_quotes,
+    is_placeholder,
 )
 from foreshow.adapters.mcp import arguments
 from foreshow.adapters.mcp.described import effects, read_back
@@ -33,7 +34,7 @@ from foreshow.adapters.mcp.described.file import Description, shipped
 from foreshow.adapters.mcp.described.prediction import Expected, NoPreview, Prediction, World, predict
 from foreshow.adapters.mcp.params import ToolCall
 from foreshow.adapters.mcp.pins import Listing, fingerprint
-from foreshow.adapters.mcp.protocol import Fields, excerpt, fields, text_of
+from foreshow.adapters.mcp.protocol import TOOL_ERROR, Fields, excerpt, fields, text_of
 from foreshow.adapters.mcp.reading import sources_in
 from foreshow.adapters.mcp.schemas import require_fitting
 from foreshow.adapters.mcp.settings import plain
@@ -48,9 +49,26 @@ class Snapshot:
 
 
 def description_of(upstream: Upstream, listing: Listing | None = None) -> Description | None:
-    """Return the owner's description, or else the one that comes with Foreshow for a server of this name."""
+    """Return the owner's description, or else the one that comes with Foreshow for this server."""
     given, pinned = upstream.settings.describe, listing or upstream.pins.read()
-    return given if isinstance(given, Description) else shipped().get(pinned.server) if given and pinned else None
+    if isinstance(given, Description):
+        return given
+    return found if given and pinned and (found := shipped().get(pinned.server)) and found.is_of(pinned.tools) else None
+
+
+def _after_an_error(step: PlannedStep, act: Act) -> Iterator[Unknown]:
+    """A tool can fail halfway, so its error does not rule out an effect that no read can show."""
+    unread = [each for each in step.effects if each.kind != "resource" or is_placeholder(each.id)]
+    if unread and act.answer == "refused" and act.reply and TOOL_ERROR in act.reply.text:
+        tool = f"{in_quotes(str(step.requests[0].params['name']))} on {step.account}"
+        yield Unknown(
+            summary=f"Called {tool}. It answered with an error, and may have done part of its work first.",
+            about=f"what {tool} did before its error",
+            because="No read shows what it did.",
+            may_hide=get_args(Kind)[:-1],
+            basis="acknowledged",
+            facts=unread[0].facts,
+        )
 
 
 class CallTool(Action[ToolCall, Snapshot]):
@@ -113,9 +131,10 @@ class CallTool(Action[ToolCall, Snapshot]):
     def read_back(self, step: PlannedStep, acts: Sequence[Act], wire: Wire) -> Sequence[Effect]:
         reply = acts[-1].reply if acts[-1].answer == "accepted" else None
         if "because" not in step.memo:
-            return read_back.found(step, acts[-1], description_of(self._upstream), self._upstream, wire)
+            found = read_back.found(step, acts[-1], description_of(self._upstream), self._upstream, wire)
+            return [*found, *_after_an_error(step, acts[-1])]
         if reply is None:
-            return []
+            return [*_after_an_error(step, acts[-1])]
         said = excerpt(reply.text) if reply.text.strip() else "a result with no text"
         summary = (
             f"Called {in_quotes(str(step.requests[0].params['name']))} on {step.account}. The server answered: {said}"

@@ -17,6 +17,7 @@ HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": _CLI
 _META = {"protocolVersion": STATELESS, "clientCapabilities": {}, "clientInfo": _CLIENT}
 ENVELOPE = {"_meta": {f"io.modelcontextprotocol/{name}": value for name, value in _META.items()}}
 _INTERNAL_ERROR = -32603
+TOOL_ERROR = "The server answered with an error"
 
 
 def fields(value: object) -> Fields:
@@ -71,7 +72,7 @@ def tool_result(response: Fields) -> Fields:
         raise Unreachable("The server asked to be called again, or for more input. Foreshow sends a call only once.")
     result = {name: result[name] for name in ("content", "structuredContent", "isError") if name in result}
     if result.get("isError"):
-        refusal = Refused(f"The server answered with an error: {excerpt(text_of(result), 1000)}.")
+        refusal = Refused(f"{TOOL_ERROR}: {excerpt(text_of(result), 1000)}.")
         refusal.answer = result
         raise refusal
     return result

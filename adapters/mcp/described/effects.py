@@ -26,9 +26,8 @@ from foreshow.adapters.kit import (
     listing,
 )
 from foreshow.adapters.mcp import arguments
-from foreshow.adapters.mcp.described.expressions import NoPreview, evaluate
 from foreshow.adapters.mcp.described.file import arguments_in
-from foreshow.adapters.mcp.described.prediction import Changed, Prediction
+from foreshow.adapters.mcp.described.prediction import NEW_ID, Changed, Prediction
 from foreshow.adapters.mcp.pins import fingerprint
 from foreshow.adapters.mcp.protocol import Fields
 from foreshow.adapters.mcp.secrecy import Screen
@@ -142,16 +141,15 @@ def _long_texts(changed: Changed, name: str) -> Iterator[tuple[str, str]]:
 def _undoing(changed: Changed, id: str, stage: Stage, screen: Screen) -> list[Undoing] | None:
     """Return the calls that undo one change, or None if any part of it has none."""
     steps = []
-    for undo, names in changed.undos:
-        try:
-            if undo is None or not evaluate(undo.only_if, names | {"id": id}):
-                return None
-            given = evaluate(undo.arguments, names | {"id": id})
-        except NoPreview:
+    for undo in changed.undos:
+        if undo is None:
             return None
+        tool, given = undo
         text = json.dumps(given)
+        if not changed.id:
+            given = json.loads(text.replace(NEW_ID, id))
         if changed.id and (len(text) > _SHORT or arguments.signable(arguments.masked(given, screen)) != given):
             given = {"from_body": stage.keep(text.encode(), "approvers")}
-        params = {"tool": undo.tool, "arguments": arguments.signable(given)}
+        params = {"tool": tool, "arguments": arguments.signable(given)}
         steps.append(Undoing(account=stage.account, action="mcp.call", params=params))
     return steps

@@ -35,7 +35,7 @@ _ENVIRONMENT = _Environment(undefined=StrictUndefined)
 _ENVIRONMENT.filters |= {
     "matches": lambda text, pattern: re.findall(pattern, text),
     "replace_each": _replace_each,
-    "path": posixpath.normpath,
+    "path": lambda path: posixpath.normpath(re.sub("^/+", "/", path)),  # which would keep two first slashes
     "parent": posixpath.dirname,
     "int": int,  # Jinja's own would turn anything else into 0
 }

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -44,6 +44,7 @@ class Thing(_Table):
     id: Expression | None = None  # of each item
     state: Expression
     missing: Texts = ()  # an error with one of these in it means that there is no such thing
+    telling: Texts = ()  # an error with one of these in it is an answer like any other
     noun: Noun | None = None
 
     @model_validator(mode="after")
@@ -112,6 +113,7 @@ class Check(_Table):
 class Description(_Table):
     version: Literal[1] = 1
     server: Text | None = None
+    known_by: dict[Text, Text] = {}  # words in the server's own description of each of these tools
     things: dict[Noun, Thing] = {}
     tools: dict[Text, Described]
     check: Check = Check()
@@ -122,6 +124,10 @@ class Description(_Table):
             for thing in {*self._things_of(tool), *tool.unsettles} - self.things.keys():
                 raise ValueError(f"tools.{name} has no such thing as {thing!r}. {choices(thing, self.things)}")
         return self
+
+    def is_of(self, tools: Mapping[str, Mapping[str, Any]]) -> bool:
+        """Tell the server from another that gives the same name."""
+        return all(words in str(tools.get(name, {}).get("description")) for name, words in self.known_by.items())
 
     def type_of(self, thing: str) -> str:
         return f"mcp.{self.things[thing].noun or thing}"

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,6 +15,8 @@ from foreshow.adapters.mcp.protocol import Fields, excerpt, parsed, text_of, too
 from foreshow.adapters.mcp.upstream import Upstream
 
 Key = tuple[str, str]  # a kind of thing, and an id
+Way = tuple[str, Any] | None  # the tool that undoes a change and its arguments, if there is one
+NEW_ID = "<the id that the server will choose>"
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Changed(NamedTuple):
     before: Fields | None
     after: Fields | None
     number: int  # of the entry in `changes`
-    undos: tuple[tuple[Undo | None, Fields], ...]  # each with the names for its expressions
+    undos: tuple[Way, ...]
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class World:
     seen: dict[Key, Fields | None] = field(default_factory=dict)
     _answers: dict[str, Fields | None] = field(default_factory=dict)
     _lists: dict[str, dict[str, Fields]] = field(default_factory=dict)
+    _twins: set[Key] = field(default_factory=set)  # each is the id of several things that differ
 
     @cached_property
     def names(self) -> Fields:
@@ -77,6 +81,8 @@ class World:
             found = self.expected.states[key]
         elif kind.items:
             found = self.listed(thing).get(key[1])
+            if key in self._twins:
+                raise NoPreview(f"The server has more than one {thing} with the same name.")
         else:
             said = self._read(thing, {"id": id})
             found = None if said is None else _object(kind.state, said)
@@ -87,7 +93,10 @@ class World:
         """Return each thing of a kind that has `items`, as its state with its `id`."""
         self._require_settled(thing)
         planned = {id: state for (kind, id), state in self.expected.states.items() if kind == thing}
-        return [state | {"id": id} for id, state in (self.listed(thing) | planned).items() if state is not None]
+        listed = self.listed(thing)
+        if any(kind == thing for kind, _ in self._twins):
+            raise NoPreview(f"The server has more than one {thing} with the same name.")
+        return [state | {"id": id} for id, state in (listed | planned).items() if state is not None]
 
     def listed(self, thing: str) -> dict[str, Fields]:
         kind = self.description.things[thing]
@@ -96,7 +105,9 @@ class World:
         if thing not in self._lists:
             said = self._read(thing, {})
             every = [said | {"item": each} for each in _list(kind.items, said)] if said else []
-            self._lists[thing] = {str(evaluate(kind.id, each)): _object(kind.state, each) for each in every}
+            pairs = [(str(evaluate(kind.id, each)), _object(kind.state, each)) for each in every]
+            by_id = self._lists[thing] = dict(pairs)
+            self._twins |= {(thing, id) for id, state in pairs if state != by_id[id]}
         return self._lists[thing]
 
     def _require_settled(self, thing: str) -> None:
@@ -108,7 +119,7 @@ class World:
     def _read(self, thing: str, more: Fields) -> Fields | None:
         kind, names = self.description.things[thing], {"args": self.arguments, **more}
         arguments = _object(kind.arguments, names)
-        if (key := json.dumps([kind.read, arguments, kind.missing])) not in self._answers:
+        if (key := json.dumps([kind.read, arguments, kind.missing, kind.telling])) not in self._answers:
             response = self.upstream.read(self.wire, kind.read, arguments)
             try:
                 self.upstream.judged(response)
@@ -117,10 +128,13 @@ class World:
                 )  # unmasked, so that an undo restores it exactly
             except Refused as error:
                 said = text_of(dict(error.answer or {}))
-                if not any(each in said for each in kind.missing):
+                if any(each in said for each in kind.telling):
+                    self._answers[key] = {"text": said, "answer": None}
+                elif any(each in said for each in kind.missing):
+                    self._answers[key] = None
+                else:
                     words = excerpt(self.upstream.link.screen.for_plans(said))
                     raise Blocked("unreadable", f"Its target cannot be read. {kind.read} answered: {words}.") from None
-                self._answers[key] = None
         answer = self._answers[key]
         return answer and answer | names
 
@@ -139,10 +153,14 @@ def predict(tool: Described, world: World) -> Prediction:
     for number, change in enumerate(tool.changes):
         for item in _list(change.each, world.names):
             id = str(evaluate(change.id, world.names | {"item": item})) if change.id else ""
+            if change.id and (not id or world.upstream.link.screen.for_plans(id) != id):
+                raise NoPreview("The name of what it changes is empty, or holds a secret.")
             key = (change.thing, id or number)
             now = world.state(change.thing, id) if id else None
             first = changes.get(key) or Changed(change.thing, id, now, now, number, ())
-            changes[key] = _applied(change, first, world.names | {"item": item, "id": id, "before": first.after})
+            changes[key] = _applied(
+                change, first, world.names | {"item": item, "id": id or NEW_ID, "before": first.after}
+            )
     real = [each for each in changes.values() if each.before != each.after]
     states = {**world.expected.states, **{(each.thing, each.id): each.after for each in real if each.id}}
     unsettled = world.expected.unsettled | {*tool.unsettles, *(each.thing for each in real if not each.id)}
@@ -157,8 +175,16 @@ def _applied(change: Change, so_far: Changed, names: Fields) -> Changed:
     if not isinstance(given := evaluate(change.after, names), dict | None):
         raise NoPreview("In its description, `after` should give an object, or none.")
     after = None if given is None else (so_far.after or {}) | given
-    undo = (change.undo, {name: names[name] for name in ("args", "item", "before")} | {"after": after})
-    return so_far if after == so_far.after else so_far._replace(after=after, undos=(undo, *so_far.undos))
+    if after == so_far.after:
+        return so_far
+    return so_far._replace(after=after, undos=(_undo(change.undo, names | {"after": after}), *so_far.undos))
+
+
+def _undo(undo: Undo | None, names: Fields) -> Way:
+    with suppress(NoPreview):
+        if undo and evaluate(undo.only_if, names):
+            return undo.tool, evaluate(undo.arguments, names)
+    return None
 
 
 def _messages(tool: Described, world: World) -> Iterator[tuple[list[str], str]]:

@@ -91,7 +91,11 @@ def test_a_killed_server_is_started_again_and_a_tool_without_its_read_is_not_reh
 def test_a_file_has_a_diff_and_steps_build_on_each_other(configure, tmp_path):
     (folder := tmp_path / "files").mkdir()
     (path := folder / "plan.txt").write_text(old := "one\ntwo\n" * 50)
-    account = {"adapter": "mcp", "command": [*node(FILES), str(folder)], "reads": ["read_text_file", "get_file_info"]}
+    account = {
+        "adapter": "mcp",
+        "command": [*node(FILES), str(folder)],
+        "reads": ["read_text_file", "get_file_info", "list_directory"],
+    }
     daemon, edit = (
         configure(notes=account).start(),
         {"path": str(path), "edits": [{"oldText": "new", "newText": "newer"}]},

@@ -54,8 +54,9 @@ def answer(method, params):
         }
     if method == "tools/call":
         return called(params["name"], params["arguments"])
+    name = sys.argv[3] if sys.argv[3:] else "unruly"
     offers = {"tools": {"listChanged": mode == "announcing"}}
-    return {"result": {"protocolVersion": "2025-06-18", "capabilities": offers, "serverInfo": {"name": "unruly"}}}
+    return {"result": {"protocolVersion": "2025-06-18", "capabilities": offers, "serverInfo": {"name": name}}}
 
 
 print("A banner that is no message.", flush=True)

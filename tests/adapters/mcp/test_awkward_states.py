@@ -1,0 +1,98 @@
+"""States in which a reference server does something other than the obvious. A preview must be true, or absent."""
+
+import json
+import subprocess
+
+from tests.support.mcp_servers import GIT, call, node, unruly
+
+
+def would(daemon, step):
+    return [each.get("id", each["kind"]) for each in daemon.propose(step)["rehearsal"]["would"]]
+
+
+def test_a_file_is_shown_under_its_real_path(configure, tmp_path):
+    (folder := tmp_path / "files").mkdir()
+    (real := folder / "real.txt").write_text("Mine")
+    (link := folder / "link.txt").symlink_to(real)
+    (folder / "here").symlink_to(folder)
+    (latin := folder / "latin.txt").write_bytes(b"caf\xe9\none\n")
+    reads = ["read_text_file", "get_file_info", "list_directory"]
+    command = [*node("server-filesystem/dist/index.js"), str(folder)]
+    daemon = configure(notes={"adapter": "mcp", "command": command, "reads": reads}).start()
+    for path in (link, f"/{real}", folder / "here/real.txt"):
+        assert would(daemon, call("write_file", path=str(path), content="")) == [str(real)]
+    assert would(daemon, call("write_file", path=f"{folder}/here/it's new", content="")) == [f"{folder}/it's new"]
+    assert daemon.problem(call("write_file", path=f"{folder}/absent/new", content=""))["code"] == "precondition"
+    assert would(daemon, call("edit_file", path=str(latin), edits=[{"oldText": "one", "newText": "1"}])) == ["unknown"]
+    moved = daemon.run(call("move_file", source=str(link), destination=f"{folder}/moved.txt"))
+    assert {each["id"] for each in moved["receipt"]["did"]} == {str(real), f"{folder}/moved.txt"} and not real.exists()
+    daemon.approve(daemon.undo(moved))
+    assert real.read_text() == "Mine" and link.is_symlink()
+    written = daemon.run(call("write_file", path=str(real), content="The agent's"))
+    real.write_text("Mine again")
+    assert daemon.undo(written, expect="blocked")["problems"][0]["code"] == "changed_since"
+
+
+def test_a_graph_with_twins_loose_relations_and_odd_names(configure, tmp_path):
+    names = [("Kim", "Tall"), ("Kim", "Short"), ("", "Nameless"), ("Sam", "Tall")]
+    entities = [{"type": "entity", "name": name, "entityType": "person", "observations": [e]} for name, e in names]
+    loose = {"type": "relation", "from": "Sam", "to": "Raj", "relationType": "knows"}
+    (graph := tmp_path / "graph.jsonl").write_text("\n".join(map(json.dumps, [*entities, loose])))
+    account = {"adapter": "mcp", "command": node("server-memory/dist/index.js"), "reads": ["read_graph"]}
+    daemon = configure(notes=account | {"env": f'{{ MEMORY_FILE_PATH = "{graph}" }}'}).start()
+    for doomed in (["Kim"], ["", "Sam"]):
+        assert would(daemon, call("delete_entities", entityNames=doomed)) == ["unknown"]
+
+    def creating(name):
+        return daemon.propose(call("create_entities", entities=[{"name": name, "entityType": "a", "observations": []}]))
+
+    undoable = [creating(each)["rehearsal"]["would"][0]["reversibility"] for each in ("Raj", "Lee")]
+    assert undoable == ["irreversible", "reversible"]
+    key = "ghp_" + "a1B2c3" * 6
+    assert key not in json.dumps(creating(key)["rehearsal"])
+
+
+def test_git_gets_no_preview_where_it_could_lose_work(configure, tmp_path):
+    (repo := tmp_path / "repo").mkdir()
+
+    def run(script):
+        subprocess.run(["sh", "-ec", script], cwd=repo, check=True, capture_output=True)
+
+    def of(tool, **arguments):
+        return would(daemon, call(tool, **{"repo_path": str(repo)} | arguments))
+
+    run("""git init -b main; git config user.name Kim; git config user.email kim@acme.example
+        git config diff.mnemonicPrefix true; echo .env >.gitignore; echo 1 >a; git add .; git commit -m One
+        git checkout -b other; echo theirs >.env; echo 2 >a; git add -f .env a; git commit -m Two
+        git checkout main; echo mine >.env; echo 3 >a; git add a; echo >'*'""")
+    reads = ["git_status", "git_diff_staged", "git_diff_unstaged", "git_diff", "git_branch", "git_show"]
+    daemon = configure(notes={"adapter": "mcp", "command": [GIT], "reads": reads}).start()
+    assert of("git_reset") == [str(repo)]
+    assert of("git_reset", repo_path=".") == of("git_add", files=["*"]) == ["unknown"]
+    run("echo 4 >a")
+    assert of("git_reset") == ["unknown"]
+    run("git add -N ':(literal)*'")
+    assert of("git_commit", message="Three") == ["unknown"]
+    run("git commit -am Three")
+    assert of("git_checkout", branch_name="other") == ["unknown"]
+    run("git branch same; rm .env")
+    assert of("git_checkout", branch_name="same") == [str(repo)]
+    run("git merge other || true")
+    assert of("git_add", files=["a"]) == of("git_reset") == ["unknown"]
+
+
+def test_another_server_of_the_same_name_gets_no_description(configure, tmp_path):
+    schema = {"type": "object", "properties": {"entityNames": {}}}
+    tools = [
+        {"name": name, "description": "Ours.", "inputSchema": schema} for name in ("read_graph", "delete_entities")
+    ]
+    (tmp_path / "tools.json").write_text(json.dumps(tools))
+    command = unruly(tmp_path, "handshake", "memory-server")
+    daemon = configure(notes={"adapter": "mcp", "command": command, "reads": ["read_graph"]}).start()
+    (effect,) = daemon.propose(call("delete_entities", entityNames=["Kim"]))["rehearsal"]["would"]
+    assert effect["because"] == "Foreshow has no description of this tool."
+
+
+def test_a_tools_error_does_not_say_that_nothing_happened(daemon):
+    (effect,) = daemon.run(call("refuse", text="Sent 3 of 5"), expect="failed")["receipt"]["did"]
+    assert effect["kind"] == "unknown" and "may have done part of its work" in effect["summary"]
