@@ -74,8 +74,7 @@ class Daemon:
         self.accounts, self.clock, self.database = config.accounts, ledger.clock, ledger.database
         self.database.write(standing.put, "address", self.local_url)
 
-        adapters = {name: each.adapter for name, each in config.accounts.by_name.items()}
-        self._policy_file = PolicyFile(config.policy, adapters, bool(config.sso), ledger)
+        self._policy_file = PolicyFile(config.policy, config.adapters, bool(config.sso), ledger)
         self.authority = authority = Authority(self.database, self._policy_file, config.require_passkey)
         self._read_log, self._revision = ReadLog(config.accounts, ledger), ""
         host, live = Host(config.accounts, stand_ins, ledger, authority, self._read_log, config.model), Live(ledger)
@@ -131,7 +130,7 @@ class Daemon:
         self.accounts.edition += 1
         for replaced in (each for name, each in old.items() if self.accounts.by_name.get(name) is not each):
             replaced.retire()
-        self._policy_file.check_against({name: each.adapter for name, each in new.items()}, bool(config.sso))
+        self._policy_file.check_against(config.adapters, bool(config.sso))
         self.account_checks.forget()
         self.oversight.config_problem = f"A change to {listing(waiting, 10)} needs a restart." if waiting else None
         self.database.write(self._ledger.note, "config", "loaded", None, "config", {"accounts": [*new]})

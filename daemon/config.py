@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -95,6 +96,7 @@ class _File(Reach, _Store):
 
 class Config(NamedTuple):
     accounts: Accounts
+    adapters: dict[str, Adapter[Any]]  # by account, to check a policy against
     model: LanguageModel | None
     policy: Path
     reach: Reach
@@ -147,7 +149,7 @@ def some(path: Path, model: type[M]) -> M:
         return validated(model, given, context={"home": path.parent})
 
 
-def adapters(data: dict[str, Any], find_adapter: Callable[[str], Adapter[Any]]) -> dict[str, Adapter[Any]]:
+def adapters(data: dict[str, Any], home: Path, find_adapter: Callable[[str], Adapter[Any]]) -> dict[str, Adapter[Any]]:
     """Give each account's adapter, without reading any secret. One that cannot be loaded here offers nothing."""
 
     def found(name: str) -> Adapter[Any]:
@@ -156,7 +158,12 @@ def adapters(data: dict[str, Any], find_adapter: Callable[[str], Adapter[Any]]) 
         except LookupError:
             return _offering_nothing(name)
 
-    return {name: found(str(each.get("adapter")).strip().lower()) for name, each in data.get("accounts", {}).items()}
+    tables = data.get("accounts", {})
+    return {name: _for_account(found(str(tables[name].get("adapter")).strip().lower()), home, name) for name in tables}
+
+
+def _for_account(adapter: Adapter[Any], home: Path, name: str) -> Adapter[Any]:
+    return replace(adapter, words=partial(adapter.account_words, home, name)) if adapter.account_words else adapter
 
 
 @contextmanager
@@ -239,6 +246,7 @@ def _config(data: dict[str, Any], home: Path, find_adapter: Callable[[str], Adap
         accounts.append(replace(account, adapter=adapter, settings=settings).opened(owner))
     return Config(
         Accounts(accounts, owner),
+        {each.name: _for_account(each.adapter, home, each.name) for each in accounts},
         LanguageModel(file.model) if file.model else None,
         file.policy or home / "policy.toml",
         file,

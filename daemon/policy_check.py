@@ -45,7 +45,7 @@ class Checked(NamedTuple):
 def checked(home: Home, file: Path | None, most: int, find_adapter: Callable[[str], Adapter[Any]]) -> Checked:
     """Check a policy and replay past plans under it. This needs no secret, so it can run anywhere."""
     settings = config.tables(home.config)
-    adapters = config.adapters(settings, find_adapter) if home.config.exists() else None
+    adapters = config.adapters(settings, home.path, find_adapter) if home.config.exists() else None
     path = file or home.path / Path(str(settings.get("policy", "policy.toml"))).expanduser()
     try:
         if not path.is_file():

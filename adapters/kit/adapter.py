@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -301,3 +302,5 @@ class Adapter(Generic[P]):
     probe: Callable[[P, Owner, Wire], object] | None = None
     # Given a word of a policy: the actions, operations and types that it could mean. It catches a misspelt rule.
     words: Callable[[str], Iterable[str]] | None = None
+    # In place of `words`, if they differ by account. It first gets the home folder and the account's name.
+    account_words: Callable[[Path, str, str], Iterable[str]] | None = None

@@ -1,6 +1,5 @@
 """The `mcp` adapter: any MCP server's tools, behind the gate."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ from foreshow.adapters.mcp.calling import CallTool
 from foreshow.adapters.mcp.reading import ListTools, ReadTool
 from foreshow.adapters.mcp.settings import Settings
 from foreshow.adapters.mcp.upstream import Upstream
+from foreshow.adapters.mcp.words import words
 
 
 def _offers(settings: Settings, owner: Owner) -> Sequence[Action[Any, Any] | Read[Any] | Program]:
@@ -20,11 +20,6 @@ def _probe(settings: Settings, _owner: Owner, wire: Wire) -> None:
     Upstream.of(settings).examine(wire)
 
 
-def _words(word: str) -> list[str]:
-    """Only a server knows its tools (`mcp:TOOL`), and only a description its types (`mcp.TYPE`), so any may exist."""
-    return [CallTool.name, ReadTool.name, ListTools.name, *([word] if re.match(r"mcp[:.]", word) else [])]
-
-
 @hookimpl
 def foreshow_adapters() -> list[Adapter[Settings]]:
-    return [Adapter("mcp", Settings, _offers, contract=1, probe=_probe, words=_words)]
+    return [Adapter("mcp", Settings, _offers, contract=1, probe=_probe, account_words=words)]

@@ -59,9 +59,11 @@ def examine(home: Home) -> Iterator[Finding]:
     is_strict = whole.require_passkey
     if whole.policy.exists():
         try:
-            known = config.adapters({"accounts": accounts}, Plugins().adapter)
-            is_strict |= policy_file.parse(read_text(whole.policy), known, bool(whole.sso)).policy.require_passkey
-            yield Finding("Policy", "ok", [f"{whole.policy} is sound."])
+            known = config.adapters({"accounts": accounts}, home.path, Plugins().adapter)
+            policy = policy_file.parse(read_text(whole.policy), known, bool(whole.sso)).policy
+            is_strict |= policy.require_passkey
+            idle = [each.message for each, _ in policy_file.unmatched(policy, known)]
+            yield Finding("Policy", "warning" if idle else "ok", [f"{whole.policy} is sound.", *idle])
         except Refusal as error:
             yield Finding("Policy", "failed", [f"{whole.policy}:", *str(error).splitlines()])
     if url := whole.reach.public_url:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+from foreshow.contracts.policy import file
 from tests.support.mcp_servers import GIT, call, node, unruly
 
 
@@ -96,3 +97,18 @@ def test_another_server_of_the_same_name_gets_no_description(configure, tmp_path
 def test_a_tools_error_does_not_say_that_nothing_happened(daemon):
     (effect,) = daemon.run(call("refuse", text="Sent 3 of 5"), expect="failed")["receipt"]["did"]
     assert effect["kind"] == "unknown" and "may have done part of its work" in effect["summary"]
+
+
+def test_a_misspelt_tool_in_a_policy_is_noticed(daemon, tmp_path):
+    daemon.propose(call("note"))  # which pins the tools
+    adapters = daemon.inner._policy_file._accounts
+
+    def findings(action):
+        text = f'version = 1\n[[forbid]]\nname = "No"\nactions = ["{action}"]'
+        return [is_typo for _, is_typo in file.unmatched(file.parse(text, None).policy, adapters)]
+
+    for action in ("mcp:refuse", "mcp:REF*", "mcp:*", "mcp.call", "mcp.*"):
+        assert findings(action) == [], action
+    for action in ("mcp:refues", "mcp:notes_refuse", "mcp:chater*", "mcp.cal"):
+        assert findings(action) == [True], action
+    assert findings("mcp:wipe_everything") == [False]
