@@ -8,7 +8,7 @@ from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.settings.home import Home
 from foreshow.ui.setup.mcp.adoption import Adoption
 from tests.support.command import cli
-from tests.support.mcp_servers import look, unruly
+from tests.support.mcp_servers import call, look, unruly
 
 KEY = "ntn_4ba8c0de4ba8c0de4ba8c0de"
 
@@ -121,3 +121,22 @@ def test_what_counts_as_a_secret():
         "/srv",
     ]
     assert [*secret_words(words)] == [False, False, False, True, False, True, False]
+
+
+def test_adopt_turns_nothing_on_and_its_undo_loses_no_secret(configure, tmp_path, user):
+    command, *args = unruly(tmp_path)
+    server = {"command": command, "args": args, "env": {"NOTES_KEY": KEY}}
+    servers = {"notes": server | {"excludeTools": ["note"]}, "few": server | {"includeTools": ["look"]}, "off": server}
+    servers["broken"] = {"command": "no-such-program", "excludeTools": ["note"]}
+    (path := user / "settings.json").write_text(json.dumps({"mcpServers": servers, "mcp": {"excluded": ["off"]}}))
+    daemon, home = configure(), Home(tmp_path)
+    Adoption(home, "gemini", path).run("assistant", "/bin/foreshow", "http://localhost:1", True, True)
+    assert {name: each["reads"] for name, each in accounts(tmp_path).items()} == {"notes": [], "few": [], "broken": []}
+    assert json.loads((tmp_path / "broken.tools.json").read_text())["tools"] == {}
+    daemon.start()
+    for account in ("notes", "few"):
+        assert daemon.problem(call("note", account))["code"] == "tool_changed"
+        daemon.propose(call("look", account))
+    (tmp_path / accounts(tmp_path)["notes"]["env"]["NOTES_KEY"]["file"]).write_text("The new key")
+    Adoption(home, "gemini", path).undo()
+    assert "The new key" in [each.read_text() for each in tmp_path.glob("before-undo-*/*")]

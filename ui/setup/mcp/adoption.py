@@ -3,6 +3,7 @@
 import hashlib
 import re
 import sys
+import tempfile
 from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -68,7 +69,10 @@ class Adoption:
             return tools.say("Nothing was changed. To go ahead, run it again with --yes.")
         if not yes:
             typer.confirm("Close the assistant first. Go ahead?", abort=True)
-        listings = self._tried(moves, trust_hints) if trust_hints or not yes else {}
+        # A tool that is not pinned is hidden, so a server with a filter is never left to be pinned at first contact.
+        listings = {each.account: Listing("", {}) for each in moves if entries.has_filter(each.entry)}
+        if tried := [each for each in moves if trust_hints or not yes or each.account in listings]:
+            listings |= self._tried(tried, trust_hints, asks=not yes)
         backup = self._home.path / f"{self._stem}.{len(self._backups()) + 1:03}.json"
         try:
             self._move(moves, None if has_gate else (agent, command, url), backup)
@@ -94,6 +98,7 @@ class Adoption:
             raise Refusal("not_found", f"This home has adopted nothing from {self._config.path}.")
         backup, now = _Backup.model_validate_json(backups[-1].read_bytes()), self._config
         ours = next((each for each in now.entries() if each.name == backup.added and each.is_foreshow), None)
+        is_shadowed = any((each.table, each.name) in [one[:2] for one in backup.moved] for each in now.entries())
         if hashlib.sha256(now.raw).hexdigest() == backup.written:
             now.save(b64decode(backup.original))
         else:  # keep what has been changed since
@@ -103,6 +108,7 @@ class Adoption:
             for table, name, _ in backup.moved:
                 now.table(table).setdefault(name, old.table(table)[name])
             now.save()
+        kept = self._keep_newer(backup, backups[-1], is_shadowed)
         for *_, account in backup.moved:
             config_file.remove_account(self._home, account)
             (self._home.path / f"{account}.tools.json").unlink(missing_ok=True)
@@ -114,8 +120,21 @@ class Adoption:
         names = listing([name for _, name, _ in backup.moved], 30)
         tools.say(
             f"{now.path} has these again, and their accounts are removed: {names}.",
+            *([f"Settings or secrets have changed since the move. Both versions are kept in {kept}."] if kept else []),
             "Restart the assistant.",
         )
+
+    def _keep_newer(self, backup: _Backup, path: Path, is_shadowed: bool) -> Path | None:
+        """Copy what an undo would lose: a secret that was replaced since the move, or an entry whose name is taken."""
+        files = [each for *_, account in backup.moved for each in self._home.path.glob(f"{account}.*")]
+        files = [each for each in files if each.is_file() and each.name.split(".")[1] not in ("tools", "db", "toml")]
+        if not (is_shadowed or any(each.stat().st_mtime_ns > path.stat().st_mtime_ns for each in files)):
+            return None
+        folder = Path(tempfile.mkdtemp(prefix="before-undo-", dir=self._home.path))
+        for each in (*files, self._home.config):
+            config_file.write(folder / each.name, each.read_bytes())
+        config_file.write(folder / f"original-{self._config.path.name}", b64decode(backup.original))
+        return folder
 
     def _planned(self) -> list[_Move]:
         """Say what would become of each server, and return those that can move."""
@@ -139,18 +158,22 @@ class Adoption:
             tools.say(f"{entry.name} becomes the account {name}.", *(f"  {each}" for each in _shown(settings, entry)))
         return moves
 
-    def _tried(self, moves: list[_Move], trust_hints: bool) -> dict[str, Listing]:
+    def _tried(self, moves: list[_Move], trust_hints: bool, asks: bool) -> dict[str, Listing]:
         """Start each server, and let the owner choose its reads. One that fails is moved all the same."""
         tools.say("Asking each server for its tools.")
         listings = {}
         with ThreadPoolExecutor(8) as pool:
             for move, answer in [(each, pool.submit(tools.listed, each.upstream)) for each in moves]:
                 try:
-                    live = listings[move.account] = answer.result()
+                    server, offered = answer.result()
                 except Unreachable as error:
                     tools.say(f"{move.account}: {error}")
                     continue
-                move.settings["reads"] = tools.chosen_reads(move.account, live, trust_hints)
+                allowed = {name: each for name, each in offered.items() if entries.allows(move.entry, name)}
+                live = listings[move.account] = Listing(server, allowed)
+                move.settings["reads"] = (
+                    tools.chosen_reads(move.account, live, trust_hints) if asks or trust_hints else []
+                )
                 tools.say(f"{move.account}: {' '.join(tools.previews(move.upstream, live, move.settings['reads']))}")
         return listings
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import tomlkit
 
+from foreshow.adapters.mcp.protocol import fields
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.json_input import unfenced
 from foreshow.ui.setup import config_file
@@ -94,7 +95,7 @@ class ClientConfig:
         for keys in self._tables():
             for name, given in self.table(keys).items():
                 plain = given.unwrap() if hasattr(given, "unwrap") else given
-                if isinstance(plain, dict) and plain.get("disabled") is not True and plain.get("enabled") is not False:
+                if isinstance(plain, dict) and self._is_on(keys, name, plain):
                     yield Entry(keys, name, plain, Path(keys[1]) if keys[0] == "projects" else project)
 
     def table(self, keys: tuple[str, ...]) -> Any:
@@ -115,6 +116,19 @@ class ClientConfig:
     @property
     def _is_toml(self) -> bool:
         return self.path.suffix.lower() == ".toml"
+
+    def _is_on(self, keys: tuple[str, ...], name: str, given: dict[str, Any]) -> bool:
+        """Gemini and Claude Code list the servers that are turned off outside their entries."""
+        gemini = fields(self.data.get("mcp"))
+        project = fields(self.data["projects"][keys[1]]) if keys[0] == "projects" else {}
+        off = (gemini.get("excluded"), self.data.get("excludeMCPServers"), project.get("disabledMcpServers"))
+        only = (gemini.get("allowed"), self.data.get("allowMCPServers"))
+        return (
+            given.get("disabled") is not True
+            and given.get("enabled") is not False
+            and not any(name in each for each in off if isinstance(each, list))
+            and all(name in each for each in only if isinstance(each, list) and each)
+        )
 
     def _tables(self) -> list[tuple[str, ...]]:
         projects = self.data.get("projects")

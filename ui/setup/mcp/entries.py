@@ -27,7 +27,7 @@ _UNDERSTOOD = {
     "description",
 }
 _UNDERSTOOD |= {"env_vars", "env_http_headers", "bearer_token", "bearer_token_env_var"}
-_TOOL_FILTERS = ("excludeTools", "includeTools", "disabled_tools", "enabled_tools", "disabledTools")
+_ONLY, _EXCEPT = ("includeTools", "enabled_tools"), ("excludeTools", "disabled_tools", "disabledTools")
 
 
 class CannotMove(Exception):
@@ -47,13 +47,19 @@ def settings_of(entry: Entry, client: str) -> dict[str, Any]:
 
 def left_out(entry: Entry) -> list[str]:
     """Say which of an entry's keys have no counterpart in an account."""
-    keys = [key for key, value in entry.given.items() if key not in _UNDERSTOOD and value]
-    warning = (
-        ["Its list of allowed tools is not carried over. Ban tools in the policy."]
-        if {*keys} & {*_TOOL_FILTERS}
-        else []
-    )
-    return [*([f"Not carried over: {', '.join(keys)}."] if keys else []), *warning]
+    keys = [key for key, value in entry.given.items() if key not in {*_UNDERSTOOD, *_ONLY, *_EXCEPT} and value]
+    hidden = ["The tools that are turned off stay hidden, until you accept them."] if has_filter(entry) else []
+    return [*([f"Not carried over: {', '.join(keys)}."] if keys else []), *hidden]
+
+
+def has_filter(entry: Entry) -> bool:
+    return any(entry.given.get(key) is not None for key in _ONLY) or any(entry.given.get(key) for key in _EXCEPT)
+
+
+def allows(entry: Entry, tool: str) -> bool:
+    """Whether the assistant was allowed to use this tool."""
+    lists = {key: each for key in (*_ONLY, *_EXCEPT) if (each := entry.given.get(key)) is not None}
+    return all(isinstance(each, list) and (tool in each) == (key in _ONLY) for key, each in lists.items())
 
 
 def sealed_command(words: Sequence[str]) -> list[str | SecretStr]:
