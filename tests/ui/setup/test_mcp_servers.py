@@ -1,4 +1,5 @@
 import json
+import sys
 import tomllib
 
 import pytest
@@ -140,3 +141,11 @@ def test_adopt_turns_nothing_on_and_its_undo_loses_no_secret(configure, tmp_path
     (tmp_path / accounts(tmp_path)["notes"]["env"]["NOTES_KEY"]["file"]).write_text("The new key")
     Adoption(home, "gemini", path).undo()
     assert "The new key" in [each.read_text() for each in tmp_path.glob("before-undo-*/*")]
+
+
+def test_adopt_changes_nothing_if_its_own_entry_could_not_start(tmp_path, user, monkeypatch):
+    (path := user / "mcp.json").write_text(original := '{"mcpServers": {"notes": {"command": "notes"}}}')
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    with pytest.raises(Refusal, match="needs the `mcp` extra"):
+        Adoption(Home(tmp_path), "cursor", path).run("assistant", "/bin/foreshow", "http://localhost:1", False, True)
+    assert path.read_text() == original

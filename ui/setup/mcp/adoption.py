@@ -6,6 +6,7 @@ import sys
 import tempfile
 from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import typer
 from pydantic import SecretStr
 
 from foreshow.adapters.kit import Unreachable
+from foreshow.adapters.kit.errors import MissingExtra
 from foreshow.adapters.mcp.pins import Listing
 from foreshow.adapters.mcp.upstream import Upstream
 from foreshow.contracts.base.errors import Refusal
@@ -53,6 +55,8 @@ class Adoption:
         self._again = f"foreshow mcp adopt {client}{f' --file {path}' if file else ''}"
 
     def run(self, agent: str, command: str, url: str, trust_hints: bool, yes: bool) -> None:
+        if not find_spec("mcp"):  # the assistant would be left with one entry, which cannot start
+            raise Refusal("setup", f"Nothing was changed, since {MissingExtra('mcp')}")
         path, has_gate = (
             self._config.path,
             any(each.is_foreshow and each.table[0] != "projects" for each in self._config.entries()),
@@ -91,6 +95,8 @@ class Adoption:
             "Every tool needs approval unless it is in its account's `reads`. To choose those, or to sign in to a",
             "server that uses OAuth, run `foreshow connect mcp --name ACCOUNT`. `foreshow doctor` tries each server.",
             "If the daemon is not running, start it with `foreshow serve`. Then restart the assistant.",
+            "To approve plans, put a token from `foreshow token create NAME --role approver` in FORESHOW_TOKEN,",
+            "and run `foreshow login`.",
         )
 
     def undo(self) -> None:
