@@ -30,7 +30,7 @@ from foreshow.contracts.plan.plan import (
     WayBack,
 )
 from foreshow.contracts.plan.prompts import Prompt
-from foreshow.contracts.plan.receipt import NOT_DONE, Act, Approval, Outcome, Receipt, Settlement
+from foreshow.contracts.plan.receipt import Act, Approval, Outcome, Receipt, Settlement
 from foreshow.contracts.plan.timing import Timing
 from foreshow.contracts.plan.verdict import Check, Halt, Judged, Lesson, Need, Offer, Race, TrackRecord
 from foreshow.contracts.preview.assurance import Assurance
@@ -134,7 +134,7 @@ class ReceiptView(Model):
             issued_at=receipt.issued_at,
             approvals=receipt.approvals,
             did=tuple(effect for step in receipt.steps for effect in step.observed),
-            did_not=tuple(e for step in receipt.steps if step.outcome in NOT_DONE for e in step.rehearsed),
+            did_not=tuple(e for step in receipt.steps if step.did_not_happen for e in step.rehearsed),
             steps=tuple(StepReport.model_validate(step, from_attributes=True) for step in receipt.steps),
             rehearsed_proofs=receipt.rehearsed_proofs,
             observed_proofs=receipt.observed_proofs,

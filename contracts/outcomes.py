@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from foreshow.contracts.api import Resolve
 from foreshow.contracts.base.text import counted, listing
 from foreshow.contracts.plan.compare import mismatches, unseen
-from foreshow.contracts.plan.effects import Effect, Unknown, binds_nothing, is_aside, is_bookkeeping, principal
+from foreshow.contracts.plan.effects import (
+    Effect,
+    Unknown,
+    binds_nothing,
+    is_aside,
+    is_bookkeeping,
+    is_unverified,
+    principal,
+)
 from foreshow.contracts.plan.modes import most_real
 from foreshow.contracts.plan.plan import PlannedStep
 from foreshow.contracts.plan.receipt import Act, Outcome, StepResult
@@ -55,7 +63,7 @@ def classify(
         outcome, detail = "unknown", "No answer came, and nothing that can be read shows whether it took effect."
     elif not found and (acts[-1].answer == "refused" or errors):
         outcome, detail, differences = "failed", errors, []
-    elif acts[-1].answer == "refused" and all((e.kind, e.basis) == ("unknown", "acknowledged") for e in found):
+    elif acts[-1].answer == "refused" and all(map(is_unverified, found)):
         outcome, detail, differences = "failed", "Check what it did before you try it again.", []
     elif errors:
         outcome, detail = "diverged", errors

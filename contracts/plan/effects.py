@@ -135,6 +135,11 @@ def binds_nothing(effect: Effect) -> bool:
     return is_estimate(effect) or is_bookkeeping(effect)
 
 
+def is_unverified(effect: Effect) -> bool:
+    """Whether it stands for a call that a server took, with results that nothing can read."""
+    return effect.kind == "unknown" and effect.basis == "acknowledged"
+
+
 def is_aside(effect: Effect) -> bool:
     """Whether this is an unknown that cannot hide any effect, such as whether a guest is free."""
     return effect.kind == "unknown" and not effect.may_hide

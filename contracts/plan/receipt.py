@@ -12,7 +12,7 @@ from foreshow.contracts.base.model import Model
 from foreshow.contracts.plan.compare import Mismatch
 from foreshow.contracts.plan.contract import Proof
 from foreshow.contracts.plan.edits import Edit
-from foreshow.contracts.plan.effects import Effect
+from foreshow.contracts.plan.effects import Effect, is_unverified
 from foreshow.contracts.plan.modes import Contact, Mode
 from foreshow.contracts.plan.passkeys import Signed
 from foreshow.contracts.plan.plan import Status, WayBack
@@ -63,6 +63,11 @@ class StepResult(Model):
     acts: tuple[Act, ...]
     way_back: WayBack | None = None  # undoes the observed effects, and has their real ids
     private: str | None = None  # see `PlannedStep.private`
+
+    @property
+    def did_not_happen(self) -> bool:
+        """False for a step that failed after it may have done part of its work."""
+        return self.outcome in NOT_DONE and not any(map(is_unverified, self.observed))
 
 
 class Approval(Model):

@@ -12,7 +12,7 @@ from foreshow.contracts.plan.contract import EVERY_AGENT, Proof, Rule, Term
 from foreshow.contracts.plan.effects import Effect
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import Notice, Plan, PlannedStep
-from foreshow.contracts.plan.receipt import NOT_DONE, StepResult
+from foreshow.contracts.plan.receipt import StepResult
 from foreshow.contracts.preview import repeats
 from foreshow.contracts.preview.tally import WINDOWS, Tally, Use
 from foreshow.daemon.store import plans, uses
@@ -158,7 +158,7 @@ def taken(used: Use, results: Sequence[StepResult]) -> dict[str, Tally]:
     """Give what each step has taken from the caps. It gives its share back only if it is known not to have happened."""
 
     def effects(step: StepResult) -> Sequence[Effect]:
-        is_known = step.outcome == "diverged" or (step.outcome in NOT_DONE and step.outcome != "needs_person")
+        is_known = step.outcome == "diverged" or (step.did_not_happen and step.outcome != "needs_person")
         return step.observed if is_known else step.rehearsed
 
     return {step.id: Tally.of(used.steps[step.id], effects(step)) for step in results}

@@ -7,7 +7,7 @@ from secrets import token_hex
 from foreshow.contracts.api import ReceiptSummary, StepOutcome
 from foreshow.contracts.plan.contract import Proof
 from foreshow.contracts.plan.plan import Plan
-from foreshow.contracts.plan.receipt import NOT_DONE, UNSETTLED, Approval, Receipt, Settlement, StepResult, ending
+from foreshow.contracts.plan.receipt import UNSETTLED, Approval, Receipt, Settlement, StepResult, ending
 from foreshow.contracts.plan.verdict import Judged
 from foreshow.contracts.preview.summary import headline
 from foreshow.contracts.preview.tally import Use
@@ -84,7 +84,7 @@ def signed(
             journal.drop_finished_steps(connection, record.id)
         if record.undoes:
             secrets.reconsider(connection, record.undoes)
-        never = (step for step in steps if step.outcome in NOT_DONE and step.outcome != "needs_person")
+        never = (step for step in steps if step.did_not_happen and step.outcome != "needs_person")
         repeats.forget(connection, record.id, [step.id for step in never])  # a person may have finished those
         return True
 

@@ -9,7 +9,7 @@ from foreshow.contracts.base.safe_text import one_line
 from foreshow.contracts.base.text import brief, listing
 from foreshow.contracts.corrections.sentences import says
 from foreshow.contracts.plan.contract import Rule
-from foreshow.contracts.plan.effects import Effect
+from foreshow.contracts.plan.effects import Effect, is_unverified
 from foreshow.contracts.plan.plan import Status
 from foreshow.contracts.plan.receipt import NOT_DONE
 from foreshow.contracts.plan.references import readable
@@ -68,6 +68,8 @@ def fields(plan: PlanView) -> dict[str, Any]:
     outcomes = (
         {each.outcome for each in plan.receipt.steps} if plan.receipt else {"unknown" if plan.started else "not_run"}
     )
+    if plan.receipt and any(map(is_unverified, plan.receipt.did)):
+        outcomes.add("unknown")
     return {
         "status": plan.status,
         "executed": True if outcomes & {"done", "diverged"} else False if outcomes <= {*NOT_DONE} else None,

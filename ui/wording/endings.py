@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from foreshow.contracts.api import PlanSummary, PlanView, ReceiptView, StepOutcome
+from foreshow.contracts.plan.effects import is_unverified
 from foreshow.contracts.plan.plan import Notice
 from foreshow.contracts.plan.receipt import Outcome
 from foreshow.contracts.preview import waits
@@ -36,7 +37,7 @@ def status(plan: PlanView | PlanSummary) -> tuple[str, str]:
 def is_unchecked(plan: PlanView) -> bool:
     """Whether the plan completed, and a server's answer is all that is known of one of its calls."""
     did = plan.receipt.did if plan.receipt and plan.status == "completed" else ()
-    return any(each.kind == "unknown" and each.basis == "acknowledged" for each in did)
+    return any(map(is_unverified, did))
 
 
 def what_happened(plan: PlanSummary) -> str:

@@ -29,7 +29,7 @@ from foreshow.adapters.mcp import arguments
 from foreshow.adapters.mcp.described.file import arguments_in
 from foreshow.adapters.mcp.described.prediction import NEW_ID, Changed, Prediction
 from foreshow.adapters.mcp.pins import fingerprint
-from foreshow.adapters.mcp.protocol import Fields
+from foreshow.adapters.mcp.protocol import Fields, strings
 from foreshow.adapters.mcp.secrecy import Screen
 
 S = TypeVar("S")
@@ -148,7 +148,8 @@ def _undoing(changed: Changed, id: str, stage: Stage, screen: Screen) -> list[Un
         text = json.dumps(given)
         if not changed.id:
             given = json.loads(text.replace(NEW_ID, id))
-        if changed.id and (len(text) > _SHORT or arguments.signable(arguments.masked(given, screen)) != given):
+        is_long = len(text) > _SHORT or any(map(_is_long, strings(given)))
+        if changed.id and (is_long or arguments.signable(arguments.masked(given, screen)) != given):
             given = {"from_body": stage.keep(text.encode(), "approvers")}
         params = {"tool": tool, "arguments": arguments.signable(given)}
         steps.append(Undoing(account=stage.account, action="mcp.call", params=params))

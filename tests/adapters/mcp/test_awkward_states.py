@@ -3,8 +3,10 @@
 import json
 import subprocess
 
+from foreshow.contracts.api import PlanView
 from foreshow.contracts.policy import file
-from tests.support.mcp_servers import GIT, call, node, unruly
+from foreshow.ui.mcp import reports
+from tests.support.mcp_servers import GIT, call, calls_in, node, unruly
 
 
 def would(daemon, step):
@@ -13,7 +15,7 @@ def would(daemon, step):
 
 def test_a_file_is_shown_under_its_real_path(configure, tmp_path):
     (folder := tmp_path / "files").mkdir()
-    (real := folder / "real.txt").write_text("Mine")
+    (real := folder / "real.txt").write_text("Mine\n")
     (link := folder / "link.txt").symlink_to(real)
     (folder / "here").symlink_to(folder)
     (latin := folder / "latin.txt").write_bytes(b"caf\xe9\none\n")
@@ -28,8 +30,9 @@ def test_a_file_is_shown_under_its_real_path(configure, tmp_path):
     moved = daemon.run(call("move_file", source=str(link), destination=f"{folder}/moved.txt"))
     assert {each["id"] for each in moved["receipt"]["did"]} == {str(real), f"{folder}/moved.txt"} and not real.exists()
     daemon.approve(daemon.undo(moved))
-    assert real.read_text() == "Mine" and link.is_symlink()
+    assert real.read_text() == "Mine\n" and link.is_symlink()
     written = daemon.run(call("write_file", path=str(real), content="The agent's"))
+    assert "Mine" not in json.dumps(written["receipt"])
     real.write_text("Mine again")
     assert daemon.undo(written, expect="blocked")["problems"][0]["code"] == "changed_since"
 
@@ -95,8 +98,19 @@ def test_another_server_of_the_same_name_gets_no_description(configure, tmp_path
 
 
 def test_a_tools_error_does_not_say_that_nothing_happened(daemon):
-    (effect,) = daemon.run(call("refuse", text="Sent 3 of 5"), expect="failed")["receipt"]["did"]
-    assert effect["kind"] == "unknown" and "may have done part of its work" in effect["summary"]
+    ended = daemon.run(sending := call("refuse", text="Sent 3 of 5"), expect="failed")
+    (effect,) = ended["receipt"]["did"]
+    assert "may have done part of its work" in effect["summary"] and not ended["receipt"]["did_not"]
+    assert reports.fields(PlanView.model_validate(ended))["executed"] is None
+    assert ended["id"] in json.dumps(daemon.propose(sending, title="Again")["rehearsal"]["warnings"])
+
+
+def test_no_envelope_lets_a_call_without_a_preview_run_alone(daemon, log):
+    daemon.set_policy(
+        '[[envelope]]\nname = "All"\nactions = ["mcp:*"]\neffects = ["update mcp.*"]\nblast_radius = 99\nclean_runs = 0'
+    )
+    daemon.propose(call("note", text="a"))
+    assert calls_in(log) == []
 
 
 def test_a_misspelt_tool_in_a_policy_is_noticed(daemon, tmp_path):
