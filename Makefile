@@ -15,7 +15,7 @@ emulators: .venv/awscli/installed .venv/ministack/installed .venv/myworld/instal
 # The tests start hundreds of processes, and each would else compile the source anew.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --quiet --numprocesses 3 --dist worksteal
 
-ON_NODE := .venv/mcp-servers/installed .venv/openid/installed
+ON_NODE := .venv/mcp-servers/installed .venv/openid/installed .venv/graph-types/installed
 
 test: dev .venv/awscli/installed $(if $(shell command -v npm),$(ON_NODE))
 	$(PYTEST) -m 'not slow'
@@ -69,9 +69,10 @@ dev: install .venv/dev .venv/plugins
 	$(call INSTALL_INTO,.venv/$*/bin/python) --requirement $<
 	@touch $@
 
-# The reference MCP servers and the OpenID provider, which run on Node. Without npm, their tests are skipped.
+# From npm: the reference MCP servers, the OpenID provider and the types of Graph. Without npm, their tests are skipped.
 .venv/mcp-servers/installed: $(wildcard tests/support/mcp_servers/package*.json)
 .venv/openid/installed: $(wildcard tests/support/openid/package*.json)
+.venv/graph-types/installed: $(wildcard tests/support/graph_types/package*.json)
 $(ON_NODE): | $(BIN)/pip
 	mkdir -p $(@D) && cp $^ $(@D)
 	cd $(@D) && npm ci --silent --ignore-scripts --no-audit --no-fund --no-update-notifier

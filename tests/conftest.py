@@ -235,7 +235,7 @@ def google_account(google, monkeypatch):
 @pytest.fixture
 def graph(request):
     with GraphServer(**getattr(request, "param", {})) as server:
-        if csdl.FILE.exists():
+        if csdl.IS_HERE:
             server.check = csdl.faults
         yield server
     assert server.violations == []

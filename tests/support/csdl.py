@@ -1,4 +1,6 @@
-"""Checks calls and replies against the CSDL in which Microsoft describes Graph. CONTRIBUTING.md says where it goes."""
+"""Checks calls and replies against the CSDL in which Microsoft describes Graph, or else against the TypeScript types
+that it makes from that. Those lack the actions and the forms of dates. CONTRIBUTING.md says where each goes.
+"""
 
 import os
 import re
@@ -6,21 +8,46 @@ from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
-from tests.support import SAMPLES
+from tests.support import ROOT, SAMPLES
 
 FILE = Path(os.environ.get("GRAPH_CSDL") or SAMPLES / "graph" / "cleanMetadata.xml")
+_TYPINGS = ROOT / ".venv/graph-types/node_modules/@microsoft/microsoft-graph-types/microsoft-graph.d.ts"
+IS_HERE = FILE.exists() or _TYPINGS.exists()
+_PLAIN = {"string": "Edm.String", "boolean": "Edm.Boolean", "number": "Edm.Int64"}
 _EDM = "{http://docs.oasis-open.org/odata/ns/edm}"
 _KINDS = {"Edm.Boolean": bool, "Edm.Int32": int, "Edm.Int64": int}
 _FORMS = {"Edm.Date": r"\d{4}-\d\d-\d\d", "Edm.DateTimeOffset": r"\d{4}-\d\d-\d\dT[\d:.]+Z"}
+_ACTIONS = "accept createUploadSession decline getMailTips getSchedule move permanentDelete send sendMail".split()
+_ACTIONS += ["tentativelyAccept"]
 _ROOTS = {"me": "graph.user", "users": "Collection(graph.user)", "groups": "Collection(graph.group)"}
 
 
 @cache
 def _schema():
+    if not FILE.exists():
+        return _from_typings(), {}
     schemas = ElementTree.parse(FILE).iter(f"{_EDM}Schema")
     graph = next(each for each in schemas if each.get("Namespace") == "microsoft.graph")
     types = {f"graph.{each.get('Name')}": each for each in graph if each.tag.endswith("Type")}
     return types, {(each[0].get("Type"), each.get("Name")): each for each in graph.iter(f"{_EDM}Action") if len(each)}
+
+
+def _from_typings():
+    def named(kind):
+        kind = kind.removeprefix("NullableOption<").removesuffix(">")
+        if kind.endswith("[]"):
+            return f"Collection({named(kind[:-2])})"
+        return _PLAIN.get(kind) or f"graph.{kind[0].lower()}{kind[1:]}"
+
+    text, types = _TYPINGS.read_text(), {}
+    for name, members in re.findall(r"(?m)^export type (\w+) =([^;]*);", text):
+        described = types[named(name)] = ElementTree.Element("EnumType")
+        described.extend(ElementTree.Element("Member", Name=each) for each in re.findall(r'"(\w+)"', members))
+    for name, base, body in re.findall(r"(?ms)^export interface (\w+)(?:\s+extends (\S+))? \{(\}|.*?^\})", text):
+        described = types[named(name)] = ElementTree.Element("EntityType", BaseType=base and named(base))
+        fields = re.findall(r"(?m)^    (\w+)\?: (\S+);", body)
+        described.extend(ElementTree.Element("Property", Name=each, Type=named(kind)) for each, kind in fields)
+    return types
 
 
 @cache
@@ -39,7 +66,7 @@ def faults(call, status, reply):
     first, *rest = call.path[1:].split("/")
     kind, action = _ROOTS[first], None
     for part in rest:
-        if part == "$value":
+        if part == "$value" or (part in _ACTIONS and not FILE.exists()):
             return
         if (action := _schema()[1].get((kind, part))) is not None:
             kind = next((each.get("Type") for each in action.iter(f"{_EDM}ReturnType")), None)
