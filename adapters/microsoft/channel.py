@@ -100,11 +100,11 @@ class Graph(Http):
     def ask(self, target: str, question: Fields) -> list[Fields]:
         """Make one of the POSTs that only read."""
         answer = self._answer(Call("POST", self._root + target, _JSON, json.dumps(question).encode()))
-        return [*self._items(self._fields(answer))]
+        return [*self.items(self._fields(answer))]
 
     def listed(self, target: str) -> Iterator[Fields]:
         """Yield the items of a collection, reading each page only when it is needed."""
-        return self._items(self.get(target))
+        return self.items(self.get(target))
 
     def many(self, targets: Sequence[str]) -> list[Fields | None]:
         """Call `get` for each, in batches. Whatever a batch does not give is asked for alone, which words its error."""
@@ -123,7 +123,20 @@ class Graph(Http):
         return [found[number] if number in found else self.get(each) for number, each in enumerate(targets)]
 
     def many_listed(self, targets: Sequence[str]) -> list[Iterator[Fields]]:
-        return [*map(self._items, self.many(targets))]
+        return [*map(self.items, self.many(targets))]
+
+    def items(self, page: Fields | None) -> Iterator[Fields]:
+        """Yield the items of a page, and of those after it."""
+        seen = set[str]()
+        while page is not None:
+            yield from page.get("value") or ()
+            if not (link := page.get("@odata.nextLink")):
+                return
+            if link in seen:
+                raise Denied("Microsoft's pages go round in a circle.")
+            seen.add(link)
+            page = self.get("/" + link.partition("/v1.0/")[2])  # at our own endpoint, whichever host it names
+        raise Denied(f"Microsoft has no such mailbox, folder or calendar for {self.address.address}.")
 
     def request(self, operation: str, body: str | None = None, **params: Json) -> Request:
         """Describe a write. `params` has the values for the path, and may have `json` and `if_match`."""
@@ -171,18 +184,6 @@ class Graph(Http):
             return found
         raise Unreachable(f"{self.server.url} gave an answer that is not JSON.")
 
-    def _items(self, page: Fields | None) -> Iterator[Fields]:
-        seen = set[str]()
-        while page is not None:
-            yield from page.get("value") or ()
-            if not (link := page.get("@odata.nextLink")):
-                return
-            if link in seen:
-                raise Denied("Microsoft's pages go round in a circle.")
-            seen.add(link)
-            page = self.get("/" + link.partition("/v1.0/")[2])  # at our own endpoint, whichever host it names
-        raise Denied(f"Microsoft has no such mailbox, folder or calendar for {self.address.address}.")
-
 
 def url(path: str, /, *ids: str, **query: object) -> str:
     """Return a URL below Graph's root. Each `{}` stands for one of the ids, and OData's options get their `$`."""
@@ -202,7 +203,7 @@ def address_of(recipient: Mapping[str, Any] | None) -> Address:
 
 def _preferences(target: str) -> dict[str, str]:
     """Ask for ids that survive a move, except of events: a deleted one is moved too, and must no longer be found."""
-    return {} if re.match(r"/(me|users/[^/]+)/calendar", target) else {"Prefer": 'IdType="ImmutableId"'}
+    return {} if re.match(r"/(me|users[/(][^/]+)/calendar", target) else {"Prefer": 'IdType="ImmutableId"'}
 
 
 def _is_missing(status: int, said: Fields) -> bool:

@@ -7,14 +7,16 @@ from foreshow.adapters.kit import Denied, counted
 from foreshow.adapters.mail.message.addresses import Address
 from foreshow.adapters.mail.people.groups import Group
 from foreshow.adapters.mail.people.lookalikes import is_public
+from foreshow.adapters.mail.people.person import Person
 from foreshow.adapters.microsoft.channel import Graph, address_of, literal, url
 
 _MOST_TIPS = 100  # addresses in one question
+_NOT_TOLD = "Microsoft did not say whether it is one. It takes the feature `mail` or `groups` to ask."
 
 
 class Directory:
-    def __init__(self, graph: Graph) -> None:
-        self._graph, self._asked = graph, set[str]()
+    def __init__(self, graph: Graph, person: Person) -> None:
+        self._graph, self._person, self._asked = graph, person, set[str]()
         self.groups: dict[str, Group] = {}
         self._ruled_out = set[str]()
 
@@ -25,13 +27,17 @@ class Directory:
         if is_public(graph.address.domain.lower()):
             self._ruled_out.update(new)
             return
+        unchecked = [e for e in map(Address, new) if self._person.is_inside(e) and not self._person.is_owner(e)]
         if graph.grant.has("groups"):
             with suppress(Denied):
                 self.groups.update(self._listed(new))
+                unchecked = []
         # Mail tips need no more than `mail`, and also know the dynamic lists, which the directory does not.
         if graph.grant.has("mail"):
             with suppress(Denied):
-                self.groups.update(self._counted([each for each in new if each not in self.groups]))
+                self.groups.update(self._counted(new))
+        for each in {each.key for each in unchecked} - self._ruled_out:
+            self.groups.setdefault(each, Group(gap=_NOT_TOLD, is_sure=False))
 
     def may_be_list(self, address: str) -> bool:
         return address.lower() not in self._ruled_out
@@ -62,9 +68,12 @@ class Directory:
             question = {"EmailAddresses": some, "MailTipsOptions": "totalMemberCount, externalMemberCount"}
             for tip in self._graph.ask(self._graph.own("/getMailTips"), question):
                 address, total = address_of(tip).key, tip.get("totalMemberCount") or 0
-                if total > 1:
-                    outside = tip.get("externalMemberCount") or 0
-                    said = f"Microsoft counts {total:,} members, {outside:,} of them outside the organization."
+                outside, listed = tip.get("externalMemberCount") or 0, self.groups.get(address)
+                said = f"Microsoft counts {counted(total, 'member')}, {outside:,} of them outside the organization."
+                if listed is not None:
+                    if total > max(len(listed.members), 1) and not listed.gap:  # as with a dynamic list inside it
+                        yield address, listed._replace(gap=f"{said} It lists only {len(listed.members):,}.")
+                elif total > 1 or (outside and self._person.is_inside(Address(address))):
                     advice = "" if self._graph.grant.has("groups") else " The feature `groups` would list them."
                     yield address, Group(gap=said + advice)
                 elif not tip.get("error"):

@@ -9,7 +9,7 @@ from pydantic import SecretStr
 
 from foreshow.adapters.kit import Blocked, OAuth, Unreachable
 
-GRAPH, LOGIN, UPLOADS = "graph.microsoft.com", "login.microsoftonline.com", "outlook.office.com"
+GRAPH, LOGIN = "graph.microsoft.com", "login.microsoftonline.com"
 _FEATURES = {
     "mail": ("Mail.ReadWrite", "Mail.Send"),
     "calendar": ("Calendars.ReadWrite",),

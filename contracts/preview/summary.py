@@ -18,7 +18,7 @@ from foreshow.contracts.plan.effects import (
 )
 from foreshow.contracts.plan.money import shown
 from foreshow.contracts.plan.references import readable
-from foreshow.contracts.preview.tally import contacted
+from foreshow.contracts.preview.tally import headcount
 
 _WEIGHT = {"irreversible": 0, "compensable": 1, "reversible": 2}
 _LOST_DATA, _HARMLESS = (-2, 0), (2, 1)
@@ -58,7 +58,9 @@ class Group:
     @property
     def people(self) -> list[str]:
         messages = (effect for effect in self.effects if effect.kind == "message")
-        return list(dict.fromkeys(each.address for effect in messages for each in effect.recipients))
+        counting = [(effect, {*headcount(effect)}) for effect in messages]
+        named = (each.address for effect, own in counting for each in effect.recipients if each.address.lower() in own)
+        return list(dict.fromkeys(named))
 
 
 def grouped(effects: Iterable[Effect]) -> list[Group]:
@@ -128,7 +130,7 @@ def touches(effects: Sequence[Effect]) -> str:
     for each in effects:
         if each.kind == "money" and each.when == "now":
             sums[each.amount.currency] += each.amount.minor
-    people = {address for each in effects if each.kind in ("message", "access") for address in contacted(each)}
+    people = {address for each in effects if each.kind in ("message", "access") for address in headcount(each)}
     parts = [counted(len(people), "person", "people")] if people else []
     parts += by_name(things.most_common())
     parts += [shown(Amount(minor=minor, currency=currency)) for currency, minor in sums.items()]

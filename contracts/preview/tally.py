@@ -87,6 +87,12 @@ def contacted(effect: Effect) -> list[str]:
     return [effect.grantee.lower()] if re.fullmatch(r"[^@\s:]+@[^@\s]+", effect.grantee) else []
 
 
+def headcount(effect: Effect) -> list[str]:
+    """List the people whom an effect contacts. A list whose members are among them is not one more."""
+    lists = effect.facts.get("lists")
+    return [each for each in contacted(effect) if not (isinstance(lists, list) and each in lists)]
+
+
 def deleted(effect: Resource) -> int:
     """Count an effect's deletions.
 

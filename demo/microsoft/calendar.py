@@ -27,7 +27,7 @@ _PERSONAL = {"isReminderOn", "reminderMinutesBeforeStart", "categories", "showAs
 _WRITABLE = (  # [event-update]
     *_PERSONAL,
     *"attendees body end hideAttendees importance isAllDay isOnlineMeeting location onlineMeetingProvider".split(),
-    *"recurrence responseRequested sensitivity start subject allowNewTimeProposals".split(),
+    *"locations recurrence responseRequested sensitivity start subject allowNewTimeProposals".split(),
 )
 _USUAL: Json = {"subject": "", "attendees": [], "isAllDay": False, "showAs": "busy", "sensitivity": "normal"}
 _USUAL |= {"isReminderOn": True, "reminderMinutesBeforeStart": 15, "isOrganizer": True, "responseRequested": True}
@@ -106,7 +106,7 @@ class Calendars:
         return 200, [each for event in events for each in event.between(start, end)]
 
     def _get(self, call: Seen, _: str, name: str) -> Result:
-        """A series gives its cancelled dates and its exceptions only when they are asked for [event-get]."""
+        """A series gives its cancelled dates and its exceptions only when they are asked for [event]."""
         event, day = self._find(name)
         shown = event.shown(day)
         if "cancelledOccurrences" in call.query.get("$select", ""):
@@ -182,6 +182,8 @@ class Calendars:
         if event.fields["isOrganizer"]:
             raise Violation("the organizer cannot respond")
         if call.only("sendResponse", "comment").get("sendResponse", True):
+            if not event.at(day)["responseRequested"]:  # [the error that Graph's other clients handle]
+                raise ApiError(400, "ErrorInvalidRequest", "The meeting organizer hasn't requested a response.")
             self._tell(addresses([event.fields["organizer"]]), response)
         (event.exceptions.setdefault(day, {}) if day else event.fields)["responseStatus"] = {"response": response}
         event.touch(day)
@@ -214,6 +216,8 @@ def _guests(fields: Json) -> set[str]:
 def _stored(was: Json, body: Json) -> Json:
     """Return what a write leaves. A body without its block for Teams takes the link away [event-update]."""
     stored, link = {**body}, (was.get("onlineMeeting") or {}).get("joinUrl")
+    if "location" in body:  # which replaces them all [event-update]
+        stored.setdefault("locations", [body["location"]])
     content = (body.get("body") or was["body"])["content"]
     if body.get("isOnlineMeeting") and not link:
         link = f"https://teams.microsoft.com/l/meetup-join/{secrets.token_hex(8)}"

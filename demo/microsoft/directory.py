@@ -58,7 +58,11 @@ class Directory:
             shown = dict.fromkeys(fields) if address in self.hidden else fields
             return {"@odata.type": f"#microsoft.graph.{kind}", "id": str(hash(address)), **shown}
 
-        return 200, [*map(member, self.expanded(self.lists[group]))]
+        def inside(name: str) -> list[str]:
+            held = (each for each in self.lists.get(name, ()) if each not in self.dynamic)
+            return [one for each in held for one in (each, *inside(each))]
+
+        return 200, [*map(member, dict.fromkeys(inside(group)))]
 
     def _is_inside(self, address: str) -> bool:
         return address.endswith("@" + self._address.partition("@")[2])

@@ -30,6 +30,8 @@ _WELL_KNOWN = {  # [mailfolder]
     "archive": "Archive",
     "outbox": "Outbox",
 }
+# [singlevaluelegacyextendedproperty-get]
+_BY_CLASS = r"singleValueExtendedProperties/Any\(ep: ep/id eq 'String 0x001A' and startswith\(ep/value, '(.*)'\)\)"
 _ROOT, PURGES = "msgfolderroot", "purges"
 _SMALLEST_UPLOAD = 3 * 1024 * 1024  # [outlook-large-attachments]
 
@@ -179,6 +181,8 @@ class Mail:
             return 200, [each.shown() | {"id": "AAMk" + each.id[6:]} for each in found]
         if "$orderby" in query and not query.get("$filter", "").startswith(query["$orderby"].split()[0]):
             raise Violation("InefficientFilter: the filter must begin with the order's field")  # [user-list-messages]
+        if kind := re.fullmatch(_BY_CLASS, query.get("$filter", "")):
+            return 200, [each.shown() for each in held if each.message_class.startswith(kind[1])]
         ids = [each["id"] for each in filtered((each.shown() for each in held), call)]
         return 200, [self.messages[each].shown(query.get("$expand", ""), query.get("$select", "")) for each in ids]
 

@@ -49,6 +49,12 @@ class Item:
         return next((value for each, value in self.headers if each.lower() == name.lower()), "")
 
     @property
+    def message_class(self) -> str:
+        if self.header("Content-Type").startswith("multipart/report"):
+            return "REPORT.IPM.Note.IPNRN"
+        return "IPM.Note.Rules.OofTemplate.Microsoft" if self.header("Auto-Submitted") == "auto-replied" else "IPM.Note"
+
+    @property
     def recipients(self) -> list[str]:
         return addresses(e for name in ("toRecipients", "ccRecipients", "bccRecipients") for e in self.state[name])
 

@@ -33,11 +33,13 @@ class GraphServer(WebServer):
         self.violations: list[str] = []
         self.deliveries: list[Delivery] = []
         self.login, self.directory = Login(), Directory(address)
-        self.mail = Mail(shared or address, self._deliver, lambda: self.url)
+        self.mail = Mail(shared or address, self._deliver, lambda: self.url + self.upload_host)
         self.calendar = Calendars(shared or address, self._deliver, self.directory)
         self.intercept: Callable[[Seen], Any] = lambda _: None
         self.check: Callable[[Seen, int, Any], Iterable[str]] = lambda *_: ()
         self.latency, self.largest_page, self.most_at_once = 0.0, 1000, 0
+        # Such as "/outlook.office365.com", if `endpoint_url` ends in "/{host}" [microsoft-graph-docs-contrib 8880].
+        self.upload_host = ""
         self._shared, self._lock, self._at_once = shared, threading.RLock(), 0
         own = (
             self.mail.routes() | self.calendar.routes() | {"POST /getMailTips": ("Mail.ReadWrite", self.directory.tips)}
@@ -51,7 +53,12 @@ class GraphServer(WebServer):
         return [each for each in self.seen if each.is_write]
 
     def respond(self, verb: str, target: str, headers: Message, data: bytes) -> Response:
+        host = re.match(r"/[\w.]+\.com(?=/)|", target)
+        assert host
+        target = target[host.end() :]
         path, _, query = target.partition("?")
+        if path.startswith("/api/") and host[0] != self.upload_host:
+            self.violations.append("an upload went to another host than its session's")
         if not path.startswith(("/v1.0/", "/api/")):
             tenant, _, rest = path[1:].partition("/")
             form = dict(parse_qsl(query) + parse_qsl(data.decode()))

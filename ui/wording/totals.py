@@ -17,7 +17,7 @@ from foreshow.contracts.plan.effects import (
     is_incidental,
     principal,
 )
-from foreshow.contracts.preview.tally import contacted
+from foreshow.contracts.preview.tally import headcount
 from foreshow.ui.wording import money, review
 
 _CANCELLED = {"calendar.event": "meeting", "stripe.subscription": "subscription"}
@@ -57,7 +57,7 @@ def totals(rehearsal: RehearsalView) -> list[Total]:
 def consequence(effects: Sequence[Effect]) -> str:
     """Say in a few words what approving the plan does."""
     letters = (effect for effect in effects if effect.kind == "message" and review.is_letter(effect))
-    people = {each.address.lower() for effect in letters for each in effect.recipients}
+    people = {address for effect in letters for address in headcount(effect)}
     removed = [effect for effect in effects if effect.kind == "resource" and effect.change == "delete"]
     cancelled = Counter(_CANCELLED[each.type] for each in removed if each.type in _CANCELLED for _ in range(each.count))
     removed = [effect for effect in removed if effect.type not in _CANCELLED]
@@ -94,8 +94,8 @@ def consequence(effects: Sequence[Effect]) -> str:
 
 def _people(effects: Sequence[Effect]) -> Iterator[Total]:
     reaching = [each for each in effects if each.kind in ("message", "access")]
-    sure = {address for each in reaching if each.facts.get("certain", True) for address in contacted(each)}
-    unsure = {address for each in reaching for address in contacted(each)} - sure
+    sure = {address for each in reaching if each.facts.get("certain", True) for address in headcount(each)}
+    unsure = {address for each in reaching for address in headcount(each)} - sure
     for people, words in ((sure, "contacted"), (unsure, "may be contacted")):
         if people:
             yield Total(counted(len(people), "person", "people"), words)

@@ -23,7 +23,7 @@ from foreshow.adapters.calendar.preview.guests import Guests
 from foreshow.adapters.calendar.screen import has_secret, masked
 from foreshow.adapters.kit import Content, Effect, Json, Rehearsed, Request, Stage, WayBack, listing
 from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK
-from foreshow.adapters.mail.people.groups import members_unknown
+from foreshow.adapters.mail.people.groups import members_unknown, with_members
 
 _FIRST = "first_event.version"
 
@@ -84,7 +84,8 @@ def rehearsal(asked: Change, notify: bool, snapshot: Snapshot, stage: Stage) -> 
     memo: list[Json] = []
     lone: dict[str, Json] = {"date": date} if date else {}
     for write, real, (planned, people, numbers), own in zip(shown.writes, change.writes, plans, mails, strict=True):
-        messages = [*invitations.messages(shown, write, planned, numbers[0]), *(each.effect for each in own)]
+        messages = [*invitations.messages(shown, write, planned, numbers[0])]
+        messages += (with_members(each.effect, planned.groups, person) for each in own)
         if is_imip:
             mailed = [one.address for each in own for one in each.effect.recipients]
             planned = replace(planned, told=mailed, sends_whole_series=False, why="They have no mail address.")

@@ -120,7 +120,7 @@ def _laid_over(current: Event, was: Event, keeps_exceptions: bool, options: Sequ
         if (held := now or current.main).private:  # no step changes these, and `state` would not show a later edit
             texts = {name: getattr(now or entry, name) for name in ("title", "location", "description", "guests")}
             return replace(entry, **texts, private=held.private, source=(now or entry).source)
-        return replace(entry, guests=guests, source=(now or entry).source)
+        return replace(entry, guests=guests, source=(now or entry).source, restores=entry.source)
 
     exceptions = [merged(each, _at(current, each.replaces)) for each in was.exceptions if each.replaces]
     for each in current.exceptions if keeps_exceptions else ():

@@ -64,6 +64,7 @@ class Entry:
     kind: str = ""  # `out_of_office` or `focus_time`, where the provider has such events
     declines: Literal["", "new", "all"] = ""  # which overlapping invitations the provider declines because of it
     source: Any = field(default=None, compare=False)  # the back end's record that it was read or copied from
+    restores: Any = field(default=None, compare=False)  # in an undo, its record from before, with its texts' formatting
 
     @property
     def all_day(self) -> bool:

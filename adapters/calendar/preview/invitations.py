@@ -70,7 +70,7 @@ def further(change: Change, write: Write, planned: Planned, request: int) -> Ite
     for how, addresses in people.items():
         named = list(dict.fromkeys(addresses))
         about = f"a meeting of {wording.title(write.event.main)} that is written again"
-        yield Message(
+        message = Message(
             summary=(
                 f"May send {NEWS[how]} {about} ({counted(len(addresses), 'more message')}) to {listing(named, 4)}."
             ),
@@ -81,6 +81,7 @@ def further(change: Change, write: Write, planned: Planned, request: int) -> Ite
             subject=wording.dates([entry for _, entry in planned.rewritten], change.person.timezone, 5),
             facts={"event": write.event.id, "certain": False, "sender": change.person.address.address},
         )
+        yield with_members(message, planned.groups, change.person, how)
     if planned.hides_guests:
         about, because = "who else is told", "The provider shows only some of the guests."
         yield Unknown(

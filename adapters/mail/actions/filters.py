@@ -47,6 +47,7 @@ class Described(NamedTuple):
     matches: str
     then: str
     forwards: Sequence[str]  # to whom
+    lists: Sequence[str] = ()  # those of them whose members are named too
 
     def effects(self, made: bool, request: int, done: bool) -> list[Effect]:
         """Return the effects of making the filter, or else of deleting it."""
@@ -72,7 +73,7 @@ class Described(NamedTuple):
                 grantee=each,
                 target=self.matches,
                 public=False,
-                facts={"forwards": made},
+                facts={"forwards": made, **({"lists": [each]} if each in self.lists else {})},
                 **shared,
             )
             for each in self.forwards

@@ -20,6 +20,7 @@ class Group(NamedTuple):
 
     members: tuple[Address, ...] = ()
     gap: str = ""  # why there may be more
+    is_sure: bool = True  # and not only an address that could not be looked up
 
 
 Groups = Mapping[str, Group]  # by lower-case address
@@ -34,7 +35,9 @@ def members_unknown(
         group = (listed or {}).get(address.lower())
         is_known = group is not None or address.lower() in known_groups
         if group.gap if group is not None else is_known or _SIGNS.fullmatch(address.lower()):
-            sign = "is a group" if is_known else "looks like a group"
+            sign = (
+                "may be a group" if group and not group.is_sure else "is a group" if is_known else "looks like a group"
+            )
             found.append(
                 Unknown(
                     summary=f"{address} {sign}: members unknown. {group.gap if group else ''}".strip(),
@@ -66,6 +69,7 @@ def with_members(message: Message, groups: Groups, person: Person, via: str = ME
     said += counted(len(everyone), "person", "people")
     said += f", {outside:,} of them outside {listing(sorted(person.own_domains), 3)}." if outside else "."
     added = (Recipient(address=each.address, via=via, name=each.name) for each in members)
+    facts = message.facts | {"lists": [each.lower() for each in lists]}
     return message.model_copy(
-        update={"recipients": (*message.recipients, *added), "summary": f"{message.summary} {said}"}
+        update={"recipients": (*message.recipients, *added), "summary": f"{message.summary} {said}", "facts": facts}
     )

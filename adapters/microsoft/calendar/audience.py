@@ -30,23 +30,30 @@ def audience(
     found = (
         _of_guests(write, made, asked, may_be_list)
         if edits.is_organizer(write.event, person)
-        else _of_organizer(write, asked)
+        else _of_organizer(write, made, asked)
     )
-    if not asked.notify and (people := [*found.told, *found.perhaps]):
+    again = sorted({each for pair in found.again for entry in pair for each in roles(entry)})
+    if not asked.notify and (people := [*found.told, *found.perhaps] or again):
         who = "its guests" if write.event.main.private else listing(people, 5)
         problem = f"Outlook {'mails' if found.told else 'may mail'} {who} about this, and cannot be kept from it."
         raise Blocked("unsupported", f'{problem} Leave `notify` as "all", or make no such change.', "notify")
     return found
 
 
-def _of_organizer(write: Write, asked: Asked) -> Audience:
+def takes_reply(call: EventCall) -> bool:
+    """Whether an answer can be mailed. Graph refuses that if the organizer has asked for no replies."""
+    return not (call.old and (call.old.source or {}).get("responseRequested") is False)
+
+
+def _of_organizer(write: Write, made: list[EventCall], asked: Asked) -> Audience:
     main, organizer = write.event.main, [*filter(None, [write.event.main.organizer])]
     if write.after is None:
         return Audience([], [] if main.cancelled else organizer, "Outlook may take it for a reply.", [])
     if not asked.notify:
         return Audience([], [], "Outlook is asked to send no reply.", [])
-    is_wanted = main.source.get("responseRequested", True)
-    return Audience(organizer if is_wanted else [], [] if is_wanted else organizer, "", [])
+    if not any(map(takes_reply, made)):
+        return Audience([], [], "The organizer has asked for no replies, so Outlook sends none.", [])
+    return Audience(organizer, [], "", [])
 
 
 def _of_guests(write: Write, made: list[EventCall], asked: Asked, may_be_list: Callable[[str], bool]) -> Audience:
@@ -64,8 +71,12 @@ def _of_guests(write: Write, made: list[EventCall], asked: Asked, may_be_list: C
             possible |= {each for each in now if not is_spared or was.get(each) != now[each]}
         else:
             continue
-        if call.slot is None and write.before and write.after:  # a series mails once more for each exception
+        if call.slot is None and write.after is None:  # a date can have guests of its own
+            sure |= {guest for each in write.event.exceptions for guest in roles(each)}
+        elif call.slot is None and write.before and write.after:  # a series mails once more for each exception
             again |= {each.replaces: (each, each) for each in write.after.exceptions}
+            left = {guest for each in write.after.entries for guest in roles(each)}
+            possible |= {guest for each in write.before.exceptions for guest in roles(each)} - left
         elif call is not made[0] and call.old:
             again[call.slot] = call.old, call.new or replace(call.old, guests=())
     possible |= {each for pair in again.values() for entry in pair for each in roles(entry)}

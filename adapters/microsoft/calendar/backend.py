@@ -19,8 +19,8 @@ from foreshow.adapters.mail.people.groups import members_of
 from foreshow.adapters.mail.people.person import Person
 from foreshow.adapters.mail.preview.cautions import about_outsiders
 from foreshow.adapters.microsoft.account import Account
-from foreshow.adapters.microsoft.calendar import event_calls, events, occurrences, schedules
-from foreshow.adapters.microsoft.calendar.audience import audience
+from foreshow.adapters.microsoft.calendar import bodies, event_calls, events, occurrences, schedules
+from foreshow.adapters.microsoft.calendar.audience import audience, takes_reply
 from foreshow.adapters.microsoft.calendar.event_calls import EventCall
 from foreshow.adapters.microsoft.calendar.restrictions import require_possible
 from foreshow.adapters.microsoft.channel import Fields, Graph, literal
@@ -71,7 +71,7 @@ class OutlookCalendar(Calendar):
     def __init__(self, graph: Graph, item: Fields, listed: Sequence[Fields], person: Person) -> None:
         self._graph, self._item, self._listed, self.person = graph, item, listed, person
         self.place, self.identity = item["id"], f"{graph.server.url} {item['id']}"
-        self._directory, self._video = Directory(graph), item.get("defaultOnlineMeetingProvider") or "unknown"
+        self._directory, self._video = Directory(graph, person), item.get("defaultOnlineMeetingProvider") or "unknown"
 
     def find(self, event_id: str) -> Event | None:
         if is_placeholder(event_id):
@@ -146,7 +146,6 @@ class OutlookCalendar(Calendar):
                 requests.append(occurrences.request(self._graph, self.place, name, call, call is made[0]))
             requests.append(self._request(call, target, version, mark, asked))
         heard, groups = audience(write, made, asked, self.person, self._directory.may_be_list), self._directory.groups
-        declines = any(each.method == "decline" for each in made)
         members = members_of([each for each in heard.told if write.after], groups)
         return Planned(
             requests,
@@ -155,10 +154,10 @@ class OutlookCalendar(Calendar):
             heard.perhaps,
             heard.why,
             rewritten=heard.again,
-            warnings=[*about_outsiders(members, self.person, Correspondents()), *_notices(write, declines)],
+            warnings=[*about_outsiders(members, self.person, Correspondents()), *_notices(write, made)],
             reads_first=made[0].slot is not None,
             groups=groups,
-            may_vanish=declines,
+            may_vanish=any(each.method == "decline" for each in made),
         )
 
     def tells_nobody(self, write: Write) -> bool:
@@ -198,7 +197,8 @@ class OutlookCalendar(Calendar):
     def _request(self, call: EventCall, target: str, version: str | None, mark: Fields, asked: Asked) -> Request:
         operation = _OPERATIONS[call.method]
         if call.method in event_calls.ANSWERS.values():
-            return self._graph.request(operation, calendar=self.place, id=target, json={"sendResponse": asked.notify})
+            sends = asked.notify and takes_reply(call)
+            return self._graph.request(operation, calendar=self.place, id=target, json={"sendResponse": sends})
         is_new = call.method == "create"
         body = (
             asked.keep(json.dumps(call.body | (mark if is_new else {}), indent=1, sort_keys=True))
@@ -241,9 +241,13 @@ class OutlookCalendar(Calendar):
         return bool(item.get("canEdit")) and len(owners) == 1
 
 
-def _notices(write: Write, declines: bool) -> Iterator[Notice]:
-    if declines:
+def _notices(write: Write, made: Sequence[EventCall]) -> Iterator[Notice]:
+    if any(each.method == "decline" for each in made):
         message = "Outlook takes what you decline out of your calendar, unless you have set it to keep such events."
         yield Notice(code="leaves_calendar", message=message)
+    edited = (each for each in made if "body" in each.body)
+    if any(each.old and bodies.loses_more_than_text(each.old.source or {}, each.body) for each in edited):
+        message = "The old description has links or pictures that the new one, which is plain text, does not."
+        yield Notice(code="links_lost", message=message)
     if write.before is None and (write.event.main.source or {}).get("isOnlineMeeting"):
         yield Notice(code="call_link", message="This is a new event for Outlook, so it gets a new Teams link.")

@@ -138,4 +138,5 @@ def _merged(item: Fields, call: EventCall | None) -> Fields:
         response = next(name for name, each in events.RESPONSES.items() if ANSWERS[each] == call.method)
         fields = {"responseStatus": {"response": response}}
     zone = {"originalStartTimeZone": fields["start"]["timeZone"]} if "start" in fields else {}
+    item = item | {"locations": []} if "location" in fields else item
     return {name: value for name, value in (item | fields | zone).items() if name != "@odata.etag"}

@@ -15,7 +15,7 @@ from foreshow.adapters.microsoft.channel import Fields, address_of
 # What a copy of an event takes along, besides what is modelled.
 KEPT = ("categories", "importance", "hideAttendees", "responseRequested", "allowNewTimeProposals")
 FIELDS = (
-    "subject,body,location,start,end,isAllDay,originalStart,originalStartTimeZone,recurrence,type,seriesMasterId,"
+    "subject,body,location,locations,start,end,isAllDay,originalStart,originalStartTimeZone,recurrence,type,seriesMasterId,"
     "attendees,organizer,isOrganizer,responseStatus,isCancelled,isDraft,showAs,sensitivity,isReminderOn,"
     "reminderMinutesBeforeStart,isOnlineMeeting,onlineMeeting,hasAttachments,iCalUId,transactionId," + ",".join(KEPT)
 )
@@ -94,15 +94,14 @@ def event_of(item: Fields, person: Person) -> Event:
 def changes(old: Entry | None, new: Entry, person: Person) -> Fields:
     """Return the fields that make `old` into `new`, or with no `old` all that a new event needs."""
     was, held = old or Entry("", new.start, new.end), new.source or {}
-    target = was.source or {}
+    target, formatted = was.source or {}, new.restores or held
     fields = {name: held[name] for name in KEPT if held.get(name) not in (None, target.get(name))}
     if new.title != was.title:
         fields["subject"] = new.title
     if new.location != was.location:
-        place = held.get("location") or {}
-        fields["location"] = place if place.get("displayName") == new.location else {"displayName": new.location}
+        fields |= _place(new.location, formatted)
     if new.description != was.description:
-        fields["body"] = bodies.body(new.description, held, target)
+        fields["body"] = bodies.body(new.description, formatted, target)
     if old is None or period(old, person) != period(new, person):
         fields |= period(new, person)
     if roles(new) != roles(was):
@@ -143,6 +142,14 @@ def global_id(uid: str) -> str:
         return uid.upper()
     data = _WRAPPER + uid.encode() + b"\0"
     return _GLOBAL + (bytes(20) + len(data).to_bytes(4, "little") + data).hex().upper()
+
+
+def _place(name: str, source: Fields) -> Fields:
+    """Return the fields for a location. One that `source` has keeps its address, and stays several if it is."""
+    place, several = source.get("location") or {}, source.get("locations") or []
+    if place.get("displayName") != name:
+        return {"location": {"displayName": name}}
+    return {"location": place} | ({"locations": several} if several[1:] else {})
 
 
 def _guests(item: Fields, person: Person) -> tuple[Guest, ...]:

@@ -101,7 +101,7 @@ class Outlook(Backend[OutlookMailbox]):
 
     def execute(self, request: Request, wire: Wire) -> Reply:
         if request.operation == uploads.PUT:
-            return uploads.put(request, self._account.settings.server(request.endpoint), wire)
+            return uploads.put(request, self._account.settings, wire)
         graph = self._account.graph(wire)
         if request.operation == uploads.OPEN:
             return uploads.open_session(request, graph, wire)

@@ -90,7 +90,7 @@ def plan(mailbox: OutlookMailbox, written: Written, stage: Stage) -> Rehearsed[N
         yields={"id": draft, "message": draft},
         memo={"message_id": letter.headers.get("message-id"), "is_html": is_html},
         way_back=None if sends else _discarding(copy, letter, stage),
-        strangers=[uploads.endpoint(graph)],
+        strangers=uploads.endpoints(graph.grant.endpoint_url),
     )
 
 
@@ -110,7 +110,9 @@ def read_back(step: PlannedStep, acts: Sequence[Act], kind: Kind, mailbox: Outlo
             copy = _copy(message, letter, kind, last, content, True)
             return [*_accepted(step, _as_sent(step, message, letter), answered=False), copy]
         draft = _copy(message, letter, "drafts", last if kind == "drafts" else 0, content, True)
-        found = [draft if kind == "drafts" and acts[-1].number == last else _left_behind(draft)]
+        # The last part of a file is planned for each host.
+        ends = {(each.operation, each.body) for each in (step.requests[acts[-1].number], step.requests[last])}
+        found = [draft if kind == "drafts" and len(ends) == 1 else _left_behind(draft)]
     if sending and sending.reply and sending.reply.text == "202":
         accepted = _accepted(step, step.effects[0], answered=True)
         raise NotYet("Outlook has yet to file the message in Sent Items.", accepted, COPY_WITHIN)
@@ -183,7 +185,8 @@ def _as_sent(step: PlannedStep, copy: Stored, letter: Letter) -> Effect:
     found = message_effect(letter, copy.title, letter.headers.addresses("bcc"), copy.size, shown.request or 0)
     planned = {(each.via, each.address.lower()): each for each in shown.recipients}
     named = (planned.get((each.via, each.address.lower()), each) for each in found.recipients)
-    return found.model_copy(update={"recipients": (*named, *(e for e in shown.recipients if e.via == MEMBER))})
+    members = (each for each in shown.recipients if each.via == MEMBER)
+    return found.model_copy(update={"recipients": (*named, *members), "facts": shown.facts | found.facts})
 
 
 def _accepted(step: PlannedStep, message: Effect, answered: bool) -> list[Effect]:

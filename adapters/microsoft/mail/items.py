@@ -12,6 +12,11 @@ _PEOPLE = {"To": "toRecipients", "Cc": "ccRecipients", "Bcc": "bccRecipients", "
 _SIZE, _LAST_VERB, _IN_REPLY_TO, _REFERENCES = "Integer 0x0E08", "Integer 0x1081", "String 0x1042", "String 0x1039"
 _REPLIED = ("102", "103")
 _MAPI = " or ".join(f"id eq '{each}'" for each in (_SIZE, _LAST_VERB, _IN_REPLY_TO, _REFERENCES))
+# The mail that Exchange wrote by itself, by PidTagMessageClass: out-of-office and rule replies, and receipts.
+AUTOMATIC = [
+    f"singleValueExtendedProperties/Any(ep: ep/id eq 'String 0x001A' and startswith(ep/value, '{each}'))"
+    for each in ("IPM.Note.Rules.", "REPORT.")
+]
 
 # The options of a read that gives who wrote to whom, and of one that gives all that `stored` uses.
 BRIEF: Fields = {

@@ -29,7 +29,7 @@ _BY_INDEX = "Outlook finds only whole words, in mail that it has indexed, and 1,
 class OutlookMailbox(Mailbox):
     def __init__(self, graph: Graph, person: Person, tree: Tree) -> None:
         super().__init__(person, tree.folders())
-        self.graph, self.tree, self.directory = graph, tree, Directory(graph)
+        self.graph, self.tree, self.directory = graph, tree, Directory(graph, person)
         self.totals = {name: tree.totals[each] for each, name in tree.names.items()}
         self.wants_receipt: set[str] = set()  # the ids of unread mail whose sender asked to be told when it is read
         self.rules: dict[str, Fields] | None = None  # by id, once a step has needed them

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from foreshow.adapters.mail.message.addresses import Address
 from foreshow.adapters.mail.people.contacts import Sighting, Sought, Tie, people_in
 from foreshow.adapters.mail.people.correspondents import Correspondents
-from foreshow.adapters.microsoft.mail.items import BRIEF, FULL
+from foreshow.adapters.microsoft.mail.items import AUTOMATIC, BRIEF, FULL
 from foreshow.adapters.microsoft.mail.mailbox import OutlookMailbox, phrase
 
 _LATEST, _BY_NAME = 100, 25  # messages read of the sent mail, and as many of the received
@@ -44,9 +44,16 @@ def sightings(mailbox: OutlookMailbox, sought: Sought) -> list[Sighting]:
 
 
 def _seen(mailbox: OutlookMailbox, targets: Sequence[str]) -> Iterator[Sighting]:
-    """Yield the people in the first page of each listing. Spam, the trash and drafts vouch for nobody."""
-    read, person = set[tuple[str, str]](), mailbox.person
-    for page in mailbox.graph.many(targets):
+    """Yield the people in the first page of each listing. Spam, the trash, drafts and automatic mail vouch for nobody.
+
+    Sent mail has no headers that would show it to be automatic, so such mail is listed apart.
+    """
+    graph, person, sent = mailbox.graph, mailbox.person, mailbox.folders.used_as("sent")
+    listings = [mailbox.url(sent, filter=each, select="internetMessageId", top=1000) for each in AUTOMATIC if sent]
+    pages = graph.many([*listings, *targets])
+    automatic = (item for page in pages[: len(listings)] for item in graph.items(page))
+    read = {(each.get("internetMessageId") or each["id"], sent) for each in automatic}
+    for page in pages[len(listings) :]:
         for each in mailbox.stored((page or {}).get("value", ())):
             mark = each.headers.get("message-id") or each.id, each.folder  # a search gives other ids
             if not (mark in read or each.has("\\Draft") or mailbox.is_discarded(each)):

@@ -78,7 +78,8 @@ def described(rule: Fields, mailbox: OutlookMailbox) -> Described:
     matches = (f"mail {matches}" if matches else "any mail") + (f", but not {unless}," if unless else "")
     then = (then or "is left alone") + ("" if rule.get("isEnabled", True) else ", though the rule is switched off")
     members = members_of(forwards(rule), mailbox.directory.groups)
-    return Described(rule.get("id", ""), matches, then, [*forwards(rule), *(each.key for each in members)])
+    lists = [each for each in forwards(rule) if members_of([each], mailbox.directory.groups)]
+    return Described(rule.get("id", ""), matches, then, [*forwards(rule), *(each.key for each in members)], lists)
 
 
 def essence(rule: Fields, mailbox: OutlookMailbox) -> list[str]:

@@ -11,7 +11,6 @@ from foreshow.adapters.kit import (
     Http,
     Reply,
     Request,
-    Server,
     Stage,
     Unreachable,
     Wire,
@@ -21,17 +20,21 @@ from foreshow.adapters.kit import (
 from foreshow.adapters.mail.message.compose import Outgoing, compose
 from foreshow.adapters.mail.message.headers import split
 from foreshow.adapters.mail.message.letter import Attachment, Letter
+from foreshow.adapters.microsoft.account import Settings
 from foreshow.adapters.microsoft.channel import Fields, Graph
-from foreshow.adapters.microsoft.grant import UPLOADS, root
+from foreshow.adapters.microsoft.grant import root
 
 LARGEST_MIME = 2_900_000  # bytes, which in base64 are within the 4 MB of one request
 OPEN, PUT = "POST /messages/{id}/attachments/createUploadSession", "PUT"
 _SMALLEST_UPLOAD = 3 * 1024 * 1024
 _CHUNK = 3_500_000
+# The reference names only the first, but Graph also gives sessions at the second, and their URLs may not be changed.
+_HOSTS = ("outlook.office.com", "outlook.office365.com")
 
 
-def endpoint(graph: Graph) -> str:
-    return root(UPLOADS, graph.grant.endpoint_url)
+def endpoints(endpoint_url: str | None) -> list[str]:
+    """Return where a session can be. The plan has each part of a file once for each, and only one of those is sent."""
+    return [*dict.fromkeys(root(each, endpoint_url) for each in _HOSTS)]
 
 
 def without_files(raw: bytes, letter: Letter, stage: Stage) -> bytes:
@@ -71,7 +74,9 @@ def requests(graph: Graph, letter: Letter, stage: Stage) -> Iterator[Request]:
         for first in range(0, total, _CHUNK):
             part = file.data[first : first + _CHUNK]
             place = f"bytes {first}-{first + len(part) - 1}/{total}"
-            yield Request(endpoint=endpoint(graph), operation=PUT, params={"range": place}, body=keep(part))
+            body = keep(part)
+            for each in endpoints(graph.grant.endpoint_url):
+                yield Request(endpoint=each, operation=PUT, params={"range": place}, body=body)
 
 
 def open_session(request: Request, graph: Graph, wire: Wire) -> Reply:
@@ -81,11 +86,13 @@ def open_session(request: Request, graph: Graph, wire: Wire) -> Reply:
     return reply
 
 
-def put(request: Request, server: Server, wire: Wire) -> Reply:
+def put(request: Request, settings: Settings, wire: Wire) -> Reply:
     url = wire.recall(_Upload, dict[str, str]).get("url", "")
-    if not url.startswith(f"{server.url}/"):
-        raise Unreachable(f"Microsoft wants the file at another place than {server.url}, which the plan names.")
-    channel = wire.open(_Upload, server)
+    if not url.startswith(tuple(f"{each}/" for each in endpoints(settings.endpoint_url))):
+        raise Unreachable("Microsoft wants the file at another place than those that the plan names.")
+    if not url.startswith(f"{request.endpoint}/"):
+        return Reply(text="The session is at the other host.")
+    channel = wire.open(_Upload, settings.server(request.endpoint))
     channel.target = "/" + url.split("/", 3)[3]
     return Reply(text=str(channel.send(request).status))
 
@@ -96,7 +103,7 @@ class _Upload(Http):
     target = ""
 
     def is_official(self) -> bool:
-        return self.server.url == root(UPLOADS, None)
+        return self.server.url in endpoints(None)
 
     def encode(self, request: Request, body: bytes) -> Call:
         params: Any = request.params

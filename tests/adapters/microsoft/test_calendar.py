@@ -1,5 +1,6 @@
 """What is particular to Outlook's calendar."""
 
+import os
 from datetime import date, datetime
 from itertools import islice
 from types import SimpleNamespace
@@ -14,8 +15,9 @@ from foreshow.adapters.microsoft import zones
 from foreshow.adapters.microsoft.calendar import events
 from foreshow.adapters.microsoft.calendar.recurrence import recurrence_of, rule_of
 from foreshow.demo.microsoft.events import Event
+from foreshow.demo.microsoft.odata import recipient
 from tests.support import csdl
-from tests.support.calendars import BERLIN, KIM, LEE, OWNER, SAM, calendar, ics, resources, told, vevent, when
+from tests.support.calendars import BERLIN, KIM, LEE, OWNER, SAM, TOP, calendar, ics, resources, told, vevent, when
 from tests.support.daemon import codes
 from tests.support.mail import letter
 
@@ -128,6 +130,46 @@ def test_removing_a_guest_may_mail_all_only_beside_a_list(daemon, graph, side):
         assert {address for address, _ in told(ended)} == {*side.deliveries[-1].recipients} == mailed
 
 
+def test_the_guest_of_one_date_is_told_when_the_series_is_cancelled(daemon, graph, side):
+    event = side.add("Review", "2031-03-17T09:00", rule="FREQ=WEEKLY;COUNT=4")
+    graph.calendar.events[event].exceptions[date(2031, 3, 31)] = {"attendees": [recipient(LEE) | {"type": "required"}]}
+    for scope in ({"scope": "all"}, *({"scope": "following", "occurrence": e} for e in ("2031-03-24", "2031-04-07"))):
+        assert daemon.problem(calendar("cancel", event=event, notify="none", **scope))["about"] == ["notify"]
+    ended = daemon.run(calendar("cancel", event=event, scope="all"))
+    assert (told(ended, surely=True), side.deliveries[0].recipients) == ([(LEE, "cancellation")], [LEE])
+
+
+def test_an_organizer_who_wants_no_replies_gets_none(daemon, graph, side):
+    event = side.add("Town hall", "2031-03-19T09:00", guests={OWNER: "needs-action"}, organizer=KIM)
+    graph.calendar.edit(event, responseRequested=False)
+    ended = daemon.run(calendar("respond", event=event, response="accepted"))
+    assert (told(ended), side.deliveries, codes(ended)) == ([], [], ["nobody_told"])
+
+
+def test_a_calendar_with_no_grant_for_mail(configure, microsoft_account, graph, side, monkeypatch):
+    monkeypatch.setenv("NARROW", graph.login.grant(["User.Read", "Calendars.ReadWrite"]))
+    narrow = microsoft_account | {"refresh_token": '{ env = "NARROW" }'}
+    daemon = configure(TOP, calendar=narrow, mail=microsoft_account).start()
+    event = side.add("Review", "2031-03-18T09:00", guests={KIM: "accepted"})
+    ended = daemon.run(calendar("cancel", event=event, note="Sorry."))
+    assert [b"Sorry." in each.data for each in side.deliveries] == [False, True]
+    assert any(f"{KIM} may be a group" in each["summary"] for each in ended["rehearsal"]["would"])
+
+
+def test_links_and_places_survive_an_addition_and_come_back_with_an_undo(daemon, graph, side):
+    event = side.add("Review", "2031-03-18T09:00")
+    html = '<html><body><b>Read</b> <a href="https://docs.example/a">this</a><img src="cid:1"></body></html>'
+    fields = {"body": {"contentType": "html", "content": html}, "location": {"displayName": "Oak; Elm"}}
+    fields["locations"] = [{"displayName": "Oak", "address": {"city": "Bonn"}}, {"displayName": "Elm"}]
+    graph.calendar.edit(event, **fields)
+    held = graph.calendar.events[event]
+    replaced = daemon.run(calendar("update", event=event, description="New", location="Ash"))
+    daemon.approve(daemon.undo(replaced))
+    assert (codes(replaced), {name: held.fields[name] for name in fields}) == (["links_lost"], fields)
+    added = daemon.run(calendar("update", event=event, description="First.\nRead this\n\nAnd more."))
+    assert (codes(added), "docs.example/a" in held.fields["body"]["content"]) == ([], True)
+
+
 def test_an_edit_keeps_the_teams_link_and_so_does_its_undo(daemon, graph):
     booked = daemon.run(calendar("create", **LUNCH, guests=[KIM], video=True, description="Agenda"))
     (event,) = graph.calendar.events.values()
@@ -185,7 +227,7 @@ def test_colleagues_and_the_owners_other_calendars_are_searched_for_clashes(daem
     assert any(f"{KIM} is busy" in each["message"] for each in plan["rehearsal"]["warnings"])
 
 
-@pytest.mark.skipif(not csdl.FILE.exists(), reason="Microsoft's description of Graph is not here")
+@pytest.mark.skipif(not (csdl.IS_HERE or "CI" in os.environ), reason="Microsoft's description of Graph is not here")
 def test_the_description_catches_what_graph_does_not_have():
     call = SimpleNamespace(path="/me/calendars/1/events", query={"$select": "title"}, body={"showAs": "away"})
     assert len([*csdl.faults(call, 201, {"start": {"date": "2031-03-17"}, "isAllDay": "yes"})]) == 4

@@ -1,5 +1,6 @@
 """What is particular to Outlook's mail."""
 
+import base64
 import email.policy
 import json
 import random
@@ -9,9 +10,12 @@ from datetime import timedelta
 
 import pytest
 
-from foreshow.adapters.microsoft.mail import drafts
+from foreshow.adapters.microsoft.mail import drafts, uploads
+from foreshow.contracts.api import RehearsalView
+from foreshow.demo.microsoft import mail as stand_in
 from foreshow.demo.microsoft.login import ALL_SCOPES
 from foreshow.demo.microsoft.odata import recipient
+from foreshow.ui.wording.totals import totals
 from tests.support.calendars import KIM, TOP, calendar
 from tests.support.daemon import codes, send, step, whole_log
 from tests.support.mail import OWNER, letter, newsletter, parsed
@@ -81,6 +85,28 @@ def test_large_files_go_by_a_session_that_gets_no_token_and_leaves_none(daemon, 
     assert "upload-" not in json.dumps([ended, whole_log(daemon)])
 
 
+@pytest.mark.parametrize(("host", "action"), [("office", "draft"), ("office365", "draft"), ("office365", "send")])
+def test_an_upload_goes_to_whichever_host_graph_names(configure, microsoft_account, graph, monkeypatch, host, action):
+    for module, name in ((uploads, "LARGEST_MIME"), (uploads, "_SMALLEST_UPLOAD"), (stand_in, "_SMALLEST_UPLOAD")):
+        monkeypatch.setattr(module, name, 5000)
+    daemon = configure(TOP, mail=microsoft_account | {"endpoint_url": graph.url + "/{host}"}).start()
+    graph.upload_host, data = f"/outlook.{host}.com", b"1" * 6000
+    files = [{"name": "big.bin", "base64": base64.b64encode(data).decode()}]
+    daemon.run(step(f"mail.{action}", to=KIM, subject="Big", text="Here.", attachments=files))
+    (message,) = graph.mail.messages.values()
+    assert [each.get_payload(decode=True) for each in parsed(message.raw).iter_attachments()] == [data]
+    assert sum(each.verb == "PUT" for each in graph.writes) == 1
+
+
+def test_an_automatic_reply_in_sent_items_vouches_for_nobody(daemon, graph):
+    for address, headers in (("bot@else.example", {"Auto_Submitted": "auto-replied"}), ("pal@else.example", {})):
+        graph.mail.add(letter(sender=OWNER, to=address, **headers), "sentitems")
+    assert ["new_recipient" in codes(daemon.propose(send(to=f"{e}@else.example"))) for e in ("bot", "pal")] == [
+        True,
+        False,
+    ]
+
+
 class TestLists:
     @pytest.fixture(autouse=True)
     def lists(self, graph):
@@ -96,6 +122,24 @@ class TestLists:
         assert {each["address"] for each in did["recipients"]} == {*graph.deliveries[0].recipients} - {
             "guests@acme.example"
         }
+
+    def test_a_list_is_not_counted_beside_its_members(self, daemon):
+        meeting = {"title": "Party", "start": "2031-03-17T11:00", "end": "2031-03-17T12:00"}
+        for each, count in (
+            (send(to=[ALL, "z@else.example"]), 241),
+            (calendar("create", **meeting, guests=[ALL, "z@else.example"]), 241),
+            (step("mail.create_filter", subject="Invoice", forward=ALL), 240),
+        ):
+            rehearsal = RehearsalView.model_validate(daemon.propose(each)["rehearsal"])
+            assert (f"{count} people", "contacted", False) in totals(rehearsal)
+
+    def test_members_whom_the_directory_leaves_out_are_unknown(self, daemon, graph):
+        graph.directory.lists["agency@acme.example"] = ["y@else.example"]
+        graph.directory.dynamic |= {"guests@acme.example", "agency@acme.example"}
+        lone, nested = sorted(
+            e["summary"] for e in would(daemon.propose(send(to=[ALL, "agency@acme.example"])), "unknown")
+        )
+        assert ("1 member, 1 of them outside" in lone, "It lists only 238" in nested) == (True, True)
 
     def test_a_rule_about_outsiders_covers_members(self, daemon, graph):
         meeting = calendar("create", title="Party", start="2031-03-17T11:00", end="2031-03-17T12:00", guests=[ALL])
