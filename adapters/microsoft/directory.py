@@ -73,7 +73,7 @@ class Directory:
                 if listed is not None:
                     if total > max(len(listed.members), 1) and not listed.gap:  # as with a dynamic list inside it
                         yield address, listed._replace(gap=f"{said} It lists only {len(listed.members):,}.")
-                elif total > 1 or (outside and self._person.is_inside(Address(address))):
+                elif total > 1 or (outside and Address(address).domain == self._graph.address.domain.lower()):
                     advice = "" if self._graph.grant.has("groups") else " The feature `groups` would list them."
                     yield address, Group(gap=said + advice)
                 elif not tip.get("error"):

@@ -139,7 +139,7 @@ def _fits(pattern: Json, first: date, day: date) -> bool:
     else:
         is_month = ((day.year - first.year) * 12 + day.month - first.month) % every == 0
     length = monthrange(day.year, day.month)[1]
-    if kind.startswith("absolute"):  # a short month has it on its last day, as in Outlook's own window [assumed]
+    if kind.startswith("absolute"):  # a short month has it on its last day [MS-OXCICAL, monthly recurrences]
         return bool(is_month and day.day == min(pattern["dayOfMonth"], length))
     allowed = [each for each in range(1, length + 1) if DAYS[day.replace(day=each).weekday()] in names]
     return bool(is_month and day.day == allowed[_INDEXES[pattern["index"]]])

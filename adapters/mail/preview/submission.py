@@ -1,6 +1,7 @@
 """The effects of writing a message: whom it reaches, and the owner's own copy."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from foreshow.adapters.kit import (
     Blocked,
@@ -129,7 +130,9 @@ def describe(letter: Letter, length: int) -> dict[str, Json]:
 def acknowledged(rehearsed: Effect, answered: bool) -> Effect:
     """Reword a message's effect as accepted by the server. Whether it arrived cannot be known."""
     assert rehearsed.kind == "message"
-    summary = f"The mail server accepted {_title(rehearsed.subject)} for {_audience(rehearsed.recipients)}."
+    lists: Any = rehearsed.facts.get("lists", ())  # whose members are among the recipients
+    people = [each for each in rehearsed.recipients if each.address.lower() not in lists]
+    summary = f"The mail server accepted {_title(rehearsed.subject)} for {_audience(people or rehearsed.recipients)}."
     basis = "acknowledged" if answered else "observed"
     group = "The mail server accepted {count} separate messages."
     return rehearsed.model_copy(update={"summary": summary, "basis": basis, "group": group})

@@ -15,6 +15,7 @@ from foreshow.adapters.kit import Owner
 from foreshow.adapters.mail.message.addresses import Address
 from foreshow.adapters.mail.people.person import Person
 from tests.support.calendars import ALL_TIME, BERLIN, OWNER, calendar, ics, vevent
+from tests.support.outlook import but_outlook
 
 PERSON = Person(Address(OWNER), (), Owner(BERLIN, ()))
 MARK = "X-MICROSOFT-CDO-ALLDAYEVENT:TRUE"
@@ -129,6 +130,7 @@ def test_the_last_day_is_listed_and_moves_with_the_rest(run, daemon, side):
     assert [each["start"] for each in side.occurrences()] == ["2027-06-02", "2027-06-09", "2027-06-16"]
 
 
+@but_outlook
 def test_a_rule_that_is_copied_from_outlook_books_the_days_meant(run, side):
     recurrence = [f"RRULE:{WEEKLY}", "EXDATE:20270607T220000Z", "RDATE:20270619T220000Z"]
     run(calendar("create", title="Bins", start="2027-06-01", recurrence=recurrence))

@@ -119,6 +119,7 @@ class TestLists:
         assert "that is 240 people, 1 of them outside acme.example" in message["summary"]
         assert ("external_recipient" in codes(plan), would(plan, "unknown")) == (True, [])
         (did, _) = daemon.approve(plan)["receipt"]["did"]
+        assert "for 240 people" in did["summary"]
         assert {each["address"] for each in did["recipients"]} == {*graph.deliveries[0].recipients} - {
             "guests@acme.example"
         }
