@@ -11,6 +11,7 @@ from typing import TypeVar
 from foreshow.adapters.kit.wire.evidence import StandIns
 from foreshow.contracts.api import SignInLink
 from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.base.model import Json
 from foreshow.contracts.base.text import listing
 from foreshow.contracts.plan.plan import Status
 from foreshow.daemon.config import Config
@@ -133,7 +134,9 @@ class Daemon:
         self._policy_file.check_against(config.adapters, bool(config.sso))
         self.account_checks.forget()
         self.oversight.config_problem = f"A change to {listing(waiting, 10)} needs a restart." if waiting else None
-        self.database.write(self._ledger.note, "config", "loaded", None, "config", {"accounts": [*new]})
+        said: dict[str, Json] = {"accounts": [*new], "require_passkey": config.require_passkey}
+        said |= {"sso": config.sso.issuer if config.sso else None, "ci": [each.agent for each in config.jobs]}
+        self.database.write(self._ledger.note, "config", "loaded", None, "config", said)
 
     def _use(self, config: Config) -> None:
         self.access.admit(config.jobs)

@@ -40,10 +40,10 @@ class Authority:
     def require_admin(self, caller: Caller, words: str, authors: Iterable[str] | None = None) -> None:
         """Refuse what only the policy's admins may do. A person who is the only one of the `authors` may too."""
         caller.require("approver", words)
-        policy, others = self.standing().policy, {*(authors or [""])} - {caller.name}
-        if others and not policy.is_admin(caller.name):
-            admins = listing(policy.people(policy.admins or ()), 10) or "nobody, until `admins` names someone"
-            own = f"{next(iter(others))} or " if len({*(authors or ())}) == 1 else ""
+        now, makers = self.standing(), {*(authors or ())}
+        if makers != {caller.name} and not now.is_admin(caller.name):
+            admins = listing(now.admins(), 10) or "nobody, until `admins` names an approver of every account"
+            own = next((f"{each} or " for each in makers if len(makers) == 1 and now.can_decide(each)), "")
             raise Refusal("forbidden", f"Only {own}an admin can {words}. The policy's admins are {admins}.")
 
     def require_right(self, caller: Caller, role: Role | None, is_reading: bool, is_scoped: bool) -> None:

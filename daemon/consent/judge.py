@@ -173,11 +173,16 @@ class Judge:
         return self._live.remember("judgement", (judgement.grounds(policy, digest, case), bar, unable), judged)
 
     def _involved(self) -> dict[str, tuple[str, ...]]:
-        owner, editors = self.standing.grant(self.record.agent).owner, (each.by for each in self.record.edits)
+        owner, editors = self.standing.grant(self.record.agent).owner, [each.by for each in self.record.edits]
+        # A revision takes the edited plan's place, and may well keep what the editor wrote.
+        earlier = self.record
+        while earlier.replaces and (replaced := plans.get(self._connection, earlier.replaces)):
+            earlier = replaced
+            editors += [each.by for each in earlier.edits]
         return {"owner": (owner.casefold(),) if owner else (), "editor": (*dict.fromkeys(map(str.casefold, editors)),)}
 
     def _preview_only(self) -> Iterator[Notice]:
-        for name in self._live.derived(_accounts):
+        for name in self._live.derived(accounts_used):
             if (account := self._judges.accounts.by_name.get(name)) and account.preview_only:
                 remedy = "To let it act, its owner takes `preview_only` out of foreshow.toml."
                 yield Notice(code="preview_only", message=f"The account {name!r} is for previews only. {remedy}")
@@ -212,7 +217,7 @@ class Judge:
             self.reserve([each.rule for each in proofs if each.rule], verdict)
 
 
-def _accounts(plan: Plan) -> list[str]:
+def accounts_used(plan: Plan) -> list[str]:
     lenders = (str(each.facts["through"]) for step in plan.steps for each in step.effects if "through" in each.facts)
     return [*dict.fromkeys(chain((step.account for step in plan.steps), lenders))]
 

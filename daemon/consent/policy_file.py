@@ -47,10 +47,14 @@ class PolicyFile:
                 self.problem = problem
 
     def check_against(self, accounts: Mapping[str, Adapter[Any]], has_sso: bool) -> None:
-        """Take on a changed config, under which a file that was refused may be sound."""
+        """Take on a changed config, under which a file that was refused may be sound, or a sound one faulty."""
         with self._lock:
             self._accounts, self._has_sso = accounts, has_sso
             self._seen = None if self.problem else self._seen
+            try:
+                file.parse(self._seen or "version = 1", accounts, has_sso)
+            except Refusal:  # an entry for an account that has been renamed would silently match nothing
+                self._seen = None
 
     def obstacle(self) -> str | None:
         """Say why the daemon cannot change the file now, or return None if it can."""

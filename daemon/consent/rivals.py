@@ -77,4 +77,9 @@ def _between(one: Plan, other: Plan) -> Iterator[tuple[str, Race]]:
         if race := own or caused:
             order = _THEIRS_FIRST if own else "If this one runs first, then for that one"
             step = race.step if own else plan.steps[0].id
-            yield plan.id, Race(step=step, message=f"{order} {race.message}", harmless=False, plan=rival.id)
+            is_elsewhere = not own and not any(
+                each.id == race.step and each.account in {e.account for e in plan.steps} for each in rival.steps
+            )
+            # Only bookings race across accounts, and whoever reads this plan may not see the other's.
+            what = "a booking in another account would clash." if is_elsewhere else race.message
+            yield plan.id, Race(step=step, message=f"{order} {what}", harmless=False, plan=rival.id)

@@ -10,7 +10,7 @@ from foreshow.daemon.http.routing import Call, Nothing, route
 @route("GET /v1/status", "approver", Nothing, api.Standing)
 def get_status(call: Call[Nothing]) -> Model:
     """Get the halt, the policy, the guards and the incidents that hold now."""
-    return call.daemon.oversight.standing()
+    return call.daemon.oversight.standing(call.caller)
 
 
 @route("POST /v1/halt", None, api.Reject, Halt)
@@ -23,21 +23,21 @@ def halt(call: Call[api.Reject]) -> Model:
 def resume(call: Call[Nothing]) -> Model:
     """End a halt. Held plans are rechecked, and go on."""
     call.daemon.oversight.resume(call.caller)
-    return call.daemon.oversight.standing()
+    return call.daemon.oversight.standing(call.caller)
 
 
 @route("POST /v1/guards", "approver", Declared, api.Standing, 201)
 def declare_guard(call: Call[Declared]) -> Model:
     """Declare a guarded state."""
     call.daemon.oversight.declare(call.caller, call.given)
-    return call.daemon.oversight.standing()
+    return call.daemon.oversight.standing(call.caller)
 
 
 @route("POST /v1/guards/{name}/end", "approver", Nothing, api.Standing)
 def end_guard(call: Call[Nothing]) -> Model:
     """End a guarded state that was declared here."""
     call.daemon.oversight.end(call.caller, call.path["name"].strip())
-    return call.daemon.oversight.standing()
+    return call.daemon.oversight.standing(call.caller)
 
 
 @route("GET /v1/incidents", "approver", Nothing, api.Page[Incident])

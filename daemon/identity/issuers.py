@@ -1,5 +1,6 @@
 """The config's tables for OpenID Connect: `[sso]` for people, and `[[ci]]` for jobs."""
 
+import re
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,6 +16,12 @@ if TYPE_CHECKING:
 
 _providers: dict[str, "Provider"] = {}
 
+# Anyone can have a job with these claims, or with a value whose first part is left open.
+_ANYONES = {"iss", "aud", "ref", "ref_type", "ref_path", "ref_protected", "base_ref", "head_ref", "workflow"}
+_ANYONES |= {"environment", "environment_protected", "deployment_tier", "event_name", "pipeline_source"}
+_ANYONES |= {"runner_environment", "repository_visibility", "project_visibility"}
+_ANY_OWNER = re.compile(r"(repo:|project_path:)?\*+($|[/:])|$")
+
 
 def _issuer(url: str) -> str:
     if not (url.startswith("https://") or (url.startswith("http://") and is_loopback(url))):
@@ -25,8 +32,10 @@ def _issuer(url: str) -> str:
 
 
 def _narrow(claims: dict[str, str]) -> dict[str, str]:
-    if not any(value.strip("*?") for name, value in claims.items() if name not in ("iss", "aud")):
-        raise ValueError('would let in every job of that platform. Name yours, as in { repository = "acme/infra" }')
+    if all(name in _ANYONES or _ANY_OWNER.match(value) for name, value in claims.items()):
+        raise ValueError(
+            'would let in the jobs of strangers on that platform. Name yours, as in { repository = "acme/infra" }'
+        )
     return claims
 
 

@@ -21,9 +21,15 @@ def agent_of(jobs: Sequence[Job], token: str, now: datetime) -> str | None:
             if refusal.code == "unavailable":
                 raise
             continue
-        if all(name in claims and fnmatchcase(str(claims[name]), wanted) for name, wanted in job.claims.items()):
+        if all(name in claims and _matches(claims[name], wanted) for name, wanted in job.claims.items()):
             return job.agent
     return None
+
+
+def _matches(claim: object, wanted: str) -> bool:
+    """Only `*` is special, since a name such as `dependabot[bot]` has brackets."""
+    text = claim if isinstance(claim, str) else json.dumps(claim)
+    return fnmatchcase(text, wanted.replace("[", "[[]").replace("?", "[?]"))
 
 
 def _issuer(token: str) -> object:

@@ -12,7 +12,7 @@ from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.text import listing
 from foreshow.contracts.plan.grant import Grant
 from foreshow.daemon.identity.issuers import Sso
-from foreshow.daemon.identity.tokens import LINK_LIFE, Access, Caller, Role, forget, principal, set_role
+from foreshow.daemon.identity.tokens import LINK_LIFE, Access, Caller, Role, forget, principal, revoke_all, set_role
 from foreshow.daemon.store import grants, standing
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection
@@ -155,6 +155,8 @@ class Members:
         if (current := now.members.get(key)) is None or current.grant != member.grant:
             return  # they have just signed in again
         name, lapsed = now.roles[key][0], Member(subject=member.subject).model_dump_json()
+        if not (self.settings or current.vouched_until):  # they may have left, and nothing else would bar them now
+            revoke_all(connection, name, self._clock())
         standing.put(connection, "member", lapsed if self.settings else None, key)
         connection.run("DELETE FROM credentials WHERE principal = ? AND expires_at IS NOT NULL", key)
         forget(connection, [], [name], self._clock())

@@ -131,8 +131,7 @@ class Passkeys:
                 self._revoke(connection, each, full.approver)
 
     def _revoke(self, connection: Connection, passkey: Passkey, by: str | None) -> None:
-        mark_revoked(connection, passkey, self.ledger.clock())
-        self.ledger.note(connection, "passkey", "revoked", by, passkey.id, {"approver": passkey.approver})
+        mark_revoked(connection, passkey, self.ledger.clock(), by)
 
     def revoke(self, name_or_id: str, by: str | None = None) -> list[Passkey]:
         """Revoke one passkey by the start of its id, or all of a name's passkeys."""

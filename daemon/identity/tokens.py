@@ -102,7 +102,10 @@ class Access:
                 and key not in now.members
                 and not any(each.name == known for each in now.tokens.values())
             )
-            kept = old.accounts if not (accounts or is_afresh) else tuple(accounts) or None
+            # Renewing a token that has expired is no reason to lose a limit.
+            is_lifted = is_afresh and key not in standing.marked(connection, "expired")
+            standing.mark(connection, "expired", key, None)
+            kept = tuple(accounts) or (None if is_lifted else old.accounts)
             whose = _person_named(now, owner) if owner else old.owner
             if (new := Grant(accounts=kept, read_only=read_only or old.read_only, owner=whose)) != old:
                 if not (is_afresh or new.is_within(old)):
@@ -145,6 +148,7 @@ class Access:
         def write(connection: Connection) -> None:
             for token, name in (ended := overdue(connection)).items():
                 decisions.note(connection, "token", "expired", None, name, self._clock(), {"id": token})
+                standing.mark(connection, "expired", name.casefold(), "")
             forget(connection, [*ended, *_revoke_resting(connection, ended, self._clock())], [], self._clock())
 
         if self._database.peek(overdue):
@@ -177,6 +181,15 @@ class Access:
             )
             for hashed, name, role, at, ends in rows
         ]
+
+    def passkey_holders(self) -> set[str]:
+        found = map(
+            Passkey.model_validate_json, self._database.peek(Connection.column, "SELECT document FROM passkeys")
+        )
+        return {each.approver for each in found if not each.revoked_at}
+
+    def is_known(self, name: str) -> bool:
+        return name.casefold() in self._database.peek(standing.read).roles
 
     def revoke(self, name_or_id: str) -> list[TokenInfo]:
         """Revoke one token by its id, or all of a name's tokens."""
@@ -327,6 +340,7 @@ def revoke_tokens(
     for hashed, token in standing.read(connection).tokens.items():
         if hashed[:ID_LENGTH] in ids:
             decisions.note(connection, "token", "revoked", by, token.name, now, {"id": hashed[:ID_LENGTH]})
+            standing.mark(connection, "expired", token.name.casefold(), None)
     forget(connection, [*ids, *_revoke_resting(connection, ids, now)], names, now)
     left, withdrawn = standing.read(connection), []
     for agent in {*history.agents(connection)} & {*names} - {each.name for each in left.tokens.values()}:
@@ -342,7 +356,18 @@ def _revoke_resting(connection: Connection, ids: Collection[str], now: datetime)
     return [each.id for each in resting]
 
 
-def mark_revoked(connection: Connection, passkey: Passkey, now: datetime) -> None:
+def revoke_all(connection: Connection, name: str, now: datetime) -> None:
+    """Revoke every token and passkey of a person."""
+    tokens = [hashed[:ID_LENGTH] for hashed, each in standing.read(connection).tokens.items() if each.name == name]
+    revoke_tokens(connection, tokens, [name], now)
+    for each in map(Passkey.model_validate_json, connection.column("SELECT document FROM passkeys")):
+        if each.approver == name and not each.revoked_at:
+            mark_revoked(connection, each, now)
+            forget(connection, [each.id], [], now)
+
+
+def mark_revoked(connection: Connection, passkey: Passkey, now: datetime, by: str | None = None) -> None:
+    decisions.note(connection, "passkey", "revoked", by, passkey.id, now, {"approver": passkey.approver})
     document = passkey.model_copy(update={"revoked_at": now}).model_dump_json()
     connection.run("UPDATE passkeys SET document = ? WHERE id = ?", document, passkey.id)
 
@@ -359,7 +384,10 @@ def forget(connection: Connection, ids: Collection[str], names: Collection[str],
         if is_theirs and not held.restored and journal.is_empty(connection, held.id):
             transitions.move(connection, held, "awaiting_approval", now, problems=())
     waiting = "SELECT id FROM plans WHERE status = 'awaiting_approval'"
-    connection.run(f"DELETE FROM approvals WHERE approver IN ({marks(len(names))}) AND plan_id IN ({waiting})", *names)
+    theirs = f"FROM approvals WHERE approver IN ({marks(len(names))}) AND plan_id IN ({waiting})"
+    for plan_id, name in connection.rows(f"SELECT plan_id, approver {theirs}", *names):
+        decisions.note(connection, "plan", "approval withdrawn", None, plan_id, now, {"approver": name})
+    connection.run(f"DELETE {theirs}", *names)
     standing.revise(connection)
 
 

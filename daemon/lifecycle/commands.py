@@ -51,7 +51,9 @@ def new_record(
         intent_digest=ledger.keyed_digest(document),
         lineage=plan_id,
         replaces=intent.replaces,
-        accounts=history.lines(step.account for step in intent.steps),
+        accounts=history.lines(
+            [*(each.account for each in intent.steps), *(each.account for each in intent.assertions)]
+        ),
         **more,
     )
 

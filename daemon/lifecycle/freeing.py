@@ -56,8 +56,8 @@ class Freeing:
         return tuple(freed)
 
     def _open(self, connection: Connection) -> Iterator[Record]:
-        """Yield the waiting and lately blocked plans of agents that still have a token."""
-        now, agents = self._clock(), {each.name for each in standing.read(connection).tokens.values()}
+        """Yield the waiting and lately blocked plans of agents that have not been cut off."""
+        now, agents = self._clock(), standing.read(connection).agents()
         is_open = "status = 'awaiting_approval' AND expires_at > ? OR status = 'blocked' AND changed_at > ?"
         for each in plans.where(connection, f"{is_open} ORDER BY number", micros(now), micros(now - _RECENT)):
             is_sent_back = commands.REVISION in each.problems

@@ -24,7 +24,7 @@ from foreshow.contracts.preview.cautions import warnings
 from foreshow.contracts.preview.summary import headline
 from foreshow.daemon.consent.authority import Authority, reading_ban
 from foreshow.daemon.consent.bound_clauses import Binding
-from foreshow.daemon.consent.judge import Judges
+from foreshow.daemon.consent.judge import Judges, accounts_used
 from foreshow.daemon.consent.rivals import NotReplayed, Replay
 from foreshow.daemon.execution import settlement
 from foreshow.daemon.execution.executor import Expired, Paused
@@ -167,7 +167,10 @@ class Lifecycle:
         """Store the rehearsal with its verdict. The plan is then blocked, waits for a person, or runs alone."""
         plan, effects = rehearsal.plan, effects_of(rehearsal.plan.steps)
         live, replay = LivePlan(plan, len(rehearsal.document)), Replay(self.live, plan)
+        # An account that a step acts through is one of the plan's, unless the agent may not know of it.
+        used = filter(self.authority.grant(record.agent).opens, accounts_used(plan))
         shown = {
+            "accounts": history.lines([*grants.accounts_of(record), *used]),
             "digest": digest(rehearsal.document),
             "expires_at": plan.expires_at,
             "headline": self._headline(plan, effects),
@@ -227,7 +230,8 @@ class Lifecycle:
                 if decided.status == "stale":
                     raise commands.not_waiting(decided)
             except Refusal as refusal:
-                status = record.status if (record := self._database.peek(plans.get, each.id)) else None
+                record = self._database.peek(plans.get, each.id)
+                status = record.status if record and caller.may_see(record) else None
                 return ApprovalResult(id=each.id, approved=False, status=status, code=refusal.code, detail=str(refusal))
             return ApprovalResult(id=each.id, approved=True, status=decided.status)
 

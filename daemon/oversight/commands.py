@@ -5,6 +5,7 @@ import json
 from foreshow.contracts import api
 from foreshow.contracts.base.errors import FieldError, Refusal, choices, malformed
 from foreshow.contracts.base.text import listing
+from foreshow.contracts.plan.grant import UNLIMITED
 from foreshow.contracts.plan.verdict import Closing, Halt, Incident, Offer
 from foreshow.contracts.policy import guards
 from foreshow.contracts.policy.model import Declared, Guard, Policy, placed
@@ -20,6 +21,7 @@ from foreshow.daemon.store.live import Live
 from foreshow.daemon.store.sql import Connection
 
 _MOST = 200
+_ASK_AN_ADMIN = "The latest change to its file is not in force. An admin can see why."
 
 
 class Oversight:
@@ -29,14 +31,19 @@ class Oversight:
         self._live, self._authority, self._lifecycle, self._freeing = live, authority, lifecycle, freeing
         self.config_problem: str | None = None
 
-    def standing(self) -> api.Standing:
-        now = self._authority.standing()
+    def standing(self, caller: Caller | None = None) -> api.Standing:
+        """A caller who is limited to some accounts is told only of what bears on those."""
+        now, grant = self._authority.standing(), caller.grant if caller else UNLIMITED
+
+        def told(problem: str | None) -> str | None:
+            return problem if grant.accounts is None else problem and _ASK_AN_ADMIN
+
         every = [*((each, "policy") for each in now.policy.guard), *((each, "command") for each in now.guards)]
         return api.Standing(
             halt=now.halt,
             policy=now.policy_digest,
-            config_problem=self.config_problem,
-            policy_problem=self._authority.policy_file.problem,
+            config_problem=told(self.config_problem),
+            policy_problem=told(self._authority.policy_file.problem),
             guards=tuple(
                 api.GuardView(
                     **{name: getattr(guard, name) for name in Declared.model_fields}
@@ -45,8 +52,9 @@ class Oversight:
                 )
                 for guard, by in every
                 if guards.holds(guard, self._clock(), self._zone)
+                and (not guard.accounts or any(map(grant.opens, guard.accounts)))
             ),
-            open_incidents=tuple(each.id for each, _ in now.incidents),
+            open_incidents=tuple(each.id for each, _ in now.incidents if grant.opens(each.of.account)),
         )
 
     def policy(self) -> Policy:
@@ -68,6 +76,8 @@ class Oversight:
             authors = [*now.authors.get("halt", [now.halt.by])] if now.halt else []
             if not authors or (caller.role != "agent" and caller.name not in authors):
                 standing.put(connection, "authors", json.dumps([*authors, caller.name]), "halt")
+                if now.halt:
+                    self._ledger.note(connection, "halt", "joined", caller.name, "halt", {"reason": reason})
             if earlier := now.halt:
                 return earlier if caller.role != "agent" else Halt(by=caller.name, at=earlier.at, reason="")
             halt = Halt(by=caller.name, at=self._clock(), reason=reason)
@@ -144,8 +154,6 @@ class Oversight:
     def end(self, caller: Caller, name: str) -> None:
         authors = self._authority.standing().authors.get(f"guard {name.casefold()}")
         self._authority.require_admin(caller, "end this guard", authors)
-        if caller.grant.accounts is not None and authors != [caller.name]:
-            raise Refusal("forbidden", f"{caller.name} is limited to some accounts, and can end only their own guards.")
         self._authority.require_person(caller, "end_guard", name, "end a guard")
         in_policy = {each.name.casefold() for each in self.policy().guard}
 

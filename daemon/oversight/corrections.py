@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from foreshow.contracts import english
 from foreshow.contracts.api import Correction, Lifted, Page, Tighten, Understood
 from foreshow.contracts.base.errors import FieldError, Refusal, choices, malformed
+from foreshow.contracts.base.text import listing
 from foreshow.contracts.corrections import aims
 from foreshow.contracts.corrections.sentences import says
 from foreshow.contracts.plan.clauses import Clause
@@ -28,7 +29,7 @@ from foreshow.daemon.lifecycle.successors import Successors
 from foreshow.daemon.lifecycle.workers import Workers
 from foreshow.daemon.oversight import duplicates, forecast
 from foreshow.daemon.oversight.edits import Edits
-from foreshow.daemon.store import plans, rules, standing
+from foreshow.daemon.store import grants, plans, rules, standing
 from foreshow.daemon.store.live import Live
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection
@@ -90,7 +91,9 @@ class Corrections:
         lasting = about.rules(clauses or idle, "always")
         wide = forecast.would_block(self._host, self._live, about.record.agent, lasting, plan_id, caller.may_see)
         mixed = [_MIXED] if reading.has_mixed_scopes and not asked.scope else []
-        rewrite = self._edits.rewrite(about.record, asked.text)
+        if about.limited_to and scope != "plan" and not about.account:
+            mixed.append(f"This holds only in your own accounts, in each by itself: {listing(about.limited_to, 10)}.")
+        rewrite = self._edits.rewrite(caller, about.record, asked.text)
         return Understood(
             clauses=tuple(clauses),
             not_understood=(*map(str, reading.puzzles), *(f"“{says(each)}” {_IDLE}" for each in idle)),
@@ -148,8 +151,6 @@ class Corrections:
     def lift(self, caller: Caller, rule_id: str) -> Lifted:
         for rule in (rule for rule, _ in self.listed([rule_id]) if rule.id == rule_id):
             self._authority.require_admin(caller, "lift this rule", [rule.by])
-            if caller.grant.accounts is not None and rule.by != caller.name:
-                raise Refusal("forbidden", f"{caller.name} is limited to some accounts, so {rule.by} must lift it.")
         self._authority.require_person(caller, "lift", rule_id, "lift a rule")
 
         def write(connection: Connection) -> Rule:
@@ -166,9 +167,14 @@ class Corrections:
         record = self._database.read(commands.visible, caller, plan_id)
         intent = Intent.model_validate_json(self._database.read(plans.intent, plan_id))
         _require_steps(clauses, intent)
+        if account and not caller.grant.opens(account.strip()):
+            raise Refusal(
+                "forbidden", f"{caller.name} can make rules only for {listing(caller.grant.accounts or (), 10)}."
+            )
         account = self._accounts.named(account, "account").name if account else None
+        own = caller.grant.accounts and [*filter(caller.grant.opens, self._accounts.by_name)]
         plan = self._live.plan(record.id).plan if record.digest else None
-        return _Corrected(record, intent, plan, caller.name, account, self._clock())
+        return _Corrected(record, intent, plan, caller.name, account, own or (), self._clock())
 
 
 @dataclass(frozen=True)
@@ -180,6 +186,7 @@ class _Corrected:
     plan: Plan | None
     by: str
     account: str | None
+    limited_to: Sequence[str]
     now: datetime
 
     @property
@@ -193,14 +200,14 @@ class _Corrected:
         same = self._identities
         alike = {mark for own in same.values() for mark in repeats.sample(own)} if scope == "plan" else set()
 
-        def kept(clause: Clause) -> StoredRule:
+        def kept(clause: Clause, account: str | None) -> StoredRule:
             rule = Rule(
                 id="rule_" + secrets.token_hex(8),
                 clause=clause,
                 says=says(clause),
                 agent=self.record.agent,
                 scope=scope,
-                account=self.account,
+                account=account,
                 by=self.by,
                 plan=self.record.id,
                 made_at=self.now,
@@ -209,7 +216,16 @@ class _Corrected:
             marks = {*repeats.sample(repeats.own_marks(same, clause.step))} if clause.kind == "drop_step" else alike
             return StoredRule(rule, self.record.lineage, sorted(marks))
 
-        return [*map(kept, clauses)]
+        return [kept(clause, account) for clause in clauses for account in self._reach(scope)]
+
+    def _reach(self, scope: Scope) -> Sequence[str | None]:
+        """Give the accounts that get a rule each. None stands for all of them."""
+        if self.account or not self.limited_to:
+            return [self.account]
+        if scope != "plan":
+            return self.limited_to
+        own = {*grants.accounts_of(self.record)}
+        return [*own] if len(own) == 1 else [None]  # a limit on this plan must count all of its accounts together
 
     @cached_property
     def _identities(self) -> dict[str, set[str]]:

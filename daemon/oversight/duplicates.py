@@ -1,4 +1,4 @@
-"""Storing a rule, unless one that is in force says the same."""
+"""Storing a rule, unless one that is in force says the same and is the same person's."""
 
 from collections.abc import Sequence
 
@@ -39,6 +39,8 @@ def covering(new: StoredRule, earlier: Sequence[StoredRule]) -> Rule | None:
 
 
 def _is_same(old: StoredRule, new: StoredRule) -> bool:
+    if old.rule.by != new.rule.by:  # whoever made a rule can lift it, so it cannot stand in for someone else's
+        return False
     is_another_step = new.rule.clause.kind == "drop_step" and old.lineage != new.lineage and old.marks != new.marks
     return aims.essence(old.rule.clause) == aims.essence(new.rule.clause) and not is_another_step
 

@@ -64,11 +64,11 @@ class Edits:
         self._database.write(commands.ask_to_revise, caller, plan_id, words, self._ledger.clock())
         self._changes.announce(plan_id)
 
-    def rewrite(self, record: Record, words: str) -> rewrites.Rewrite:
+    def rewrite(self, caller: Caller, record: Record, words: str) -> rewrites.Rewrite:
         """Read the changes that some words ask for. Looking up a name can wait for a mail server."""
         now = self._ledger.clock().astimezone(self._host.accounts.owner.timezone)
         steps = [] if record.undoes else [*self._open(record)]
-        return rewrites.read(words, steps, lambda name: self._addresses(record, name), now)
+        return rewrites.read(words, steps, lambda name: self._addresses(caller, record, name), now)
 
     def _record(self, caller: Caller, plan_id: str) -> Record:
         caller.require("approver", "edit a plan")
@@ -124,11 +124,11 @@ class Edits:
                 at = self._ledger.clock()
                 yield Edit(by=caller.name, at=at, plan=record.id, step=before.id, fields=fields, was=was)
 
-    def _addresses(self, record: Record, name: str) -> list[str]:
-        """Look a name up in the mail accounts, the plan's own first. It is the person's read, and not the agent's."""
+    def _addresses(self, caller: Caller, record: Record, name: str) -> list[str]:
+        """Look a name up in the person's mail accounts, the plan's own first. It is their read, and not the agent's."""
         accounts = sorted(self._host.accounts.by_name.values(), key=lambda each: each.name != record.account)
         duties = Duties(self._host, _CONTACTS, record.intent_digest)
-        for account in (each for each in accounts if _CONTACTS in each.reads):
+        for account in (each for each in accounts if _CONTACTS in each.reads and caller.grant.opens(each.name)):
             read = account.reads[_CONTACTS]
             try:
                 page = duties.read(account, read, validated(read.params, {"name": name}, "", read.context))

@@ -154,10 +154,8 @@ def _is_for(connection: Connection, channel: Channel, news: _News) -> bool:
     def can_act(person: str) -> bool:
         grant, plan = now.grant(person), news.plan
         if plan is None:
-            return person == news.holder.casefold() or (now.policy.is_admin(person) and grant.accounts is None)
-        if now.roles.get(person, ("", "approver"))[1] != "approver" or not all(
-            map(grant.opens, grants.accounts_of(plan))
-        ):
+            return person == news.holder.casefold() or now.is_admin(person)
+        if not now.can_decide(person) or not all(map(grant.opens, grants.accounts_of(plan))):
             return False
         if plan.status != "awaiting_approval" or not (plan.verdict and plan.verdict.needs):
             return True

@@ -52,7 +52,7 @@ class Rulebook:
         self._successors, self._freeing, self._workers = successors, freeing, workers
 
     def agents(self) -> list[str]:
-        return sorted({each.name for each in self._authority.standing().tokens.values() if each.role == "agent"})
+        return self._authority.standing().agents()
 
     def limits(self) -> list[str]:
         """Say the limits of each agent that is kept to some accounts, or to reading."""

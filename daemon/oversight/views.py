@@ -99,7 +99,7 @@ class Views:
             consent=_consent(verdict, given, self._authority.needs_passkey(now)),
             rehearsal=rehearsal_view(record, live, verdict, notices, rivalry) if live and verdict else None,
             asked=relayed or None,
-            lodged=lodged if caller.role != "agent" else (),
+            lodged=lodged if _may_read_prompts(now, caller, record) else (),
             pruned=record.pruned,
             receipt=api.ReceiptView.of(receipt) if receipt else None,
         )
@@ -235,6 +235,11 @@ class Views:
 
 def _is_closed(now: Standing, caller: Caller, record: Record) -> bool:
     return not all(map(now.grant(caller.name).opens, grants.accounts_of(record)))
+
+
+def _may_read_prompts(now: Standing, caller: Caller, record: Record) -> bool:
+    """What was said to an agent can be about any account that it reaches."""
+    return caller.role != "agent" and now.grant(record.agent).is_within(caller.grant)
 
 
 def _require_open(now: Standing, caller: Caller, record: Record) -> None:

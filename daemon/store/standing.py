@@ -65,6 +65,22 @@ class Standing:
     def grant(self, name: str) -> Grant:
         return self.grants.get(name.casefold(), UNLIMITED)
 
+    def agents(self) -> list[str]:
+        """Give the agents that have not been cut off. One that is a CI job has no token."""
+        return sorted(name for name, role in self.roles.values() if role == "agent" and not self.grant(name).cut_off)
+
+    def can_decide(self, name: str) -> bool:
+        """Tell whether a name may be an approver's. One that the policy gives may have no credential yet."""
+        return self.roles.get(name.casefold(), ("", "approver"))[1] == "approver"
+
+    def is_admin(self, name: str) -> bool:
+        """What an admin does covers every account, so someone who is limited to some is never one."""
+        return self.can_decide(name) and self.grant(name).accounts is None and self.policy.is_admin(name)
+
+    def admins(self) -> list[str]:
+        named = self.roles if self.policy.admins is None else self.policy.people(self.policy.admins)
+        return [*filter(self.is_admin, named)]
+
 
 _loaded = Recent[Standing](most=4)
 

@@ -17,3 +17,14 @@ def test_the_config_is_reloaded_and_the_last_good_one_kept(daemon, configure, ac
     configure('own_domains = ["acme.example"]\nkeep_bodies = "9d"', mail=account)
     eventually(lambda: daemon.status()["config_problem"] == "A change to `keep_bodies` needs a restart.")
     assert daemon.call("GET", "/v1/accounts/more", daemon.agent).status == 422
+
+
+def test_a_waiting_plan_does_not_run_on_an_account_that_has_changed_or_gone(configure, account, smtp):
+    daemon = configure(mail=account, old=account).start()
+    daemon.set_policy('[[forbid]]\nname = "Keep"\naccounts = ["old"]\neffects = ["delete"]')
+    moved, gone = daemon.propose(send()), daemon.propose(send(account="old"))
+    configure(mail=account | {"address": "someone@acme.example"}, renamed=account)
+    assert "old" in eventually(lambda: daemon.status()["policy_problem"])
+    for plan in (moved, gone):
+        daemon.approve(plan, "stale")
+    assert smtp.deliveries == []

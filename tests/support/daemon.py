@@ -113,12 +113,12 @@ class Daemon:
     def ledger(self):
         return self.inner.lifecycle.host.ledger
 
-    def start(self, stand_ins=frozenset()):
+    def start(self, stand_ins=frozenset(), port=0):
         ready = Future()
 
         async def serve():
             try:
-                async with serving(Home(self.home), 0, stand_ins, lambda: datetime.now(UTC) + self.skew) as daemon:
+                async with serving(Home(self.home), port, stand_ins, lambda: datetime.now(UTC) + self.skew) as daemon:
                     self.inner, self._loop, self._stop = daemon, asyncio.get_running_loop(), asyncio.Event()
                     ready.set_result(daemon.port)
                     await self._stop.wait()

@@ -11,6 +11,8 @@ from joserfc.jwk import KeySet, OctKey, RSAKey
 from playwright.sync_api import expect
 
 from foreshow.conformance import json_server
+from foreshow.daemon.identity.issuers import Job
+from foreshow.daemon.store import standing
 from tests.support import eventually
 from tests.support.daemon import send
 from tests.support.openid import OpenIdProvider
@@ -28,7 +30,7 @@ CI = """
 agent = "deploy"
 issuer = "{issuer}"
 audience = "foreshow"
-claims = {{ repository = "acme/infra", ref = "refs/heads/*" }}
+claims = {{ repository = "acme/infra", ref = "refs/heads/*", actor = "*[bot]" }}
 """
 
 
@@ -145,13 +147,29 @@ def test_a_wrong_issuer_audience_nonce_or_expiry_is_refused(configure, account, 
     assert "code_verifier=" in issuer.asked
 
 
+def test_removing_the_provider_does_not_let_a_leaver_back_in(configure, account):
+    daemon = configure(mail=account).start()
+    token, left = daemon.token("Kim", "approver"), standing.Member(subject="kim").model_dump_json()
+    daemon.inner.database.write(standing.put, "member", left, "kim")
+    eventually(lambda: not daemon.inner.authority.standing().members)
+    assert daemon.call("GET", "/v1/status", token).status == 401
+
+
+@pytest.mark.parametrize("claims", [{"ref": "refs/heads/main"}, {"repository": "*/infra"}, {"sub": "repo:*"}, {}])
+def test_claims_must_say_whose_job_it_is(claims):
+    with pytest.raises(ValueError, match="jobs of strangers"):
+        Job(issuer="https://ci.example", agent="deploy", audience="foreshow", claims=claims)
+
+
 def test_a_job_acts_as_an_agent_with_its_platforms_token(configure, account, issuer):
     daemon, own = (
         configure(CI.format(issuer=issuer.url), mail=account).start(),
-        {"repository": "acme/infra", "ref": "refs/heads/main"},
+        {"repository": "acme/infra", "ref": "refs/heads/main", "actor": "renew[bot]"},
     )
     assert daemon.offer(send(), token=issuer.token(**own)).json["agent"] == "deploy"
     for fault in (*issuer.faults(), {"repository": "acme/infra2"}, {"ref": "refs/pull/1"}, {"ref": None}):
         assert daemon.offer(send(), token=issuer.token(**own | fault)).status == 401, fault
+    ruled = daemon.call("POST", "/v1/rule-drafts", daemon.approver, {"text": "no attachments", "agent": "deploy"})
+    assert ruled.json["agent"] == "deploy"
     daemon.call("POST", "/v1/agents/deploy/cut-off", daemon.approver)
     assert daemon.offer(send(), token=issuer.token(**own)).status == 401

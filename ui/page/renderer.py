@@ -42,12 +42,12 @@ async def render(request: web.Request, template: str, status: int = 200, **value
     def page() -> str:
         visit, ours = values["visit"], [each for each in daemon.passkeys.every() if each.origin == origin(request)]
         usable = [each for each in ours if not each.revoked_at and (not visit or _signs_for(each, visit.caller.name))]
-        policy, is_approver = daemon.authority.standing().policy, visit and visit.caller.role == "approver"
+        now, is_approver = daemon.authority.standing(), visit and visit.caller.role == "approver"
         state = {
             "is_approver": is_approver,
-            "is_admin": is_approver and policy.is_admin(visit.caller.name),
-            "admins": policy.people(policy.admins or ()),
-            "standing": daemon.oversight.standing() if visit else None,
+            "is_admin": is_approver and now.is_admin(visit.caller.name),
+            "admins": now.admins() if now.policy.admins else (),
+            "standing": daemon.oversight.standing(visit.caller) if visit else None,
             "now": daemon.clock(),
             "has_passkey": bool(usable),
             "has_sso": daemon.members.settings is not None,

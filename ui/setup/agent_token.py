@@ -38,11 +38,16 @@ def create(
         access = Access(database)
         has_others, before = any(e.name.casefold() == name.casefold() for e in access.tokens()), access.grant(name)
         token, grant = access.create_token(name, role, accounts, read_only, owner, life), access.grant(name)
+        is_stranger = owner and grant.owner and not access.is_known(grant.owner)
     if role != "agent":
         return token, one_line(f"{name} sees only {listing(grant.accounts, 20)}.") if grant.accounts else ""
     said = [grant.says(name, configured)]
     if has_others and not before.is_within(grant):
         said.append("That now holds for its earlier tokens too, and its plans outside those limits are withdrawn.")
+    if is_stranger:
+        said.append(
+            f"Nobody is named {grant.owner} yet. `not_by` leaves out only someone who approves under that name."
+        )
     if UNLIMITED.is_within(grant):
         said.append("Reads need no approval. To limit it, use --account or --read-only, or the Agents page.")
     return token, one_line(" ".join(said))

@@ -144,3 +144,83 @@ def test_a_token_expires_with_its_sessions(daemon):
         "duration"
         in cli("token", "create", "Sam", "--role", "viewer", "--expires", "2", "--home", str(daemon.home)).stderr
     )
+
+
+def decisions(daemon):
+    items = daemon.call("GET", "/v1/activity?type=decision", daemon.kim).json["items"]
+    return [(each["action"], each["by"]) for each in items]
+
+
+def test_a_halt_is_ended_only_by_those_whom_the_refusal_names(daemon):
+    for token in (daemon.agent, daemon.viewer):
+        daemon.call("POST", "/v1/halt", token)
+        refusal = daemon.call("POST", "/v1/resume", daemon.limited).json["detail"]
+        assert re.fullmatch("Only an admin can end this halt. The policy's admins are (alex, kim|kim, alex).", refusal)
+        daemon.resume()
+    daemon.call("POST", "/v1/halt", daemon.limited)
+    assert daemon.call("POST", "/v1/resume", daemon.limited).status == 200
+    daemon.halt()
+    daemon.call("POST", "/v1/halt", daemon.kim)
+    assert decisions(daemon)[:2] == [("halt.joined", "Kim"), ("halt.started", "alex")]
+
+
+@pytest.mark.parametrize("scopes", [("always", "always"), ("day", "always"), ("always", "day")])
+def test_making_the_same_rule_gives_no_right_to_lift_anothers(daemon, scopes):
+    daemon.set_policy('admins = ["Kim"]')
+    plan, clauses = daemon.propose(send()), [{"kind": "max_deletions", "count": 0}]
+    for token, scope in zip((daemon.approver, daemon.kim, daemon.approver), (*scopes, "always"), strict=True):
+        plan = daemon.tell(plan, "clauses", token, clauses=clauses, scope=scope).json
+    for rule in daemon.rules():
+        daemon.call("POST", f"/v1/rules/{rule['id']}/lift", daemon.approver)
+    assert [(each["by"], each["scope"]) for each in daemon.rules()] == [("Kim", scopes[1])]
+
+
+def test_a_limited_approver_binds_and_learns_of_no_other_account(daemon):
+    def mail(account, to="pat@elsewhere.example"):
+        return step("mail.send", account, to=to, subject="Hello", text="Hello.")
+
+    daemon.call("POST", "/v1/prompts", daemon.kim, {"agent": "assistant", "text": "Hidden words"})
+    daemon.call("POST", "/v1/guards", daemon.kim, {"name": "Hidden", "state": "freeze", "accounts": ["other"]})
+    own = daemon.propose(mail("mail"), mail("mail", "kim@acme.example"))
+    assert daemon.get(own)["lodged"] and daemon.status()["guards"]
+    for path in ("status", f"plans/{own['id']}"):
+        assert "Hidden" not in daemon.call("GET", f"/v1/{path}", daemon.limited).body.decode()
+    daemon.call("POST", "/v1/guards/Hidden/end", daemon.kim)
+
+    theirs, clauses = (
+        daemon.propose(mail("other")),
+        [{"kind": "never_recipients", "people": ["pat@elsewhere.example"]}],
+    )
+    shown = [{"id": theirs["id"], "digest": theirs["rehearsal"]["digest"]}]
+    assert daemon.call("POST", "/v1/approvals", daemon.limited, {"plans": shown}).json["items"][0]["status"] is None
+    assert daemon.tell(own, "clauses", daemon.limited, clauses=clauses, account="other").status == 403
+    for scope, some in (("plan", [{"kind": "drop_step", "step": "step1"}]), ("always", clauses)):
+        own = daemon.tell(own, "clauses", daemon.limited, clauses=some, scope=scope).json
+        assert len(own["rehearsal"]["planned"]) == 1
+    assert {each["account"] for each in daemon.rules()} == {"mail"}
+    daemon.propose(mail("mail"), expect="blocked")
+    daemon.approve(theirs)
+
+    assertion = {"account": "other", "action": "mail.search", "params": {"subject": "x"}, "count": 0}
+    checked = daemon.offer(mail("mail", "sam@acme.example"), assertions=[assertion]).json
+    assert daemon.call("GET", f"/v1/plans/{checked['id']}", daemon.limited).status == 404
+
+
+def test_an_editor_is_left_out_of_a_revision_too_and_a_withdrawn_approval_is_logged(daemon):
+    daemon.set_policy('[[require]]\nname = "Others"\npeople = 2\nnot_by = ["editor"]')
+    edited = daemon.tell(daemon.propose(send()), "edit", step="step1", params={"subject": "Q4"}).json
+    revision = daemon.propose(send(subject="Q4", text="More."), replaces=edited["id"])
+    assert "other than alex" in daemon.begin(revision).json["detail"]
+    assert daemon.begin(revision, daemon.limited).status == 200
+    daemon.inner.access.revoke("Lee")
+    assert decisions(daemon)[0] == ("plan.approval_withdrawn", None)
+
+
+def test_a_limit_outlives_an_expired_token_but_not_a_revoked_one(daemon):
+    access = daemon.inner.access
+    access.create_token("Sam", "approver", ["mail"], life=timedelta(hours=1))
+    daemon.skew = timedelta(hours=1)
+    access.expire()
+    assert access.with_token(access.create_token("Sam", "approver")).grant.accounts == ("mail",)
+    access.revoke("Sam")
+    assert access.with_token(access.create_token("Sam", "approver")).grant.accounts is None

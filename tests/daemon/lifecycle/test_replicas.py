@@ -80,6 +80,16 @@ def test_news_wakes_a_waiter_on_another_replica_with_no_poll(replica, smtp, monk
         assert waiter.result(30)["status"] == "rejected"
 
 
+def test_progress_shows_on_another_replica(replica, smtp):
+    a, b = replica().start(), replica().start()
+    plan, smtp.after_data = a.propose(send()), "hang"
+    a.begin(plan)
+    eventually(lambda: smtp.deliveries)
+    runner = next(each for each in (a, b) if plan["id"] in each.inner.changes.progress)
+    assert "step 1 of 1" in eventually(lambda: (b if runner is a else a).get(plan)["progress"])
+    smtp.release.set()
+
+
 def test_a_budget_a_halt_and_the_policy_hold_on_all(replica, smtp, tmp_path):
     a, b = replica().start(), replica()
     (b_home := tmp_path / "b").mkdir()

@@ -47,15 +47,17 @@ def test_each_decision_is_in_the_log_and_the_activity(daemon):
     assert not any(isinstance(value, dict | list) for each in items for value in each.values())
 
 
-def test_the_command_follows(daemon):
+def test_the_command_follows_across_a_restart(daemon):
     environment = {"FORESHOW_URL": daemon.url, "FORESHOW_TOKEN": daemon.approver}
     command = [COMMAND, "activity", "--follow", "--json", "--after", "0"]
     daemon.halt()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as following:
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as following:
         try:
             actions = (json.loads(each)["action"] for each in following.stdout)
             assert "halt.started" in actions
-            daemon.resume()
+            daemon.stop()
+            assert b"Waiting, to go on after item" in following.stderr.readline()
+            daemon.start(port=daemon.port).resume()
             assert next(actions) == "halt.ended"
         finally:
             following.kill()

@@ -34,6 +34,7 @@ def activity(
     as_json: JsonOption = False,
 ) -> None:
     """List reads, decisions and plans that ran, newest first."""
+    from foreshow.client.errors import ForeshowError, Unreachable
     from foreshow.ui.cli import remote
     from foreshow.ui.cli.output import terminal
 
@@ -45,10 +46,20 @@ def activity(
         )
     if after is None:
         after = min((int(each["id"]) for each in islice(listed(limit=min(limit, 1000)), limit)), default=1) - 1
+    is_answering = has_answered = False
     while True:
-        for each in listed(after=after, limit=1000):
-            print(json.dumps(each)) if as_json else terminal.say([_line(each)])
-            after = int(each["id"])
+        try:
+            for each in listed(after=after, limit=1000):
+                print(json.dumps(each)) if as_json else terminal.say([_line(each)])
+                after = int(each["id"])
+            is_answering = has_answered = True
+        except ForeshowError as error:
+            is_passing = isinstance(error, Unreachable) or error.code in ("unavailable", "rate_limited")
+            if not (is_passing and has_answered):
+                raise
+            if is_answering:
+                typer.echo(f"{error} Waiting, to go on after item {after}.", err=True)
+            is_answering = False
         sys.stdout.flush()
         time.sleep(1)
 

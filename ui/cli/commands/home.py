@@ -138,6 +138,8 @@ def revoke(
             print(f"Revoked {each.id} of {each.name}.")
         for agent in sorted({each.name for each in revoked if access.grant(each.name).cut_off}):
             print(f"{agent} has no token left, so any waiting or scheduled plans of its own are withdrawn.")
+        for person in sorted({each.name for each in revoked} & access.passkey_holders()):
+            print(f"{person} can still approve with a passkey. To end that too, use `foreshow passkey revoke`.")
 
 
 @contextmanager
