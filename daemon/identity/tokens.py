@@ -44,7 +44,7 @@ class Caller:
     def may_see(self, record: Record) -> bool:
         if self.role == "agent":
             return self.name == record.agent
-        return all(map(self.grant.opens, grants.accounts_of(record)))
+        return all(map(self.grant.opens, grants.reach_of(record)))
 
     def narrowed(self, wanted: Wanted) -> Wanted:
         """Keep a search to the plans that the caller may see."""

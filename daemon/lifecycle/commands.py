@@ -51,9 +51,8 @@ def new_record(
         intent_digest=ledger.keyed_digest(document),
         lineage=plan_id,
         replaces=intent.replaces,
-        accounts=history.lines(
-            [*(each.account for each in intent.steps), *(each.account for each in intent.assertions)]
-        ),
+        accounts=history.lines(step.account for step in intent.steps)
+        + history.further({each.account for each in intent.assertions} - {step.account for step in intent.steps}),
         **more,
     )
 

@@ -167,10 +167,10 @@ class Lifecycle:
         """Store the rehearsal with its verdict. The plan is then blocked, waits for a person, or runs alone."""
         plan, effects = rehearsal.plan, effects_of(rehearsal.plan.steps)
         live, replay = LivePlan(plan, len(rehearsal.document)), Replay(self.live, plan)
-        # An account that a step acts through is one of the plan's, unless the agent may not know of it.
-        used = filter(self.authority.grant(record.agent).opens, accounts_used(plan))
+        earlier = filter(None, (self._database.peek(plans.get, each) for each in intent.after))
+        reached = {*accounts_used(plan), *(name for each in earlier for name in grants.accounts_of(each))}
         shown = {
-            "accounts": history.lines([*grants.accounts_of(record), *used]),
+            "accounts": record.accounts + history.further(reached - {*grants.reach_of(record)}),
             "digest": digest(rehearsal.document),
             "expires_at": plan.expires_at,
             "headline": self._headline(plan, effects),

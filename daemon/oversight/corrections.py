@@ -224,7 +224,7 @@ class _Corrected:
             return [self.account]
         if scope != "plan":
             return self.limited_to
-        own = {*grants.accounts_of(self.record)}
+        own = {*grants.reach_of(self.record)}
         return [*own] if len(own) == 1 else [None]  # a limit on this plan must count all of its accounts together
 
     @cached_property

@@ -155,7 +155,7 @@ def _is_for(connection: Connection, channel: Channel, news: _News) -> bool:
         grant, plan = now.grant(person), news.plan
         if plan is None:
             return person == news.holder.casefold() or now.is_admin(person)
-        if not now.can_decide(person) or not all(map(grant.opens, grants.accounts_of(plan))):
+        if not now.can_decide(person) or not all(map(grant.opens, grants.reach_of(plan))):
             return False
         if plan.status != "awaiting_approval" or not (plan.verdict and plan.verdict.needs):
             return True

@@ -171,6 +171,8 @@ class Views:
             raise Refusal("forbidden", "Only an approver can read that body.")
         if data is None:
             raise Refusal("not_found", plans.PRUNED if record.pruned else "The plan has no body with that digest.")
+        if caller.grant.accounts and any(step.private == digest for step in self._live.plan(record.id).plan.steps):
+            return withheld.private_facts(bodies.opened(data))
         return bodies.opened(data)
 
     def answers(self, caller: Caller, plan_id: str) -> api.Page[api.StepAnswer]:

@@ -1,4 +1,7 @@
-"""What an agent sees of a plan that it proposed during a halt, or whose account has been closed to it."""
+"""What an agent sees of a plan that it proposed during a halt, or whose account has been closed to it, and what
+is kept from a person who is limited to some accounts."""
+
+import json
 
 from foreshow.contracts.api import PlanSummary, PlanView
 from foreshow.contracts.base.errors import Refusal
@@ -7,6 +10,10 @@ from foreshow.contracts.plan.plan import Notice
 
 WHY = "Everything is halted, so this preview is withheld until a person resumes."
 CLOSED = "The plan uses an account that has been closed to its agent, so its details are withheld."
+
+# The facts for approvers that a calendar takes from the owner's other accounts.
+_FROM_ELSEWHERE = ("Clashes with", "By mail that the agent may not read")
+_NOT_THEIRS = "This can come from another account, so only an approver of every account can read it."
 
 _UNKNOWN = Unknown(
     summary=WHY,
@@ -43,6 +50,13 @@ def closed_plan(view: PlanView) -> PlanView:
 def closed_summary(row: PlanSummary) -> PlanSummary:
     receipt = row.receipt and row.receipt.model_copy(update={"steps": (), "headline": CLOSED})
     return row.model_copy(update=_closed(row) | {"headline": CLOSED, "warning_codes": (), "receipt": receipt})
+
+
+def private_facts(body: bytes) -> bytes:
+    facts = json.loads(body)["facts"]
+    if not (hidden := facts.keys() & _FROM_ELSEWHERE):
+        return body
+    return json.dumps({"facts": facts | dict.fromkeys(hidden, _NOT_THEIRS)}).encode()
 
 
 def _closed(plan: PlanView | PlanSummary) -> dict[str, object]:

@@ -38,4 +38,9 @@ def bar(grant: Grant, record: Record) -> str | None:
 
 
 def accounts_of(record: Record) -> list[str]:
-    return [record.account, *filter(None, record.accounts.split("\n"))]
+    return [record.account, *(each for each in record.accounts.split("\n") if each and each[0] != "\t")]
+
+
+def reach_of(record: Record) -> list[str]:
+    """Give the accounts that a person needs to see a plan: also those that it acts through or tells of."""
+    return [record.account, *(each.removeprefix("\t") for each in record.accounts.split("\n") if each)]

@@ -17,6 +17,11 @@ def lines(names: Iterable[str]) -> str:
     return "".join(f"\n{name}\n" for name in sorted(set(names)))
 
 
+def further(names: Iterable[str]) -> str:
+    """Give the lines for accounts that no step of a plan names, but that it acts through or tells of."""
+    return lines(f"\t{name}" for name in names)
+
+
 def words(title: str, actions: Iterable[str], effects: Sequence[Effect]) -> str:
     """Give the text that a search looks through. It has each word without its accents too."""
     people = (f"{each.address} {each.name}" for e in effects if e.kind == "message" for each in e.recipients)
@@ -70,8 +75,9 @@ def within(accounts: Sequence[str] | None) -> tuple[str, list[str]]:
     """Give a condition on `plans` that every account of the plan is one of these, and its values."""
     if accounts is None:
         return "TRUE", []
-    rest = "replace(" * len(accounts) + "plans.accounts" + ", ?, '')" * len(accounts)
-    return f"(plans.account IN ({marks(len(accounts))}) AND {rest} = '')", [*accounts, *(lines([e]) for e in accounts)]
+    own = [form([each]) for each in accounts for form in (lines, further)]
+    rest = "replace(" * len(own) + "plans.accounts" + ", ?, '')" * len(own)
+    return f"(plans.account IN ({marks(len(accounts))}) AND {rest} = '')", [*accounts, *own]
 
 
 def in_mode(mode: Mode | None) -> tuple[str, list[str]]:

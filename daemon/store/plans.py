@@ -49,7 +49,7 @@ class Record(Model):
     due_at: datetime | None = None  # while it is held for its time or for earlier plans, the soonest that it can run
     receipt_id: str | None = None
     watched: bool = False  # a step is unknown or pending, and is read again
-    accounts: str = ""  # each name on a line of its own
+    accounts: str = ""  # each name on a line of its own, after a tab if no step names it
     restored: bool = False  # it was unfinished in a backup, so it may have run since
     pruned: bool = False  # its intent, rehearsal and bodies have been dropped
 

@@ -83,6 +83,8 @@ def test_an_event_in_another_calendar_clashes_and_the_agent_learns_only_its_time
     ]
     assert b"Dentist" not in daemon.call("GET", f"{path}/document", daemon.agent).body
     assert b"Dentist" in daemon.call("GET", f"{path}/bodies/{planned['private']}", daemon.approver).body
+    limited = daemon.inner.access.create_token("Lee", "approver", ["calendar"])
+    assert b"only an approver of every" in daemon.call("GET", f"{path}/bodies/{planned['private']}", limited).body
     daemon.propose(book(), clauses=NO_CLASHES, expect="blocked")
     assert busy(daemon) == ["15:30"]
 
@@ -158,6 +160,7 @@ def test_a_copy_in_another_calendar_is_no_clash(daemon, side, home):
 def test_the_second_of_two_bookings_for_one_slot_is_stale(daemon, side, first):
     one, two = daemon.propose(book("Dentist", first)), daemon.propose(book())
     assert "races_with_plan" in codes(two)
+    assert first == "calendar" or "Dentist" not in json.dumps(daemon.get(two))
     daemon.approve(one)
     now = daemon.get(two)
     assert ("races_with_plan" in codes(now), "No clash" in str(now["rehearsal"]["assurances"])) == (True, False)
@@ -261,3 +264,5 @@ def test_a_banned_mailbox_warns_the_approver_and_tells_the_agent_nothing(configu
     assert {*codes(known)} == {*codes(alike)} - {"races_with_plan"} and "lawfirm.example" not in json.dumps(alike)
     private = f"/v1/plans/{alike['id']}/bodies/{alike['rehearsal']['planned'][0]['private']}"
     assert b"lawfirm.example" in daemon.call("GET", private, daemon.approver).body
+    limited = daemon.inner.access.create_token("Lee", "approver", ["calendar"])
+    assert b"only an approver of every" in daemon.call("GET", private, limited).body

@@ -42,6 +42,9 @@ def test_a_guest_of_single_dates_hears_of_those_that_an_early_end_takes(daemon, 
         change("update", "one", day, add_guests=SAM)
     smtp.deliveries.clear()
     ended = change("cancel", "following", 18)
+    for accounts, status in ((["calendar"], 404), (["calendar", "mail"], 200)):  # it acts through the mail account
+        limited = daemon.inner.access.create_token(accounts[-1], "approver", accounts)
+        assert daemon.call("GET", f"/v1/plans/{ended['id']}", limited).status == status
     assert told(ended) == [(KIM, "cancellation"), (SAM, "cancellation")]
     assert parsed(smtp.deliveries[0])["Subject"] == "Cancelled from Tue 18 Mar 2031: Standup"
     assert b"ATTENDEE" in smtp.deliveries[1].data and mails(SAM) == [("CANCEL", {25: 2})]

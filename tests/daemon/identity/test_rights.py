@@ -203,7 +203,12 @@ def test_a_limited_approver_binds_and_learns_of_no_other_account(daemon):
 
     assertion = {"account": "other", "action": "mail.search", "params": {"subject": "x"}, "count": 0}
     checked = daemon.offer(mail("mail", "sam@acme.example"), assertions=[assertion]).json
-    assert daemon.call("GET", f"/v1/plans/{checked['id']}", daemon.limited).status == 404
+    later = daemon.propose(mail("mail", "lee@acme.example"), after=[theirs["id"]])
+    both = daemon.inner.access.create_token("Bo", "approver", ["mail", "other"])
+    for plan in (checked, later):
+        assert daemon.call("GET", f"/v1/plans/{plan['id']}", daemon.limited).status == 404
+        assert plan["id"] not in daemon.call("GET", "/v1/plans", daemon.limited).body.decode()
+        assert plan["id"] in daemon.call("GET", "/v1/plans", both).body.decode()
 
 
 def test_an_editor_is_left_out_of_a_revision_too_and_a_withdrawn_approval_is_logged(daemon):
