@@ -112,6 +112,7 @@ class Daemon:
         self.has_replicas, self.is_ready = self.database.is_shared, False
         self._fixed = config.fixed
         self.watch_config: Callable[[], None] = lambda: None
+        self._courier.forget_all_but(config.channels)
         self._use(config)
 
     def reload(self, config: Config) -> None:
@@ -124,6 +125,8 @@ class Daemon:
         waiting = [f"`{name}`" for name, value in config.fixed.items() if value != self._fixed[name]]
         if {"`timezone`", "`own_domains`"} & {*waiting}:  # every account is built with these
             raise Refusal("setup", f"A change to {listing(waiting, 10)} needs a restart.")
+        if self.members.settings and not config.sso:  # it revokes people's passkeys, and the file may be half saved
+            raise Refusal("setup", "Removing [sso] needs a restart.")
         self._use(config)
         self.accounts.by_name = {
             name: old[name] if name in old and old[name].is_like(e) else e for name, e in new.items()

@@ -66,5 +66,6 @@ class Sso(_Issued):
 
 class Job(_Issued):
     agent: Text
+    owner: Text | None = None
     audience: Text
     claims: Annotated[dict[str, str], AfterValidator(_narrow)]

@@ -75,8 +75,17 @@ class Access:
 
     def admit(self, jobs: Sequence[Job]) -> None:
         """Let these CI jobs act as their agents."""
+
+        def write(connection: Connection, job: Job) -> None:
+            key = principal(connection, job.agent, "agent")
+            now = standing.read(connection)
+            if job.owner and (owner := _person_named(now, job.owner)) != now.grant(key).owner:
+                name, owned = now.roles[key][0], now.grant(key).model_copy(update={"owner": owner})
+                grants.put(connection, name, owned, self._clock())
+                decisions.note(connection, "agent", "limited", None, name, self._clock(), owned.model_dump(mode="json"))
+
         for each in jobs:
-            self._database.write(principal, each.agent, "agent")
+            self._database.write(write, each)
         self._jobs = jobs
 
     def create_token(

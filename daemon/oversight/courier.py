@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -35,17 +35,25 @@ class Courier:
         self._busy = set[str]()
 
     def serve(self, channels: Mapping[str, Channel]) -> None:
-        """A new channel starts from now, and one that is gone loses what waited for it."""
+        """A new channel starts from now. One that comes back goes on from where it was."""
+
+        def add(connection: Connection, name: str) -> None:
+            standing.mark(connection, "channel", name, json.dumps(_Place(activity.last_number(connection))))
+
+        for name in channels.keys() - self._database.peek(standing.marked, "channel").keys():
+            self._database.write(add, name)
+        self.channels = channels
+
+    def forget_all_but(self, names: Collection[str]) -> None:
+        """Drop what waited for other channels. Only a start does this, since a reload may see a half-saved file."""
 
         def write(connection: Connection) -> None:
-            outbox.keep_only(connection, channels)
-            for name in {*channels} ^ {*standing.marked(connection, "channel")}:
-                start = json.dumps(_Place(activity.last_number(connection))) if name in channels else None
-                standing.mark(connection, "channel", name, start)
+            outbox.keep_only(connection, names)
+            for name in gone:
+                standing.mark(connection, "channel", name, None)
 
-        if self._database.peek(standing.marked, "channel").keys() != channels.keys():
+        if gone := self._database.peek(standing.marked, "channel").keys() - {*names}:
             self._database.write(write)
-        self.channels = channels
 
     def sweep(self) -> None:
         for name, channel in self.channels.items():

@@ -28,3 +28,16 @@ def test_a_waiting_plan_does_not_run_on_an_account_that_has_changed_or_gone(conf
     for plan in (moved, gone):
         daemon.approve(plan, "stale")
     assert smtp.deliveries == []
+
+
+def test_a_file_that_is_saved_in_part_loses_no_event_and_signs_nobody_out(configure, account, receiver):
+    sso = '[sso]\nissuer = "http://127.0.0.1:1"\nclient_id = "a"\nroles = [{ groups = ["*"], role = "viewer" }]\n'
+    hook = f'[notify.siem]\nwebhook = "http://{receiver.host}/siem"\nsecret = {{ env = "MAIL_PASSWORD" }}'
+    daemon = configure(sso + hook, mail=account).start()
+    configure("", mail=account)
+    assert "Removing [sso] needs a restart" in eventually(lambda: daemon.status()["config_problem"])
+    configure(sso, mail=account)
+    eventually(lambda: not daemon.status()["config_problem"])
+    daemon.halt()
+    configure(sso + hook, mail=account)
+    eventually(lambda: "activity.halt.started" in [each["type"] for each in receiver.at("/siem")])

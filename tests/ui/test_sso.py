@@ -28,6 +28,7 @@ roles = [{{ groups = ["SRE"], role = "approver" }}, {{ groups = ["staff"], role 
 CI = """
 [[ci]]
 agent = "deploy"
+owner = "alex"
 issuer = "{issuer}"
 audience = "foreshow"
 claims = {{ repository = "acme/infra", ref = "refs/heads/*", actor = "*[bot]" }}
@@ -166,7 +167,9 @@ def test_a_job_acts_as_an_agent_with_its_platforms_token(configure, account, iss
         configure(CI.format(issuer=issuer.url), mail=account).start(),
         {"repository": "acme/infra", "ref": "refs/heads/main", "actor": "renew[bot]"},
     )
-    assert daemon.offer(send(), token=issuer.token(**own)).json["agent"] == "deploy"
+    daemon.set_policy('[[require]]\nname = "Four eyes"\nnot_by = ["owner"]')
+    plan = daemon.offer(send(), token=issuer.token(**own)).json
+    assert plan["agent"] == "deploy" and "other than alex" in daemon.begin(plan).json["detail"]
     for fault in (*issuer.faults(), {"repository": "acme/infra2"}, {"ref": "refs/pull/1"}, {"ref": None}):
         assert daemon.offer(send(), token=issuer.token(**own | fault)).status == 401, fault
     ruled = daemon.call("POST", "/v1/rule-drafts", daemon.approver, {"text": "no attachments", "agent": "deploy"})

@@ -48,7 +48,7 @@ def connect(home: Home, name: str | None, url: str | None, notify: bool) -> None
         service = read_secret(_APPRISE)
         channels["phone"] = validated(Channel, {"apprise": SecretStr(service)})
         config_file.save(home, ("notify", "phone"), {"webhook": None, "secret": None}, {"apprise": service})
-        print("Saved the channel. The daemon uses it from its next start.")
+        print("Saved the channel.")
     if url != home_store.public_url(home):
         config_file.save(home, (), {"public_url": url}, {})
     if problem := unreachable(url):
