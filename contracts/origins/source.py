@@ -34,6 +34,7 @@ class Label(Model):
     author: str
     people: tuple[str, ...]
     is_doubtful: bool = False
+    account: str = ""  # where it was read
 
 
 def vouched(term: str) -> str:
@@ -41,7 +42,7 @@ def vouched(term: str) -> str:
     return f"trusted {term}"
 
 
-def noted(sources: Sequence[Source]) -> Iterator[tuple[Label, set[str]]]:
+def noted(account: str, sources: Sequence[Source]) -> Iterator[tuple[Label, set[str]]]:
     """Yield each source that has anything to remember, with its terms."""
     shortest_first = sorted(sources[:_MOST_SOURCES], key=lambda each: len(each.text))
     characters, room, blocks = CHARACTERS, VALUES, BLOCKS
@@ -54,7 +55,10 @@ def noted(sources: Sequence[Source]) -> Iterator[tuple[Label, set[str]]]:
         characters, room, blocks = characters - len(text), room - len(terms), blocks - len(runs)
         if terms or runs:
             title, author = _line(source.title), _line(source.author)
-            yield Label(title=title, author=author, people=(*people,), is_doubtful=source.is_doubtful), terms | runs
+            label = Label(
+                title=title, author=author, people=(*people,), is_doubtful=source.is_doubtful, account=account
+            )
+            yield label, terms | runs
 
 
 def _terms(source: Source, text: str, people: Sequence[str]) -> Iterator[str]:

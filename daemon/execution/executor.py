@@ -288,7 +288,7 @@ class Execution:
             self._record(number, index, permit, reply.model_copy(update=said))
             if (answer := reply.answer) and type(action).sources is not Action.sources:
                 sources = self.duties.call(account, lambda: [*action.sources(request, answer)], connected=False)
-                self.duties.host.read_log.saw(self.plan.agent, sources)
+                self.duties.host.read_log.saw(self.plan.agent, account.name, sources)
         # The wire's word counts, whatever the adapter made of it.
         if permit.state in ("dispatched", "refused"):
             raise Failure("refused", "The provider did not accept the request.")

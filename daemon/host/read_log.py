@@ -51,7 +51,7 @@ class ReadLog:
             plan=plan,
         )
         assert self._database.cipher
-        seen = sightings.digested(self._database.cipher, agent, noted(sources))
+        seen = sightings.digested(self._database.cipher, agent, noted(entry.account or "", sources))
 
         def write(connection: Connection) -> None:
             activity.add_read(connection, entry)
@@ -62,10 +62,10 @@ class ReadLog:
 
         self._database.write(write)
 
-    def saw(self, agent: str, sources: Sequence[Source]) -> None:
+    def saw(self, agent: str, account: str, sources: Sequence[Source]) -> None:
         """Store digests of texts that an agent gets in the answer to a write."""
         assert self._database.cipher
-        if seen := sightings.digested(self._database.cipher, agent, noted(sources)):
+        if seen := sightings.digested(self._database.cipher, agent, noted(account, sources)):
             self._database.write(sightings.add, agent, seen, self._clock())
 
     def expire(self) -> None:

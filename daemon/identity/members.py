@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.text import listing
 from foreshow.contracts.plan.grant import Grant
+from foreshow.daemon.identity import namesakes
 from foreshow.daemon.identity.issuers import Sso
 from foreshow.daemon.identity.tokens import LINK_LIFE, Access, Caller, Role, forget, principal, revoke_all, set_role
 from foreshow.daemon.store import grants, standing
@@ -32,6 +33,7 @@ class _Person(NamedTuple):
     name: str
     groups: tuple[str, ...]
     tokens: dict[str, str]
+    is_mapped: bool  # the operator has said which name is theirs
 
 
 class Members:
@@ -107,8 +109,8 @@ class Members:
         ):
             raise Refusal("forbidden", f"The provider gave no verified `{sso.name_claim}`. Ask whoever runs it.")
         folded = {" ".join(str(each).split()).casefold() for each in (groups if isinstance(groups, list) else [groups])}
-        spelt = next((known for given, known in sso.names.items() if given.casefold() == name.casefold()), name)
-        return _Person(f"{sso.issuer} {claims.get('sub')}", spelt, (*sorted(folded),), tokens)
+        spelt = next((known for given, known in sso.names.items() if given.casefold() == name.casefold()), None)
+        return _Person(f"{sso.issuer} {claims.get('sub')}", spelt or name, (*sorted(folded),), tokens, bool(spelt))
 
     def _admit(self, connection: Connection, person: _Person) -> str:
         """Store what the provider says. A person keeps the name that they first had, so they never count twice."""
@@ -118,6 +120,8 @@ class Members:
         if key in now.members and now.members[key].subject != person.subject:
             remedy = "An operator can give you another name, with `names` in [sso]."
             raise Refusal("forbidden", f"Someone else at the provider has signed in as {person.name}. {remedy}")
+        if key not in now.roles and not person.is_mapped:
+            namesakes.require_distinct_address(now, person.name)
         if now.roles.get(key, ("", "agent"))[1] == "agent":
             principal(connection, person.name, role)  # it refuses an agent's name
         name, old = standing.read(connection).roles[key][0], now.members.get(key)

@@ -17,6 +17,7 @@ from foreshow.contracts.base.canonical import canonical
 from foreshow.contracts.base.errors import Refusal, choices
 from foreshow.contracts.base.text import brief
 from foreshow.contracts.plan.passkeys import Decision, Deed, Passkey, Signed
+from foreshow.daemon.identity import namesakes
 from foreshow.daemon.identity.tokens import ID_LENGTH, LINK_LIFE, Access, Caller, forget, mark_revoked, principal
 from foreshow.daemon.store import standing
 from foreshow.daemon.store.signed_log import Ledger
@@ -51,6 +52,7 @@ class Passkeys:
         """Make a code that enrols one passkey. With no caller, it comes from whoever can open the home folder."""
 
         def write(connection: Connection) -> str:
+            namesakes.require_distinct_name(standing.read(connection), name)
             key, expires_at = principal(connection, name, "approver"), self.ledger.clock() + LINK_LIFE
             self.ledger.note(connection, "passkey", "invited", by.name if by else None, key, {})
             return self.access.issue(connection, "invitation", key, by.token if by else None, expires_at)

@@ -14,6 +14,7 @@ from foreshow.contracts.base.text import listing
 from foreshow.contracts.plan.grant import UNLIMITED, Grant
 from foreshow.contracts.plan.passkeys import Passkey, Signed
 from foreshow.contracts.plan.search import Wanted
+from foreshow.daemon.identity import namesakes
 from foreshow.daemon.identity.issuers import Job
 from foreshow.daemon.identity.jobs import agent_of
 from foreshow.daemon.settings.clock import Clock, utc_now
@@ -103,6 +104,8 @@ class Access:
             raise Refusal("malformed", f"Only an agent can be limited to reading, or have an owner. {remedy}")
 
         def write(connection: Connection) -> str:
+            if role != "agent":
+                namesakes.require_distinct_name(standing.read(connection), name)
             key, at = principal(connection, name, role), self._clock()
             now = standing.read(connection)
             known, old = now.roles[key][0], now.grant(key)
@@ -336,6 +339,7 @@ def _person_named(now: standing.Standing, given: str) -> str:
     name, role = now.roles.get((given := " ".join(given.split())).casefold(), (given, ""))
     if role == "agent" or not name:
         raise Refusal("malformed", "An owner is a person. Give the name that they approve with.")
+    namesakes.require_distinct_name(now, name)
     return name
 
 

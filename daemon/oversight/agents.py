@@ -112,7 +112,9 @@ class Agents:
             if (agent := _view(connection, _named(connection, key))).tokens:
                 remedy = "To give it a new one, cut it off and connect it again. Or choose another name."
                 raise Refusal("wrong_status", f"{agent.name} has a token already, which was shown only once. {remedy}")
-            grant = self._changed(agent.grant, limits).model_copy(update={"cut_off": False})
+            # Whoever is given the token can act as the agent.
+            owned = {"cut_off": False, "owner": agent.grant.owner or caller.name}
+            grant = self._changed(agent.grant, limits).model_copy(update=owned)
             grants.put(connection, agent.name, grant, self._clock())
             self._ledger.note(connection, "agent", "added", caller.name, agent.name, grant.model_dump(mode="json"))
             token = self._access.issue_token(connection, key, None, caller.name)

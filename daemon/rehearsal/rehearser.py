@@ -37,6 +37,7 @@ class Rehearsal:
     bodies: dict[str, bytes]
     fingerprints: dict[str, str]
     problems: list[Notice]  # why it cannot be approved
+    tells_of: set[str]  # the accounts whose contents its warnings may quote
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,7 @@ class Rehearser:
         life = min(self.duties.accounts.by_name[step.account].plan_ttl for step in steps)
         ends = (self.clock() + life, self.bound.intent.not_after, *made.deadlines)
         dropped, past = repaired.dropped if repaired else (), self.past
+        doubts, tells_of = second_look.warnings(self.duties, record, self.bound.intent, steps, self._setting.now)
         plan = Plan(
             id=record.id,
             agent=record.agent,
@@ -192,11 +194,12 @@ class Rehearser:
             undo=undo_steps.account(record.undoes, past.results, past.undone, steps, dropped)
             if record.undoes
             else None,
-            warnings=(*second_look.warnings(self.duties, record, self.bound.intent, steps, self._setting.now),),
+            warnings=tuple(doubts),
             timing=self._timing(made),
         )
         try:
-            return Rehearsal(plan, canonical(plan), made.bodies, fingerprints, bound_clauses.problems(plan.proofs))
+            problems = bound_clauses.problems(plan.proofs)
+            return Rehearsal(plan, canonical(plan), made.bodies, fingerprints, problems, tells_of)
         except (ValueError, TypeError) as error:
             problem = f"An adapter gave a value that cannot be signed ({type(error).__name__})."
             raise Failure("adapter_error", problem) from None

@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.json_input import validated
 from foreshow.contracts.corrections.repair import effects_of
 from foreshow.contracts.origins import uses as usage
-from foreshow.contracts.origins.tracing import Tracer
+from foreshow.contracts.origins.tracing import Sighting, Tracer
 from foreshow.contracts.plan.intent import Intent
 from foreshow.contracts.plan.plan import Notice, PlannedStep
 from foreshow.contracts.plan.prompts import unconfirmed
@@ -36,12 +36,12 @@ _log = logging.getLogger("foreshow")
 
 def warnings(
     duties: Duties, record: Record, intent: Intent, steps: Sequence[PlannedStep], now: datetime
-) -> list[Notice]:
-    """An undo was asked for by its button, and only puts things back."""
-    if record.undoes:
-        return []
-    owner, reading = duties.accounts.owner, replace(duties, deadline=time.monotonic() + _PATIENCE)
-    world = asked.World(now.astimezone(owner.timezone), owner.timezone, owner.own_domains, partial(_read, reading))
+) -> tuple[list[Notice], set[str]]:
+    """Give the warnings, and the accounts whose contents they may quote."""
+    if record.undoes:  # it was asked for by its button, and only puts things back
+        return [], set()
+    owner, lookups = duties.accounts.owner, _Lookups(replace(duties, deadline=time.monotonic() + _PATIENCE), now)
+    world = asked.World(now.astimezone(owner.timezone), owner.timezone, owner.own_domains, lookups.read)
     # A step that a person has edited is their own latest word, and is not held against their earlier one.
     unedited = [each for each in steps if all(edit.step != each.id for edit in record.edits)]
     lodged = duties.ledger.database.peek(prompts.of_plan, record.lineage, record.agent)
@@ -51,7 +51,7 @@ def warnings(
     relayed = [*filter(None, [unconfirmed(intent.asked, lodged)])]
     params = {each.id: each.params for each in intent.steps}
     earlier = partial(duties.ledger.database.peek, uses.completed, _RECORD, record.agent)
-    tracer = Tracer(lambda terms: duties.ledger.database.peek(sightings.recall, record.agent, now, terms), world)
+    tracer = Tracer(lookups.recall, world)
     checks: list[Callable[[], Iterable[Notice]]] = [
         partial(_origins, tracer, params, steps, " ".join(own_words)),
         *(partial(asked.differences, each, unedited, world) for each in (*amended, *relayed)),
@@ -69,7 +69,7 @@ def warnings(
         except Exception:  # these checks must never block a plan
             _log.exception("A second look at plan %s failed", record.id)
             found.append(_FAILED)
-    return [*dict.fromkeys(found)]
+    return [*dict.fromkeys(found)], lookups.answered if found else set()
 
 
 def _origins(
@@ -80,13 +80,27 @@ def _origins(
     yield from tracer.repeated(used)
 
 
-def _read(duties: Duties, name: str | None, action: str, params: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """Read only what the agent may read, since it sees the warnings."""
-    found: list[Mapping[str, Any]] = []
-    for account in (each for each in duties.accounts.by_name.values() if name in (None, each.name)):
-        if (read := account.reads.get(action)) and time.monotonic() < (duties.deadline or 0):
-            try:
-                found += duties.read(account, read, validated(read.params, params, "", read.context)).items
-            except (Failure, Refusal):
-                continue
-    return found
+@dataclass
+class _Lookups:
+    """What the checks may look up. It is only what the agent may read, since the agent sees the warnings."""
+
+    duties: Duties
+    now: datetime
+    answered: set[str] = field(default_factory=set)  # the accounts in which anything was found
+
+    def read(self, name: str | None, action: str, params: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+        duties, found = self.duties, list[Mapping[str, Any]]()
+        for account in (each for each in duties.accounts.by_name.values() if name in (None, each.name)):
+            if (read := account.reads.get(action)) and time.monotonic() < (duties.deadline or 0):
+                try:
+                    items = duties.read(account, read, validated(read.params, params, "", read.context)).items
+                except (Failure, Refusal):
+                    continue
+                found += items
+                self.answered.update([account.name] if items else ())
+        return found
+
+    def recall(self, terms: Collection[str]) -> Mapping[str, Sequence[Sighting]]:
+        found = self.duties.ledger.database.peek(sightings.recall, self.duties.agent, self.now, terms)
+        self.answered.update(each.label.account for some in found.values() for each in some if each.label.account)
+        return found

@@ -58,7 +58,9 @@ def test_spellings(written, used, is_same):
 def test_a_huge_text_leaves_room_for_the_others_in_its_read(filler):
     huge = Source(filler * 600_000, title="Huge", author=NEWS, is_private=True)
     many = Source(" ".join(f"a{n}@b.example" for n in range(9_000)), title="Many", author=NEWS)
-    noted = {label.title: terms for label, terms in source.noted([huge, many, Source(EVE, title="Few", author=NEWS)])}
+    noted = {
+        label.title: terms for label, terms in source.noted("mail", [huge, many, Source(EVE, title="Few", author=NEWS)])
+    }
     assert f"address {EVE}" in noted["Few"]
     assert sum(map(len, noted.values())) <= source.VALUES + source.BLOCKS
 

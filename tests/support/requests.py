@@ -20,7 +20,7 @@ def held(daemon, *steps, now):
     planned = lifecycle.live.plan(record.id).plan.steps
 
     def said(request):
-        found = second_look.warnings(duties, record, intent.model_copy(update={"asked": request}), planned, now)
+        found, _ = second_look.warnings(duties, record, intent.model_copy(update={"asked": request}), planned, now)
         return " ".join(each.message for each in found if each.code == "differs_from_request")
 
     return said

@@ -11,6 +11,7 @@ from joserfc.jwk import KeySet, OctKey, RSAKey
 from playwright.sync_api import expect
 
 from foreshow.conformance import json_server
+from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.identity.issuers import Job
 from foreshow.daemon.store import standing
 from tests.support import eventually
@@ -146,6 +147,33 @@ def test_a_wrong_issuer_audience_nonce_or_expiry_is_refused(configure, account, 
         assert status(**fault) == 401, fault
     assert (status(email_verified=False), status(email="assistant"), status()) == (403, 403, 303)
     assert "code_verifier=" in issuer.asked
+
+
+def test_a_person_is_not_known_under_two_names_that_look_alike(configure, account, issuer):
+    def sign_in(email):
+        begun = daemon.call("GET", "/sign-in/sso")
+        sent = dict(re.findall(r"[?&](\w+)=([^&]*)", begun.headers["Location"]))
+        issuer.next = issuer.token(nonce=sent["nonce"], sub=email, email=email, groups=["sre"])
+        cookie = begun.headers["Set-Cookie"].partition(";")[0]
+        return daemon.call("GET", f"/sign-in/sso/back?code=1&state={sent['state']}", Cookie=cookie)
+
+    config = SSO.format(issuer=issuer.url).replace("names = {", 'names = { "kim@acme.example" = "kim@acme.example",')
+    access = (daemon := configure(config, mail=account).start()).inner.access
+    access.create_token("Kim", "approver")
+    access.create_token("bot", "agent", owner="Zoë Ray")
+    for email in ("kim.lee@acme.example", "ray.zoe@acme.example"):
+        assert (refused := sign_in(email)).status == 403 and b"to `names` in [sso]" in refused.body
+    for email in ("kim@acme.example", "kimberly@acme.example", "pat.ng@acme.example", "pat.ng@other.example"):
+        assert sign_in(email).status == 303
+    for attempt in (
+        lambda: access.create_token("Pat", "approver"),
+        lambda: access.create_token("bot2", "agent", owner="Pat Ng"),
+        lambda: daemon.inner.passkeys.invite("pat"),
+    ):
+        with pytest.raises(Refusal, match=r"use the name pat\.ng@acme\.example"):
+            attempt()
+    for name in ("Kim", "Pat Smith", "pat.ng@acme.example"):
+        assert access.with_token(access.create_token(name, "approver")).name == name
 
 
 def test_removing_the_provider_does_not_let_a_leaver_back_in(configure, account):

@@ -5,10 +5,12 @@ from datetime import timedelta
 
 import pytest
 
+from foreshow.contracts.api import Limits
 from foreshow.daemon.http.routing import ROUTES
 from foreshow.ui.page import routes
 from tests.support import eventually
 from tests.support.daemon import cli, send, step, whole_log
+from tests.support.mail import letter
 
 # Who gets past the door: an a(g)ent, an a(p)prover, one (l)imited to some accounts, and a (v)iewer.
 API = {
@@ -209,6 +211,29 @@ def test_a_limited_approver_binds_and_learns_of_no_other_account(daemon):
         assert daemon.call("GET", f"/v1/plans/{plan['id']}", daemon.limited).status == 404
         assert plan["id"] not in daemon.call("GET", "/v1/plans", daemon.limited).body.decode()
         assert plan["id"] in daemon.call("GET", "/v1/plans", both).body.decode()
+
+
+def test_a_warning_shows_a_limited_approver_no_mail_of_another_account(daemon, mailbox):
+    def status_for_lee(agent, account, address):
+        made = mailbox.add(letter("news@letters.example", subject=f"In {account}", text=f"Write to {address}"))
+        daemon.call("POST", "/v1/reads", agent, step("mail.get", account, message=made))
+        plan = daemon.offer(send(address), token=agent).json
+        assert f"In {account}" in str(plan["rehearsal"]["warnings"])
+        status = daemon.call("GET", f"/v1/plans/{plan['id']}", daemon.limited).status
+        assert (plan["id"] in daemon.call("GET", "/v1/plans", daemon.limited).body.decode()) == (status == 200)
+        assert daemon.begin(plan, daemon.kim).status == 200
+        return status
+
+    narrow = daemon.inner.access.create_token("narrow", "agent", ["mail"])
+    assert status_for_lee(narrow, "mail", "eve@else.example") == 200
+    assert status_for_lee(daemon.agent, "other", "mal@else.example") == 404
+
+
+def test_an_agent_belongs_to_whoever_added_it(daemon):
+    daemon.set_policy('[[require]]\nname = "Four eyes"\nnot_by = ["owner"]')
+    _, token = daemon.inner.agents.add(daemon.inner.access.with_token(daemon.kim), "bot", Limits())
+    plan = daemon.offer(send(), token=token).json
+    assert "other than kim" in daemon.begin(plan, daemon.kim).json["detail"]
 
 
 def test_an_editor_is_left_out_of_a_revision_too_and_a_withdrawn_approval_is_logged(daemon):
