@@ -156,8 +156,9 @@ class OutlookMailbox(Mailbox):
         if not any(map(str.isalnum, text)):
             raise Blocked("unsupported", "Outlook searches for words, and this text has none. Give a word.", "text")
         target = self.url(folder, search=phrase(text), select="receivedDateTime,internetMessageId", top=250)
-        found = {(arrival(each), each.get("internetMessageId") or "") for each in self.graph.listed(target)}
-        return sorted(found, reverse=True)
+        found = ((arrival(each), each.get("internetMessageId") or "") for each in self.graph.listed(target))
+        # Within one second, only Graph's own order says which is the newer.
+        return sorted(dict.fromkeys(found), key=lambda each: each[0], reverse=True)
 
     def _found_again(self, hits: Sequence[tuple[datetime, str]]) -> Iterator[Fields]:
         for first in range(0, len(hits), 20):
