@@ -24,7 +24,9 @@ from foreshow.daemon.host.predecessors import predecessors
 from foreshow.daemon.host.read_log import ReadLog
 from foreshow.daemon.settings import logs
 from foreshow.daemon.store import handles, standing
+from foreshow.daemon.store.handles import Held
 from foreshow.daemon.store.signed_log import Ledger
+from foreshow.daemon.store.sql import Connection
 
 T = TypeVar("T")
 
@@ -95,6 +97,8 @@ class Duties:
     # Each `Wire` is given these.
     deadline: float | None = None
     is_approved: bool = False
+    # A replica whose lease has lapsed must not release or replace the handles of the one that has taken over.
+    has_lease: Callable[[Connection], bool] = lambda _: True
 
     def __post_init__(self) -> None:
         self.accounts, self.ledger = self.host.accounts, self.host.ledger
@@ -141,9 +145,21 @@ class Duties:
     def handles(self, step: int, account: Account, action: Action[Any, Any]) -> Handles:
         if not action.declares:
             return Handles()
-        database, nothing = self.ledger.database, handles.Held(step, account.name, action.name, {})
+        database, nothing = self.ledger.database, Held(step, account.name, action.name, {})
         held = database.peek(handles.of_plan, self.name).get(step, nothing)
-        return Handles(held.names, lambda names: database.write(handles.save, self.name, held._replace(names=names)))
+        database.peek(self._require_lease)
+        return Handles(held.names, lambda names: self.keep(held._replace(names=names)))
+
+    def keep(self, held: Held) -> None:
+        def write(connection: Connection) -> None:
+            self._require_lease(connection)
+            handles.save(connection, self.name, held)
+
+        self.ledger.database.write(write)
+
+    def _require_lease(self, connection: Connection) -> None:
+        if not self.has_lease(connection):
+            raise Failure("halted", "This replica's lease has lapsed.")
 
     def leave(
         self, account: Account, action: Action[Any, Any], made: list[PreviewCall], to_clean_up: bool = False

@@ -151,7 +151,8 @@ class Lifecycle:
             self.backdating.look(self._clock())
         zone = self.host.accounts.owner.timezone
         bound = self._database.peek(Binding.read, now, record, intent, self._clock(), zone)
-        duties = Duties(self.host, record.id, record.intent_digest, record.agent)
+        has_lease = partial(self.scheduler.leases.holds, plan_id=record.id, work="rehearse")
+        duties = Duties(self.host, record.id, record.intent_digest, record.agent, has_lease=has_lease)
         progress = self.changes.reporter(record.id, "Rehearsing", len(intent.steps))
         wanted = FactsWanted.by(now.policy, now.guards)
         return Rehearser(duties, bound, wanted, self._past(record), self._clock, progress).rehearse()

@@ -26,4 +26,4 @@ def release(duties: Duties, outcomes: Sequence[Outcome], last_try: bool) -> None
             )
             if not last_try:
                 continue
-        duties.ledger.database.write(handles.save, duties.name, held._replace(names={}))
+        duties.keep(held._replace(names={}))
