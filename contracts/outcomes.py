@@ -79,7 +79,8 @@ def classify(
         outcome, detail = "diverged", f"Of {counted(len(expected), 'rehearsed effect')}, {seen:,} could be found."
     if outcome == "unknown":
         if found and not unseen(principal(expected), found):
-            detail = "Its main effect took place, so do not repeat it. Only a later request got no answer."
+            rest = "Only a later request got no answer." if acts[1:] else "The rest is not known."
+            detail = f"Its main effect took place, so do not repeat it. {rest}"
         detail += " It will not be tried again."
         found.append(_doubt(approved, unseen(in_doubt, found), trouble))
         differences = []

@@ -152,12 +152,14 @@ class Applying(Action[Apply, Planned | None]):
             is_whole = found.events.status == 0 and not run.notes.arguments
             sources = json.loads(run.texts.read_bytes()) if is_whole else last.sources
             state.Remembered(found.lineage, len(found.now), sources).save(program.runner.work, run.folder)
-        return found.effects(step)
+        return found.effects(step, acts[-1])
 
     def release(self, outcome: Outcome, wire: Wire) -> None:
         """Delete the plan's folder, which holds secrets in clear. It stays if it has the only copy of the state."""
         program = Program(self._settings.model_copy(update={"aws": None}), wire)
         run = _run(program, wire)
+        if run.events.exists() and program.runner.is_running(run.events):  # a person can settle a plan before its end
+            raise Unreachable("Terraform is still running.")
         if run.folder.exists() and not any(run.copy.rglob("errored.tfstate")):
             program.runner.remove(run.folder)
 

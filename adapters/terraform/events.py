@@ -15,6 +15,7 @@ _REMEDIES = {
     "Error acquiring the state lock": (
         "Wait for the other run to end. If there is none, a person can release the lock with `force-unlock`."
     ),
+    "Error releasing the state lock": "The lock may still be held. A person can release it with `force-unlock`.",
     "Saved plan is stale": "Rehearse the plan again.",
 }
 
@@ -36,7 +37,7 @@ class Events:
         except (ValueError, KeyError, TypeError):
             if text.startswith("exit ") and text[5:].isdecimal():
                 self.status = int(text[5:])
-            elif text and not self._other[20:]:
+            elif text and not (text.startswith("{") or self._other[20:]):  # that is an event, cut short
                 self._other.append(text)
             return
         kept = {"apply_start": self._started, "apply_complete": self._finished, "apply_errored": self._failed}
@@ -48,8 +49,11 @@ class Events:
 
     @property
     def was_killed(self) -> bool:
-        """Whether it ended with no chance to save its state. Terraform itself exits with 0 or 1."""
-        return self.status not in (0, 1)
+        """Whether it may have had no chance to save its state, or to tell all that it did, as on a full disk.
+
+        Terraform itself exits with 0, or with 1 and a reason.
+        """
+        return self.status != 0 and not (self.status == 1 and (self._errors or self._other))
 
     @property
     def has_finished_any(self) -> bool:
@@ -61,11 +65,16 @@ class Events:
         return listing(found, 5, " ")
 
     def has_finished(self, change: Change, action: str) -> bool:
-        return action in self._finished.get(_address(change), ())
+        """A success counts for every change, since one of marks alone has no event, and a full disk loses some."""
+        return self.status == 0 or action in self._finished.get(_address(change), ())
 
     def is_in_doubt(self, change: Change) -> bool:
         """Whether work on it began, and was not seen to finish."""
-        return len(self._started.get(_address(change), ())) > len(self._finished.get(_address(change), ()))
+        started, finished = (each.get(_address(change), ()) for each in (self._started, self._finished))
+        return self.status != 0 and len(started) > len(finished)
+
+    def has_begun_to_create(self, change: Change) -> bool:
+        return "create" in self._started.get(_address(change), ())
 
     def progress(self) -> str:
         ended = {name: len(self._finished.get(name, ())) + len(self._failed.get(name, ())) for name in self._started}

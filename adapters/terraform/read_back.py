@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 
-from foreshow.adapters.kit import Basis, Blocked, Effect, NotYet, PlannedStep, Unknown, Unreachable, Wire, listing
+from foreshow.adapters.kit import Act, Basis, Blocked, Effect, NotYet, PlannedStep, Unknown, Unreachable, Wire, listing
 from foreshow.adapters.terraform import cloud, planning
 from foreshow.adapters.terraform.effects import ADDRESS, doubt
 from foreshow.adapters.terraform.events import Events
@@ -27,18 +27,27 @@ class Aftermath:
             )
         (self.now, self.lineage), self._there = self._read(), self._look_up()
 
-    def effects(self, step: PlannedStep) -> list[Effect]:
+    def effects(self, step: PlannedStep, act: Act) -> list[Effect]:
         by_address, found = {each.address: each for each in self.plan.changes}, list[Effect]()
         for effect in step.effects:
             if change := by_address.get(str(effect.facts.get(ADDRESS))):
                 found += self._seen(effect, change)
             elif self.events.status == 0:
                 found.append(effect if effect.kind == "unknown" else _on(effect, "acknowledged"))
-        return [*found, *self._doubts()]
+        doubts = self._doubts()
+        # A step has its error as its detail only if the reply was recorded, and the step does not count as done.
+        looks_done = not doubts and _known(found) == _known(step.effects)
+        if self.events.status and not self.events.was_killed and (looks_done or act.answer == "none"):
+            doubts.append(doubt("what Terraform's error left undone", self.events.errors))
+        return [*found, *doubts]
 
     def _read(self) -> tuple[dict[str, Values] | None, str]:
-        """Return the resources and the state's lineage. A killed run's state lacks what it did, so it is not read."""
-        if self.events.was_killed or not (self.events.has_begun or self.events.status == 0):
+        """Return the resources and the state's lineage. A state that was not saved lacks them, so it is not read."""
+        if (
+            self.events.was_killed
+            or self._run.rescued.exists()
+            or not (self.events.has_begun or self.events.status == 0)
+        ):
             return None, ""
         with suppress(Blocked, Unreachable):
             targets = (each for each in self._run.notes.arguments if each != "-destroy")
@@ -80,10 +89,7 @@ class Aftermath:
             return False
         if change.verb in ("keep", "forget"):  # only the state changes, and no event is certain to say so
             return self.events.status == 0 if self.now is None else (change.key in self.now) == (change.verb == "keep")
-        # An update of marks alone has no event.
-        return self.events.has_finished(change, action) or (
-            self.events.status == 0 and not change.changed and action == "update"
-        )
+        return self.events.has_finished(change, action)
 
     def _as_found(self, name: str, shown: object, values: Values) -> object:
         """Compare plain values only. Providers reorder and fill in the rest, and Terraform has checked it."""
@@ -96,9 +102,15 @@ class Aftermath:
         begun = [each for each in self.plan.changes if self.events.is_in_doubt(each)]
         if self.events.was_killed:
             return [doubt("what the killed apply left", killed(self.plan, self.events))]
-        if self.now is not None:  # one that failed and reads as it did before is untouched
-            begun = [each for each in begun if self.now.get(each.key) != self._expected_if_untouched(each)]
         found = []
+        if self.now is not None:  # one that failed and reads as it did before is untouched
+            same = {each.key for each in begun if self.now.get(each.key) == self._expected_if_untouched(each)}
+            # Only what is in the state is read, so that does not rule out a new one whose reply was lost.
+            if new := [each.address for each in begun if each.key in same and self.events.has_begun_to_create(each)]:
+                because = "Terraform asked for it and got an error. If it exists, the state does not know of it."
+                unread = doubt(f"whether {listing(new, 20)} came to exist", because)
+                found.append(unread.model_copy(update={"basis": "acknowledged"}))
+            begun = [each for each in begun if each.key not in same]
         if begun:
             names = listing([each.address for each in begun], 20)
             found.append(
@@ -107,7 +119,7 @@ class Aftermath:
                     "It was begun and not finished. Terraform's next plan shows what is left.",
                 )
             )
-        if (rescued := self._run.root / "errored.tfstate").exists():
+        if (rescued := self._run.rescued).exists():
             found.append(
                 doubt(
                     "what the state lacks",
@@ -129,9 +141,14 @@ def killed(plan: Plan, events: Events) -> str:
     parts = {"Finished": finished, "In doubt": doubtful, "Not seen to finish or to be under way": rest}
     told = " ".join(f"{name}: {listing(some, 50) or 'none'}." for name, some in parts.items())
     return (
-        f"Terraform was killed. {told} The state may lack what was finished, and its lock may still be held. "
+        f"Terraform was killed, or could not record its end. {told} "
+        "The state may lack what was finished, and its lock may still be held. "
         "A person should compare the state with the cloud, and release the lock with `force-unlock`."
     )
+
+
+def _known(effects: Sequence[Effect]) -> int:
+    return sum(each.kind != "unknown" for each in effects)
 
 
 def _last(change: Change) -> str:

@@ -36,6 +36,11 @@ class Run:
     def root(self) -> Path:
         return self.copy / self.notes.root_module
 
+    @property
+    def rescued(self) -> Path:
+        """Where Terraform writes a state that it cannot save."""
+        return self.root / "errored.tfstate"
+
     def note(self, notes: Notes) -> None:
         (self.folder / "notes.json").write_text(notes.model_dump_json())
         self.notes = notes
