@@ -10,7 +10,7 @@ from itertools import cycle, islice, product
 
 from tests.faults.scenes import SCENES
 from tests.faults.trials import ON_POSTGRES, ON_SQLITE, bench
-from tests.support import ROOT
+from tests.support import ROOT, program
 from tests.support.postgres import postgres_server
 
 ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 17
@@ -30,8 +30,10 @@ def strike(adapter):
 
 
 if __name__ == "__main__":
+    if "terraform" in (names := sys.argv[2:] or SCENES):
+        program("tofu")  # now, and not after the others have run
     with ProcessPoolExecutor(3) as pool:
-        every = [each for results in pool.map(strike, sys.argv[2:] or SCENES) for each in results]
+        every = [each for results in pool.map(strike, names) for each in results]
     print("| Fault | Trials | Completed | Nothing happened | Differed | Unknown | Violations |\n" + "|---" * 7 + "|")
     for fault in (*ON_SQLITE, *ON_POSTGRES, "All"):
         own = [each for each in every if fault in (each.fault, "All")]

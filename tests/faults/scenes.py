@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from foreshow.contracts.plan.stand_in import StandIn
 from foreshow.demo import aws_server
 from foreshow.demo.stand_ins import aws, caldav, google, mail, microsoft, stripe, ucp
+from tests.faults import cloud, tracker
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,10 @@ class Scene:
     count: Callable[[StandIn, int], int]
     gauge: Callable[[StandIn], int] | None = None  # a total that each undo changes by one, if there can be an undo
     undoable: str | None = None  # an action with the same parameters, if `action` has no way back
+    undoable_params: Callable[[StandIn, int], dict] | None = None  # if only some parameters have a way back
+    is_one_step: bool = False  # a plan can have only one step on the account
+    has_timeout: bool = True
+    untold: Callable[[StandIn, int, dict | None], list[str]] | None = None  # other harm, that a receipt leaves out
 
 
 def _letter(_, number):
@@ -94,5 +99,22 @@ SCENES = {
     "microsoft": Scene(microsoft.stand_in, "mail.send", _letter, _letters, _drafts, "mail.draft"),
     "microsoft-calendar": Scene(
         microsoft.stand_in, "calendar.create", _meeting, _events, lambda each: len(each.state().resources)
+    ),
+    "mcp": Scene(
+        tracker.stand_in,
+        "mcp.call",
+        tracker.either,
+        tracker.openings,
+        tracker.deletions,
+        undoable_params=tracker.described,
+    ),
+    "terraform": Scene(
+        cloud.stand_in,
+        "terraform.apply",
+        cloud.thing,
+        cloud.things,
+        is_one_step=True,
+        has_timeout=False,
+        untold=cloud.untold,
     ),
 }

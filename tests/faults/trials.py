@@ -13,6 +13,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import SecretStr
+
 from foreshow.conformance.rig import configure
 from foreshow.daemon.settings.home import Home
 from foreshow.receipts.keys import read_public
@@ -51,12 +53,17 @@ def bench(name, postgres=None):
         stack.callback(board.close)
 
         def relayed(value):
+            if isinstance(value, dict):
+                return {name: relayed(each) for name, each in value.items()}
+            if isinstance(value, SecretStr):
+                return SecretStr(relayed(value.get_secret_value()))
             if found := re.match(r"(\w+)://127.0.0.1:(\d+)(.*)", str(value)):
                 return f"{found[1]}://127.0.0.1:{board.line(found[1], int(found[2]))}{found[3]}"
             return value
 
         settings = {name: relayed(value) for name, value in stand_in.settings.items() if name != "shadow_key"}
-        configure(Home(home), adapter, replace(stand_in, settings=settings | {"timeout": f"{_TIMEOUT}s"}))
+        settings |= {"timeout": f"{_TIMEOUT}s"} if scene.has_timeout else {}
+        configure(Home(home), adapter, replace(stand_in, settings=settings))
         first = Daemon(home, postgres.new_database() if postgres else None)
         (config := home / "foreshow.toml").write_text(f'{first.top}lease = "2s"\n{config.read_text()}')
         daemons = [first, first.replica()] if postgres else [first]
@@ -70,7 +77,7 @@ class Bench:
     def __init__(self, adapter, scene, stand_in, board, daemons, postgres):
         self._adapter, self._scene, self._stand_in, self._board = adapter, scene, stand_in, board
         self._daemons, self._postgres, self._counts = daemons, postgres, []
-        self.shapes, self._exchanges = SHAPES if self._scene.gauge else SHAPES[:2], {}
+        self.shapes, self._exchanges = SHAPES[: 1 if scene.is_one_step else 3 if scene.gauge else 2], {}
         for daemon in daemons:  # so that it is warm
             self._rehearse_the_trial(daemon, "one step")
 
@@ -88,9 +95,8 @@ class Bench:
         scene, first = self._scene, len(self._counts)
         numbers = range(first, first + (3 if shape == "three steps" else 1))
         action = scene.undoable or scene.action if shape == "undo" else scene.action
-        steps = [
-            {"account": self._adapter, "action": action, "params": scene.params(self._stand_in, n)} for n in numbers
-        ]
+        params = scene.undoable_params or scene.params if shape == "undo" else scene.params
+        steps = [{"account": self._adapter, "action": action, "params": params(self._stand_in, n)} for n in numbers]
 
         def effects():
             self._counts += [scene.count(self._stand_in, each) for each in numbers]
@@ -179,7 +185,9 @@ class Bench:
         self._heal(fault, struck)
         effects = count_effects()
         wrong = tuple(_wrong(plan, effects, bool(proposed), asked, len(approved)))
-        self._tidy(plan)
+        if self._scene.untold:
+            wrong += (*self._scene.untold(self._stand_in, len(self._counts) - 1, plan and plan["receipt"]),)
+        self._tidy(plan, effects)
         return Result(
             self._adapter, fault, shape, when, plan["status"] if plan else "not stored", sum(effects), wrong
         ), bool(struck)
@@ -192,7 +200,7 @@ class Bench:
         elif fault == "replica paused":
             daemon.process.send_signal(signal.SIGSTOP)
         elif fault == "disk full":
-            resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+            _limit_files(daemon.process.pid, 0)
         elif fault == "database restarted":
             self._postgres.control("stop", "-m", "immediate")
         return daemon
@@ -209,7 +217,7 @@ class Bench:
             daemon.process.send_signal(signal.SIGCONT)
         elif fault == "disk full":
             time.sleep(0.5)
-            resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+            _limit_files(daemon.process.pid, resource.RLIM_INFINITY)
         elif fault == "database restarted":
             self._postgres.control("start")
 
@@ -226,11 +234,23 @@ class Bench:
 
         return eventually(look, 180)[0]
 
-    def _tidy(self, plan):
+    def _tidy(self, plan, effects):
         daemon = self._daemons[0]
+        if plan and plan["status"] == "unknown" and self._scene.untold:  # or reading it again would take later faults
+            daemon.tell(plan, "resolve", outcome="done" if any(effects) else "failed")
         if plan and not plan["final"]:
             daemon.tell(plan, "reject")
         daemon.close_incidents()
+
+
+def _limit_files(pid, size):
+    """Limit a process and all that it has started, since they share the disk."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+        for thread in [*Path(f"/proc/{pid}/task").iterdir()]:
+            with suppress(FileNotFoundError, ProcessLookupError):
+                for child in (thread / "children").read_text().split():
+                    _limit_files(int(child), size)
 
 
 def _wrong(plan, effects, was_proposed, was_asked, approvals):
