@@ -57,13 +57,13 @@ def test_an_error_after_the_last_change_is_in_the_receipt(infra):
     assert "Creates terraform_data.a." in said and "It is unhealthy." in said
 
 
-def applying_by(infra, script):
+def applying_by(infra, script, *allowed):
     """Plan with OpenTofu, and run this script for the apply."""
     (wrapper := infra.folder.with_name("tofu")).write_text(
         f'#!/bin/sh\ntofu() {{ {program("tofu")} "$@"; }}\nif [ $1 = apply ]; then\n{script}\nelse tofu "$@"; fi\n'
     )
     wrapper.chmod(0o700)
-    return infra.configure(program=str(wrapper), allow=[program("tofu")]).start()
+    return infra.configure(program=str(wrapper), allow=[program("tofu"), *allowed]).start()
 
 
 def test_a_creation_that_ends_in_an_error_may_have_taken_place(unstarted):
@@ -81,6 +81,15 @@ def test_events_that_a_full_disk_has_lost_do_not_mean_that_nothing_was_done(unst
     daemon = applying_by(unstarted, f'tofu "$@" | sed -n 1p; printf \'{{"@level":"in\'; exit {status}')
     daemon.approve(unstarted.propose(data("a")), ending)
     assert [*unstarted.state] == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("body", "ending"), [("", "diverged"), ('provisioner "local-exec" {\n command = "true"\n}', "unknown")]
+)
+def test_a_kill_after_the_last_change_leaves_the_state_in_doubt(unstarted, body, ending):
+    daemon = applying_by(unstarted, 'tofu "$@"; exit 137', "terraform_data.a")
+    said = told(daemon.approve(unstarted.propose(data("a", body)), ending))
+    assert "do not repeat it" in said and "state may lack" in said and "later request" not in said
 
 
 def test_the_folder_of_an_apply_that_still_runs_outlasts_its_plan(infra, caplog):
