@@ -139,7 +139,8 @@ def database(home: Home, to_restore: bool = False) -> Database:
         raise Refusal("setup", f"This home was moved to PostgreSQL. Put `database` back into {home.config}.")
     if home.key_file.exists() and not (home.database.exists() or to_restore):
         raise lost_log(home, str(home.database))
-    return Database(home.database)
+    remedy = "It is of an earlier release. Stop it, so that this one can upgrade the database."
+    return Database(home.database, alone=lambda: home.claimed(remedy))
 
 
 def some(path: Path, model: type[M]) -> M:

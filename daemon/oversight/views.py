@@ -20,7 +20,7 @@ from foreshow.daemon.lifecycle.changes import Changes
 from foreshow.daemon.lifecycle.lifecycle import Lifecycle
 from foreshow.daemon.oversight import withheld
 from foreshow.daemon.oversight.rehearsal_view import rehearsal_view
-from foreshow.daemon.store import answers, grants, history, journal, log, plans, queue, repeats, standing
+from foreshow.daemon.store import answers, grants, history, journal, log, plans, queue, repeats, secrets, standing
 from foreshow.daemon.store.live import Live
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.signed_log import Ledger
@@ -167,7 +167,8 @@ class Views:
         readers = self._readers(record, digest) if data else "everyone"
         if readers == "nobody":
             raise Refusal("forbidden", "That body holds a secret, which is sent and shown to nobody.")
-        if readers == "approvers" and caller.role == "agent":
+        is_sealed = data and digest in secrets.unmarked_in(self._live.plan(record.id).plan)
+        if (readers == "approvers" and caller.role == "agent") or (is_sealed and caller.role != "approver"):
             raise Refusal("forbidden", "Only an approver can read that body.")
         if data is None:
             raise Refusal("not_found", plans.PRUNED if record.pruned else "The plan has no body with that digest.")

@@ -68,14 +68,13 @@ class Home:
         return key
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
+    def claimed(self, remedy: str = "Stop it, or choose another --home.") -> Iterator[None]:
         """Lock the home for one daemon. A second would mistake the first one's running plans for crashed ones."""
         lock = filelock.FileLock(self.path / "daemon.lock", mode=0o600)
         try:
             lock.acquire(blocking=False)
         except filelock.Timeout:
-            problem = f"Another daemon is running on {self.path}. Stop it, or choose another --home."
-            raise Refusal("setup", problem) from None
+            raise Refusal("setup", f"Another daemon is running on {self.path}. {remedy}") from None
         try:
             yield
         finally:

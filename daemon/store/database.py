@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from contextvars import Context
 from dataclasses import dataclass
 from datetime import timedelta
@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.store.cipher import Cipher
-from foreshow.daemon.store.engines import Postgres, Sqlite
+from foreshow.daemon.store.engines import Alone, Postgres, Sqlite
 from foreshow.daemon.store.sql import Connection
 
 P = ParamSpec("P")
@@ -42,9 +42,11 @@ class _Job:
 class Database:
     """Every method blocks, so the event loop calls them through a thread."""
 
-    def __init__(self, where: Path | str, patience: timedelta = timedelta(seconds=30)) -> None:
+    def __init__(
+        self, where: Path | str, patience: timedelta = timedelta(seconds=30), alone: Alone = nullcontext
+    ) -> None:
         """Open a SQLite file or a PostgreSQL URL, and upgrade its schema."""
-        self.engine = Sqlite(where) if isinstance(where, Path) else Postgres(where, patience)
+        self.engine = Sqlite(where, alone) if isinstance(where, Path) else Postgres(where, patience)
         self.is_shared = not isinstance(where, Path)
         # The last one used is used next: SQLite empties the cache of every connection but the one that wrote.
         self._idle, self._jobs = deque[Connection](), deque[_Job]()

@@ -4,6 +4,7 @@ import os
 import sqlite3
 import sys
 import weakref
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from functools import partial
@@ -17,6 +18,8 @@ from foreshow.daemon.store.sql import Connection
 
 if sys.platform != "win32":
     import fcntl
+
+Alone = Callable[[], AbstractContextManager[object]]  # keeps daemons off the database, or refuses if one runs
 
 
 class _Turn:
@@ -47,8 +50,8 @@ class Sqlite:
     begin_reading = "BEGIN"
     remedy = "Check that its disk has room. If it is damaged, restore it from a backup."
 
-    def __init__(self, path: Path) -> None:
-        self.name = str(path)
+    def __init__(self, path: Path, alone: Alone) -> None:
+        self.name, self._alone = str(path), alone
         if not path.exists():  # SQLite gives its other files the mode of this one
             os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
         path.chmod(0o600)
@@ -67,7 +70,9 @@ class Sqlite:
         is_current = is_made and migrations.is_current(connection)  # before even the journal mode is touched
         connection.run("PRAGMA journal_mode=WAL")
         if not is_current:
-            migrations.upgrade("sqlite://", connection, "BEGIN IMMEDIATE")
+            # A daemon of the earlier release would go on, and ignore whatever is stored in the new tables.
+            with self._alone() if is_made else nullcontext():
+                migrations.upgrade("sqlite://", connection, "BEGIN IMMEDIATE")
 
     def begin_writing(self, connection: Connection) -> None:
         connection.run("BEGIN IMMEDIATE")

@@ -1,5 +1,7 @@
 """The secrets that plans hold, from when they are stored until they are erased."""
 
+import json
+import re
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
@@ -8,6 +10,7 @@ from foreshow.daemon.store import prompts
 from foreshow.daemon.store.sql import Connection, marks, micros
 
 UNKNOWN = ""  # in place of a digest, for an intent that no adapter has looked through
+_SEALED = re.compile(r'"\(sealed\)"|"\{\{sealed:')  # as AWS calls and plugins show a sealed value
 _TO_TRY_AGAIN = timedelta(days=7)  # for a plan that can be rehearsed again
 _TO_ASK_TWICE = timedelta(days=1)  # for one that has been, so that a repeated request finds its successor
 
@@ -16,6 +19,12 @@ def held_by(plan: Plan) -> set[str]:
     """Give the digests of a plan's secrets. `UNKNOWN` stands for any in a dropped step, or in an undo's intent."""
     marked = {name for step in plan.steps for name, readers in step.withheld.items() if readers == "nobody"}
     return marked | ({UNKNOWN} if plan.repair or plan.undo else set())
+
+
+def unmarked_in(plan: Plan) -> set[str]:
+    """Give the bodies that may hold a secret in a plan of format 1, which shows only that something was sealed."""
+    requests = (each for step in plan.steps for each in step.requests) if plan.format == 1 else ()
+    return {each.body for each in requests if each.body and _SEALED.search(json.dumps(each.params))}
 
 
 def add(connection: Connection, plan_id: str, digests: Iterable[str]) -> None:

@@ -89,7 +89,7 @@ def rotate_key(home: Home) -> None:
 
 @contextmanager
 def _idle(home: Home, to_restore: bool = False) -> Iterator[Database]:
-    with home.claimed(), config.database(home, to_restore) as database:
+    with config.database(home, to_restore) as database, home.claimed():
         _require_no_replica(database)
         yield database
 
