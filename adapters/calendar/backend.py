@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -72,6 +71,7 @@ class Calendar(ABC):
     keeps_exceptions = False  # an exception to a series cannot be removed, only made like the rest
     limits_guests = False  # it enforces what guests may do
     keeps_notes = False  # it stores a note with the owner's reply, and passes it on
+    _siblings: Sequence["Calendar"] | None = None
 
     @abstractmethod
     def find(self, event_id: str) -> Event | None:
@@ -80,9 +80,12 @@ class Calendar(ABC):
     @abstractmethod
     def between(self, window: Span) -> Listing: ...
 
-    @cached_property
+    @property
     def siblings(self) -> Sequence["Calendar"]:
-        return self.find_siblings()
+        # On Python 3.11, `cached_property` would make every account wait while one server is slow.
+        if self._siblings is None:
+            self._siblings = self.find_siblings()
+        return self._siblings
 
     @abstractmethod
     def find_siblings(self) -> Sequence["Calendar"]:

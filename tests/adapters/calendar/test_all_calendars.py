@@ -1,6 +1,8 @@
 """Every calendar and mailbox of the owner's counts, and a clash that is new stops a plan."""
 
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -266,3 +268,16 @@ def test_a_banned_mailbox_warns_the_approver_and_tells_the_agent_nothing(configu
     assert b"lawfirm.example" in daemon.call("GET", private, daemon.approver).body
     limited = daemon.inner.access.create_token("Lee", "approver", ["calendar"])
     assert b"only an approver of every" in daemon.call("GET", private, limited).body
+
+
+def test_a_server_that_is_slow_to_list_its_calendars_holds_up_no_other():
+    is_asked, answers = threading.Event(), threading.Event()
+    slow, quick = Collection.__new__(Collection), Collection.__new__(Collection)
+    slow.find_siblings, quick.find_siblings = lambda: is_asked.set() or answers.wait(), lambda: [slow]
+    with ThreadPoolExecutor(2) as pool:
+        try:
+            pool.submit(lambda: slow.siblings)
+            assert is_asked.wait(10)
+            assert pool.submit(lambda: quick.siblings).result(10) == [slow]
+        finally:
+            answers.set()
