@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 from foreshow.adapters.kit import Act, PlannedStep, Reply, Request, Resource, Unreachable, brief, in_quotes
@@ -94,6 +94,8 @@ class _Arrivals:
     def __init__(self, step: PlannedStep, imap: Imap) -> None:
         self._step, self._imap, self._claimed = step, imap, set[str]()
         self._named: dict[int, dict[str, Stored]] = {}  # by id, what the latest request's reply names
+        # This is no `cached_property`, which on Python 3.11 would make every account wait while one server is slow.
+        self._by_content = cache(self._index)
 
     def claim(self, effect: Resource, act: Act, index: int) -> Stored | None:
         if act.reply and act.reply.minted:
@@ -102,7 +104,7 @@ class _Arrivals:
                 self._named = {act.number: {each.id: each for each in self._read(act.reply.minted.values())}}
             found: Iterable[Stored | None] = [self._named[act.number].get(act.reply.minted.get(str(index), ""))]
         else:  # with no reply, or none that names the new ids, a message is known by what it is
-            alike = self._by_content[effect.facts["message_id"], effect.facts["sender"]]
+            alike = self._by_content()[effect.facts["message_id"], effect.facts["sender"]]
             found = (each for each in alike if _is_alike(each, effect))
         if arrived := next((each for each in found if each and each.id not in self._claimed), None):
             self._claimed.add(arrived.id)
@@ -118,8 +120,7 @@ class _Arrivals:
         fetched = self._imap.headers((uid for uid in uids if uid >= first), FIELDS)
         return (stored(folder, validity, each) for each in fetched)
 
-    @cached_property
-    def _by_content(self) -> dict[object, list[Stored]]:
+    def _index(self) -> dict[object, list[Stored]]:
         index: dict[object, list[Stored]] = defaultdict(list)
         for message in self._read():
             index[message.headers.get("message-id"), message.headers.sender.address].append(message)
