@@ -24,15 +24,19 @@ class Gate:
 
     async def about(self, is_patient: bool = False) -> AccountView:
         path = f"/v1/accounts/{quote(self.account or '-', safe='')}"
-        return AccountView.model_validate_json(await self._get(path, _THROUGH_A_RESTART if is_patient else _BRIEFLY))
+        return AccountView.model_validate_json(
+            await self._get(path, _THROUGH_A_RESTART if is_patient else _BRIEFLY), extra="ignore"
+        )
 
     async def read(self, call: Call) -> Page[Fields]:
         body = json.dumps({"account": self.account, "action": "aws.read", "params": call.fields}).encode()
-        return Page[Fields].model_validate_json(await self._post("/v1/reads", body))
+        return Page[Fields].model_validate_json(await self._post("/v1/reads", body), extra="ignore")
 
     async def propose(self, intent: Fields, seed: str) -> PlanView:
         headers = {"Idempotency-Key": secrets.token_hex(16), "Plan-Seed": seed}
-        plan = PlanView.model_validate_json(await self._post("/v1/plans", json.dumps(intent).encode(), headers))
+        plan = PlanView.model_validate_json(
+            await self._post("/v1/plans", json.dumps(intent).encode(), headers), extra="ignore"
+        )
         with suppress(ForeshowError):  # the plan exists, and whoever follows it will meet the error again
             while plan.status == "rehearsing":
                 plan = await self.plan(plan.id, 1)
@@ -41,15 +45,17 @@ class Gate:
     async def plan(self, plan_id: str, wait: float = 0) -> PlanView:
         """Get a plan. Only a wait outlasts a restart of the daemon."""
         pauses = _THROUGH_A_RESTART if wait else _BRIEFLY
-        return PlanView.model_validate_json(await self._get(f"/v1/plans/{plan_id}?wait={wait}", pauses))
+        return PlanView.model_validate_json(await self._get(f"/v1/plans/{plan_id}?wait={wait}", pauses), extra="ignore")
 
     async def waiting_as(self, title: str) -> list[str]:
         """Return the ids of the agent's plans with this title that wait for a person, the newest first."""
-        page = Page[PlanSummary].model_validate_json(await self._get("/v1/plans?status=awaiting_approval&limit=1000"))
+        page = Page[PlanSummary].model_validate_json(
+            await self._get("/v1/plans?status=awaiting_approval&limit=1000"), extra="ignore"
+        )
         return [each.id for each in page.items if each.title == title]
 
     async def answers(self, plan_id: str) -> dict[str, Fields]:
-        page = Page[StepAnswer].model_validate_json(await self._get(f"/v1/plans/{plan_id}/answers"))
+        page = Page[StepAnswer].model_validate_json(await self._get(f"/v1/plans/{plan_id}/answers"), extra="ignore")
         return {each.step: each.answer for each in page.items}
 
     async def withdraw(self, plan_id: str) -> None:

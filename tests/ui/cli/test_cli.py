@@ -3,7 +3,9 @@ import os
 import pty
 import subprocess
 import sys
+from urllib.parse import urlencode
 
+from foreshow.conformance import json_server
 from tests.support.command import COMMAND, cli
 from tests.support.daemon import send, step
 from tests.support.mail import letter
@@ -98,3 +100,19 @@ def test_help_loads_nothing_heavy():
     loaded = {line.rpartition("|")[2].strip() for line in traced.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"aiohttp", "pydantic", "sqlalchemy", "cryptography"}
+
+
+def test_fields_that_a_later_daemon_adds_are_ignored(daemon):
+    plan = daemon.run(send())
+
+    def later(call):
+        answer = daemon.call("GET", f"{call.path}?{urlencode(call.query)}", daemon.approver).json
+        for each in (answer, *answer.get("items", ()), answer.get("receipt") or {}):
+            each["added_later"] = True
+        return 200, answer
+
+    commands = [["plans"], ["show", plan["id"]], ["receipts"], ["status"], ["record"], ["rules"], ["activity"]]
+    with json_server(later) as url:
+        ran = [cli(*each, FORESHOW_URL=url, FORESHOW_TOKEN=daemon.approver) for each in commands]
+    assert [(each.returncode, each.stderr) for each in ran] == [(0, "")] * len(commands)
+    assert "kim@acme.example" in ran[0].stdout

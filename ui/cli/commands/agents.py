@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import typer
 
+from foreshow.ui.cli.answers import parsed
 from foreshow.ui.cli.options import JsonOption, print_json
 
 app = typer.Typer()
@@ -69,7 +70,7 @@ def _line(item: Any) -> str:
     from foreshow.contracts.base import zones
     from foreshow.ui.wording import agents
 
-    each = Activity.model_validate(item)
+    each = parsed(Activity, item)
     who, more = (each.by or "-", "") if each.type == "decision" else (each.agent, each.asked or each.plan or "")
     return f"{zones.when(each.at)}  {who}  {agents.deed(each)}  [{agents.result(each)}]  {more}".rstrip()
 
@@ -84,7 +85,7 @@ def list_agents(as_json: JsonOption = False) -> None:
     from foreshow.ui.wording import agents
 
     page, lines = remote.get("/v1/agents"), []
-    for each in map(AgentView.model_validate, page["items"]):
+    for each in (parsed(AgentView, item) for item in page["items"]):
         used = f"Last used {zones.when(each.last_used_at)}" if each.last_used_at else "No use on record"
         lines += [agents.standing(each), f"  {used}; {agents.totals(each)}."]
     print_json(page) if as_json else terminal.say(lines or ["There are no agents."])
@@ -129,4 +130,4 @@ def _tell(change: Any, as_json: bool) -> None:
     from foreshow.ui.cli.output import terminal
     from foreshow.ui.wording import agents
 
-    print_json(change) if as_json else terminal.say([agents.changed(AgentChange.model_validate(change))])
+    print_json(change) if as_json else terminal.say([agents.changed(parsed(AgentChange, change))])

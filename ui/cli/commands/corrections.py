@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from foreshow.ui.cli.answers import parsed
 from foreshow.ui.cli.options import JsonOption, PlanId
 from foreshow.ui.cli.output.progress import after, finish, tell
 
@@ -37,7 +38,7 @@ def correct(
     from foreshow.ui.cli.output import contract_lines, edit_lines
 
     answer = tell(plan_id, "corrections", text=" ".join(words), scope=scope, account=account)
-    said = Understood.model_validate(answer)
+    said = parsed(Understood, answer)
     is_edit = (said.changes or said.change_notes) and not said.clauses
     lines = edit_lines.proposed(said.changes, said.change_notes) if is_edit else contract_lines.reading(said)
     print(*map(one_line, lines), sep="\n", file=sys.stderr if as_json else sys.stdout, flush=True)

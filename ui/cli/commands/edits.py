@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from foreshow.ui.cli.answers import parsed
 from foreshow.ui.cli.options import JsonOption, PlanId, print_json
 from foreshow.ui.cli.output.progress import after, finish, tell
 
@@ -39,7 +40,7 @@ def edit(
     else:
         found = remote.get(f"{remote.path_of('plans', plan_id)}/edit")
         if remedy is None:
-            return print_json(found) if as_json else terminal.say(edit_lines.editable(Editable.model_validate(found)))
+            return print_json(found) if as_json else terminal.say(edit_lines.editable(parsed(Editable, found)))
         if remedy > len(found["remedies"]):
             raise typer.BadParameter(f"The plan has no remedy {remedy}. `foreshow edit {plan_id}` lists them.")
         chosen = found["remedies"][remedy - 1]

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from foreshow.ui.cli.answers import parsed
 from foreshow.ui.cli.options import JsonOption, print_json, read_file
 
 app = typer.Typer()
@@ -37,7 +38,7 @@ def explain(
     except UnicodeDecodeError:
         raise Refusal("malformed", f"{file} is not UTF-8 text. {remedy}") from None
     answer = remote.post("/v1/explanations", account=account.strip(), plan=text)
-    found = Explanation.model_validate(answer)
+    found = parsed(Explanation, answer)
     if as_json:
         print_json(answer)
     else:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from foreshow.ui.cli.answers import parsed
 from foreshow.ui.cli.options import JsonOption, print_json
 
 app = typer.Typer()
@@ -84,7 +85,7 @@ def incidents(as_json: JsonOption = False) -> None:
 
     page = remote.get("/v1/incidents")
     print_json(page) if as_json else terminal.say(
-        oversight_lines.incidents([*map(Incident.model_validate, page["items"])])
+        oversight_lines.incidents([parsed(Incident, each) for each in page["items"]])
     )
 
 
@@ -109,11 +110,11 @@ def record(as_json: JsonOption = False) -> None:
     from foreshow.ui.cli.output import oversight_lines, terminal
 
     found = remote.get("/v1/record")
-    print_json(found) if as_json else terminal.say(oversight_lines.record(Accuracy.model_validate(found)))
+    print_json(found) if as_json else terminal.say(oversight_lines.record(parsed(Accuracy, found)))
 
 
 def _print_standing(standing: Any, as_json: bool) -> None:
     from foreshow.contracts.api import Standing
     from foreshow.ui.cli.output import oversight_lines, terminal
 
-    print_json(standing) if as_json else terminal.say(oversight_lines.standing(Standing.model_validate(standing)))
+    print_json(standing) if as_json else terminal.say(oversight_lines.standing(parsed(Standing, standing)))

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from foreshow.ui.cli.answers import parsed
 from foreshow.ui.cli.options import DEFAULT_PORT, JsonOption, PlanId, print_json
 from foreshow.ui.cli.output.progress import after, finish, finish_waiting, print_plan, tell
 
@@ -91,7 +92,7 @@ def plans(
     found = list(islice(remote.every("/v1/plans", status=status), limit + 1))
     if as_json:
         return print_json({"items": found[:limit], "next": found[limit - 1]["id"] if found[limit:] else None})
-    terminal.say(terminal.plan_rows([PlanSummary.model_validate(each) for each in found[:limit]]))
+    terminal.say(terminal.plan_rows([parsed(PlanSummary, each) for each in found[:limit]]))
     return terminal.say(["There are older plans: raise --limit."] if found[limit:] else [])
 
 
@@ -130,11 +131,11 @@ def approve(
     plan = remote.get(path)
     if plan["status"] == "awaiting_approval" and asks:
         print_plan(plan, as_json=False)
-        typer.confirm(f"\nApprove: {consequence(RehearsalView.model_validate(plan['rehearsal']).would)}?", abort=True)
+        typer.confirm(f"\nApprove: {consequence(parsed(RehearsalView, plan['rehearsal']).would)}?", abort=True)
     # A plan's digest never changes, so the plan's id identifies the digest that was shown.
     shown = digest if digest is not None else (plan["rehearsal"] or {}).get("digest", "")
     plan = after(remote.post(f"{path}/approve", digest=shown), "executing")
-    is_scheduled = waits.is_waiting(plan["status"], [*map(Notice.model_validate, plan["problems"])])
+    is_scheduled = waits.is_waiting(plan["status"], [parsed(Notice, each) for each in plan["problems"]])
     finish(plan, as_json, ["held"] if is_scheduled else ["completed", "awaiting_approval"])
 
 

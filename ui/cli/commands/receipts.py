@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from foreshow.ui.cli.answers import parsed
 from foreshow.ui.cli.options import JsonOption, print_json, read_file
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def receipts(
     found = list(remote.every("/v1/receipts", mode=mode))
     if as_json:
         return print_json({"items": found, "next": None})
-    return terminal.say(terminal.receipt_rows([ReceiptSummary.model_validate(each) for each in found]))
+    return terminal.say(terminal.receipt_rows([parsed(ReceiptSummary, each) for each in found]))
 
 
 @app.command()

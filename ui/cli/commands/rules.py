@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from foreshow.ui.cli.answers import parsed
 from foreshow.ui.cli.options import JsonOption, print_json
 
 app = typer.Typer()
@@ -21,8 +22,8 @@ def rules(as_json: JsonOption = False) -> None:
     page, policy = remote.get("/v1/rules"), remote.get("/v1/policy")
     if as_json:
         return print_json(page | {"policy": policy})
-    lines = [*contract_lines.rules([*map(Rule.model_validate, page["items"])])]
-    return terminal.say([*lines, *rule_lines.entries(PolicyView.model_validate(policy).items)] or ["No rules."])
+    lines = [*contract_lines.rules([parsed(Rule, each) for each in page["items"]])]
+    return terminal.say([*lines, *rule_lines.entries(parsed(PolicyView, policy).items)] or ["No rules."])
 
 
 @app.command()
@@ -41,7 +42,7 @@ def rule(
     from foreshow.ui.cli.output import rule_lines, terminal
 
     asked = {"text": " ".join(words), "agent": agent, "account": account}
-    draft = Draft.model_validate(remote.post("/v1/rule-drafts", **asked))
+    draft = parsed(Draft, remote.post("/v1/rule-drafts", **asked))
     print(*map(one_line, rule_lines.draft(draft)), sep="\n", file=sys.stderr if as_json else sys.stdout, flush=True)
     if not draft.read_back:
         raise Refusal("malformed", "Nothing was changed. Put it another way.")
@@ -50,7 +51,7 @@ def rule(
     elif not yes and (draft.frees or draft.not_understood or draft.would_block):
         raise Refusal("malformed", "Nothing was changed. Give --yes to make the rule above.")
     answer = remote.post("/v1/rules", **asked, draft=draft.id)
-    added = Added.model_validate(answer)
+    added = parsed(Added, answer)
     ids = [*(each.id for each in added.rules), *(each.id for each in added.entries)]
     print_json(answer) if as_json else terminal.say([f"In force: {' '.join(ids)}"])
 

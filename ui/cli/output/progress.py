@@ -6,6 +6,7 @@ from typing import Any
 
 import typer
 
+from foreshow.ui.cli.answers import parsed
 from foreshow.ui.cli.options import print_json
 
 # Exit codes of `propose --wait`: 10 to 14 never ran, 20 to 23 have a receipt, and 30 to 33 have not ended.
@@ -68,7 +69,7 @@ def print_plan(plan: Any, as_json: bool, everything: bool = False) -> None:
     def text(plan_id: str, digest: str) -> str:
         return remote.call("GET", f"/v1/plans/{plan_id}/bodies/{digest}").decode(errors="replace")
 
-    shown, earlier = PlanView.model_validate(plan), None
+    shown, earlier = parsed(PlanView, plan), None
     if shown.supersedes and not (shown.corrects or shown.receipt):
-        earlier = PlanView.model_validate(remote.get(f"/v1/plans/{shown.supersedes}"))
+        earlier = parsed(PlanView, remote.get(f"/v1/plans/{shown.supersedes}"))
     return terminal.say(terminal.plan_lines(shown, text, everything, earlier))
