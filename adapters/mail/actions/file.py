@@ -217,4 +217,4 @@ def _with_facts(
         more |= {} if attached is None else {"has_attachments": name in attached}
         return effect.model_copy(update={"facts": effect.facts | more}) if more else effect
 
-    return [*map(told, effects)]
+    return [*(map(told, effects) if roles or sent_to or attached is not None else effects)]

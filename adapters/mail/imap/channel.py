@@ -3,10 +3,10 @@
 import imaplib
 import re
 import socket
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from imapclient.response_parser import parse_fetch_response
 
@@ -15,6 +15,8 @@ from foreshow.adapters.mail.imap import session, syntax
 from foreshow.adapters.mail.imap.syntax import Fetched
 from foreshow.adapters.mail.mailbox.folders import Folder
 from foreshow.adapters.mail.mailbox.stored import Place
+
+T = TypeVar("T")
 
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
 _IDS_IN_SEARCH, _NEWEST_FOR_EACH = 50, 4
@@ -136,9 +138,13 @@ class Imap(Channel):
 
     def headers(self, uids: Iterable[int], fields: str) -> Iterator[Fetched]:
         """Fetch the headers of those messages that still exist. With no `fields`, every field is fetched."""
+        return self.parsed_headers(uids, fields, _as_it_is)
+
+    def parsed_headers(self, uids: Iterable[int], fields: str, parse: Callable[[Fetched], T]) -> Iterator[T]:
+        """Fetch as `headers` does, and parse each message while the server is still reading the next."""
         if not re.fullmatch(r"[A-Za-z -]*", fields):
             raise ValueError("not a list of header fields")
-        yield from self._in_batches(uids, f"HEADER.FIELDS ({fields})" if fields else "HEADER")
+        yield from self._in_batches(uids, f"HEADER.FIELDS ({fields})" if fields else "HEADER", parse)
 
     def structures(self, uids: Iterable[int]) -> Iterator[tuple[int, Any]]:
         """Fetch each message's BODYSTRUCTURE, as nested tuples."""
@@ -170,13 +176,13 @@ class Imap(Channel):
 
     def starts(self, uids: Iterable[int], length: int) -> list[Fetched]:
         """Fetch the first `length` bytes of each message."""
-        return [*self._in_batches(uids, "", f"<0.{length}>")]
+        return [*self._in_batches(uids, "", _as_it_is, f"<0.{length}>")]
 
     def whole(self, uid: int) -> Fetched | None:
-        return next(iter(self._fetch([uid], "")), None)
+        return next(iter(self.wholes([uid])), None)
 
     def wholes(self, uids: Iterable[int]) -> list[Fetched]:
-        return [*self._in_batches(uids, "")]
+        return [*self._in_batches(uids, "", _as_it_is)]
 
     def send(self, request: Request, moved_to: str | None = None) -> Reply:
         """Send a request. `moved_to` is the id that its one message has now."""
@@ -243,19 +249,26 @@ class Imap(Channel):
         self.selected = folder
         return self.state
 
-    def _in_batches(self, uids: Iterable[int], section: str, span: str = "") -> Iterator[Fetched]:
+    def _in_batches(
+        self, uids: Iterable[int], section: str, parse: Callable[[Fetched], T], span: str = ""
+    ) -> Iterator[T]:
         ordered = sorted(set(uids))
         for start in range(0, len(ordered), self.most):
-            yield from self._fetch(ordered[start : start + self.most], section, span)
+            yield from self._fetch(ordered[start : start + self.most], section, parse, span)
 
-    def _fetch(self, uids: list[int], section: str, span: str = "") -> list[Fetched]:
+    def _fetch(self, uids: list[int], section: str, parse: Callable[[Fetched], T], span: str) -> list[T]:
+        wanted, messages = set(uids), list[T]()
+
+        def take(fetched: Fetched) -> None:
+            if fetched.uid in wanted:
+                messages.append(parse(fetched))
+
         command = f"UID FETCH {syntax.uid_set(uids)} (UID FLAGS INTERNALDATE RFC822.SIZE BODY.PEEK[{section}]{span})"
         with self.reading():
             self._imap.send(f"F1 {command}\r\n".encode())
-            messages, status = syntax.read_fetched(self._imap.readline, self._imap.read, b"F1 ")
+            status = syntax.read_fetched(self._imap.readline, self._imap.read, b"F1 ", take)
         self._ok((status[:2].decode(errors="replace").upper(), [status]))
-        wanted = set(uids)
-        return [fetched for fetched in messages if fetched.uid in wanted]
+        return messages
 
     def _write(self, operation: str, params: dict[str, Any], body: bytes) -> dict[str, str]:
         if operation == "APPEND":
@@ -348,6 +361,10 @@ class Imap(Channel):
     def _taken(self, answer: tuple[str, list[Any]]) -> None:
         if answer[0] != "OK":
             raise Refused(f"The IMAP server refused ({_said(answer)}).")
+
+
+def _as_it_is(fetched: Fetched) -> Fetched:
+    return fetched
 
 
 def _said(answer: tuple[str, list[Any]]) -> str:

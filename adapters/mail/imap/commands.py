@@ -121,7 +121,7 @@ def _request(change: Change, endpoint: str, ids: list[Json]) -> Request:
 
 def _after(change: Change, message: Stored, new_id: str) -> Stored | None:
     if isinstance(change, Moved):
-        return message._replace(id=new_id, folder=change.target)
+        return message.known_as(new_id, change.target)
     if isinstance(change, Labelled):
         touched = {flag.lower() for flag in change.wanted}
         kept = [flag for flag in message.flags if flag.lower() not in touched]

@@ -1,9 +1,9 @@
 """Reading a mailbox over IMAP."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -15,7 +15,7 @@ from foreshow.adapters.mail.mailbox.conversations import conversation, links
 from foreshow.adapters.mail.mailbox.folders import Folders
 from foreshow.adapters.mail.mailbox.query import Matcher
 from foreshow.adapters.mail.mailbox.snapshot import Mailbox
-from foreshow.adapters.mail.mailbox.stored import FIELDS, Place, Stored, dated
+from foreshow.adapters.mail.mailbox.stored import FIELDS, Place, Stored, by_folder, dated
 from foreshow.adapters.mail.message.headers import Headers, moment
 from foreshow.adapters.mail.message.letter import read_letter
 from foreshow.adapters.mail.message.topics import gist
@@ -93,9 +93,7 @@ class ImapMailbox(Mailbox):
 
     def at(self, folder: str, uids: Iterable[int]) -> Iterator[Stored]:
         """Fetch messages by UID from a folder that has been examined."""
-        validity = self.reopen(folder)
-        fetched = self.imap.headers(uids, self.fields(FIELDS))
-        return (stored(folder, validity, each) for each in fetched)
+        return self.imap.parsed_headers(uids, self.fields(FIELDS), partial(stored, folder, self.reopen(folder)))
 
     def as_filed(self, copy: Stored) -> Stored:
         """Return a message as the server will show it once it is appended."""
@@ -110,10 +108,7 @@ class ImapMailbox(Mailbox):
         return str(message.source)
 
     def fetch(self, ids: Sequence[str]) -> Iterator[Stored]:
-        places: dict[tuple[str, int], list[int]] = defaultdict(list)
-        for place in (Place.parse(each) for each in ids if not is_gmail_id(each)):
-            places[place.folder, place.validity].append(place.uid)
-        for (folder, validity), uids in places.items():
+        for (folder, validity), uids in by_folder(each for each in ids if not is_gmail_id(each)).items():
             if self.imap and folder in self.folders.names and self.examine(folder).validity == validity:
                 yield from self.at(folder, uids)
 
@@ -175,7 +170,7 @@ class ImapMailbox(Mailbox):
                 validity, some = self.reopen(folder), set(uids)
                 if start and len(uids) > _DATED_AT_ONCE:
                     some.intersection_update(self.imap.search([("SINCE", start.date() - timedelta(days=2))]))
-                dates = (stored(folder, validity, each) for each in self.imap.headers(some, self.fields("DATE")))
+                dates = self.imap.parsed_headers(some, self.fields("DATE"), partial(stored, folder, validity))
                 known += [(each.date, self.place_of(each)) for each in dates]
                 uids -= some
             known = sorted((each for each in known if not top or each < top), reverse=True)

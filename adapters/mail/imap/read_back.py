@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 from foreshow.adapters.kit import Act, PlannedStep, Reply, Request, Resource, Unreachable, brief, in_quotes
-from foreshow.adapters.mail.imap.channel import Imap
+from foreshow.adapters.mail.imap.channel import Examined, Imap
 from foreshow.adapters.mail.imap.commands import with_lost_labels
 from foreshow.adapters.mail.imap.mailbox import stored
 from foreshow.adapters.mail.mailbox.changes import Erased, Labelled, Moved
-from foreshow.adapters.mail.mailbox.stored import FIELDS, Place, Stored
+from foreshow.adapters.mail.mailbox.stored import FIELDS, Place, Stored, by_folder
 from foreshow.adapters.mail.redaction.screen import as_planned
 
 
@@ -36,12 +37,11 @@ def move_and_check(request: Request, imap: Imap) -> Reply:
 
 def trace(step: PlannedStep, acts: Sequence[Act], imap: Imap) -> Iterator[Resource]:
     rehearsed = {effect.id: effect for effect in step.effects if effect.kind == "resource"}
-    arrivals = _Arrivals(step, imap)
-    for act in acts:
-        params: dict[str, Any] = step.requests[act.number].params
-        expected = [rehearsed[message_id] for message_id in params["messages"]]
-        remaining = _still_there(imap, params["messages"])
-        for index, effect in enumerate(expected):
+    asked: list[Any] = [step.requests[act.number].params["messages"] for act in acts]
+    # Every source is read before the target, since a large folder is slow to open.
+    remaining, arrivals = _still_there(imap, chain(*asked)), _Arrivals(step, imap)
+    for act, ids in zip(acts, asked, strict=True):
+        for index, effect in enumerate(rehearsed[each] for each in ids):
             message = remaining[effect.id].titled_as(effect.name) if effect.id in remaining else None
             if act.operation == "STORE":
                 if message and (labelled := _labelled(effect, message, act)):
@@ -49,24 +49,30 @@ def trace(step: PlannedStep, acts: Sequence[Act], imap: Imap) -> Iterator[Resour
                 continue
             arrived = arrivals.claim(effect, act, index) if "first_uid" in step.memo else None
             if message is None and arrived:
-                moved = Moved(arrived.folder, bool(step.memo["to_trash"]), "spam" in (effect.after or {}))
-                original = arrived._replace(id=effect.id, folder=Place.parse(effect.id).folder)
-                observed = moved.effect(original.titled_as(effect.name), act.number, None)
-                observed = with_lost_labels(observed, effect.facts.get("labels_lost"))
-                yield observed.model_copy(update={"facts": observed.facts | {"new_id": arrived.id}})
+                yield _moved(step, effect, arrived, act)
             elif message is None and act.operation == "EXPUNGE":
                 yield Erased().as_done(effect)
             elif message:
                 yield from _half_done(effect, message, arrived, act)
 
 
-def _still_there(imap: Imap, ids: list[str]) -> dict[str, Stored]:
-    places = [Place.parse(each) for each in ids]
-    folder, validity, _ = places[0]
-    if imap.examine(folder).validity != validity:
-        raise Unreachable(f"{folder} has been rebuilt, so its messages can no longer be told apart.")
-    found = (stored(folder, validity, each) for each in imap.headers((p.uid for p in places), FIELDS))
+def _still_there(imap: Imap, ids: Iterable[str]) -> dict[str, Stored]:
+    found: list[Stored] = []
+    for (folder, validity), uids in by_folder(ids).items():
+        if imap.examine(folder).validity != validity:
+            raise Unreachable(f"{folder} has been rebuilt, so its messages can no longer be told apart.")
+        found += imap.parsed_headers(uids, FIELDS, partial(stored, folder, validity))
     return {message.id: message for message in found}
+
+
+def _moved(step: PlannedStep, effect: Resource, arrived: Stored, act: Act) -> Resource:
+    moved = Moved(arrived.folder, bool(step.memo["to_trash"]), "spam" in (effect.after or {}))
+    title = as_planned(arrived.headers.subject, effect.name)
+    original = arrived._replace(id=effect.id, folder=Place.parse(effect.id).folder, screened=title)
+    observed = moved.effect(original, act.number, None)
+    observed = with_lost_labels(observed, effect.facts.get("labels_lost"))
+    facts = observed.facts | {"new_id": arrived.id}
+    return observed.model_copy(update={"facts": facts, "step": step.id, "account": step.account})
 
 
 def _labelled(effect: Resource, message: Stored, act: Act) -> Resource | None:
@@ -94,6 +100,7 @@ class _Arrivals:
     def __init__(self, step: PlannedStep, imap: Imap) -> None:
         self._step, self._imap, self._claimed = step, imap, set[str]()
         self._named: dict[int, dict[str, Stored]] = {}  # by id, what the latest request's reply names
+        self._opened: Examined | None = None  # the target, which stays open from the first claim on
 
     def claim(self, effect: Resource, act: Act, index: int) -> Stored | None:
         if act.reply and act.reply.minted:
@@ -112,11 +119,13 @@ class _Arrivals:
         memo = self._step.memo
         folder, first_uid = str(memo.get("to") or self._step.requests[0].params["to"]), memo["first_uid"]
         assert isinstance(first_uid, int)
-        validity = self._imap.examine(folder).validity
+        self._opened = self._opened or self._imap.examine(folder)
+        validity = self._opened.validity
         first = first_uid if validity == memo["validity"] else 1  # else the folder has been rebuilt
         uids = self._imap.uids_from(first) if only is None else [Place.parse(each).uid for each in only]
-        fetched = self._imap.headers((uid for uid in uids if uid >= first), FIELDS)
-        return (stored(folder, validity, each) for each in fetched)
+        return self._imap.parsed_headers(
+            (uid for uid in uids if uid >= first), FIELDS, partial(stored, folder, validity)
+        )
 
     @cached_property
     def _by_content(self) -> dict[object, list[Stored]]:

@@ -20,6 +20,7 @@ _USUAL = re.compile(
     rb'\* \d+ FETCH \(UID (\d+) FLAGS \(([^)]*)\) INTERNALDATE "([^"]+)" RFC822\.SIZE (\d+) BODY\[[^]]*\](?:<0>)? '
     rb"\{(\d{1,9})\}\r\n"
 )
+_GMAIL_ID = re.compile(r"[0-9a-f]{16}")
 _ATOM = re.compile(r"\\?[!#$&'+-\[^-z|}~]+")
 
 
@@ -37,7 +38,7 @@ def is_flag(text: str) -> bool:
 
 def is_gmail_id(text: str) -> bool:
     """Whether the text is an X-GM-MSGID in hex, as Gmail's API and website show it."""
-    return re.fullmatch(r"[0-9a-f]{16}", text) is not None
+    return _GMAIL_ID.fullmatch(text) is not None
 
 
 def label_list(labels: Iterable[str]) -> str:
@@ -97,19 +98,18 @@ def read_folders(response: Sequence[Any]) -> Iterator[Folder]:
 
 
 def read_fetched(
-    read_line: Callable[[], bytes], read: Callable[[int], bytes], tag: bytes
-) -> tuple[list[Fetched], bytes]:
-    """Read the answer to a fetch of one section, and its closing status.
+    read_line: Callable[[], bytes], read: Callable[[int], bytes], tag: bytes, take: Callable[[Fetched], None]
+) -> bytes:
+    """Read the answer to a fetch of one section. Pass each message to `take` as it comes, and return the status.
 
     imaplib's reader and a full parser would take several times as long as the server does.
     """
-    messages = []
     while not (text := read_line()).startswith(tag):
         if usual := _USUAL.fullmatch(text):
             data, line = read(int(usual[5])), read_line()
             if line == b")\r\n":
                 names = tuple(usual[2].decode(errors="replace").split())
-                messages.append(Fetched(int(usual[1]), names, usual[3].decode(), int(usual[4]), data))
+                take(Fetched(int(usual[1]), names, usual[3].decode(), int(usual[4]), data))
                 continue
             text += line
         else:
@@ -126,5 +126,5 @@ def read_fetched(
         uid, size, arrived = _UID.search(text) or _UID_FIRST.match(text), _SIZE.search(text), _ARRIVED.search(text)
         if uid and size and arrived:  # else it is news of another client's change
             names = tuple(flags[1].decode(errors="replace").split())
-            messages.append(Fetched(int(uid[1]), names, arrived[1].decode(), int(size[1]), data))
-    return messages, text.removeprefix(tag).strip()
+            take(Fetched(int(uid[1]), names, arrived[1].decode(), int(size[1]), data))
+    return text.removeprefix(tag).strip()

@@ -13,6 +13,7 @@ FIELDS = (
     "FROM TO CC BCC SUBJECT DATE MESSAGE-ID IN-REPLY-TO REFERENCES LIST-ID LIST-UNSUBSCRIBE PRECEDENCE AUTO-SUBMITTED"
     " CONTENT-TYPE REPLY-TO MAIL-REPLY-TO MAIL-FOLLOWUP-TO"
 )
+_ID = re.compile(r"(.+)/([0-9]{1,10})/([1-9][0-9]{0,9})")
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
@@ -28,10 +29,18 @@ class Place(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Place":
-        found = re.fullmatch(r"(.+)/([0-9]{1,10})/([1-9][0-9]{0,9})", text)
-        if not found or int(found[3]) >= 2**32:
+        found = _ID.fullmatch(text)
+        if not found or (uid := int(found[3])) >= 2**32:
             raise ValueError("is not a message's id. Use an `id` from mail.search")
-        return cls(found[1], int(found[2]), int(found[3]))
+        return cls(found[1], int(found[2]), uid)
+
+
+def by_folder(ids: Iterable[str]) -> dict[tuple[str, int], list[int]]:
+    """Group the UIDs in these ids by their folder and its UIDVALIDITY."""
+    uids = defaultdict(list)
+    for folder, validity, uid in map(Place.parse, ids):
+        uids[folder, validity].append(uid)
+    return uids
 
 
 class Stored(NamedTuple):
@@ -58,6 +67,9 @@ class Stored(NamedTuple):
     def titled_as(self, planned: str) -> "Stored":
         return self._replace(screened=as_planned(self.headers.subject, planned))
 
+    def known_as(self, message_id: str, folder: str) -> "Stored":
+        return Stored(message_id, folder, *self[2:])  # in a third of the time of `_replace`
+
     def has(self, flag: str) -> bool:
         return flag.lower() in map(str.lower, self.flags)
 
@@ -73,9 +85,9 @@ def dated(headers: Headers, arrived: datetime | None) -> datetime:
 
 def in_batches(messages: Iterable[Stored], most: int) -> Iterator[list[Stored]]:
     """Group messages into batches of at most `most`, each from one folder."""
-    by_folder = defaultdict(list)
+    folders = defaultdict(list)
     for message in messages:
-        by_folder[message.folder].append(message)
-    for held in by_folder.values():
+        folders[message.folder].append(message)
+    for held in folders.values():
         for start in range(0, len(held), most):
             yield held[start : start + most]

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from foreshow.adapters.mail.imap import commands
 from tests.support.daemon import send, step
 from tests.support.mail import OWNER, letter
 
@@ -14,6 +15,18 @@ def test_delete_takes_only_the_approved_messages(daemon, mailbox):
     ended = daemon.run(step("mail.delete", messages=[doomed, doomed]))
     assert [each["reversibility"] for each in ended["rehearsal"]["would"]] == ["irreversible"]
     assert (mailbox.subjects(), mailbox.held("Trash")) == (["Marked by another client"], [])
+
+
+def test_a_move_in_many_requests_opens_each_folder_once_to_read_it_back(daemon, mailbox, relay, monkeypatch):
+    monkeypatch.setattr(commands, "_BATCH", 2)
+    folders = ["INBOX"] * 5 + ["Archive"] * 3
+    ids = [mailbox.add(letter(subject=f"Note {name}"), each) for name, each in zip("abcdefgh", folders, strict=True)]
+    ended = daemon.run(step("mail.trash", messages=ids))
+    last_move = len(relay.commands) - relay.commands[::-1].index("UID MOVE")
+    assert (relay.count("UID MOVE"), relay.commands[last_move:].count("EXAMINE")) == (5, 3)
+    arrived = {each["id"]: each["subject"] for each in daemon.read("mail.search", folder="Trash")}
+    did = [(each["id"], arrived[each["facts"]["new_id"]]) for each in ended["receipt"]["did"]]
+    assert did == [(each, f"Note {name}") for each, name in zip(ids, "abcdefgh", strict=True)]
 
 
 def test_a_rebuilt_folder_makes_the_plan_stale(daemon, mailbox):
