@@ -188,6 +188,8 @@ class Lifecycle:
                 kept = sequels.swap(connection, kept, self._clock())
             if kept and kept.status == "awaiting_approval":
                 replay.store(connection)
+            if kept:  # before the commit shows it, or a request at that moment would parse a second copy
+                self.live.keep_plan(live)
             return kept and judge.admit(kept, intent, replay.is_crowded)
 
         self.authority.policy_file.load()
@@ -198,9 +200,11 @@ class Lifecycle:
                 break
             except NotReplayed:
                 replay.catch_up()
+            except BaseException:
+                self.live.forget_plan(record.id)  # its next rehearsal may be another replica's
+                raise
         if kept:  # else it was withdrawn or rejected meanwhile
             self._storage.add(record.agent, live.size + sum(map(len, rehearsal.bodies.values())))
-            self.live.keep_plan(live)
             logs.event("plan rehearsed", plan=record.id, agent=record.agent, status=kept.status)
             self.pick_up(kept)
             if kept.replaces:

@@ -110,6 +110,10 @@ class Live:
     def keep_receipt(self, receipt: Receipt) -> None:
         self._receipts.put(receipt.id, receipt, 1)
 
+    def forget_plan(self, plan_id: str) -> None:
+        self._in_use.pop(plan_id, None)
+        self._plans.forget(plan_id)
+
     def forget_intent(self, plan_id: str) -> None:
         self._intents.forget(plan_id)
 

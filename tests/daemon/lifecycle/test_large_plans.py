@@ -15,6 +15,7 @@ from foreshow.contracts.plan.references import fill, placeholder
 from foreshow.daemon.execution.signable import signable
 from foreshow.daemon.rehearsal.attempts import filled
 from foreshow.daemon.store import live, plans
+from foreshow.daemon.store.database import Database
 from foreshow.receipts.verify import audit, verify
 from tests.support.daemon import send, step
 from tests.support.notes import Note
@@ -110,3 +111,20 @@ def test_a_resource_is_made_fit_to_be_signed(given, signed):
 def test_a_resource_that_cannot_be_signed_is_refused(given):
     with pytest.raises(ValidationError):
         signable(THING.model_copy(update=given))
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+def test_a_plan_is_in_memory_from_the_moment_that_it_can_be_seen(with_adapter, monkeypatch):
+    monkeypatch.setattr(live.Live, "shrink", lambda _: None)
+    daemon, parsed, seen, write = with_adapter(Large()), [], [], Database.write
+
+    def write_and_look(database, *given, **named):
+        result = write(database, *given, **named)
+        if getattr(result, "status", None) == "awaiting_approval":
+            seen.append(daemon.get({"id": result.id})["status"])
+        return result
+
+    monkeypatch.setattr(live, "parsed_plan", lambda document: parsed.append(1) or parsed_plan(document))
+    monkeypatch.setattr(Database, "write", write_and_look)
+    daemon.propose(NOTE)
+    assert (seen, parsed) == (["awaiting_approval"], [])
