@@ -4,8 +4,10 @@ import asyncio
 import ctypes
 import gc
 import platform
+import re
 import sys
 import time
+from abc import ABCMeta
 from functools import lru_cache
 from typing import Any
 
@@ -51,6 +53,10 @@ def _tidy(database: Database) -> None:
         cached.cache_clear()
     if not database.is_shared:  # a connection to PostgreSQL holds little, and is slow to open
         database.close_idle()
+    re.purge()
+    for kind in _subclasses(object):  # an abstract class remembers each class that it was asked about
+        if isinstance(kind, ABCMeta):
+            ABCMeta._abc_caches_clear(kind)  # type: ignore[attr-defined]
     sys._clear_type_cache()
     gc.collect()
     if _glibc:
@@ -58,7 +64,13 @@ def _tidy(database: Database) -> None:
 
 
 def _caches() -> list[Any]:
-    """Find our functions that have an `lru_cache` of limited size. They can forget any value at any time."""
-    ours = (module for name, module in sys.modules.copy().items() if name.startswith("foreshow."))
-    values = (each for module in ours for each in vars(module).copy().values())
-    return [each for each in values if isinstance(each, _CACHED) and each.cache_info().maxsize]
+    """Find the functions that have an `lru_cache` of limited size. They can forget any value at any time."""
+    values = (
+        each for module in sys.modules.copy().values() for each in getattr(module, "__dict__", {}).copy().values()
+    )
+    return [each for each in values if type(each) is _CACHED and each.cache_info().maxsize]
+
+
+def _subclasses(kind: type) -> list[type]:
+    children: list[type] = type.__subclasses__(kind)
+    return [each for child in children for each in (child, *_subclasses(child))]

@@ -1,5 +1,6 @@
 """Parse a stored plan. The effects of a large one share what they have in common, which halves its memory."""
 
+import json
 from typing import Any
 
 import orjson
@@ -16,7 +17,8 @@ _EFFECT = TypeAdapter[Effect](Effect)
 def parsed_plan(document: bytes) -> Plan:
     if len(document) < _LARGE:
         return Plan.model_validate_json(document)
-    data = orjson.loads(document)
+    # orjson would cache thousands of the keys, and each would keep the memory around it from being released.
+    data = json.loads(document)
     for step in data["steps"]:
         _parse_in_place(step["effects"])
     return Plan.model_validate(data)
