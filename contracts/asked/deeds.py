@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from email.utils import parseaddr
 from functools import cached_property
+from itertools import starmap
 from typing import Any
 
 from foreshow.contracts.asked.vocabulary import Act, Kind
@@ -88,9 +89,11 @@ def reached(step: PlannedStep, params: object) -> Iterator[Person]:
     for effect in step.effects:
         is_mail = effect.kind == "message" and not is_incidental(effect)
         people = [Person(e.address, e.name) for e in getattr(effect, "recipients", ())] if is_mail else drafted(effect)
-        given = str(params).lower() if people and effect.facts.get("in_reply_to") else None
-        yield from (each for each in people if given is None or each.address.lower() in given)
-        yield from (Person(*each) for each in new_guests(effect).items())
+        if people and effect.facts.get("in_reply_to"):
+            given = str(params).lower()
+            people = [each for each in people if each.address.lower() in given]
+        yield from people
+        yield from starmap(Person, new_guests(effect).items())
 
 
 def drafted(effect: Effect) -> list[Person]:

@@ -106,7 +106,7 @@ def for_arrivals(shown: Sequence[PlannedStep], steps: Sequence[PlannedStep]) -> 
     """Cut the items that a query has newly matched since the approver saw the preview."""
     earlier = {step.id: step for step in shown}
     for step in steps:
-        if step.pinned and (new := _new_items(earlier.get(step.id, step), step)):
+        if step.pinned and step.id in earlier and (new := _new_items(earlier[step.id], step)):
             yield Cut(step.id, "It was not in the preview that you corrected.", items=new)
 
 

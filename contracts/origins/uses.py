@@ -89,7 +89,8 @@ def _people(effect: Effect) -> Iterator[str]:
     """Yield those whom a step chooses. Guests who are merely told of a change to their meeting are not among them."""
     if effect.kind == "message" and not is_incidental(effect):
         yield from (each.address for each in effect.recipients)
-    yield from (each.address for each in drafted(effect))
+    for each in drafted(effect):
+        yield each.address
     yield from new_guests(effect)
 
 

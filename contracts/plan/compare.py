@@ -4,18 +4,19 @@ import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from operator import eq
+from operator import eq, itemgetter
 from typing import Any
 
 import orjson
 
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.base.text import brief, in_quotes
-from foreshow.contracts.plan.effects import Effect, binds_nothing
+from foreshow.contracts.plan.effects import Effect, Resource, binds_nothing
 from foreshow.contracts.plan.references import is_placeholder
 
 # Fields that are not compared: wording, and facts that can change without changing what the step does.
 _INFORMATIVE = {"summary", "group", "basis", "facts", "before", "because", "path", "request", "step", "account"}
+_BINDING_VALUES = itemgetter(*(name for name in Resource.model_fields if name not in _INFORMATIVE))
 
 
 class Mismatch(Model):
@@ -136,7 +137,8 @@ def inexact(
 
 
 def _whole(effect: Effect) -> object:
-    return orjson.dumps(binding(effect), option=orjson.OPT_SORT_KEYS)
+    is_plain = effect.kind == "resource" and not effect.approximate  # then its values serve, without their names
+    return orjson.dumps(_BINDING_VALUES(vars(effect)) if is_plain else binding(effect), option=orjson.OPT_SORT_KEYS)
 
 
 def _identity(effect: Effect) -> object:

@@ -58,7 +58,9 @@ def terms(text: str) -> list[tuple[str, ...]]:
 
 
 def unaccented(text: str) -> str:
-    return "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+    text = unicodedata.normalize("NFKD", text)
+    accents = {ord(each): None for each in set(text) if unicodedata.combining(each)}
+    return text.translate(accents) if accents else text
 
 
 def _spellings(word: str) -> tuple[str, ...]:

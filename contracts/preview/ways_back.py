@@ -50,6 +50,7 @@ def reconciled(steps: Sequence[PlannedStep]) -> list[PlannedStep]:
 
     For example, a backup is no way back if a later step deletes it.
     """
+    has_needs = any(step.way_back and step.way_back.needs for step in steps)
     doomed: dict[tuple[str, str], str] = {}
     last_counts: dict[tuple[str, ...], int] = {}
     result = []
@@ -60,7 +61,7 @@ def reconciled(steps: Sequence[PlannedStep]) -> list[PlannedStep]:
         if any("backups_of" in each.facts for each in step.effects):
             effects = [_at_the_end(each, last_counts) for each in reversed(step.effects)]
             step = step.model_copy(update={"effects": tuple(effects[::-1])})
-        for effect in step.effects:
+        for effect in step.effects if has_needs else ():
             if effect.kind == "resource" and effect.change == "delete":
                 doomed[step.account, effect.id] = f"There is no way back, since this plan also deletes {effect.name}."
         result.append(step)
