@@ -1,5 +1,6 @@
 """Plans, receipts and the log, as a caller may see them."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -41,6 +42,8 @@ class Views:
         self._ledger, self._database, self._clock = ledger, ledger.database, ledger.clock
         self._live, self._judges, self._authority = live, judges, judges.authority
         self._lifecycle, self._changes, self._url = lifecycle, changes, url
+        # Each caller's listings take turns. Several at once would be no quicker, and would slow everyone else.
+        self._listing: dict[str, threading.Lock] = {}
 
     def record(self, caller: Caller, plan_id: str) -> Record:
         record = commands.seen_by(caller, self._database.peek(plans.get, plan_id))
@@ -113,7 +116,8 @@ class Views:
             return [*self.summaries(connection, caller, history.newest(connection, own, cursor, limit + 1))]
 
         self._lifecycle.expire()
-        return _page(self._database.read(read), limit, lambda plan: plan.id)
+        with self._listing.setdefault(caller.name, threading.Lock()):
+            return _page(self._database.read(read), limit, lambda plan: plan.id)
 
     def summaries(self, connection: Connection, caller: Caller, records: Sequence[Record]) -> Iterator[api.PlanSummary]:
         now = standing.read(connection)

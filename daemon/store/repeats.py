@@ -18,12 +18,21 @@ _MOST = 3  # twins of one step
 _COUNTS = """(other.status IN ('executing', 'held', 'unknown')
     OR other.status = 'awaiting_approval' AND other.expires_at > ?
     OR other.status IN ('completed', 'diverged', 'stopped', 'failed') AND other.changed_at > ?)"""
-_TWINS = f"""
-    SELECT DISTINCT ours.step, theirs.step, other.id, other.agent, other.status, other.receipt_id
+_EVERY_TWIN = f"""
+    SELECT DISTINCT ours.step AS own, theirs.step, other.id, other.agent, other.status, other.receipt_id, other.watched,
+      other.number
     FROM fingerprints ours CROSS JOIN fingerprints theirs CROSS JOIN plans other
     WHERE ours.plan_id = ? AND theirs.fingerprint = ours.fingerprint AND theirs.plan_id != ours.plan_id
       AND other.id = theirs.plan_id AND {_COUNTS}
       AND (other.status != 'awaiting_approval' OR other.number < (SELECT number FROM plans WHERE id = ours.plan_id))
+"""
+# An agent in a loop can make thousands. Only where a plan went wrong can its steps have different fates.
+_TWINS = f"""
+    SELECT own, step, id, agent, status, receipt_id FROM (
+        SELECT *, row_number() OVER (PARTITION BY own, status, watched ORDER BY number) AS place
+        FROM ({_EVERY_TWIN}) AS found
+    ) AS ranked
+    WHERE place <= {_MOST} OR status IN ('unknown', 'diverged', 'stopped', 'failed') ORDER BY number
 """
 
 

@@ -173,6 +173,16 @@ def test_a_listing_finds_the_repeats_without_comparing_each_pair(daemon, monkeyp
 
 
 @pytest.mark.parametrize("store", ["sqlite", "postgres"])
+def test_among_many_repeats_only_a_few_are_read_and_the_one_that_ran_is_named_first(daemon, monkeypatch):
+    plans, made, twin = [daemon.propose(send()) for _ in range(9)], [], repeats.Twin
+    daemon.approve(plans[7])
+    monkeypatch.setattr(repeats, "Twin", lambda *fields: made.append(fields) or twin(*fields))
+    named = [each["about"][0] for each in daemon.get(plans[8])["rehearsal"]["warnings"]]
+    assert named == [plans[each]["id"] for each in (7, 0, 1)]
+    assert len({*made}) == 4
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"])
 def test_withdrawing_frees_no_storage_and_approving_does(daemon, monkeypatch):
     monkeypatch.setattr(quotas, "BYTES", 800_000)
     large = send(attachments=[{"name": "a.bin", "base64": "AAAA" * 50_000}])  # stored in the intent and in the body
