@@ -69,7 +69,7 @@ def test_adding_an_agent_shows_its_config_once_and_its_limits_can_change(phone, 
     page.get_by_label("private").check()
     press(page, "Save")
     expect(page.get_by_role("status")).to_contain_text("saved")
-    assert grant(daemon, "Zoë's bot") == {"accounts": ("mail", "private"), "read_only": True}
+    assert grant(daemon, "Zoë's bot") == {"accounts": ("mail", "private"), "read_only": True, "owner": "alex"}
 
 
 def test_a_required_passkey_signs_the_wider_limits_and_no_others(phone, daemon):
