@@ -13,7 +13,8 @@ from foreshow.contracts.base.text import listing
 from foreshow.contracts.plan.grant import Grant
 from foreshow.daemon.identity import namesakes
 from foreshow.daemon.identity.issuers import Sso
-from foreshow.daemon.identity.tokens import LINK_LIFE, Access, Caller, Role, forget, principal, revoke_all, set_role
+from foreshow.daemon.identity.revocation import forget, revoke_all
+from foreshow.daemon.identity.tokens import LINK_LIFE, Access, Caller, Role, principal, set_role
 from foreshow.daemon.store import grants, standing
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection

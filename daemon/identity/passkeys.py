@@ -18,7 +18,8 @@ from foreshow.contracts.base.errors import Refusal, choices
 from foreshow.contracts.base.text import brief
 from foreshow.contracts.plan.passkeys import Decision, Deed, Passkey, Signed
 from foreshow.daemon.identity import namesakes
-from foreshow.daemon.identity.tokens import ID_LENGTH, LINK_LIFE, Access, Caller, forget, mark_revoked, principal
+from foreshow.daemon.identity.revocation import ID_LENGTH, forget, mark_revoked
+from foreshow.daemon.identity.tokens import LINK_LIFE, Access, Caller, principal
 from foreshow.daemon.store import standing
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection, micros

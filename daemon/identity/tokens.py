@@ -3,7 +3,7 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal, cast
@@ -17,17 +17,17 @@ from foreshow.contracts.plan.search import Wanted
 from foreshow.daemon.identity import namesakes
 from foreshow.daemon.identity.issuers import Job
 from foreshow.daemon.identity.jobs import agent_of
+from foreshow.daemon.identity.revocation import ID_LENGTH, forget, revoke_resting, revoke_tokens
 from foreshow.daemon.settings.clock import Clock, utc_now
-from foreshow.daemon.store import decisions, grants, history, journal, plans, standing, transitions
+from foreshow.daemon.store import decisions, grants, history, standing
 from foreshow.daemon.store.database import Database
 from foreshow.daemon.store.plans import Record
-from foreshow.daemon.store.sql import Connection, instant, marks, micros
+from foreshow.daemon.store.sql import Connection, instant, micros
 
 Role = Literal["agent", "approver", "viewer"]
 By = Literal["token", "browser", "passkey"]
 _Kind = Literal["token", "hook", "link", "session", "keyed_session", "invitation", "sign_in_invitation"]
 
-ID_LENGTH = 12  # a token's id is the start of its hash
 LINK_LIFE = timedelta(minutes=15)
 SESSION_LIFE = timedelta(days=7)
 _NEVER = instant(0)
@@ -161,7 +161,7 @@ class Access:
             for token, name in (ended := overdue(connection)).items():
                 decisions.note(connection, "token", "expired", None, name, self._clock(), {"id": token})
                 standing.mark(connection, "expired", name.casefold(), "")
-            forget(connection, [*ended, *_revoke_resting(connection, ended, self._clock())], [], self._clock())
+            forget(connection, [*ended, *revoke_resting(connection, ended, self._clock())], [], self._clock())
 
         if self._database.peek(overdue):
             self._database.write(write)
@@ -341,67 +341,6 @@ def _person_named(now: standing.Standing, given: str) -> str:
         raise Refusal("malformed", "An owner is a person. Give the name that they approve with.")
     namesakes.require_distinct_name(now, name)
     return name
-
-
-def revoke_tokens(
-    connection: Connection, ids: Collection[str], names: Collection[str], now: datetime, by: str | None = None
-) -> list[str]:
-    """Revoke tokens, and the passkeys that were added with them.
-
-    An agent that has no token left is cut off, and the ids of its withdrawn plans are given.
-    """
-    for hashed, token in standing.read(connection).tokens.items():
-        if hashed[:ID_LENGTH] in ids:
-            decisions.note(connection, "token", "revoked", by, token.name, now, {"id": hashed[:ID_LENGTH]})
-            standing.mark(connection, "expired", token.name.casefold(), None)
-    forget(connection, [*ids, *_revoke_resting(connection, ids, now)], names, now)
-    left, withdrawn = standing.read(connection), []
-    for agent in {*history.agents(connection)} & {*names} - {each.name for each in left.tokens.values()}:
-        withdrawn += grants.put(connection, agent, left.grant(agent).model_copy(update={"cut_off": True}), now)
-    return withdrawn
-
-
-def _revoke_resting(connection: Connection, ids: Collection[str], now: datetime) -> list[str]:
-    passkeys = map(Passkey.model_validate_json, connection.column("SELECT document FROM passkeys"))
-    resting = [each for each in passkeys if each.rests_on in ids and not each.revoked_at]
-    for each in resting:
-        mark_revoked(connection, each, now)
-    return [each.id for each in resting]
-
-
-def revoke_all(connection: Connection, name: str, now: datetime) -> None:
-    """Revoke every token and passkey of a person."""
-    tokens = [hashed[:ID_LENGTH] for hashed, each in standing.read(connection).tokens.items() if each.name == name]
-    revoke_tokens(connection, tokens, [name], now)
-    for each in map(Passkey.model_validate_json, connection.column("SELECT document FROM passkeys")):
-        if each.approver == name and not each.revoked_at:
-            mark_revoked(connection, each, now)
-            forget(connection, [each.id], [], now)
-
-
-def mark_revoked(connection: Connection, passkey: Passkey, now: datetime, by: str | None = None) -> None:
-    decisions.note(connection, "passkey", "revoked", by, passkey.id, now, {"approver": passkey.approver})
-    document = passkey.model_copy(update={"revoked_at": now}).model_dump_json()
-    connection.run("UPDATE passkeys SET document = ? WHERE id = ?", document, passkey.id)
-
-
-def forget(connection: Connection, ids: Collection[str], names: Collection[str], now: datetime) -> None:
-    """Delete the tokens or passkey sessions that begin with these ids, and all that was issued through them.
-
-    They may have been stolen, so their owners' approvals are withdrawn from plans that wait, or are held unstarted.
-    """
-    for each in ids:
-        connection.run("DELETE FROM credentials WHERE substr(token, 1, ?) = ?", len(each), each)
-    for held in plans.with_status(connection, "held"):
-        is_theirs = any(each.approver in names for each in plans.approvals(connection, held.id))
-        if is_theirs and not held.restored and journal.is_empty(connection, held.id):
-            transitions.move(connection, held, "awaiting_approval", now, problems=())
-    waiting = "SELECT id FROM plans WHERE status = 'awaiting_approval'"
-    theirs = f"FROM approvals WHERE approver IN ({marks(len(names))}) AND plan_id IN ({waiting})"
-    for plan_id, name in connection.rows(f"SELECT plan_id, approver {theirs}", *names):
-        decisions.note(connection, "plan", "approval withdrawn", None, plan_id, now, {"approver": name})
-    connection.run(f"DELETE {theirs}", *names)
-    standing.revise(connection)
 
 
 def _hash(secret: str) -> str:

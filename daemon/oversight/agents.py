@@ -12,7 +12,8 @@ from foreshow.contracts.plan.grant import Grant, known_accounts
 from foreshow.contracts.plan.prompts import Lodge, Prompt
 from foreshow.daemon.consent.authority import Authority
 from foreshow.daemon.host.calls import Host
-from foreshow.daemon.identity.tokens import ID_LENGTH, Access, Caller, agent_named, principal, revoke_tokens
+from foreshow.daemon.identity.revocation import ID_LENGTH, revoke_tokens
+from foreshow.daemon.identity.tokens import Access, Caller, agent_named, principal
 from foreshow.daemon.lifecycle.changes import Changes
 from foreshow.daemon.store import activity, grants, history, prompts, standing
 from foreshow.daemon.store.sql import Connection

@@ -9,7 +9,7 @@ from foreshow.contracts.base.text import counted
 from foreshow.contracts.plan.verdict import Incident
 from foreshow.contracts.policy import quorum
 from foreshow.contracts.preview.cautions import is_routine
-from foreshow.daemon.identity.tokens import ID_LENGTH
+from foreshow.daemon.identity.revocation import ID_LENGTH
 from foreshow.daemon.oversight.channels import Channel, Item, Notification, Topic, inert
 from foreshow.daemon.oversight.courier import Courier
 from foreshow.daemon.store import grants, outbox, plans, standing
