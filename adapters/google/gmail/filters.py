@@ -14,7 +14,6 @@ from foreshow.adapters.kit import (
     Action,
     Blocked,
     Effect,
-    Notice,
     Page,
     PlannedStep,
     Read,
@@ -25,10 +24,9 @@ from foreshow.adapters.kit import (
     Undoing,
     WayBack,
     Wire,
-    brief,
     choices,
 )
-from foreshow.adapters.mail.actions.filters import CreateParams, DeleteParams
+from foreshow.adapters.mail.actions.filters import CreateParams, DeleteParams, by_deleting, hides_mail, no_such_filter
 from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Snapshot
 from foreshow.adapters.mail.mailbox.changes import Moved
 from foreshow.adapters.mail.message.addresses import Address
@@ -77,9 +75,7 @@ class CreateFilter(_Filtering):
         requests.append(mailbox.google.request(f"{_FILTERS}.create", {"userId": "me", "body": body}))
         warnings = list(about_outsiders([params.forward], mailbox.person, Correspondents())) if params.forward else []
         if {"TRASH", "SPAM"} & {*body["action"].get("addLabelIds", ())}:
-            warnings.append(Notice(code="hides_mail", message=f"You would never see {made.matches}."))
-        undoing = Undoing(account=stage.account, action=DeleteFilter.name, params={"filter": made.item["id"]})
-        way_back = WayBack(steps=(undoing,), note="What it has forwarded or filed by then stays so.")
+            warnings.append(hides_mail(made.matches))
         effects += made.effects("create", done=False)
         return Rehearsed(
             requests,
@@ -87,7 +83,7 @@ class CreateFilter(_Filtering):
             snapshot,
             warnings,
             yields={"id": made.item["id"]},
-            way_back=way_back,
+            way_back=by_deleting(stage.account, made.item["id"]),
             examined=[NOTHING_CAN_BREAK],
         )
 
@@ -115,9 +111,7 @@ class DeleteFilter(_Filtering):
         mailbox = _mailbox(snapshot)
         item = (mailbox.filters or {}).pop(params.filter, None)
         if item is None:
-            raise Blocked(
-                "no_such_filter", f"There is no filter {brief(params.filter)}. mail.filters gives the ids.", "filter"
-            )
+            raise no_such_filter(params.filter)
         request = mailbox.google.request(f"{_FILTERS}.delete", {"userId": "me", "id": params.filter})
         effects = Filter(item, mailbox.labels, 0).effects("delete", done=False)
         if again := self._remade(item, mailbox):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from foreshow.adapters.kit import Access, Effect, Given, Resource
+from foreshow.adapters.kit import Access, Blocked, Effect, Given, Notice, Resource, Undoing, WayBack, brief
 from foreshow.adapters.mail.params import Labelling, OneAddress, Term, Unmasked
 
 
@@ -38,6 +38,21 @@ class CreateParams(Labelling):
 
 class DeleteParams(Given):
     filter: Term = Field(description="An `id` from mail.filters.")
+
+
+def no_such_filter(filter_id: str) -> Blocked:
+    return Blocked("no_such_filter", f"There is no filter {brief(filter_id)}. mail.filters gives the ids.", "filter")
+
+
+def hides_mail(matches: str) -> Notice:
+    """Return the warning for a filter that sends mail to the trash or to junk."""
+    return Notice(code="hides_mail", message=f"You would never see {matches}.")
+
+
+def by_deleting(account: str, filter_id: str) -> WayBack:
+    """Return the way back from making a filter."""
+    undoing = Undoing(account=account, action="mail.delete_filter", params={"filter": filter_id})
+    return WayBack(steps=(undoing,), note="What it has forwarded or filed by then stays so.")
 
 
 class Described(NamedTuple):

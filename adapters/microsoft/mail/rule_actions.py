@@ -9,7 +9,6 @@ from foreshow.adapters.kit import (
     Action,
     Blocked,
     Effect,
-    Notice,
     Page,
     PlannedStep,
     Read,
@@ -22,7 +21,7 @@ from foreshow.adapters.kit import (
     Wire,
     brief,
 )
-from foreshow.adapters.mail.actions.filters import CreateParams, DeleteParams
+from foreshow.adapters.mail.actions.filters import CreateParams, DeleteParams, by_deleting, hides_mail, no_such_filter
 from foreshow.adapters.mail.backend import NOTHING_CAN_BREAK, Snapshot
 from foreshow.adapters.mail.message.addresses import Address
 from foreshow.adapters.mail.params import NoParams
@@ -70,16 +69,15 @@ class CreateRule(_Ruling):
         held[shown.id] = rule | {"id": shown.id}
         warnings = [*about_outsiders([*map(Address, shown.forwards)], mailbox.person, Correspondents())]
         if params.to_folder and mailbox.folders.is_bin(mailbox.folders.named(params.to_folder, "to_folder")):
-            warnings.append(Notice(code="hides_mail", message=f"You would never see {shown.matches}."))
+            warnings.append(hides_mail(shown.matches))
         unknowns = members_unknown(rules.forwards(rule), listed=mailbox.directory.groups)
-        undoing = Undoing(account=stage.account, action=DeleteRule.name, params={"filter": shown.id})
         return Rehearsed(
             [mailbox.graph.request(f"POST {_RULES}", json=rule)],
             [*shown.effects(True, 0, False), *(each.model_copy(update={"may_hide": ("access",)}) for each in unknowns)],
             snapshot,
             warnings,
             yields={"id": shown.id},
-            way_back=WayBack(steps=(undoing,), note="What it has forwarded or filed by then stays so."),
+            way_back=by_deleting(stage.account, shown.id),
             examined=[NOTHING_CAN_BREAK],
         )
 
@@ -106,8 +104,7 @@ class DeleteRule(_Ruling):
     def rehearse(self, params: DeleteParams, snapshot: Snapshot, stage: Stage) -> Rehearsed[Snapshot]:
         mailbox, held = _held(snapshot)
         if (rule := held.pop(params.filter, None)) is None:
-            problem = f"There is no filter {brief(params.filter)}."
-            raise Blocked("no_such_filter", f"{problem} mail.filters gives the ids.", "filter")
+            raise no_such_filter(params.filter)
         if rule.get("isReadOnly"):
             raise Blocked("unsupported", "Only Outlook itself can change this rule.", "filter")
         effects = rules.described(rule, mailbox).effects(False, 0, False)
