@@ -72,9 +72,10 @@ def digest(data: bytes) -> str:
 
 def _as_plain_data(value: Any) -> Any:
     """Let orjson read a model's fields in place, with no copy. Raises `TypeError` for what only pydantic can encode."""
-    if (count := _plain_fields(value.__class__)) and len(fields := value.__dict__) == count:
+    kind: type = type(value)
+    if (count := _plain_fields(kind)) and len(fields := value.__dict__) == count:
         return fields
-    if (omissions := _omissions(value.__class__)) and len(fields := value.__dict__) == len(omissions):
+    if (omissions := _omissions(kind)) and len(fields := value.__dict__) == len(omissions):
         return {name: each for name, each in fields.items() if not ((omits := omissions[name]) and omits(each))}
     if isinstance(value, datetime):
         return to_jsonable_python(value)

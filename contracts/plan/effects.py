@@ -166,8 +166,13 @@ def principal(effects: Sequence[Effect]) -> list[Effect]:
 
     If it sends mail or moves money, records such as the Sent copy are not among them.
     """
-    firm = [each for each in effects if each.kind not in ("unknown", "breakage") and not binds_nothing(each)]
-    firm = [each for each in firm if not is_incidental(each)]
+    firm = [*filter(_is_firm, effects)]
     if any(effect.kind in ("message", "money") for effect in firm):
         return [each for each in firm if each.kind != "resource" or each.change != "create"]
-    return [*firm]
+    return firm
+
+
+def _is_firm(effect: Effect) -> bool:
+    if effect.kind == "resource":
+        return not is_bookkeeping(effect)
+    return effect.kind not in ("unknown", "breakage") and not (is_estimate(effect) or is_incidental(effect))

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 from foreshow.adapters.kit import (
@@ -203,7 +204,8 @@ def _other_roles(message: Stored, mailbox: Mailbox) -> list[Json]:
 
 def _sent_to(messages: Sequence[Stored], mailbox: Mailbox) -> dict[str, Json]:
     """Return the first few recipients of each message that is from the owner, by id."""
-    own = (each for each in messages if mailbox.person.is_owner(each.headers.sender))
+    is_owner = cache(mailbox.person.is_owner)
+    own = (each for each in messages if is_owner(each.headers.sender))
     return {each.id: [one.address for one in recipients(each.headers)[:10]] for each in own}
 
 

@@ -55,6 +55,7 @@ class Imap(Channel):
         # What `resume` has just read, for the first call that wants it.
         self._listed: list[Any] | None = None
         self._is_fresh = False
+        self._is_writable = False  # the selected folder is open for writing, and this step has opened it
         self._imap = session.connect(self.server, self.tls_context)
         return self._imap.socket()
 
@@ -73,6 +74,7 @@ class Imap(Channel):
         """
         self.connection.settimeout(min(_SECONDS_TO_RESUME, self.server.timeout))  # a router may have dropped it
         self._imap.untagged_responses.clear()
+        self._is_writable = False
         commands = [("NOOP",), ("LIST", '""', "*"), ("STATUS", "INBOX", _STATE)]
         for name, tag in [(each[0], self._imap._command(*each)) for each in commands]:
             self._ok(self._imap._command_complete(name, tag))
@@ -246,7 +248,7 @@ class Imap(Channel):
         if not next_uid:  # some servers leave it out
             next_uid = max(self._search(["UID *"], None) if int(count or 0) else (), default=0) + 1
         self.state = Examined(int(validity or 0), int(next_uid), int(count or 0))
-        self.selected = folder
+        self.selected, self._is_writable = folder, not readonly
         return self.state
 
     def _in_batches(
@@ -327,7 +329,8 @@ class Imap(Channel):
         folder = places[0].folder if places else params["folder"]
         try:
             with self.reading():
-                validity = self._select(folder, readonly=False).validity
+                is_open = self._is_writable and self.selected == folder == "INBOX"  # see `resume`
+                validity = (self.state if is_open else self._select(folder, readonly=False)).validity
                 uids = [each.uid for each in places] or self.gmail_uids(params["messages"])
         except Unreachable as error:
             raise Refused(f"{folder} could not be opened for writing. {error}") from None

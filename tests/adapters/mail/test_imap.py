@@ -24,6 +24,7 @@ def test_a_move_in_many_requests_opens_each_folder_once_to_read_it_back(daemon, 
     ended = daemon.run(step("mail.trash", messages=ids))
     last_move = len(relay.commands) - relay.commands[::-1].index("UID MOVE")
     assert (relay.count("UID MOVE"), relay.commands[last_move:].count("EXAMINE")) == (5, 3)
+    assert relay.count("SELECT") == 3  # the inbox once, and the archive for each of its requests
     arrived = {each["id"]: each["subject"] for each in daemon.read("mail.search", folder="Trash")}
     did = [(each["id"], arrived[each["facts"]["new_id"]]) for each in ended["receipt"]["did"]]
     assert did == [(each, f"Note {name}") for each, name in zip(ids, "abcdefgh", strict=True)]
