@@ -1,11 +1,13 @@
 """An in-toto statement in a DSSE envelope."""
 
 import json
+import math
 from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import orjson
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from foreshow.contracts.base.canonical import canonical, canonical_pieces
@@ -23,6 +25,7 @@ OVERSIGHT = "urn:foreshow:oversight:1"
 VIOLATION = "urn:foreshow:violation:1"
 
 _PAYLOAD_TYPE = b"application/vnd.in-toto+json"
+_OPENING = b'{"payload":"'
 _PIECE = 3 * 2**16  # bytes. Base64 pads any piece that is not a multiple of 3.
 
 
@@ -42,28 +45,34 @@ class Sealed:
     """A `SignedEntry` that has just been made. A receipt can be 100 MB, so its base64 is never held whole."""
 
     payload: memoryview
-    signature: Signature
+    ending: bytes  # what follows the payload
+
+    @property
+    def size(self) -> int:
+        """The length of its canonical JSON."""
+        return len(_OPENING) + 4 * math.ceil(len(self.payload) / 3) + len(self.ending)
 
     def __iter__(self) -> Iterator[bytes]:
         """Yield its canonical JSON, in pieces."""
-        yield b'{"payload":"'
+        yield _OPENING
         for start in range(0, len(self.payload), _PIECE):
             yield b64encode(self.payload[start : start + _PIECE])
-        yield b'","payloadType":"%b","signatures":[%b]}' % (_PAYLOAD_TYPE, canonical(self.signature))
+        yield self.ending
 
 
 def seal(key: Ed25519PrivateKey, predicate_type: str, predicate: Model, name: str, digest: str) -> Sealed:
     """Sign `predicate` as a statement about the subject with this name and digest."""
     algorithm, _, value = digest.partition(":")
-    subject = canonical([{"name": name, "digest": {algorithm: value}}])
+    subject = orjson.dumps([{"digest": {algorithm: value}, "name": name}])
     # Written out in canonical order into one buffer, so that there is only one copy of a large predicate.
     signed = bytearray(b'{"_type":"https://in-toto.io/Statement/v1","predicate":')
     for piece in canonical_pieces(predicate):
         signed += piece
-    signed += b',"predicateType":%b,"subject":%b}' % (canonical(predicate_type), subject)
+    signed += b',"predicateType":%b,"subject":%b}' % (orjson.dumps(predicate_type), subject)
     signed[:0] = _header(size := len(signed))
     signature = Signature(keyid=key_id(key.public_key()), sig=to_base64(key.sign(signed)))
-    return Sealed(memoryview(signed)[-size:], signature)
+    ending = b'","payloadType":"%b","signatures":[%b]}' % (_PAYLOAD_TYPE, canonical(signature))
+    return Sealed(memoryview(signed)[-size:], ending)
 
 
 def unseal(envelope: SignedEntry, key: Ed25519PublicKey) -> dict[str, Any]:

@@ -26,6 +26,7 @@ class JsonLines(logging.Formatter):
 
 
 def start(with_events: bool) -> None:
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False  # no line shows these
     (handler := logging.StreamHandler()).setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler])
     _log.setLevel(logging.INFO if with_events else logging.WARNING)

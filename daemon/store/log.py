@@ -39,7 +39,7 @@ def append(connection: Connection, key: Ed25519PrivateKey, entry: Sealed) -> int
         connection.run("INSERT INTO log_nodes VALUES (?, ?, ?)", level, place, hashed)
     known |= new
     checkpoint = sign_checkpoint(key, Checkpoint(position + 1, merkle.root(position + 1, lambda *node: known[node])))
-    connection.insert_large("log", {"position": position, "checkpoint": checkpoint}, "envelope", entry)
+    connection.insert_large("log", {"position": position, "checkpoint": checkpoint}, "envelope", entry, entry.size)
     return position
 
 

@@ -162,7 +162,7 @@ def waiting(connection: Connection, agent: str) -> int:
 
 
 def add_rehearsal(connection: Connection, plan_id: str, document: bytes, bodies: Mapping[str, bytes]) -> None:
-    connection.insert_large("rehearsals", {"plan_id": plan_id}, "document", [document])
+    connection.insert_large("rehearsals", {"plan_id": plan_id}, "document", [document], len(document))
     add_bodies(connection, plan_id, bodies)
 
 

@@ -45,9 +45,10 @@ class Connection:
     def insert(self, table: str, row: Mapping[str, object]) -> None:
         self.run(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks(len(row))})", *row.values())
 
-    def insert_large(self, table: str, row: Mapping[str, object], last: str, pieces: Iterable[bytes]) -> None:
+    def insert_large(
+        self, table: str, row: Mapping[str, object], last: str, pieces: Iterable[bytes], size: int
+    ) -> None:
         """Insert a row whose `last` column may be huge. SQLite would make two copies of it as a bound value."""
-        size = sum(map(len, pieces))
         if self._is_postgres or size < _LARGE:
             self.insert(table, {**row, last: b"".join(pieces)})
             return
