@@ -123,7 +123,11 @@ def _repeat_alike(one: Event, other: Event) -> bool:
     def dates(event: Event) -> tuple[bool, list[str]]:
         return series.is_endless(event), [*map(key, islice(series.slots(event), _COMPARED))]
 
-    return _pattern(one) == _pattern(other) or (one.repeats and dates(one) == dates(other))
+    if _pattern(one) == _pattern(other):
+        return True
+    is_endless, first = own = dates(one)
+    ends_unseen = not is_endless and len(first) == _COMPARED  # so the two may end on different dates
+    return one.repeats and not ends_unseen and own == dates(other)
 
 
 def _pattern(event: Event) -> tuple[set[str], set[str]]:

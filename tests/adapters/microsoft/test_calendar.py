@@ -385,6 +385,13 @@ def test_a_note_does_not_show_hidden_guests_to_each_other(daemon, graph, side):
     assert notes == [([KIM], True, False), ([SAM], False, True)]
 
 
+def test_long_series_that_end_on_different_dates_are_not_taken_for_the_same(daemon, graph, side):
+    guest = {"guests": {OWNER: "needs-action"}, "organizer": KIM, "zone": ZoneInfo("Etc/UTC")}
+    event = side.add("Party", "2031-01-06T08:00", rule="FREQ=DAILY;UNTIL=20380101T080000Z", **guest)
+    graph.calendar.events[event].uid = events.global_id(UID)
+    assert "other dates" in daemon.problem(invitation(graph, "RRULE:FREQ=DAILY;UNTIL=20390101T080000Z"))["message"]
+
+
 def test_a_mailed_series_is_recognised_in_exchanges_own_words(daemon, graph, side):
     guest = {"guests": {OWNER: "needs-action"}, "organizer": KIM, "zone": ZoneInfo("Etc/UTC")}
     event = side.add("Party", "2031-01-06T08:00", rule="FREQ=MONTHLY;BYDAY=1MO;COUNT=3", **guest)
