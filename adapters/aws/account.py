@@ -137,7 +137,7 @@ class Account:
         source.reader, source.own_keys = aws.identity(self.cloud.reader).principal, self.cloud.key_ids()
         recheck, consult = (
             asking.now if asking.is_approved else None,
-            partial(asking.consult, _REFERENCES, besides=self.shared),
+            partial(asking.consult, _REFERENCES, besides=self.shared, discreet=True),
         )
         source.view = View(self.index, source, partial(aws.read_as, "optional"), recheck, consult)
         if catalogue.regions()[settings.region] == "aws":  # the other partitions' logins cannot reach the Price List

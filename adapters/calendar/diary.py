@@ -1,6 +1,6 @@
 """Reading all of the owner's calendars: this one, those of their other accounts, and the others of each login."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ class Sheet:
     person: Person | None = None
     identity: str = ""  # of its calendar
     is_withheld: bool = False  # the agent may not read its account
+    cite: Callable[[], object] = field(default=str, compare=False)  # if so, call this before showing even a time
 
     @property
     def is_own(self) -> bool:
@@ -83,12 +84,12 @@ class Diary:
         except Denied as error:
             sheets, denied = [Sheet(None, True, trouble=[str(error)])], error
         reached = set[str]()
-        for each in wire.consult(CALENDARS, reader.main, besides=own):
+        for each in wire.consult(CALENDARS, reader.main, besides=own, discreet=True):
             found = [Sheet(None, True, trouble=[each.trouble])] if each.found is None else each.found
             sheets += (_of(each, sheet) for sheet in found)
             reached |= set() if each.found is None else {each.account}
         sheets += reader.siblings(calendar)
-        for each in wire.consult(CALENDARS, reader.siblings, besides=own):
+        for each in wire.consult(CALENDARS, reader.siblings, besides=own, discreet=True):
             found = [Sheet(None, False, trouble=[each.trouble])] if each.found is None else each.found
             sheets += (_of(each, sheet) for sheet in found if each.account in reached)
         return cls(sheets, denied, changed)
@@ -128,7 +129,12 @@ class Diary:
 
 
 def _of(consulted: Consulted[list[Sheet]], sheet: Sheet) -> Sheet:
-    return replace(sheet, account=consulted.account, is_withheld=consulted.is_withheld)
+    if not consulted.is_withheld:
+        consulted.cite()
+    trouble = ["It could not be read."] if consulted.is_withheld and sheet.trouble else sheet.trouble
+    return replace(
+        sheet, account=consulted.account, trouble=trouble, is_withheld=consulted.is_withheld, cite=consulted.cite
+    )
 
 
 @dataclass

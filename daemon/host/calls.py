@@ -23,7 +23,7 @@ from foreshow.daemon.host.other_accounts import Consulting
 from foreshow.daemon.host.predecessors import predecessors
 from foreshow.daemon.host.read_log import ReadLog
 from foreshow.daemon.settings import logs
-from foreshow.daemon.store import handles, standing
+from foreshow.daemon.store import grants, handles, plans, standing
 from foreshow.daemon.store.handles import Held
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection
@@ -103,7 +103,23 @@ class Duties:
     def __post_init__(self) -> None:
         self.accounts, self.ledger = self.host.accounts, self.host.ledger
         is_banned, grant = partial(self.host.gate.is_banned, self.agent), partial(self.host.gate.grant, self.agent)
-        self.company = Consulting(self.accounts, self.host.stand_ins, self._consult, is_banned, grant)
+        self.company = Consulting(
+            self.accounts, self.host.stand_ins, self._consult, is_banned, grant, self._wires_closed
+        )
+
+    def newly_cited(self) -> set[str]:
+        """Give the accounts that adapters have cited, and that a person does not yet need to see the plan."""
+        record = self.ledger.database.peek(plans.get, self.name) if self.company.cited else None
+        return self.company.cited - {*grants.reach_of(record)} if record else set()
+
+    def record_cited(self) -> None:
+        """Hide the plan from people who lack those accounts. Call it before storing anything that may repeat them."""
+        if names := self.newly_cited():
+            self.ledger.database.write(grants.extend_reach, self.name, names)
+
+    def _wires_closed(self) -> None:
+        if self.is_approved:  # a preview's are stored with it
+            self.record_cited()
 
     def wire(self) -> Wire:
         wire = Wire(self.host.stand_ins, self.company)

@@ -78,7 +78,7 @@ class Corrections:
         said = [each for clause in (*reading.clauses, *by_model) for each in aims.parted(clause, scene.recipients)]
         every = [*dict.fromkeys(map(about.completed, (*said, *asked.clauses)))]
         supposed = about.rules(every, scope)
-        ahead = forecast.forecast(self._host, about.record, about.intent, about.plan, supposed)
+        ahead = forecast.forecast(self._host, about.record, about.intent, about.plan, supposed, caller.grant)
         biting = [each.rule.clause for each in supposed if each.rule.id in ahead.biting]
         biting += [each for some in reading.alternatives if not some.isdisjoint(biting) for each in some]
         given = [*map(about.completed, asked.clauses)]

@@ -9,6 +9,7 @@ from foreshow.contracts.corrections import futures
 from foreshow.contracts.corrections.prover import wanted
 from foreshow.contracts.corrections.repair import Cut, effects_of
 from foreshow.contracts.plan import references
+from foreshow.contracts.plan.grant import Grant
 from foreshow.contracts.plan.intent import Intent, Step
 from foreshow.contracts.plan.plan import Plan, PlannedStep
 from foreshow.contracts.preview.summary import grouped
@@ -26,6 +27,7 @@ from foreshow.daemon.store.standing import StoredRule
 
 _MOST = 30  # sentences in a list
 _NOTHING_LEFT = "Nothing could run: the corrected plan would be blocked."
+_NOT_THEIRS = "What would be left depends on an account that is not yours, so it is not shown."
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Forecast:
 
 
 def forecast(
-    host: Host, record: Record, intent: Intent, shown: Plan | None, supposed: Sequence[StoredRule]
+    host: Host, record: Record, intent: Intent, shown: Plan | None, supposed: Sequence[StoredRule], grant: Grant
 ) -> Forecast:
     """Rehearse the corrected plan, since only that shows what has to be dropped together. Nothing is stored."""
     bound = host.ledger.database.read(_bound, host, record, intent, supposed)
@@ -48,13 +50,21 @@ def forecast(
     if not biting:
         return Forecast(still=_few(group.sentence for group in grouped(before)))
     past = Past((), *undo_plans.results(host.ledger, record.undoes)) if record.undoes else Past(steps)
-    duties, needed = Duties(host, record.id, record.intent_digest), FactsWanted(frozenset(), None, False)
+    # For a person who is limited, it draws on no more accounts than the agent's own preview would.
+    duties = Duties(host, record.id, record.intent_digest, record.agent if grant.accounts else "")
+    needed, unshown = (
+        FactsWanted(frozenset(), None, False),
+        Forecast({e.rule or "" for e in biting}, cautions=(_NOT_THEIRS,)),
+    )
     try:
         by_id = {each.id: each for each in steps}
         trial = _Trial(duties, bound, needed, past, host.ledger.clock, lambda *_: None, shown=by_id).rehearse()
     except Failure as failure:
         lead = _NOTHING_LEFT if failure.code == "clause_failed" else "What would be left could not be worked out."
-        return Forecast({each.rule or "" for each in biting}, cautions=(f"{lead} {failure}",))
+        is_theirs = all(map(grant.opens, duties.company.cited))
+        return replace(unshown, cautions=(f"{lead} {failure}",)) if is_theirs else unshown
+    if not all(map(grant.opens, duties.company.cited)):
+        return unshown
     # The preview may lack a fact, such as which mail has attachments, that the trial has read.
     felt = {rule for each in trial.plan.repair.dropped for rule in each.rules} if trial.plan.repair else set()
     felt |= {each.rule or "" for each in trial.plan.proofs if not each.passed}

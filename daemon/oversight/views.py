@@ -177,7 +177,7 @@ class Views:
         if data is None:
             raise Refusal("not_found", plans.PRUNED if record.pruned else "The plan has no body with that digest.")
         if caller.grant.accounts and any(step.private == digest for step in self._live.plan(record.id).plan.steps):
-            return withheld.private_facts(bodies.opened(data))
+            return withheld.private_facts(bodies.opened(data), caller.grant)
         return bodies.opened(data)
 
     def answers(self, caller: Caller, plan_id: str) -> api.Page[api.StepAnswer]:

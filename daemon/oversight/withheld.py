@@ -6,13 +6,12 @@ import json
 from foreshow.contracts.api import PlanSummary, PlanView
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.plan.effects import Unknown
+from foreshow.contracts.plan.grant import Grant
 from foreshow.contracts.plan.plan import Notice
 
 WHY = "Everything is halted, so this preview is withheld until a person resumes."
 CLOSED = "The plan uses an account that has been closed to its agent, so its details are withheld."
 
-# The facts for approvers that a calendar takes from the owner's other accounts.
-_FROM_ELSEWHERE = ("Clashes with", "By mail that the agent may not read")
 _NOT_THEIRS = "This can come from another account, so only an approver of every account can read it."
 
 _UNKNOWN = Unknown(
@@ -52,11 +51,12 @@ def closed_summary(row: PlanSummary) -> PlanSummary:
     return row.model_copy(update=_closed(row) | {"headline": CLOSED, "warning_codes": (), "receipt": receipt})
 
 
-def private_facts(body: bytes) -> bytes:
-    facts = json.loads(body)["facts"]
-    if not (hidden := facts.keys() & _FROM_ELSEWHERE):
-        return body
-    return json.dumps({"facts": facts | dict.fromkeys(hidden, _NOT_THEIRS)}).encode()
+def private_facts(body: bytes, grant: Grant) -> bytes:
+    """Replace the facts that come from an account outside the grant. An old body does not say, so all of its do."""
+    stored = json.loads(body)
+    facts, sources = stored["facts"], stored.get("sources")
+    hidden = facts if sources is None else [name for name in sources if not all(map(grant.opens, sources[name]))]
+    return json.dumps({"facts": facts | dict.fromkeys(hidden, _NOT_THEIRS)}).encode() if hidden else body
 
 
 def _closed(plan: PlanView | PlanSummary) -> dict[str, object]:

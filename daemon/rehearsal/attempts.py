@@ -1,6 +1,7 @@
 """Rehearsing steps in order, and rehearsing them again to find drift (guarantees 1, 2 and 4)."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
@@ -20,6 +21,11 @@ from foreshow.daemon.rehearsal import undo_check
 from foreshow.daemon.rehearsal.steps import FactsWanted, Pass, Setting
 
 M = TypeVar("M", bound=Model)
+
+_ELSEWHERE = (
+    "The recheck found something new in another account, such as a clash or a dependent. "
+    "A fresh preview shows it to those who have that account."
+)
 
 
 @dataclass(frozen=True)
@@ -94,7 +100,7 @@ def recheck(
     salt = plan.seed if plan.format == 1 else duties.ledger.salt(plan.seed)
     needed = needed.and_by(each.clause for each in plan.proofs)
     setting = Setting(plan.seed, salt, plan.rehearsed_at, plan.runs_at, plan.allowed, needed)
-    with Pass(duties, setting, advising=False) as run:
+    with Pass(duties, setting, advising=False) as run, _keeping_to_its_accounts(duties):
         if len(numbers) > 1:
             run.survey([asked[plan.steps[number].id] for number in numbers])
         for number in numbers:
@@ -110,14 +116,26 @@ def recheck(
             if plan.undo and (used := next(filter(None, map(undo_steps.put_to_use, fresh.effects)), None)):
                 raise Mismatched("drift", used, "contents", approved.id)
             found.append(_held_against(approved, fresh))
-    # A fact that is otherwise only informative, such as a guest's working hours, binds once a clause is about it.
-    steps = [each.fresh for each in found]
-    situation = Situation(plan.rehearsed_at, duties.accounts.owner.timezone, (), steps)
-    for proof in prove(plan.proofs, effects_of(steps), situation):
-        if not proof.passed:
-            message = f"It no longer keeps to “{proof.says}” {proof.because}"
-            raise Mismatched("drift", message, "contract", proof.effects[0].step)
+        # A fact that is otherwise only informative, such as a guest's working hours, binds once a clause is about it.
+        steps = [each.fresh for each in found]
+        situation = Situation(plan.rehearsed_at, duties.accounts.owner.timezone, (), steps)
+        for proof in prove(plan.proofs, effects_of(steps), situation):
+            if not proof.passed:
+                message = f"It no longer keeps to “{proof.says}” {proof.because}"
+                raise Mismatched("drift", message, "contract", proof.effects[0].step)
     return found
+
+
+@contextmanager
+def _keeping_to_its_accounts(duties: Duties) -> Iterator[None]:
+    """Reword a failure that may repeat an account which the preview did not, so that its approver can still read it."""
+    try:
+        yield
+    except Failure as failure:
+        if duties.newly_cited():
+            failure.args = (_ELSEWHERE,)
+            duties.company.cited.clear()
+        raise
 
 
 def _held_against(approved: PlannedStep, fresh: PlannedStep) -> Rechecked:

@@ -60,7 +60,6 @@ class Rehearser:
     _cuts: list[Cut] = field(default_factory=list)
     _gone: dict[str, str] = field(default_factory=dict)
     _narrowed: dict[str, dict[str, Any]] = field(default_factory=dict)
-    _told_of: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self._record, self._steps = self.bound.record, self.bound.intent.steps
@@ -94,9 +93,7 @@ class Rehearser:
     def _attempt(self, may_fail: Collection[str]) -> Attempt:
         release(self.duties, (), last_try=True)  # what the round before made, or a rehearsal that a crash cut short
         steps = [each for each in self._steps if each.id not in self._gone]
-        made = attempt(self.duties, self._setting, steps, self._narrowed, may_fail, self.progress)
-        self._told_of |= self.duties.company.told_of(made.steps)
-        return made
+        return attempt(self.duties, self._setting, steps, self._narrowed, may_fail, self.progress)
 
     def _needed(self, terms: Sequence[Term], first: Attempt, latest: Attempt) -> list[Cut]:
         asked = {each.clause.step: each for each in terms if each.clause.kind == "drop_step"}
@@ -200,9 +197,10 @@ class Rehearser:
             warnings=tuple(doubts),
             timing=self._timing(made),
         )
+        tells_of |= self.duties.company.cited
         try:
             problems = bound_clauses.problems(plan.proofs)
-            return Rehearsal(plan, canonical(plan), made.bodies, fingerprints, problems, tells_of | self._told_of)
+            return Rehearsal(plan, canonical(plan), made.bodies, fingerprints, problems, tells_of)
         except (ValueError, TypeError) as error:
             problem = f"An adapter gave a value that cannot be signed ({type(error).__name__})."
             raise Failure("adapter_error", problem) from None

@@ -206,6 +206,7 @@ class Pass(ExitStack):
             raise ValueError("it left a recipient to be filled in after approval")
         if sum(map(len, self.bodies.values())) > limits.REHEARSED_BYTES:
             raise Failure("too_large", f"The plan would send over {size(limits.REHEARSED_BYTES)}. Split it up.")
+        private = rehearsed.private and private_body(rehearsed.private, self._duties.company.sources)
         return PlannedStep(
             id=step.id,
             account=step.account,
@@ -227,7 +228,7 @@ class Pass(ExitStack):
             isolation=rehearsed.isolation,
             agenda=rehearsed.agenda,
             calls=tuple(calls),
-            private=stage.keep(private_body(rehearsed.private), "approvers") if rehearsed.private else None,
+            private=stage.keep(private, "approvers") if private else None,
             hand_off=rehearsed.hand_off,
             examined=tuple(each for each in rehearsed.examined if each.about != "way_back"),
             hazards=dict(rehearsed.hazards),
@@ -235,9 +236,10 @@ class Pass(ExitStack):
         )
 
 
-def private_body(facts: Mapping[str, str]) -> bytes:
+def private_body(facts: Mapping[str, str], sources: Mapping[str, Iterable[str]] = {}) -> bytes:
     """Encode facts for approvers only. They are salted, since the agent sees the digest and could test guesses."""
-    return json.dumps({"facts": dict(facts), "salt": secrets.token_hex(16)}).encode()
+    accounts = {name: sorted(sources[name]) for name in facts if name in sources}
+    return json.dumps({"facts": dict(facts), "sources": accounts, "salt": secrets.token_hex(16)}).encode()
 
 
 def stamped(effects: Iterable[Effect], step: str, account: str) -> tuple[Effect, ...]:

@@ -1,9 +1,10 @@
 """Storing what an agent may reach, and ending the plans that fall outside it."""
 
+from collections.abc import Set
 from datetime import datetime
 
 from foreshow.contracts.plan.grant import Grant
-from foreshow.daemon.store import journal, plans, standing, transitions
+from foreshow.daemon.store import history, journal, plans, standing, transitions
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.sql import Connection
 
@@ -44,3 +45,13 @@ def accounts_of(record: Record) -> list[str]:
 def reach_of(record: Record) -> list[str]:
     """Give the accounts that a person needs to see a plan: also those that it acts through or tells of."""
     return [record.account, *(each.removeprefix("\t") for each in record.accounts.split("\n") if each)]
+
+
+def reaching(record: Record, names: Set[str]) -> str:
+    """Give a plan's `accounts`, once it also acts through or tells of these."""
+    return record.accounts + history.further(names - {*reach_of(record)})
+
+
+def extend_reach(connection: Connection, plan_id: str, names: Set[str]) -> None:
+    if record := plans.get(connection, plan_id):
+        plans.change(connection, record, accounts=reaching(record, names))

@@ -53,6 +53,11 @@ def statements(daemon):
     return [each for each in whole_log(daemon) if each["predicate"]["type"] not in ("plan", "token")]
 
 
+def cookie_of(daemon, token):
+    code = daemon.inner.access.create_link(daemon.inner.access.with_token(token))[0]
+    return daemon.call("GET", f"/sign-in?code={code}").headers["Set-Cookie"].partition(";")[0]
+
+
 def _tokens(where):
     with Database(where) as opened:
         return Access(opened).create_token("assistant", "agent"), Access(opened).create_token("alex", "approver")

@@ -64,10 +64,6 @@ class _Found(NamedTuple):
     hits: list[Hit]
     coverage: Coverage
 
-    def __bool__(self) -> bool:
-        """With no hit, the preview tells nothing of that account, so someone who is kept from it may see the plan."""
-        return bool(self.hits)
-
 
 def dependents(world: World, thing: Thing, is_deleted: bool, coverage: Coverage) -> list[Dependent]:
     """Return what names a resource, after the plan's earlier steps, and add where that was searched to `coverage`."""
@@ -218,8 +214,9 @@ def _abroad(other: Consulted[_Found | None], region: str, coverage: Coverage) ->
     ages = other.found.coverage.ages.values() if other.found is not None else [None] if other.trouble else []
     for age in ages:
         coverage.add(Coverage({(f"the account {other.account}", region): age}))
-    if other.found is None:
+    if other.found is None or not other.found.hits:
         return []
+    other.cite()
     if other.is_withheld:  # not even how many, or of which type
         hidden = Thing(
             _WITHHELD, f"account {other.account}", "", {}, {"Name": f"(name withheld) in the account {other.account}"}

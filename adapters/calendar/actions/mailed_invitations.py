@@ -34,8 +34,10 @@ class Mailed(NamedTuple):
 def find(params: RespondParams, zone: ZoneInfo, wire: Wire) -> Mailed:
     """Return the event that the step names, from its message in any mailbox that the agent may read."""
     message, uid = params.message or "", params.event
-    asked = wire.consult(INVITATIONS, lambda files: files(message, params.known_as.get(message, "")))
+    asked = wire.consult(INVITATIONS, lambda files: files(message, params.known_as.get(message, "")), discreet=True)
     mailboxes = [each for each in asked if not each.is_withheld]
+    for mailbox in (each for each in mailboxes if each.found or each.trouble):
+        mailbox.cite()
     for file in (file for each in mailboxes for file in each.found or () if len(file.text) <= _LARGEST):
         with suppress(Unreadable):
             calendar = Part.parse(file.text)

@@ -20,8 +20,9 @@ class Outbox:
     @classmethod
     def find(cls, person: Person, wire: Wire) -> "Outbox | None":
         """Return the first account that sends from the calendar's address, may act, and is open to the agent."""
-        for each in wire.consult(COURIERS, lambda offer: offer):
+        for each in wire.consult(COURIERS, lambda offer: offer, discreet=True):
             if each.found and person.address.key in each.found[1] and not (each.is_withheld or each.is_preview_only):
+                each.cite()
                 return cls(each.account, each.found[1], each.found[0], each.scrub)
         return None
 

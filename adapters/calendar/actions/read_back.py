@@ -94,7 +94,7 @@ def with_clashes(effects: Sequence[Effect], calendar: Calendar, read: Callable[[
         others = list(diary.others())
         itself = {each.uid for each in others if each.event in own}
         clashes = [
-            {"id": each.event, "start": wording.iso(each.entry.start, zone)}
+            {"id": each.event, "start": None if each.sheet.is_withheld else wording.iso(each.entry.start, zone)}
             for each in others
             if each.entry.busy
             and each.uid not in itself

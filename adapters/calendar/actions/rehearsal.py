@@ -197,6 +197,8 @@ def _with_clashes(rehearsed: Rehearsed[Snapshot], found: Clashes, snapshot: Snap
         and not any(each.facts.get("clashes_of") == "own" for each in approved.effects)
     ):
         raise snapshot.diary.denied  # the preview was sure of this calendar, and a refused read is not news of it
+    for _, other in found.pairs if guests or approved else ():  # otherwise an undo is being tried, and is not shown
+        other.sheet.cite()
     unknowns = found.unknowns() if guests or snapshot.minds_clashes else ()
     facts: dict[str, Json] = {"clashes": found.facts()}
     facts |= {"clears_later": " ".join(sorted(found.passing))} if found.passing else {}

@@ -18,6 +18,7 @@ from foreshow.adapters.mail.people.correspondents import ADDRESS_BOOKS, Correspo
 from foreshow.adapters.mail.preview.cautions import about_outsiders, about_strangers
 
 _HORIZON = timedelta(days=60)  # providers refuse a much longer question
+_BY_WITHHELD_MAIL = "By mail that the agent may not read"
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Guests:
         wanted, invited = _asked(change), _invited(change)
         spans = [each.span(change.person.timezone) for entries in wanted.values() for each in entries]
         busy = calendar.busy(list(wanted), (min(spans)[0], max(end for _, end in spans))) if spans else {}
-        books = wire.consult(ADDRESS_BOOKS, lambda look_up: look_up(invited)) if invited else ()
+        books = wire.consult(ADDRESS_BOOKS, lambda look_up: look_up(invited), discreet=True) if invited else ()
+        for book in (each for each in books if each.found):
+            book.cite(_BY_WITHHELD_MAIL if book.is_withheld else "")
         shown = [each.found if each.found and not each.is_withheld else Correspondents(partial=True) for each in books]
         return cls(busy, shown, [each.found for each in books if each.found and each.is_withheld])
 
@@ -69,7 +72,7 @@ class Guests:
             return {}
         more = replace(self, mailboxes=[*self.mailboxes, *self.withheld]).cautions(change, diary)
         found = [each.message for each in more if each.code in ("lookalike_domain", "new_recipient")]
-        return {"By mail that the agent may not read": listing(found, 5, " ") or "You know every guest."}
+        return {_BY_WITHHELD_MAIL: listing(found, 5, " ") or "You know every guest."}
 
 
 def _met(change: Change, diary: Diary) -> Correspondents:

@@ -33,6 +33,9 @@ class Consulted(Generic[A]):
     is_withheld: bool = False  # the agent may not read that account, so pass on only what a warning needs
     is_preview_only: bool = False  # nothing may be sent through that account
     scrub: Callable[[str], str] = field(default=str, compare=False)  # removes that account's secrets from a text
+    # After a `discreet` consultation, call this before you show anything of the answer or the trouble. If it goes only
+    # into one fact of `Rehearsed.private`, give that fact's name.
+    cite: Callable[..., object] = field(default=str, compare=False)
 
 
 class Company:
@@ -43,7 +46,7 @@ class Company:
         self._wires = 0
 
     def consult(
-        self, topic: Topic[T], read: Callable[[T], A], besides: Shared[T] | None, only: str | None
+        self, topic: Topic[T], read: Callable[[T], A], besides: Shared[T] | None, only: str | None, discreet: bool
     ) -> list[Consulted[A]]:
         return []
 

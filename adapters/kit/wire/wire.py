@@ -125,11 +125,20 @@ class Wire:
         return self._parallel.map(read, items)
 
     def consult(
-        self, topic: Topic[A], read: Callable[[A], B], besides: Shared[A] | None = None, only: str | None = None
+        self,
+        topic: Topic[A],
+        read: Callable[[A], B],
+        besides: Shared[A] | None = None,
+        only: str | None = None,
+        discreet: bool = False,
     ) -> list[Consulted[B]]:
-        """Read each of the owner's accounts that shares the topic, or `only` one. One that fails gives its trouble."""
+        """Read each of the owner's accounts that shares the topic, or `only` one. One that fails gives its trouble.
+
+        The plan is hidden from people who lack an account that gave anything. With `discreet`, only those that you
+        `cite` count.
+        """
         with lifted():  # `read` runs on another thread, inside a fence of that account's own
-            return self._company.consult(topic, read, besides, only)
+            return self._company.consult(topic, read, besides, only, discreet)
 
     def recall(self, key: object, make: Callable[[], A]) -> A:
         """Return the value under a key, making it on first use.
@@ -169,7 +178,12 @@ class Wire:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: BaseException | TracebackType | None) -> None:
-        self._company.leave()
+        try:
+            self._company.leave()
+        finally:
+            self._close(failure)
+
+    def _close(self, failure: type[BaseException] | None) -> None:
         for process in [*self._isolated.values()]:
             process.close()
         for channel in [*self._channels.values()]:

@@ -154,6 +154,7 @@ def test_another_account_is_searched_and_its_names_are_kept_from_an_agent_withou
     plan = daemon.propose(DELETE_BUCKET)
     assert len(effects(plan, "breakage")) == 1
     assert not any(word in json.dumps(plan) for word in ("secret-project", "account audit", "210987654321"))
+    assert daemon.call("GET", f"/v1/plans/{plan['id']}", limited).status == 404
 
 
 def test_aws_config_s_records_are_searched_where_it_is_on(ops, live, relay):

@@ -11,7 +11,7 @@ from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.http.routing import ROUTES
 from foreshow.ui.page import routes
 from tests.support import eventually
-from tests.support.daemon import cli, send, step, whole_log
+from tests.support.daemon import cli, cookie_of, send, step, whole_log
 from tests.support.mail import letter
 
 # Who gets past the door: an a(g)ent, an a(p)prover, one (l)imited to some accounts, and a (v)iewer.
@@ -55,11 +55,6 @@ def daemon(configure, account):
     daemon.kim, daemon.viewer = access.create_token("Kim", "approver"), access.create_token("Vic", "viewer")
     daemon.limited = access.create_token("Lee", "approver", ["mail"])
     return daemon
-
-
-def cookie_of(daemon, token):
-    code = daemon.inner.access.create_link(daemon.inner.access.with_token(token))[0]
-    return daemon.call("GET", f"/sign-in?code={code}").headers["Set-Cookie"].partition(";")[0]
 
 
 def test_every_route_and_page_against_every_role(daemon):
