@@ -28,7 +28,9 @@ def visible(connection: Connection, caller: Caller, plan_id: str) -> Record:
 def seen_by(caller: Caller, record: Record | None) -> Record:
     # Another agent's plan looks just like none at all.
     if record is None or not caller.may_see(record):
-        raise Refusal("not_found", "There is no such plan. `foreshow plans` lists them.")
+        is_limited = caller.role != "agent" and caller.grant.accounts
+        hidden = ", or it tells of an account that is not yours and needs someone who has that" if is_limited else ""
+        raise Refusal("not_found", f"There is no such plan{hidden}. `foreshow plans` lists them.")
     return record
 
 

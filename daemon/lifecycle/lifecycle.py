@@ -155,7 +155,11 @@ class Lifecycle:
         duties = Duties(self.host, record.id, record.intent_digest, record.agent, has_lease=has_lease)
         progress = self.changes.reporter(record.id, "Rehearsing", len(intent.steps))
         wanted = FactsWanted.by(now.policy, now.guards)
-        return Rehearser(duties, bound, wanted, self._past(record), self._clock, progress).rehearse()
+        try:
+            return Rehearser(duties, bound, wanted, self._past(record), self._clock, progress).rehearse()
+        except Failure:
+            duties.record_cited()
+            raise
 
     def _past(self, record: Record) -> Past:
         if record.undoes:
@@ -172,7 +176,7 @@ class Lifecycle:
         awaited = (name for each in earlier for name in grants.accounts_of(each))
         reached = {*accounts_used(plan), *rehearsal.tells_of, *awaited}
         shown = {
-            "accounts": record.accounts + history.further(reached - {*grants.reach_of(record)}),
+            "accounts": grants.reaching(record, reached),
             "digest": digest(rehearsal.document),
             "expires_at": plan.expires_at,
             "headline": self._headline(plan, effects),
