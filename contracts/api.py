@@ -1,6 +1,7 @@
 """The bodies of the HTTP API's requests and responses."""
 
 from datetime import datetime
+from operator import not_
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import Field, StringConstraints, model_validator
@@ -162,6 +163,7 @@ class Consent(Model):
     envelope: str | None = Field(description="The envelope that lets the plan run without approval.")
     forbidden: bool
     passkey: bool = Field(description="Whether only a passkey can approve.")
+    gone: tuple[str, ...] = Field((), description="Those whom `needs` names, and who have left.", exclude_if=not_)
 
 
 class _PlanFields(Model):

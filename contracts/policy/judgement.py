@@ -66,7 +66,7 @@ def judge(policy: Policy, digest: str | None, case: Case) -> Judgement:
             besides = (*dict.fromkeys(person for role in rule.not_by for person in case.involved.get(role, ())),)
             needs.append(Need(people=rule.people, among=policy.people(rule.approvers), rule=rule.name, besides=besides))
             why = f"There is no way back. {why}" if rule.no_way_back else why
-            because.append(f"“{rule.name}” requires {described(needs[-1])}. {why}".strip())
+            because.append(f"{requirement(needs[-1])} {why}".strip())
     envelope = None
     if not (needs or forbidden):
         envelope, because = judging.envelope(digest)
@@ -95,11 +95,22 @@ def described(need: Need) -> str:
     return f"{people}, of {listing(need.among, 10)}" if need.among else people
 
 
+def requirement(need: Need) -> str:
+    return f"“{need.rule}” requires {described(need)}."
+
+
+def is_deserted(need: Need, gone: Collection[str]) -> bool:
+    """Tell whether so many of a need's approvers have left that the rest cannot meet it."""
+    left = [each for each in need.among if each not in gone]
+    return len(left) < len(need.among) and sum(map(need.counts, left)) < need.people
+
+
 def wanted(need: Need, gone: Collection[str]) -> str:
-    """Describe a need for a refusal, which must not send anyone to a person who has left."""
+    """Describe a need without sending anyone to a person who has left."""
     among = tuple(each for each in need.among if each not in gone)
-    if need.among and not among:
-        return f"the approvers that “{need.rule}” names, and none of them can sign in now"
+    if is_deserted(need, gone):
+        who = f"only {listing(able, 10)}" if (able := [*filter(need.counts, among)]) else "none who would count"
+        return f"{need.people} of the approvers that “{need.rule}” names, and {who} can sign in now"
     return described(need.model_copy(update={"among": among}))
 
 

@@ -20,7 +20,7 @@ from foreshow.contracts.preview.tally import WINDOWS, Shape, Use, tallies
 from foreshow.daemon.consent import bound_clauses, breaker, rivals, schedule
 from foreshow.daemon.consent.authority import Authority
 from foreshow.daemon.host.accounts import Accounts
-from foreshow.daemon.identity.revocation import present
+from foreshow.daemon.identity import revocation
 from foreshow.daemon.settings.clock import Clock
 from foreshow.daemon.store import decisions, grants, incidents, plans, repeats, standing, transitions, uses
 from foreshow.daemon.store.live import SMALL, LivePlan
@@ -88,7 +88,7 @@ class Judge:
         left = quorum.unmet(verdict.needs, given)
         if not verdict.forbidden and approval.approver not in given:
             if left and not quorum.counts(left, approval.approver):
-                gone = self.standing.roles.keys() - map(str.casefold, present(self._connection))
+                gone = revocation.gone(self._connection)
                 raise Refusal("forbidden", f"This plan needs {'; and '.join(judgement.wanted(e, gone) for e in left)}.")
             plans.add_approval(self._connection, self.record.id, approval)
             decisions.on_plan(self._connection, self.record, "approved", approval.approver, approval.at)

@@ -26,6 +26,11 @@ def present(connection: Connection) -> dict[str, str]:
     }
 
 
+def gone(connection: Connection) -> set[str]:
+    """Give the names, case-folded, that are known and belong to no person who is present."""
+    return standing.read(connection).roles.keys() - map(str.casefold, present(connection))
+
+
 def revoke_tokens(
     connection: Connection, ids: Collection[str], names: Collection[str], now: datetime, by: str | None = None
 ) -> list[str]:

@@ -12,9 +12,10 @@ from foreshow.contracts.plan.modes import Mode
 from foreshow.contracts.plan.plan import UNFINISHED, Readers
 from foreshow.contracts.plan.search import Wanted
 from foreshow.contracts.plan.verdict import Verdict
-from foreshow.contracts.policy import quorum
+from foreshow.contracts.policy import judgement, quorum
 from foreshow.daemon.consent import rivals
 from foreshow.daemon.consent.judge import Judges
+from foreshow.daemon.identity import revocation
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.lifecycle import commands
 from foreshow.daemon.lifecycle.changes import Changes
@@ -92,6 +93,9 @@ class Views:
         undos = plans.undos_of(connection, record.id) if receipt else []
         may_have_started = bool(receipt) or record.status in ("executing", "held")
         relayed, lodged = self._live.request(live, record.lineage, connection) if live else ("", ())
+        consent = _consent(verdict, given, self._authority.needs_passkey(now))
+        if verdict and record.status == "awaiting_approval" and any(each.among for each in verdict.needs):
+            consent = _without_leavers(consent, verdict, revocation.gone(connection))
         whole = api.PlanView(
             **self._basics(record),
             started=may_have_started and not journal.is_empty(connection, record.id),
@@ -99,7 +103,7 @@ class Views:
             undone_by=next(
                 (each.id for each in undos[-1:] if each.status in (*UNFINISHED, "completed", "unknown")), None
             ),
-            consent=_consent(verdict, given, self._authority.needs_passkey(now)),
+            consent=consent,
             rehearsal=rehearsal_view(record, live, verdict, notices, rivalry) if live and verdict else None,
             asked=relayed or None,
             lodged=lodged if _may_read_prompts(now, caller, record) else (),
@@ -271,6 +275,14 @@ def _consent(verdict: Verdict | None, given: Sequence[str], needs_passkey: bool)
         forbidden=bool(verdict and verdict.forbidden),
         passkey=needs_passkey,
     )
+
+
+def _without_leavers(consent: api.Consent, verdict: Verdict, gone: set[str]) -> api.Consent:
+    because = consent.because
+    for need in (each for each in verdict.needs if gone.intersection(each.among)):
+        because = tuple(each.replace(judgement.requirement(need), f"“{need.rule}” requires this.") for each in because)
+    named = sorted(gone.intersection(each for need in consent.needs for each in need.among))
+    return consent.model_copy(update={"because": because, "gone": tuple(named)})
 
 
 def _page(found: list[T], limit: int, cursor: Callable[[T], str]) -> api.Page[T]:

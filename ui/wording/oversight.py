@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from foreshow.contracts.api import GuardView, PlanView, ReceiptView
 from foreshow.contracts.base.text import counted, listing
 from foreshow.contracts.plan.verdict import Incident, TrackRecord
-from foreshow.contracts.policy.judgement import described
+from foreshow.contracts.policy.judgement import is_deserted, wanted
 
 CHECKS = {
     "state": "State",
@@ -20,13 +20,15 @@ def answers(plan: PlanView) -> list[tuple[str, str]]:
     """Return the labelled lines that say what the plan touches, what it breaks, and who must approve."""
     assert plan.rehearsal
     consent = plan.consent
-    who = "; and ".join(dict.fromkeys(map(described, consent.needs)))
+    who = "; and ".join(dict.fromkeys(wanted(each, consent.gone) for each in consent.needs))
+    is_stuck = not consent.forbidden and any(is_deserted(each, consent.gone) for each in consent.needs)
     if consent.forbidden or consent.envelope:
         who = "Nobody can" if consent.forbidden else "Nobody"
     elif consent.given:
         who = f"{listing(consent.given, 10)} approved" + (f". It still needs {who}" if who else "")
     else:
-        who = who[:1].upper() + who[1:]
+        who = f"It needs {who}" if is_stuck else who[:1].upper() + who[1:]
+    who = f"It cannot be approved now. {who}" if is_stuck else who
     return [
         ("Touches", plan.rehearsal.touches),
         *((_QUESTIONS[each.about], each.says) for each in plan.rehearsal.assurances if each.about in _QUESTIONS),
