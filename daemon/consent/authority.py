@@ -1,8 +1,9 @@
 """Who may do what at this moment: which decisions need a passkey, and what an agent may read."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from foreshow.contracts.api import PolicyEntry
 from foreshow.contracts.base.errors import Refusal
 from foreshow.contracts.base.text import listing
 from foreshow.contracts.plan.grant import Grant
@@ -38,13 +39,22 @@ class Authority:
             remedy = "Use the review page. With no passkey yet, run `foreshow passkey invite NAME` beside the daemon."
             raise Refusal("passkey_required", f"Only a passkey can {words}. {remedy}")
 
-    def require_admin(self, caller: Caller, words: str, authors: Iterable[str] | None = None) -> None:
-        """Refuse what only the policy's admins may do. A person who is the only one of the `authors` may too."""
+    def may(self, caller: Caller, authors: Collection[str] = ()) -> bool:
+        """Tell whether the caller is an admin, or an approver who is the only one of the `authors`."""
+        return caller.role == "approver" and ({*authors} == {caller.name} or self.standing().is_admin(caller.name))
+
+    def owners(self, caller: Caller, entry: PolicyEntry) -> Collection[str]:
+        """Give who counts as an entry's authors. Ending an envelope lets less happen, so it is any approver's own."""
+        if entry.declared_by == "command":
+            return self.standing().guard_authors(entry.name)
+        return [caller.name] if entry.table == "envelope" else ()
+
+    def require_admin(self, caller: Caller, words: str, authors: Collection[str] = ()) -> None:
+        """Refuse a caller who `may` not."""
         caller.require("approver", words)
-        now, makers = self.standing(), {*(authors or ())}
-        if makers != {caller.name} and not now.is_admin(caller.name):
-            admins = listing([*filter(now.is_admin, here := self.approvers())], 10)
-            own = next((f"{each} or " for each in makers if len(makers) == 1 and each in here), "")
+        if not self.may(caller, authors):
+            admins = listing(self.admins(), 10)
+            own = next((f"{each} or " for each in self.approvers() if {*authors} == {each}), "")
             who = f"The policy's admins are {admins}" if admins else "None can sign in now, so check `admins`"
             raise Refusal("forbidden", f"Only {own}an admin can {words}. {who}.")
 
@@ -59,8 +69,14 @@ class Authority:
             why = f"{caller.name} is limited to {listing(caller.grant.accounts, 10)}, and this covers every account."
             raise Refusal("forbidden", f"{why} {self._others()}")
 
+    def people(self) -> dict[str, str]:
+        return self.database.peek(present)
+
     def approvers(self) -> list[str]:
-        return [name for name, role in self.database.peek(present).items() if role == "approver"]
+        return [name for name, role in self.people().items() if role == "approver"]
+
+    def admins(self) -> list[str]:
+        return [*filter(self.standing().is_admin, self.approvers())]
 
     def _others(self) -> str:
         able = listing([each for each in self.approvers() if self.grant(each).accounts is None], 10)

@@ -73,7 +73,7 @@ class Oversight:
         def write(connection: Connection) -> Halt:
             now = standing.read(connection)
             # Whoever halts again has halted too, so the first cannot end it for them.
-            authors = [*now.authors.get("halt", [now.halt.by])] if now.halt else []
+            authors = now.halt_authors()
             if not authors or (caller.role != "agent" and caller.name not in authors):
                 standing.put(connection, "authors", json.dumps([*authors, caller.name]), "halt")
                 if now.halt:
@@ -89,7 +89,7 @@ class Oversight:
 
     def resume(self, caller: Caller) -> None:
         if (before := self._authority.standing()).halt:
-            self._authority.require_admin(caller, "end this halt", before.authors.get("halt", [before.halt.by]))
+            self._authority.require_admin(caller, "end this halt", before.halt_authors())
         self._authority.require_person(caller, "resume", "", "resume")
 
         def write(connection: Connection) -> None:
@@ -152,8 +152,7 @@ class Oversight:
         self._database.write(write)
 
     def end(self, caller: Caller, name: str) -> None:
-        authors = self._authority.standing().authors.get(f"guard {name.casefold()}")
-        self._authority.require_admin(caller, "end this guard", authors)
+        self._authority.require_admin(caller, "end this guard", self._authority.standing().guard_authors(name))
         self._authority.require_person(caller, "end_guard", name, "end a guard")
         in_policy = {each.name.casefold() for each in self.policy().guard}
 

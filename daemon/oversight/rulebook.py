@@ -70,9 +70,8 @@ class Rulebook:
         if listed is None:
             raise Refusal("not_found", _GONE)
         entry, view = listed
+        self._authority.require_admin(caller, "end this entry", self._authority.owners(caller, view))
         if view.table != "envelope":  # an exception also keeps other agents off its targets
-            authors = self._authority.standing().authors.get(f"guard {entry.name.casefold()}")
-            self._authority.require_admin(caller, "end this entry", authors if view.declared_by == "command" else None)
             self._authority.require_person(caller, "lift", entry_id, "end this entry")
 
         def write(connection: Connection) -> None:

@@ -65,6 +65,12 @@ class Standing:
     def grant(self, name: str) -> Grant:
         return self.grants.get(name.casefold(), UNLIMITED)
 
+    def halt_authors(self) -> Sequence[str]:
+        return self.authors.get("halt", [self.halt.by]) if self.halt else ()
+
+    def guard_authors(self, name: str) -> Sequence[str]:
+        return self.authors.get(f"guard {name.casefold()}", ())
+
     def agents(self) -> list[str]:
         """Give the agents that have not been cut off. One that is a CI job has no token."""
         return sorted(name for name, role in self.roles.values() if role == "agent" and not self.grant(name).cut_off)

@@ -16,7 +16,6 @@ from foreshow.contracts.plan.passkeys import Passkey
 from foreshow.contracts.preview.summary import grouped
 from foreshow.daemon.http.middleware import DAEMON, origin
 from foreshow.daemon.identity.members import BY_SSO
-from foreshow.daemon.identity.revocation import present
 from foreshow.daemon.lanes import on_thread
 from foreshow.daemon.recent import Recent
 from foreshow.ui.page import day, radius
@@ -38,26 +37,25 @@ _parts = Recent[Markup](128)
 
 
 async def render(request: web.Request, template: str, status: int = 200, **values: Any) -> web.Response:
-    daemon = request.app[DAEMON]
+    daemon, authority = request.app[DAEMON], request.app[DAEMON].authority
     values |= _place(request)
 
     def page() -> str:
         visit, ours = values["visit"], [each for each in daemon.passkeys.every() if each.origin == origin(request)]
         usable = [each for each in ours if not each.revoked_at and (not visit or _signs_for(each, visit.caller.name))]
-        now, is_approver = daemon.authority.standing(), visit and visit.caller.role == "approver"
-        is_admin = is_approver and now.is_admin(visit.caller.name)
-        authors = {"halt": [now.halt and now.halt.by], **now.authors}
-        people = daemon.database.peek(present) if visit else {}
+        now, caller = authority.standing(), visit and visit.caller
         state = {
-            "people": people,
-            "is_approver": is_approver,
-            "is_admin": is_admin,
-            "admins": [*filter(now.is_admin, people)] if now.policy.admins else (),
+            "people": authority.people,
+            "is_approver": visit and caller.role == "approver",
+            "is_admin": visit and authority.may(caller),
+            "admins": lambda: authority.admins() if now.policy.admins else (),
             "has_admins": now.policy.admins is not None,
             "standing": daemon.oversight.standing(visit.caller) if visit else None,
             "now": daemon.clock(),
             "has_passkey": bool(usable),
-            "may_end": lambda what: is_admin or (is_approver and {*authors.get(what, ())} == {visit.caller.name}),
+            "may": partial(authority.may, caller),
+            "owners": partial(authority.owners, caller),
+            "halt_authors": now.halt_authors(),
             "is_by_sso": visit and visit.caller.token == BY_SSO,
             "has_company": bool(daemon.accounts.owner.own_domains),
             "has_sso": daemon.members.settings is not None,

@@ -9,6 +9,7 @@ import pytest
 from foreshow.contracts.api import Limits
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.http.routing import ROUTES
+from foreshow.daemon.identity import revocation
 from foreshow.ui.page import routes
 from tests.support import eventually
 from tests.support.daemon import cli, cookie_of, send, step, whole_log
@@ -281,3 +282,45 @@ def test_a_refusal_names_nobody_who_has_left(daemon):
     assert all("pat" in each.lower() and "kim" not in each.lower() for each in refusals())
     daemon.inner.access.revoke("Pat")
     assert not any(re.search("(?i)kim|pat", each) for each in refusals())
+
+
+def test_the_consent_line_names_nobody_who_has_left(daemon):
+    def line():
+        page = daemon.call("GET", f"/plans/{plan['id']}", Cookie=cookie_of(daemon, daemon.viewer)).body.decode()
+        return re.search("<dt>Consent</dt><dd>([^<]*)", page)[1]
+
+    daemon.token("Pat", "approver"), daemon.token("Sam", "approver")
+    daemon.set_policy('[[require]]\nname = "Leads"\npeople = 2\napprovers = ["Kim", "Pat", "Sam"]')
+    plan = daemon.propose(send())
+    assert "kim, pat, sam" in line()
+    daemon.inner.access.revoke("Kim")
+    assert line() == "Pat and sam. “Leads” requires this."
+    daemon.inner.access.revoke("Pat")
+    assert line().startswith("It cannot be approved now") and not re.search("(?i)kim|pat", line())
+    assert "only sam can sign in now" in line() and "only sam can sign in now" in daemon.begin(plan).json["detail"]
+
+
+def test_the_pages_offer_to_end_just_what_the_daemon_would_let_a_person_end(daemon, monkeypatch):
+    def buttons(token):
+        page = daemon.call("GET", "/rules", Cookie=cookie_of(daemon, token)).body.decode()
+        return re.findall(r">(Resume|Lift this rule|End “\w+”)</button>", page)
+
+    daemon.set_policy('admins = ["Kim"]\n[[forbid]]\nname = "Ban"\neffects = ["delete"]')
+    daemon.tighten(daemon.propose(send()), {"kind": "max_deletions", "count": 0}, scope="always")
+    for name, token in (("theirs", daemon.kim), ("own", daemon.approver)):
+        daemon.call("POST", "/v1/guards", token, {"name": name, "state": "freeze", "accounts": ["other"]})
+    daemon.halt()
+    assert buttons(daemon.approver) == ["Resume", "Lift this rule", "End “own”"]
+    assert (len(buttons(daemon.kim)), buttons(daemon.viewer)) == (5, [])
+    monkeypatch.setattr(daemon.inner.authority, "may", lambda *_: False)
+    assert buttons(daemon.kim) == [] and daemon.call("POST", "/v1/resume", daemon.kim).status == 403
+
+
+def test_a_page_that_names_nobody_does_not_look_up_who_is_there(daemon, monkeypatch):
+    asked, usual = [], revocation.unrevoked
+    monkeypatch.setattr(revocation, "unrevoked", lambda connection: (asked.append(1), usual(connection))[1])
+    daemon.set_policy('admins = ["Kim"]')
+    plan, cookie = daemon.propose(send()), cookie_of(daemon, daemon.approver)
+    for path in ("/", "/history", f"/plans/{plan['id']}"):
+        assert daemon.call("GET", path, Cookie=cookie).status == 200
+    assert not asked and b"Ask Kim" in daemon.call("GET", "/agents", Cookie=cookie).body and asked
