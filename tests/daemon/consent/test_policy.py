@@ -10,7 +10,12 @@ import pytest
 
 from foreshow.adapters.kit.plugins import Plugins
 from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.plan.passkeys import Passkey
 from foreshow.contracts.policy import file as policy_file
+from foreshow.daemon import policy_check
+from foreshow.daemon.identity.tokens import principal
+from foreshow.daemon.settings.home import Home
+from foreshow.daemon.store.database import Database
 from foreshow.receipts.verify import verify
 from tests.support.command import cli
 from tests.support.daemon import codes, send, statements, step
@@ -449,3 +454,17 @@ def test_the_example_policy_lets_no_unread_or_recent_mail_go_alone(daemon, mailb
     for each in (trash(4, flags=()), trash(5, age=1)):
         assert "outside the envelope" in why(daemon.propose(each))
     daemon.alone(trash(6))
+
+
+def test_check_knows_a_ci_jobs_agent_and_an_approver_with_only_a_passkey(tmp_path):
+    home = Home(tmp_path)
+    (tmp_path / "policy.toml").write_text(
+        'version = 1\n[[require]]\nname = "Leads"\nagents = ["deploy", "typo"]\napprovers = ["Kim", "Pat"]'
+    )
+    key = Passkey(id="k", approver="Kim", label="", origin="", public_key="", enrolled_at=datetime.now(UTC))
+    with Database(home.database) as database:
+        for name, role in (("deploy", "agent"), ("Kim", "approver"), ("Pat", "approver")):  # none has a token
+            database.write(principal, name, role)
+        database.write(lambda connection: connection.insert("passkeys", {"id": "k", "document": key.model_dump_json()}))
+    found = policy_check.checked(home, None, 0, Plugins().adapter)
+    assert found.warnings == ["No approver or group is named “pat”.", "No agent is named “typo”."]

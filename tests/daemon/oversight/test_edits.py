@@ -178,3 +178,8 @@ def test_the_command_line_refuses_a_name_that_is_given_twice(daemon):
     plan = daemon.propose(send())
     answer = daemon.cli("edit", plan["id"], f"cc={BOB}", f"cc={PRIYA}")
     assert ("twice" in answer.stderr, daemon.get(plan)["status"]) == (True, "awaiting_approval")
+
+
+def test_an_edit_of_several_steps_says_that_it_needs_one(daemon):
+    said = daemon.tell(daemon.propose(send(), send(BOB)), "edit", params={"subject": "x"}).json["detail"]
+    assert "step: is required" in said and "step1, step2" in said and "no step has" not in said
