@@ -12,7 +12,7 @@ from foreshow.contracts.plan.intent import Intent, plan_id_for
 from foreshow.contracts.plan.plan import UNFINISHED, Notice, Status
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.rehearsal.rehearser import Rehearsal
-from foreshow.daemon.store import decisions, history, journal, plans, repeats, secrets, transitions
+from foreshow.daemon.store import decisions, grants, history, journal, plans, repeats, secrets, transitions
 from foreshow.daemon.store.plans import Record
 from foreshow.daemon.store.signed_log import Ledger
 from foreshow.daemon.store.sql import Connection
@@ -79,6 +79,8 @@ def propose(connection: Connection, record: Record, document: bytes) -> Record:
 
 
 def _added(connection: Connection, record: Record, document: bytes | None) -> Record:
+    if record.undoes and (undone := plans.get(connection, record.undoes)):  # an undo tells of all that the plan did
+        record = record.model_copy(update={"accounts": grants.reaching(record, {*grants.reach_of(undone)})})
     plans.add(connection, record, document)
     if (edit := record.edits[-1] if record.edits else None) and edit.plan == record.supersedes:
         decisions.on_plan(connection, record, "edited", edit.by, record.created_at)

@@ -173,7 +173,7 @@ class Lifecycle:
         plan, effects = rehearsal.plan, effects_of(rehearsal.plan.steps)
         live, replay = LivePlan(plan, len(rehearsal.document)), Replay(self.live, plan)
         earlier = filter(None, (self._database.peek(plans.get, each) for each in intent.after))
-        awaited = (name for each in earlier for name in grants.accounts_of(each))
+        awaited = (name for each in earlier for name in grants.reach_of(each))
         reached = {*accounts_used(plan), *rehearsal.tells_of, *awaited}
         shown = {
             "accounts": grants.reaching(record, reached),
