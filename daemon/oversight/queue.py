@@ -97,8 +97,8 @@ class Queue:
         """Give the plans that have lately ended in these ways, and that nothing has taken the place of."""
 
         def read(connection: Connection) -> list[PlanSummary]:
-            records = queue.ended(connection, statuses, self._clock() - _IN_SIGHT, most)
-            return [*self._views.summaries(connection, caller, [*filter(caller.may_see, records)])]
+            records = queue.ended(connection, statuses, self._clock() - _IN_SIGHT, most, caller.grant.accounts)
+            return [*self._views.summaries(connection, caller, records)]
 
         return self._database.read(read)
 
@@ -121,7 +121,9 @@ class Queue:
         """Give the newest preview that has followed an expired plan, unless that one has been decided."""
         record = self._views.record(caller, plan_id)
         while record.status == "expired" and record.superseded_by:
-            record = self._views.record(caller, record.superseded_by)
+            if not ((newer := self._database.peek(plans.get, record.superseded_by)) and caller.may_see(newer)):
+                return None
+            record = self._views.record(caller, newer.id)
         is_open = record.status in ("rehearsing", "awaiting_approval", "expired")
         return record.id if is_open and record.id != plan_id else None
 

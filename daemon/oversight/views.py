@@ -152,7 +152,7 @@ class Views:
 
         def state(connection: Connection) -> object:
             if plan_id is None:
-                return queue.state(connection, (*UNFINISHED, "unknown"))
+                return queue.state(connection, (*UNFINISHED, "unknown"), caller.grant.accounts)
             record, notices = commands.visible(connection, caller, plan_id), []
             if record.status == "awaiting_approval":
                 judge = self._judges.of(connection, record, self._live.plan(plan_id, connection))

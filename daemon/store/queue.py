@@ -45,12 +45,15 @@ def just_cleared(connection: Connection, approver: str, since: datetime) -> list
     return connection.column(query, micros(since), approver)
 
 
-def ended(connection: Connection, statuses: Sequence[Status], since: datetime, most: int) -> list[Record]:
+def ended(
+    connection: Connection, statuses: Sequence[Status], since: datetime, most: int, accounts: Sequence[str] | None
+) -> list[Record]:
     """Give the previewed plans that have ended in these ways with no successor. Those that were approved lead."""
+    own, values = history.within(accounts)
     condition = f"""status IN ({marks(len(statuses))}) AND changed_at > ? AND digest IS NOT NULL
-        AND superseded_by IS NULL
+        AND superseded_by IS NULL AND {own}
         ORDER BY EXISTS (SELECT 1 FROM approvals WHERE plan_id = plans.id) DESC, changed_at DESC LIMIT ?"""
-    return plans.where(connection, condition, *statuses, micros(since), most)
+    return plans.where(connection, condition, *statuses, micros(since), *values, most)
 
 
 def size(connection: Connection, plan_id: str, bodies: Collection[str] | None = None) -> int:
@@ -61,8 +64,10 @@ def size(connection: Connection, plan_id: str, bodies: Collection[str] | None = 
     return int(connection.value(query, plan_id, *bodies) or 0) if bodies else 0
 
 
-def state(connection: Connection, statuses: Sequence[Status]) -> object:
+def state(connection: Connection, statuses: Sequence[Status], accounts: Sequence[str] | None) -> object:
     """Give a value that changes when a plan is added, or enters or leaves one of these statuses."""
-    query = f"""SELECT status, count(*), sum(number) FROM plans WHERE status IN ({marks(len(statuses))})
+    own, values = history.within(accounts)
+    query = f"""SELECT status, count(*), sum(number) FROM plans WHERE status IN ({marks(len(statuses))}) AND {own}
         GROUP BY status ORDER BY status"""
-    return connection.rows(query, *statuses), connection.value("SELECT max(number) FROM plans")
+    newest = connection.value(f"SELECT number FROM plans WHERE {own} ORDER BY number DESC LIMIT 1", *values)
+    return connection.rows(query, *statuses, *values), newest
