@@ -60,7 +60,11 @@ class Binding:
         if not self.rules:
             return
         identities = cache(lambda: repeats.every_mark(self.intent.steps, steps))
+        own = {step.account for step in self.intent.steps}
+        lenders = cache(lambda: {each.facts.get("through") for each in effects_of(steps)})
         for rule, lineage, marks in self.rules:
+            if rule.account and rule.account not in own and rule.account not in lenders():
+                continue  # it would hold anyway, and its words are not for those who lack its account
             earlier, clause = lineage != self.record.lineage, rule.clause
             term = Term(clause=clause, account=rule.account, rule=rule.id, by=rule.by, earlier=earlier)
             if not earlier:

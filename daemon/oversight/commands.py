@@ -47,6 +47,7 @@ class Oversight:
             guards=tuple(
                 api.GuardView(
                     **{name: getattr(guard, name) for name in Declared.model_fields}
+                    | {"accounts": (*filter(grant.opens, guard.accounts),)}
                     | {"until": guard.until and placed(guard.until, guard.timezone or self._zone)},
                     declared_by=by,
                 )
@@ -164,7 +165,8 @@ class Oversight:
                     "That guard is in the policy. End it with `foreshow lift`, or edit the policy's file.",
                 )
             if (guard := declared.get(name.casefold())) is None:
-                raise Refusal("not_found", f"No command has declared a guard of that name. {choices(name, declared)}")
+                known = "" if caller.grant.accounts else choices(name, declared)
+                raise Refusal("not_found", f"No command has declared a guard of that name. {known}".strip())
             standing.put(connection, "guard", None, name.casefold())
             self._ledger.note(connection, "guard", "ended", caller.name, guard.name, {})
             return guard.name

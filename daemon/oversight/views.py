@@ -8,6 +8,7 @@ from foreshow.contracts import api
 from foreshow.contracts.base import bodies
 from foreshow.contracts.base.canonical import digest
 from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.plan.grant import UNLIMITED, Grant
 from foreshow.contracts.plan.modes import Mode
 from foreshow.contracts.plan.plan import UNFINISHED, Readers
 from foreshow.contracts.plan.search import Wanted
@@ -57,8 +58,10 @@ class Views:
         own = self._changes.progress.get(plan_id)
         return own or (self._database.peek(plans.progress, plan_id) if self._database.is_shared else None)
 
-    def agents(self) -> list[str]:
-        return self._database.peek(history.agents)
+    def agents(self, grant: Grant = UNLIMITED) -> list[str]:
+        """Give the agents that may use an account of this grant."""
+        every, now = self._database.peek(history.agents), self._database.peek(standing.read)
+        return [each for each in every if not grant.accounts or any(map(now.grant(each).opens, grant.accounts))]
 
     def plan(self, caller: Caller, plan_id: str) -> api.PlanView:
         return self.view(caller, self.record(caller, plan_id))

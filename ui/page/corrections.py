@@ -49,7 +49,7 @@ async def correct(visit: Visit) -> web.Response:
         idle=[*map(says, understood.idle)],
         clauses=json.dumps([each.model_dump(mode="json") for each in understood.clauses or understood.idle]),
         unticked=[visit.form[name] for name in _unticked_names(visit)],
-        accounts=[*daemon.accounts.by_name],
+        accounts=[*filter(visit.caller.grant.opens, daemon.accounts.by_name)],
     )
 
 

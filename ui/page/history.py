@@ -80,7 +80,7 @@ async def show(visit: Visit) -> web.Response:
         older=page.next and urlencode(given | {"before": page.next}),
         outcomes=[(status, name) for status, (name, _) in review.STATUSES.items()],
         accounts=[(name, name) for name in daemon.accounts.by_name if visit.caller.grant.opens(name)],
-        agents=[(name, name) for name in await on_thread(daemon.views.agents)],
+        agents=[(name, name) for name in await on_thread(daemon.views.agents, visit.caller.grant)],
     )
 
 

@@ -58,7 +58,8 @@ async def show(visit: Visit) -> web.Response:
     about["place"] = await on_thread(visit.daemon.queue.around, visit.caller, plan.id)
     about |= await on_thread(queue.just_decided, visit, plan.id)
     if plan.supersedes and not (plan.corrects or plan.receipt):
-        earlier = await on_thread(visit.daemon.views.plan, visit.caller, plan.supersedes)
+        with suppress(Refusal):  # it tells of an account that is not this person's
+            earlier = await on_thread(visit.daemon.views.plan, visit.caller, plan.supersedes)
     remedies = []
     if plan.status == "awaiting_approval":
         with suppress(Refusal):  # it is an undo, or has just been decided

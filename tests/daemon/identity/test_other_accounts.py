@@ -1,6 +1,8 @@
 """What a plan learns from another account, at any stage, reaches nobody who lacks that account."""
 
 import json
+from datetime import timedelta
+from urllib.parse import urlencode
 
 import pytest
 
@@ -8,8 +10,9 @@ from foreshow.adapters.kit import Adapter, Blocked, Notice, Rehearsed, Shared, T
 from foreshow.adapters.kit.plugins import Plugins
 from foreshow.contracts.plan.grant import Grant
 from foreshow.daemon.oversight import withheld
-from tests.support.daemon import step
+from tests.support.daemon import cookie_of, send, step
 from tests.support.limited import all_that_lee_reads, staffed, status_for_lee
+from tests.support.mail import letter
 from tests.support.notes import Note, Settings
 
 GOSSIP, NOTE = Topic(), step("note.send", "work")
@@ -104,3 +107,89 @@ def test_a_private_fact_is_kept_back_by_its_source_and_so_is_one_from_before_sou
     body = json.dumps({"facts": {"A": "said", "B": "said"}, **sources}).encode()
     shown = json.loads(withheld.private_facts(body, Grant(accounts=("work",))))
     assert [name for name, text in shown["facts"].items() if text == "said"] == readable and "home" not in str(shown)
+
+
+@pytest.fixture
+def mailboxes(configure, account):
+    return staffed(configure(work=account, home=account))
+
+
+def test_an_undo_is_hidden_with_the_plan_that_it_undoes(mailboxes, mailbox):
+    daemon, trash = mailboxes, step("mail.trash", "work", messages=[mailbox.add(letter())])
+    daemon.agent = daemon.wide
+    undo = daemon.undo(daemon.run(trash, send(subject="Hidden", account="home")))
+    assert "Hidden" in json.dumps(undo) and "Hidden" not in all_that_lee_reads(daemon)
+
+
+def test_a_plan_that_follows_a_hidden_one_is_hidden(nosy):
+    daemon, action = nosy
+    action.news = "Hidden"
+    first = daemon.propose(NOTE)
+    action.news = ""
+    daemon.propose(NOTE, after=[first["id"]])
+    assert status_for_lee(daemon, first) == 404 and daemon.call("GET", "/v1/plans", daemon.lee).json["items"] == []
+
+
+def test_a_plan_opens_though_the_one_before_or_after_it_is_hidden(nosy):
+    def page(plan):
+        return daemon.call("GET", f"/plans/{plan['id']}", Cookie=cookie_of(daemon, daemon.lee))
+
+    daemon, action = nosy
+    first = daemon.propose(NOTE)
+    daemon.skew, action.news = timedelta(days=2), "Hidden"
+    hidden = daemon.tell(first, "rehearse").json
+    assert (page(first).status, page(hidden).status) == (200, 404)
+    action.news = ""
+    assert page(daemon.propose(NOTE, replaces=hidden["id"])).status == 200
+
+
+def test_a_rule_for_another_account_is_not_among_a_plans_clauses(mailboxes):
+    daemon, never = mailboxes, {"kind": "never_recipients", "people": ["hidden@else.example"]}
+    theirs = daemon.offer(send(account="home"), token=daemon.wide).json
+    daemon.tighten(theirs, never, scope="always", account="home")
+    assert daemon.offer(send("hidden@else.example", account="home"), token=daemon.wide).json["status"] == "blocked"
+    assert status_for_lee(daemon, daemon.offer(send(account="work"), token=daemon.wide).json) == 200
+    assert "hidden@" not in all_that_lee_reads(daemon)
+
+
+def test_ending_a_guard_twice_names_no_guard_of_another_account(mailboxes):
+    daemon = mailboxes
+    for name, account, token in (("Hidden", "home", daemon.approver), ("Own", "work", daemon.lee)):
+        daemon.call("POST", "/v1/guards", token, {"name": name, "state": "freeze", "accounts": [account]})
+    first, second = (daemon.call("POST", "/v1/guards/Own/end", daemon.lee) for _ in range(2))
+    assert (first.status, second.status, b"hidden" in second.body.lower()) == (200, 404, False)
+
+
+def test_other_accounts_plans_neither_stir_nor_crowd_a_limited_approvers_list(mailboxes):
+    def pulse():
+        return daemon.call("GET", "/pulse", Cookie=cookie_of(daemon, daemon.lee)).json["pulse"]
+
+    daemon = mailboxes
+    daemon.set_policy('[[forbid]]\nname = "Quiet"\neffects = ["message"]')
+    own, before = daemon.propose(send(account="work"), expect="blocked"), pulse()
+    for number in range(10):
+        daemon.offer(send(subject=str(number), account="home"), token=daemon.wide)
+    lee = daemon.inner.access.with_token(daemon.lee)
+    assert [each.id for each in daemon.inner.queue.ended(lee, ["blocked"], 10)] == [own["id"]]
+    assert pulse() == before
+
+
+def test_a_guard_on_several_accounts_shows_only_a_persons_own(mailboxes):
+    mailboxes.call(
+        "POST", "/v1/guards", mailboxes.approver, {"name": "Both", "state": "freeze", "accounts": ["work", "home"]}
+    )
+    assert [each["accounts"] for each in mailboxes.call("GET", "/v1/status", mailboxes.lee).json["guards"]] == [
+        ["work"]
+    ]
+
+
+def test_the_pages_offer_no_other_account_and_none_of_its_agents(configure, account):
+    daemon = staffed(configure(work=account, hidden=account))
+    daemon.inner.access.create_token("hidden-bot", "agent", ["hidden"])
+    plan, cookie = daemon.propose(send(account="work")), cookie_of(daemon, daemon.lee)
+    form = urlencode({"key": daemon.call("GET", "/pulse", Cookie=cookie).json["key"], "text": "never mail kim"})
+    headers = {"Origin": f"http://127.0.0.1:{daemon.port}", "Content_Type": "application/x-www-form-urlencoded"}
+    correction = daemon.call("POST", f"/plans/{plan['id']}/correct", None, form.encode(), Cookie=cookie, **headers)
+    history = daemon.call("GET", "/history", Cookie=cookie).body
+    assert (correction.status, b">hidden<" in correction.body) == (200, False)
+    assert (b">bot<" in history, b">assistant<" in history, b"hidden-bot" in history) == (True, True, False)
