@@ -163,7 +163,9 @@ class Consent(Model):
     envelope: str | None = Field(description="The envelope that lets the plan run without approval.")
     forbidden: bool
     passkey: bool = Field(description="Whether only a passkey can approve.")
-    gone: tuple[str, ...] = Field((), description="Those whom `needs` names, and who have left.", exclude_if=not_)
+    unable: tuple[str, ...] = Field(
+        (), description="Those whom `needs` names, but who have left or cannot see the plan.", exclude_if=not_
+    )
 
 
 class _PlanFields(Model):

@@ -99,18 +99,18 @@ def requirement(need: Need) -> str:
     return f"“{need.rule}” requires {described(need)}."
 
 
-def is_deserted(need: Need, gone: Collection[str]) -> bool:
-    """Tell whether so many of a need's approvers have left that the rest cannot meet it."""
-    left = [each for each in need.among if each not in gone]
+def is_deserted(need: Need, unable: Collection[str]) -> bool:
+    """Tell whether too few of a need's approvers are able to approve the plan."""
+    left = [each for each in need.among if each not in unable]
     return len(left) < len(need.among) and sum(map(need.counts, left)) < need.people
 
 
-def wanted(need: Need, gone: Collection[str]) -> str:
-    """Describe a need without sending anyone to a person who has left."""
-    among = tuple(each for each in need.among if each not in gone)
-    if is_deserted(need, gone):
+def wanted(need: Need, unable: Collection[str]) -> str:
+    """Describe a need without sending anyone to a person who cannot approve the plan."""
+    among = tuple(each for each in need.among if each not in unable)
+    if is_deserted(need, unable):
         who = f"only {listing(able, 10)}" if (able := [*filter(need.counts, among)]) else "none who would count"
-        return f"{need.people} of the approvers that “{need.rule}” names, and {who} can sign in now"
+        return f"{need.people} of the approvers that “{need.rule}” names, and {who} can approve it now"
     return described(need.model_copy(update={"among": among}))
 
 

@@ -88,8 +88,9 @@ class Judge:
         left = quorum.unmet(verdict.needs, given)
         if not verdict.forbidden and approval.approver not in given:
             if left and not quorum.counts(left, approval.approver):
-                gone = revocation.gone(self._connection)
-                raise Refusal("forbidden", f"This plan needs {'; and '.join(judgement.wanted(e, gone) for e in left)}.")
+                unable = revocation.unable(self._connection, self.record)
+                who = "; and ".join(judgement.wanted(each, unable) for each in left)
+                raise Refusal("forbidden", f"This plan needs {who}.")
             plans.add_approval(self._connection, self.record.id, approval)
             decisions.on_plan(self._connection, self.record, "approved", approval.approver, approval.at)
             left = quorum.unmet(left, [approval.approver])

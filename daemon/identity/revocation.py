@@ -26,9 +26,11 @@ def present(connection: Connection) -> dict[str, str]:
     }
 
 
-def gone(connection: Connection) -> set[str]:
-    """Give the names, case-folded, that are known and belong to no person who is present."""
-    return standing.read(connection).roles.keys() - map(str.casefold, present(connection))
+def unable(connection: Connection, record: plans.Record) -> set[str]:
+    """Give the known names, case-folded, that cannot approve a plan. They have left, or lack the role or an account."""
+    now, reach = standing.read(connection), grants.reach_of(record)
+    approvers = (name for name, role in present(connection).items() if role == "approver")
+    return now.roles.keys() - {each.casefold() for each in approvers if all(map(now.grant(each).opens, reach))}
 
 
 def revoke_tokens(

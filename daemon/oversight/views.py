@@ -98,7 +98,7 @@ class Views:
         relayed, lodged = self._live.request(live, record.lineage, connection) if live else ("", ())
         consent = _consent(verdict, given, self._authority.needs_passkey(now))
         if verdict and record.status == "awaiting_approval" and any(each.among for each in verdict.needs):
-            consent = _without_leavers(consent, verdict, revocation.gone(connection))
+            consent = _without_the_unable(consent, verdict, revocation.unable(connection, record))
         whole = api.PlanView(
             **self._basics(record),
             started=may_have_started and not journal.is_empty(connection, record.id),
@@ -280,12 +280,12 @@ def _consent(verdict: Verdict | None, given: Sequence[str], needs_passkey: bool)
     )
 
 
-def _without_leavers(consent: api.Consent, verdict: Verdict, gone: set[str]) -> api.Consent:
+def _without_the_unable(consent: api.Consent, verdict: Verdict, unable: set[str]) -> api.Consent:
     because = consent.because
-    for need in (each for each in verdict.needs if gone.intersection(each.among)):
+    for need in (each for each in verdict.needs if unable.intersection(each.among)):
         because = tuple(each.replace(judgement.requirement(need), f"“{need.rule}” requires this.") for each in because)
-    named = sorted(gone.intersection(each for need in consent.needs for each in need.among))
-    return consent.model_copy(update={"because": because, "gone": tuple(named)})
+    named = sorted(unable.intersection(each for need in consent.needs for each in need.among))
+    return consent.model_copy(update={"because": because, "unable": tuple(named)})
 
 
 def _page(found: list[T], limit: int, cursor: Callable[[T], str]) -> api.Page[T]:

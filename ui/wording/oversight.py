@@ -20,8 +20,8 @@ def answers(plan: PlanView) -> list[tuple[str, str]]:
     """Return the labelled lines that say what the plan touches, what it breaks, and who must approve."""
     assert plan.rehearsal
     consent = plan.consent
-    who = "; and ".join(dict.fromkeys(wanted(each, consent.gone) for each in consent.needs))
-    is_stuck = not consent.forbidden and any(is_deserted(each, consent.gone) for each in consent.needs)
+    who = "; and ".join(dict.fromkeys(wanted(each, consent.unable) for each in consent.needs))
+    is_stuck = not consent.forbidden and any(is_deserted(each, consent.unable) for each in consent.needs)
     if consent.forbidden or consent.envelope:
         who = "Nobody can" if consent.forbidden else "Nobody"
     elif consent.given:

@@ -284,6 +284,16 @@ def test_a_refusal_names_nobody_who_has_left(daemon):
     assert not any(re.search("(?i)kim|pat", each) for each in refusals())
 
 
+def test_a_refusal_names_nobody_who_cannot_see_the_plan(daemon):
+    daemon.set_policy('[[require]]\nname = "Leads"\napprovers = ["Kim", "Lee", "Vic"]')
+    own, other = daemon.propose(send()), daemon.propose(send() | {"account": "other"})
+    assert (own["consent"]["unable"], other["consent"]["unable"]) == (["vic"], ["lee", "vic"])
+    assert [daemon.begin(each).json["detail"] for each in (own, other)] == [
+        "This plan needs one person, of kim, lee.",
+        "This plan needs kim.",
+    ]
+
+
 def test_the_consent_line_names_nobody_who_has_left(daemon):
     def line():
         page = daemon.call("GET", f"/plans/{plan['id']}", Cookie=cookie_of(daemon, daemon.viewer)).body.decode()
@@ -297,7 +307,9 @@ def test_the_consent_line_names_nobody_who_has_left(daemon):
     assert line() == "Pat and sam. “Leads” requires this."
     daemon.inner.access.revoke("Pat")
     assert line().startswith("It cannot be approved now") and not re.search("(?i)kim|pat", line())
-    assert "only sam can sign in now" in line() and "only sam can sign in now" in daemon.begin(plan).json["detail"]
+    assert (
+        "only sam can approve it now" in line() and "only sam can approve it now" in daemon.begin(plan).json["detail"]
+    )
 
 
 def test_the_pages_offer_to_end_just_what_the_daemon_would_let_a_person_end(daemon, monkeypatch):
