@@ -79,8 +79,8 @@ def examine(home: Home) -> Iterator[Finding]:
 
 def reached(contacts: Mapping[str, Contact]) -> list[str]:
     return [
-        f"Reached {endpoint} as {each.principal or each.account or 'nobody'}. Its mode is {each.mode}: "
-        f"{review.MODES[each.mode]}."
+        f"Reached {endpoint}{f' as {who}' if (who := each.principal or each.account) else ''}. "
+        f"Its mode is {each.mode}: {review.MODES[each.mode]}."
         for endpoint, each in contacts.items()
     ] or ["Its adapter has no way to try the login."]
 
@@ -108,8 +108,8 @@ def _account(home: Home, name: str, table: dict[str, Any], zone: str) -> Finding
     if account.adapter.name == "mcp":
         from foreshow.ui.setup.mcp import tools
 
-        about, has_changed = tools.health(account)
-        says, is_well = [*says, *about], not has_changed
+        about, needs_care = tools.health(home, account)
+        says, is_well = [*says, *about], not needs_care
     return Finding(subject, "ok" if is_well else "warning", says, endpoints)
 
 

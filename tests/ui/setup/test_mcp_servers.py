@@ -7,6 +7,7 @@ import pytest
 from foreshow.adapters.mcp.secrecy import looks_secret, secret_words
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon.settings.home import Home
+from foreshow.ui.setup.mcp import exposure, tools
 from foreshow.ui.setup.mcp.adoption import Adoption
 from tests.support.command import cli
 from tests.support.mcp_servers import call, look, unruly
@@ -27,11 +28,11 @@ def accounts(home):
     return tomllib.loads((home / "foreshow.toml").read_text()).get("accounts", {})
 
 
-def test_connect_tries_the_server_and_only_suggests_its_hints(configure, tmp_path):
+def test_connect_tries_the_server_and_only_suggests_its_hints(configure, tmp_path, user):
     daemon, connect = configure(), ["connect", "mcp", "--home", tmp_path, "--name", "notes"]
     failed = cli(*connect, "--", "no-such-program")
     assert "Nothing was saved" in failed.stderr and accounts(tmp_path) == {}
-    done = cli(*connect, "--secret", "env.NOTES_KEY", "--", *unruly(tmp_path), stdin=f"{KEY}\n")
+    done = cli(*connect, "--secret", "env.NOTES_KEY", "--", *unruly(user), stdin=f"{KEY}\n")
     assert "says that these only read" in done.stdout and accounts(tmp_path)["notes"]["reads"] == []
     assert (tmp_path / "notes.tools.json").exists() and KEY not in (tmp_path / "foreshow.toml").read_text()
     assert "Did you mean 'look'" in cli(*connect, "--read", "lok").stderr
@@ -40,7 +41,7 @@ def test_connect_tries_the_server_and_only_suggests_its_hints(configure, tmp_pat
 
 
 def test_adopt_moves_servers_and_secrets_and_has_a_way_back(configure, tmp_path, user):
-    command, *args = unruly(tmp_path)
+    command, *args = unruly(user)
     servers = {"My Notes": {"command": command, "args": args, "env": {"NOTES_KEY": KEY, "MODE": "fast"}}}
     (path := user / ".cursor" / "mcp.json").parent.mkdir()
     path.write_text(original := f'// mine\n{{"theme": "dark", "mcpServers": {json.dumps(servers)},}}')
@@ -149,3 +150,29 @@ def test_adopt_changes_nothing_if_its_own_entry_could_not_start(tmp_path, user, 
     with pytest.raises(Refusal, match="needs the `mcp` extra"):
         Adoption(Home(tmp_path), "cursor", path).run("assistant", "/bin/foreshow", "http://localhost:1", False, True)
     assert path.read_text() == original
+
+
+def test_which_words_give_a_server_the_home_folder(tmp_path, user):
+    home = Home(user / ".local" / "foreshow")
+    (link := tmp_path / "link").symlink_to(user)
+
+    def is_warned(*words, **more):
+        return bool(exposure.warnings(tools.opened(home, "files", {"command": ["x", *words], **more}).settings, home))
+
+    for word in ("/", "~", f"{user}/", str(home.path), str(link), f"--root={user}", f"{user}:/data", f"a,src={user},b"):
+        assert is_warned("-y", word), word
+    assert is_warned(".", cwd=str(user)) and is_warned(env={"ROOTS": f"/srv,{user}"})
+    assert not is_warned("~/Documents", f"{user}/.loc", "https://x.example/", "~nobody-at-all", ".", "")
+    assert not is_warned("notes", cwd=str(user), env={"HOME": str(user)})
+
+
+def test_a_server_that_is_given_the_home_folder_gets_warnings_and_no_reads(tmp_path, user):
+    command, *args = unruly(user)
+    (path := user / "mcp.json").write_text(json.dumps({"mcpServers": {"files": {"command": command, "args": args}}}))
+    home, warning = ("--home", user / "foreshow"), f"it is given {user}, which holds Foreshow's credentials"
+    assert warning in cli("mcp", "adopt", "cursor", "--file", path, "--yes", "--trust-hints", *home).stdout
+    assert accounts(user / "foreshow")["files"]["reads"] == []
+    assert warning in cli("connect", "mcp", "--name", "files", "--read", "look", *home).stdout
+    assert accounts(user / "foreshow")["files"]["reads"] == ["look"]
+    found = {each["subject"]: each for each in json.loads(cli("doctor", "--json", *home).stdout)["items"]}
+    assert found["Account files"]["level"] == "warning" and warning in " ".join(found["Account files"]["says"])

@@ -25,7 +25,7 @@ from foreshow.daemon.identity.tokens import Access
 from foreshow.daemon.settings.home import Home
 from foreshow.ui.mcp import entries as own
 from foreshow.ui.setup import agent_token, config_file
-from foreshow.ui.setup.mcp import clients, entries, tools
+from foreshow.ui.setup.mcp import clients, entries, exposure, tools
 from foreshow.ui.setup.mcp.clients import ClientConfig, Entry
 
 
@@ -125,7 +125,8 @@ class Adoption:
         backups[-1].unlink()
         names = listing([name for _, name, _ in backup.moved], 30)
         tools.say(
-            f"{now.path} has these again, and their accounts are removed: {names}.",
+            f"{now.path} has these servers again: {names}.",
+            f"These accounts are removed: {listing([account for *_, account in backup.moved], 30)}.",
             *([f"Settings or secrets have changed since the move. Both versions are kept in {kept}."] if kept else []),
             "Restart the assistant.",
         )
@@ -161,7 +162,8 @@ class Adoption:
                 continue
             taken.add(name)
             moves.append(_Move(entry, name, settings, upstream))
-            tools.say(f"{entry.name} becomes the account {name}.", *(f"  {each}" for each in _shown(settings, entry)))
+            shown = [*_shown(settings, entry), *exposure.warnings(upstream.settings, self._home)]
+            tools.say(f"{entry.name} becomes the account {name}.", *(f"  {each}" for each in shown))
         return moves
 
     def _tried(self, moves: list[_Move], trust_hints: bool, asks: bool) -> dict[str, Listing]:
@@ -178,7 +180,9 @@ class Adoption:
                 allowed = {name: each for name, each in offered.items() if entries.allows(move.entry, name)}
                 live = listings[move.account] = Listing(server, allowed)
                 move.settings["reads"] = (
-                    tools.chosen_reads(move.account, live, trust_hints) if asks or trust_hints else []
+                    tools.chosen_reads(self._home, move.account, move.upstream, live, trust_hints)
+                    if asks or trust_hints
+                    else []
                 )
                 tools.say(f"{move.account}: {' '.join(tools.previews(move.upstream, live, move.settings['reads']))}")
         return listings

@@ -21,7 +21,7 @@ from foreshow.contracts.base.errors import Refusal, choices
 from foreshow.daemon.settings.home import Home
 from foreshow.ui.cli.options import read_secret
 from foreshow.ui.setup.config_file import AccountTable
-from foreshow.ui.setup.mcp import entries, tools
+from foreshow.ui.setup.mcp import entries, exposure, tools
 from foreshow.ui.setup.mcp.sign_in import sign_in
 
 _SECRETS = ("token", "client_secret", "refresh_token")
@@ -69,12 +69,14 @@ class Connecting:
             )
         if pinned is None:
             tools.say("Its tools, in the server's own words:", *tools.overview(live))
-        chosen += tools.chosen_reads(name, live, trust_hints) if trust_hints or not chosen else []
+        if trust_hints or not chosen:
+            chosen += tools.chosen_reads(self._home, name, upstream, live, trust_hints)
         limited = {} if preview_only is None else {"preview_only": preview_only or None}
         self._table.save(self._settings | {"reads": [*dict.fromkeys(chosen)], **limited}, {})
         if pinned is None:
             upstream.pins.write(live)
         said = [*tools.previews(upstream, live, [*dict.fromkeys(chosen)])]
+        said += exposure.warnings(upstream.settings, self._home)
         if pinned and pinned.tools != live.tools:
             said.append(f"Its tools differ from the pinned ones. To see how: foreshow mcp accept {name}")
         tools.say(f"Saved the account {name!r} in {self._home.config}.", *(f"  {each}" for each in said))

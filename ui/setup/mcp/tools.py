@@ -21,6 +21,7 @@ from foreshow.contracts.base.text import brief, counted, listing
 from foreshow.daemon import config
 from foreshow.daemon.host.accounts import Account
 from foreshow.daemon.settings.home import Home
+from foreshow.ui.setup.mcp import exposure
 
 
 def say(*lines: str) -> None:
@@ -47,8 +48,11 @@ def listed(upstream: Upstream) -> Listing:
             upstream.link.program.close()
 
 
-def chosen_reads(name: str, live: Listing, trust_hints: bool) -> list[str]:
+def chosen_reads(home: Home, name: str, upstream: Upstream, live: Listing, trust_hints: bool) -> list[str]:
     """Return the tools that the owner lets run without approval. The server's hints only suggest them."""
+    if exposure.warnings(upstream.settings, home):
+        say(f"{name} can reach Foreshow's secrets, so only --read lets one of its tools run without approval.")
+        return []
     hinted = [tool for tool, each in live.tools.items() if fields(each.get("annotations")).get("readOnlyHint") is True]
     if trust_hints:
         return hinted
@@ -91,20 +95,21 @@ def previews(upstream: Upstream, live: Listing, reads: Sequence[str]) -> Iterato
             yield f"For previews of {listing([e for e in needs if needs[e]], 10)}, add to `reads`: {', '.join(wanted)}."
 
 
-def health(account: Account) -> tuple[list[str], bool]:
+def health(home: Home, account: Account) -> tuple[list[str], bool]:
     """Return what `foreshow doctor` says of an account's tools, and whether the owner has something to do."""
     upstream = _upstream(account)
+    exposed = exposure.warnings(upstream.settings, home)
     try:
         live, pinned = listed(upstream), upstream.pins.read()
     except Unreachable as error:
-        return [account.scrub(str(error))], True
-    says = [*previews(upstream, live, upstream.settings.reads)]
+        return [account.scrub(str(error)), *exposed], True
+    says = [*previews(upstream, live, upstream.settings.reads), *exposed]
     if hidden := [name for name, each in live.tools.items() if pinned and pinned.tools.get(name) != each]:
         says += [
             f"These are new or have changed, and are hidden: {listing(hidden, 20)}.",
             f"To see how: foreshow mcp accept {account.name}",
         ]
-    return says, bool(hidden)
+    return says, bool(hidden or exposed)
 
 
 def accept(home: Home, given: str, only: Sequence[str], yes: bool) -> None:
