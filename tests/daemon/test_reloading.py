@@ -13,6 +13,7 @@ def test_the_config_is_reloaded_and_the_last_good_one_kept(daemon, configure, ac
     )
     (daemon.home / "foreshow.toml").write_text("[accounts.mail]\nadapter = 'male'")
     assert "last good one" in eventually(lambda: daemon.status()["config_problem"])
+    assert "! foreshow.toml was not loaded" in daemon.cli("status").stdout
     daemon.approve(waiting)
     configure('own_domains = ["acme.example"]\nkeep_bodies = "9d"', mail=account)
     eventually(lambda: daemon.status()["config_problem"] == "A change to `keep_bodies` needs a restart.")

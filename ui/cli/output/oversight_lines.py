@@ -22,6 +22,9 @@ def standing(now: Standing) -> Iterator[str]:
     yield f"HALTED by {halt.by}, {zones.when(halt.at)}. {halt.reason}".rstrip() if halt else "Not halted."
     yield f"Policy: {now.policy or 'none, so every plan needs one person'}"
     yield from (f"  ! {line}" for line in (now.policy_problem or "").splitlines())
+    if now.config_problem:
+        yield "Config:"
+        yield from (f"  ! {line}" for line in now.config_problem.splitlines())
     for each in now.guards:
         until = f", until {each.until:%Y-%m-%d %H:%M %Z}" if each.until else ""
         yield f"Guard “{each.name}”, by {each.declared_by}: {oversight.guard(each)}{until}"
