@@ -1,10 +1,12 @@
 """Maintain a home folder: back it up, restore it, move it to PostgreSQL and rotate its key."""
 
+import filecmp
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from foreshow.contracts.base.errors import Refusal
 from foreshow.daemon import config
@@ -20,6 +22,13 @@ from foreshow.daemon.store.transfer import copy
 from foreshow.ui.setup import config_file, named_files
 
 _NOT_COPIED = ("foreshow.db*", "*.lock")
+
+
+class Restored(NamedTuple):
+    database: str
+    unfinished: int  # plans
+    kept: list[str]  # the home's own files, which differ from the backup's
+    lost: list[str]  # files elsewhere, for which the config now names the backup's copy
 
 
 def back_up(home: Home, folder: Path) -> list[str]:
@@ -43,10 +52,10 @@ def back_up(home: Home, folder: Path) -> list[str]:
     return missing
 
 
-def restore(home: Home, folder: Path) -> tuple[int, list[str]]:
-    """Restore a backup. Return the number of unfinished plans, and the files that were replaced by its copies.
+def restore(home: Home, folder: Path) -> Restored:
+    """Restore a backup into SQLite, or into PostgreSQL if the home already has a config that names it.
 
-    The data goes into SQLite, unless the home already had a config that names PostgreSQL.
+    A file that the home already has is kept, except that a config with only `database` gains the backup's settings.
     """
     unusable = Refusal("setup", f"{folder} is no backup, or is damaged. Name a folder that `foreshow backup` made.")
     if not all((folder / name).is_file() for name in (home.database.name, home.key_file.name)):
@@ -64,9 +73,13 @@ def restore(home: Home, folder: Path) -> tuple[int, list[str]]:
                 raise unusable
             ledger = Ledger(target, signing_key.key_of(backup, source), utc_now)
             copy(source, target, _hold_unfinished)
-            _copy_files(backup.path, home)
+            if [*(own := config.tables(home.config))] == ["database"]:
+                config_file.save(backup, (), own, {})
+                config_file.write(home.config.resolve(), backup.config.read_bytes())
+            kept = _copy_files(backup.path, home)
             target.write(ledger.note, "backup", "restored", None, "backup", {})
-            return len(target.read(plans.where, "restored = ?", True)), named_files.restore(folder, home)
+            unfinished = len(target.read(plans.where, "restored = ?", True))
+            return Restored(target.engine.name, unfinished, kept, named_files.restore(folder, home))
 
 
 def move(home: Home, url: str) -> None:
@@ -112,9 +125,15 @@ def _hold_unfinished(connection: Connection) -> None:
         transitions.move(connection, record, "held", record.changed_at, **held)
 
 
-def _copy_files(source: Path, target: Home) -> None:
-    for file in source.iterdir():
-        if file.is_file() and not any(map(file.match, _NOT_COPIED)) and not (target.path / file.name).exists():
-            shutil.copy(file, target.path / file.name)
+def _copy_files(source: Path, target: Home) -> list[str]:
+    """Copy the files that the target lacks. Return the names of those that it has with other contents."""
+    kept = []
+    for file in sorted(source.iterdir()):
+        if file.is_file() and not any(map(file.match, _NOT_COPIED)):
+            if not (there := target.path / file.name).exists():
+                shutil.copy(file, there)
+            elif not filecmp.cmp(file, there, shallow=False):
+                kept.append(file.name)
     if (rotated := source / "oauth").is_dir() and not (target.path / rotated.name).exists():
         shutil.copytree(rotated, target.path / rotated.name)  # the config's refresh tokens may no longer work
+    return kept

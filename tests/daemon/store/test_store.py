@@ -16,9 +16,10 @@ from foreshow.contracts.plan.search import Wanted
 from foreshow.daemon import config
 from foreshow.daemon.oversight.spending import Spending
 from foreshow.daemon.settings.home import Home
-from foreshow.daemon.store import plans, transfer
+from foreshow.daemon.store import plans, signing_key, transfer
 from foreshow.daemon.store.database import Database
 from foreshow.daemon.store.sql import Connection
+from foreshow.ui.setup import upkeep
 from tests.support import ROOT, eventually
 from tests.support.command import cli
 from tests.support.daemon import Daemon, codes, outcomes, send, step
@@ -150,6 +151,20 @@ def test_a_restore_never_aims_at_the_database_that_was_backed_up(daemon, tmp_pat
     (folder / "backup/foreshow.db").write_bytes(b"")
     assert "damaged" in cli("restore", folder / "backup", "--home", folder / "other").stderr
     assert "No daemon has run" in cli("rotate-key", "--home", folder / "other").stderr
+
+
+def test_a_restore_keeps_the_backups_settings_or_says_that_it_did_not(tmp_path, postgres):
+    old, bare, other = (Home(tmp_path / name) for name in ("old", "bare", "other"))
+    old.config.write_text('require_passkey = true\n[accounts.notes]\nadapter = "mcp"\n')
+    with config.database(old) as database:
+        signing_key.key_of(old, database)
+    upkeep.back_up(old, tmp_path / "backup")
+    bare.config.write_text(f'database = "{(url := postgres.new_database())}"\n')
+    assert upkeep.restore(bare, tmp_path / "backup").kept == []
+    assert config.tables(bare.config) == config.tables(old.config) | {"database": url}
+    other.config.write_text('timezone = "UTC"\n')
+    assert "own foreshow.toml was kept" in cli("restore", tmp_path / "backup", "--home", other.path).stdout
+    assert config.tables(other.config) == {"timezone": "UTC"}
 
 
 @pytest.mark.parametrize("store", ["sqlite"])

@@ -31,13 +31,14 @@ def restore(
     from foreshow.contracts.base.text import counted
     from foreshow.ui.setup import upkeep
 
-    unfinished, lost = upkeep.restore(home_of(context, home), folder.expanduser())
-    print(
-        f"Restored, with {counted(unfinished, 'unfinished plan')}. None of those runs until a person approves it anew."
-    )
-    for name in lost:
+    done = upkeep.restore(home_of(context, home), folder.expanduser())
+    print(f"Restored. {done.database} has {counted(done.unfinished, 'unfinished plan')}.")
+    if done.unfinished:
+        print("An unfinished plan does not run until a person approves it anew.")
+    for name in done.kept:
+        print(f"This home's own {name} was kept. It differs from the backup's, which is not in use.")
+    for name in done.lost:
         print(f"{name} is not there as it was, so the config now names the backup's copy of it.")
-    print("Unless this home had a config that names PostgreSQL, it is on SQLite.")
     print("Tokens and passkeys that were revoked after the backup work again: revoke them once more.")
 
 
