@@ -25,6 +25,7 @@ ingress:
   # Only pods in this namespace can reach the daemon, since its own port has no TLS.
   namespace: ingress-nginx
 
+# Each replica's home folder. Kubernetes lets no upgrade change these two, and `helm uninstall` keeps the claims.
 storage:
   size: 10Gi
   className: ""

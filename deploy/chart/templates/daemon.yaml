@@ -45,6 +45,9 @@ spec:
               ln -sf /etc/foreshow/foreshow.toml "$FORESHOW_HOME/foreshow.toml"
               {{- if .Values.signingKeySecret }}
               test -e "$FORESHOW_HOME/signing-key.pem" || install -m 600 /run/key/signing-key.pem "$FORESHOW_HOME"
+              # After a rotation, the Secret has another key. The daemon takes it only if the database names it.
+              cmp -s /run/key/signing-key.pem "$FORESHOW_HOME/signing-key.pem" \
+                || install -m 600 /run/key/signing-key.pem "$FORESHOW_HOME/signing-key.next.pem"
               {{- end }}
               exec foreshow serve
           env:
