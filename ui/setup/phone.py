@@ -61,9 +61,8 @@ def connect(home: Home, name: str | None, url: str | None, notify: bool) -> None
         print("Start or restart the daemon, so that it answers to that address.")
     while problem:
         if not is_asking:
-            raise Refusal(
-                "setup", f"{url} is saved, but does not lead to the daemon yet ({problem}). Then run this again."
-            )
+            saved = f"{url} is saved, but does not lead to the daemon yet ({problem})."
+            raise Refusal("setup", f"{saved} Once it does, run this again.")
         typer.prompt(f"{url} does not lead to the daemon yet ({problem}). Enter tries again", "", show_default=False)
         problem = unreachable(url)
     print(f"{url} leads to the daemon. Scan this with the phone, within 15 minutes, to give it a passkey:")
