@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from foreshow.adapters.kit import Act, Basis, Blocked, Effect, NotYet, PlannedStep, Unknown, Unreachable, Wire, listing
-from foreshow.adapters.terraform import cloud, planning
+from foreshow.adapters.terraform import cloud, planning, wording
 from foreshow.adapters.terraform.effects import ADDRESS, doubt
 from foreshow.adapters.terraform.events import Events
 from foreshow.adapters.terraform.masks import MASK, PENDING
@@ -82,7 +82,7 @@ class Aftermath:
         if (values := self.now.get(change.key)) is None:
             return []
         after = {name: self._as_found(name, value, values) for name, value in (effect.after or {}).items()}
-        return [effect.model_copy(update={"basis": "observed", "after": after})]
+        return [_on(effect, "observed").model_copy(update={"after": after})]
 
     def _is_done(self, change: Change, action: str) -> bool:
         if action == "delete" and self._there.get(change.key):
@@ -156,4 +156,5 @@ def _last(change: Change) -> str:
 
 
 def _on(effect: Effect, basis: Basis) -> Effect:
-    return effect.model_copy(update={"basis": basis})
+    done = {"summary": wording.past(effect.summary), "group": effect.group and wording.past(effect.group)}
+    return effect.model_copy(update={"basis": basis, **done})

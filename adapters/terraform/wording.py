@@ -17,6 +17,14 @@ _REASONS = {
     "delete_because_each_key": "its key is no longer in for_each",
     "delete_because_no_move_target": "it was moved to an address that is not in the sources",
 }
+_PAST = {
+    "Changes": "Changed",
+    "Creates": "Created",
+    "Deletes": "Deleted",
+    "Forgets": "Forgot",
+    "Imports": "Imported",
+    "Moves": "Moved",
+}
 _MARKS = {"create": "+", "update": "~", "delete": "-", "replace": "-/+", "forget": ".", "keep": " "}
 
 
@@ -47,7 +55,7 @@ def creation(change: Change) -> str:
 def update(change: Change) -> str:
     names = (each for each in change.changed if each != "tags_all" or "tags" not in change.changed)
     settings = listing([_difference(change, each) for each in names], 6, "; ")
-    also = f", and changes {settings}" if settings else ""
+    also = f", with a change to {settings}" if settings else ""
     if change.verb == "forget":
         return f"Forgets {change.address}. It is not deleted, and Terraform no longer manages it."
     if change.is_imported:
@@ -55,6 +63,12 @@ def update(change: Change) -> str:
     if change.moved_from:
         return f"Moves {change.moved_from} to {change.address} in the state{also}."
     return f"Changes {change.address}: {settings or 'only which of its values are marked as sensitive'}."
+
+
+def past(summary: str) -> str:
+    """Put a summary's first verb in the past tense, for a receipt."""
+    verb, space, rest = summary.partition(" ")
+    return f"{_PAST.get(verb, verb)}{space}{rest}"
 
 
 def in_full(changes: Sequence[Change]) -> str:

@@ -152,7 +152,7 @@ def test_slight_changes_are_shown_and_a_failed_apply_reports_its_moves(infra):
         + "removed {\n from = terraform_data.kept\n lifecycle {\n destroy = false\n }\n}\n"
     )
     did = infra.daemon.approve(plan, "diverged")["receipt"]["did"]
-    assert sorted(each["summary"].split()[0] for each in did) == ["Forgets", "Moves"]
+    assert sorted(each["summary"].split()[0] for each in did) == ["Forgot", "Moved"]
     assert sorted(infra.state) == ["a", "b", "now"]
 
 
@@ -240,7 +240,7 @@ def test_a_failure_half_way_says_what_was_done(unstarted):
     ended = unstarted.daemon.approve(unstarted.propose(data("a") + failing), "diverged")
     assert "exit status 3" in ended["receipt"]["steps"][0]["detail"]
     assert [each["summary"][:48] for each in ended["receipt"]["did"]] == [
-        "Creates terraform_data.a.",
+        "Created terraform_data.a.",
         "Not known: how far the work on terraform_data.b ",
     ]
 
@@ -299,7 +299,7 @@ class TestInterruptions:
         daemon.stop()
         ended = daemon.start().becomes(plan, "unknown")
         did = " ".join(each["summary"] for each in ended["receipt"]["did"])
-        assert "Creates terraform_data.first." in did and "Creates terraform_data.last" not in did
+        assert "Created terraform_data.first." in did and "Created terraform_data.last" not in did
         assert (
             ("In doubt: terraform_data.slow." in did and "lock may" in did)
             if both

@@ -42,19 +42,19 @@ def back_end(unstarted):
 def test_a_lock_that_is_left_behind_is_in_the_receipt(unstarted, back_end):
     back_end.fails = "DELETE", "/lock"
     said = told(unstarted.daemon.approve(unstarted.propose(data("a")), "diverged"))
-    assert back_end.lock and "Creates terraform_data.a." in said and "force-unlock" in said
+    assert back_end.lock and "Created terraform_data.a." in said and "force-unlock" in said
 
 
 def test_what_a_state_that_was_not_saved_lacks_is_in_the_receipt(unstarted, back_end):
     back_end.fails = "POST", "/state"
     said = told(unstarted.daemon.approve(unstarted.propose(data("a")), "diverged"))
-    assert "Creates terraform_data.a." in said and "do not repeat it" in said and "errored.tfstate" in said
+    assert "Created terraform_data.a." in said and "do not repeat it" in said and "errored.tfstate" in said
 
 
 def test_an_error_after_the_last_change_is_in_the_receipt(infra):
     check = 'lifecycle {\n postcondition {\n condition = self.id == ""\n error_message = "It is unhealthy."\n}\n}'
     said = told(infra.daemon.approve(infra.propose(data("a", check)), "diverged"))
-    assert "Creates terraform_data.a." in said and "It is unhealthy." in said
+    assert "Created terraform_data.a." in said and "It is unhealthy." in said
 
 
 def applying_by(infra, script, *allowed):
@@ -145,7 +145,7 @@ def test_the_apply_of_a_paused_replica_is_waited_for_and_not_repeated(unstarted)
         eventually(lambda: "still running" in (second.get(plan)["progress"] or ""))
         assert not second.get(plan)["receipt"]
         go.touch()
-        assert "Creates terraform_data.a." in told(second.becomes(plan, "completed"))
+        assert "Created terraform_data.a." in told(second.becomes(plan, "completed"))
         first.process.send_signal(signal.SIGCONT)
         eventually(lambda: "lease lapsed" in (first.home / "stderr").read_text())
         assert (runs.read_text(), second.get(plan)["status"]) == ("run\n", "completed")
