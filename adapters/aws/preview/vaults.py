@@ -44,8 +44,9 @@ def _recount(step: Step, change: Change, old: int, new: int) -> None:
 
 
 def _doubt_last_backup(step: Step, thing: Thing) -> None:
+    doubt = "That leaves out AWS Backup's vaults, which could not be read."
     step.warnings = [
-        each.model_copy(update={"message": f"{each.message} AWS Backup's vaults could not be read."})
+        each.model_copy(update={"message": f"{each.message} {doubt}"})
         if (each.code, each.about) == ("last_backup", (thing.id,))
         else each
         for each in step.warnings

@@ -172,7 +172,7 @@ def test_recent_use_and_backups_in_vaults_are_shown(ops, live, relay):
     live.table()
     delete = call("dynamodb:DeleteTable", TableName="carts")
     plan = ops.preview(delete)
-    assert not warned(plan, "in_use") and "AWS Backup's vaults could not be read" in warned(plan, "last_backup")
+    assert not warned(plan, "in_use") and "vaults, which could not be read" in warned(plan, "last_backup")
     used = {"MetricName": "ConsumedReadCapacityUnits", "Dimensions": [{"Name": "TableName", "Value": "carts"}]}
     live.cloudwatch.put_metric_data(
         Namespace="AWS/DynamoDB", MetricData=[used | {"Value": 42, "Timestamp": datetime.now(UTC)}]
