@@ -49,7 +49,7 @@ class Account:
         connect = partial(Graph, self._grant, wire.deadline)
         graph = wire.open(connect, server)
         # On a calendar's wire, the first channel can be that of another account.
-        return graph if graph.grant is self._grant else wire.open(connect, server, login=" mail")
+        return graph if graph.grant is self._grant else wire.open(connect, server, login="mail")
 
     def has(self, feature: str, wire: Wire) -> bool:
         """Whether the account is connected, with a grant that may allow the feature."""

@@ -75,7 +75,7 @@ class Wire:
             channel._open(self._stand_ins)
             return channel
 
-        return self._channel(server.url + login, connect)
+        return self._channel(f"{server.url} ({login})" if login else server.url, connect)
 
     def folder(self, path: Path) -> Folder:
         """Open a folder on this machine."""
