@@ -201,7 +201,8 @@ class _Prover:
         since = self.situation.now - tally.WINDOWS[cap.per]
         uses = (each for each in self.situation.uses if each.at > since and (cap.per or term.rule in each.rules))
         steps = (step for each in uses for step in each.steps.values())
-        return [step for step in steps if self.account in (None, step.account)] if cap.per != "plan" else []
+        parts = (step.part(lambda each: self.account in (None, each.account)) for step in steps)
+        return [*filter(None, parts)] if cap.per != "plan" else []
 
     def _meetings(self, breaks: Callable[[Mapping[str, Any]], bool], fault: str, fine: str) -> Finding:
         events = {index: each for index, each in self.of["resource"].items() if each.type == "calendar.event"}

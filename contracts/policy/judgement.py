@@ -153,7 +153,9 @@ class _Judging:
         if not rule.unless:
             return effects[0].summary if rule.effects else ""
         uses = [
-            use.model_copy(update={"steps": {name: each for name, each in use.steps.items() if rule.reaches(each)}})
+            use.model_copy(
+                update={"steps": {name: part for name, e in use.steps.items() if (part := e.part(rule.reaches))}}
+            )
             for use in self.case.uses
             if rule.binds(use.agent)
         ]

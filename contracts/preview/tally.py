@@ -2,10 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from fractions import Fraction
 from math import ceil
+from operator import not_
+
+from pydantic import Field
 
 from foreshow.contracts.base.model import Model
 from foreshow.contracts.plan.clauses import Per
@@ -34,19 +37,31 @@ class Tally(Model):
     by_direction: dict[str, dict[str, dict[str, int]]] = {}  # the same, for what goes `out` and what comes `in`
     people: tuple[str, ...]
     deletions: int
+    lent: "Tally | None" = Field(None, exclude_if=not_)  # the part of all this that goes `through` another account
 
     @classmethod
     def of(cls, step: "PlannedStep | Tally", effects: Iterable[Effect]) -> "Tally":
         every = list(effects)
+        lent = [each for each in every if "through" in each.facts]
+        part = cls._of(step, str(lent[0].facts["through"]), lent, None) if lent else None
+        return cls._of(step, step.account, every, part)
+
+    def part(self, is_reached: Callable[["Tally"], bool]) -> "Tally | None":
+        """Give what counts towards a cap that reaches only some accounts."""
+        return next((each for each in (self, self.lent) if each and is_reached(each)), None)
+
+    @classmethod
+    def _of(cls, step: "PlannedStep | Tally", account: str, every: Sequence[Effect], lent: "Tally | None") -> "Tally":
         moving = [each for each in every if each.kind == "money" and moves(each)]
         return cls(
-            account=step.account,
+            account=account,
             action=step.action,
             operation=step.operation,
             money=_costs(moving),
             by_direction={way: _costs([e for e in moving if e.direction == way]) for way in ("out", "in") if moving},
             people=tuple(sorted({address for each in every for address in contacted(each)})),
             deletions=sum(deleted(each) for each in every if each.kind == "resource" and each.change == "delete"),
+            lent=lent,
         )
 
 

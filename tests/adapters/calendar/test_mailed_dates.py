@@ -52,6 +52,24 @@ def test_a_guest_of_single_dates_hears_of_those_that_an_early_end_takes(daemon, 
     assert mails(SAM) == [("REQUEST", {11: 1, 25: 4})]
 
 
+@pytest.mark.parametrize("by", ["rule", "policy"])
+def test_invitations_use_up_a_cap_on_the_account_that_mails_them(daemon, by):
+    def invite(day, guest):
+        return calendar(
+            "create", title="Sync", start=f"2031-03-0{day}T15:00", end=f"2031-03-0{day}T16:00", guests=guest
+        )
+
+    cap = {"kind": "max_people", "count": 1, "per": "day"}
+    plan = daemon.propose(invite(4, KIM))
+    if by == "rule":
+        plan = daemon.tighten(plan, cap, scope="always", account="mail")
+    else:
+        unless = 'unless = [{ kind = "max_people", count = 1 }]'
+        daemon.set_policy(f'[[forbid]]\nname = "One a day"\naccounts = ["mail"]\n{unless}')
+    daemon.approve(plan)
+    assert "that makes 2" in daemon.problem(invite(5, SAM))["message"]
+
+
 def test_a_split_removes_no_guest_of_an_earlier_date(change, mails, smtp):
     change("update", "one", 11, add_guests=SAM)
     smtp.deliveries.clear()
