@@ -8,8 +8,10 @@ from typing import Any
 
 from foreshow.contracts.base import limits
 from foreshow.contracts.base.errors import Refusal
+from foreshow.contracts.base.text import listing
 from foreshow.contracts.plan.intent import Intent, plan_id_for
 from foreshow.contracts.plan.plan import UNFINISHED, Notice, Status
+from foreshow.daemon.identity import revocation
 from foreshow.daemon.identity.tokens import Caller
 from foreshow.daemon.rehearsal.rehearser import Rehearsal
 from foreshow.daemon.store import decisions, grants, history, journal, plans, repeats, secrets, transitions
@@ -22,16 +24,19 @@ REVISION = Notice(code="revision_requested", message="A person has sent it back 
 
 
 def visible(connection: Connection, caller: Caller, plan_id: str) -> Record:
-    return seen_by(caller, plans.get(connection, plan_id))
-
-
-def seen_by(caller: Caller, record: Record | None) -> Record:
-    # Another agent's plan looks just like none at all.
-    if record is None or not caller.may_see(record):
-        is_limited = caller.role != "agent" and caller.grant.accounts
-        hidden = ", or it tells of an account that is not yours and needs someone who has that" if is_limited else ""
-        raise Refusal("not_found", f"There is no such plan{hidden}. `foreshow plans` lists them.")
-    return record
+    """Give a plan. A hidden one looks just like none at all, unless it follows a plan that this person can see."""
+    record = plans.get(connection, plan_id)
+    if record and caller.may_see(record):
+        return record
+    is_limited = caller.role != "agent" and caller.grant.accounts
+    earlier = plans.get(connection, record.supersedes or record.undoes or "") if record and is_limited else None
+    if record and earlier and caller.may_see(earlier):
+        unable = revocation.unable(connection, record)
+        able = listing([each for each in revocation.present(connection) if each.casefold() not in unable], 10)
+        who = f"These approvers can see it: {able}" if able else "No approver can see it now"
+        raise Refusal("not_found", f"The new plan, {plan_id}, tells of an account that is not yours. {who}.")
+    hidden = ", or it tells of an account that is not yours and needs someone who has that" if is_limited else ""
+    raise Refusal("not_found", f"There is no such plan{hidden}. `foreshow plans` lists them.")
 
 
 def document_of(intent: Intent) -> bytes:
@@ -59,7 +64,8 @@ def new_record(
     )
 
 
-def propose(connection: Connection, record: Record, document: bytes) -> Record:
+def propose(connection: Connection, record: Record, document: bytes, by: str | None = None) -> Record:
+    """`by` is whoever asked for a successor."""
     earlier = plans.with_key(connection, record.agent, record.idempotency_key) if record.idempotency_key else None
     if earlier and earlier.intent_digest != record.intent_digest:
         raise Refusal("idempotency_conflict", "That Idempotency-Key was used for another intent. Use a new key.")
@@ -75,17 +81,17 @@ def propose(connection: Connection, record: Record, document: bytes) -> Record:
     if plans.waiting(connection, record.agent) >= limits.WAITING_PLANS:
         problem = f"{record.agent} has {limits.WAITING_PLANS:,} plans waiting. Withdraw some, or wait for decisions."
         raise Refusal("too_many_waiting", problem)
-    return _added(connection, record, document)
+    return _added(connection, record, document, by)
 
 
-def _added(connection: Connection, record: Record, document: bytes | None) -> Record:
+def _added(connection: Connection, record: Record, document: bytes | None, by: str | None = None) -> Record:
     if record.undoes and (undone := plans.get(connection, record.undoes)):  # an undo tells of all that the plan did
         record = record.model_copy(update={"accounts": grants.reaching(record, {*grants.reach_of(undone)})})
     plans.add(connection, record, document)
     if (edit := record.edits[-1] if record.edits else None) and edit.plan == record.supersedes:
         decisions.on_plan(connection, record, "edited", edit.by, record.created_at)
     elif record.supersedes:
-        decisions.on_plan(connection, record, "corrected" if record.corrects else "renewed", None, record.created_at)
+        decisions.on_plan(connection, record, "corrected" if record.corrects else "renewed", by, record.created_at)
     else:
         decisions.on_plan(connection, record, "proposed", record.asked_by or record.agent, record.created_at)
     return record
@@ -129,7 +135,7 @@ def succeed(
     if record.status not in ("expired", "stale", "blocked") and not never_started:
         problem = "A plan is rehearsed again only if it is expired, stale or blocked, or failed with nothing sent."
         raise Refusal("wrong_status", f"{problem} {_is(record)}")
-    return _follow(connection, record, successor, document)
+    return _follow(connection, caller, record, successor, document)
 
 
 def require_correctable(connection: Connection, caller: Caller, plan_id: str, now: datetime) -> Record:
@@ -142,7 +148,7 @@ def require_correctable(connection: Connection, caller: Caller, plan_id: str, no
 def supersede(connection: Connection, caller: Caller, plan_id: str, successor: Record, document: bytes) -> Record:
     record = require_correctable(connection, caller, plan_id, successor.created_at)
     transitions.move(connection, record, "superseded", successor.created_at, by=caller.name)
-    return _follow(connection, record, successor, document)
+    return _follow(connection, caller, record, successor, document)
 
 
 def ask_to_revise(connection: Connection, caller: Caller, plan_id: str, words: str, now: datetime) -> None:
@@ -150,8 +156,8 @@ def ask_to_revise(connection: Connection, caller: Caller, plan_id: str, words: s
     transitions.move(connection, record, "blocked", now, by=caller.name, problems=(REVISION,), reason=words)
 
 
-def _follow(connection: Connection, record: Record, successor: Record, document: bytes) -> Record:
-    return propose(connection, _linked(connection, record, successor), document)
+def _follow(connection: Connection, caller: Caller, record: Record, successor: Record, document: bytes) -> Record:
+    return propose(connection, _linked(connection, record, successor), document, caller.name)
 
 
 def _linked(connection: Connection, record: Record, successor: Record) -> Record:

@@ -249,7 +249,7 @@ class Lifecycle:
         return [*map(result, shown)]
 
     def _approve(self, caller: Caller, plan_id: str, shown: str, pause: timedelta, is_alone: bool) -> Record:
-        record = commands.seen_by(caller, self._database.peek(plans.get, plan_id))
+        record = self._database.peek(commands.visible, caller, plan_id)
         if record.status not in ("awaiting_approval", "held"):
             raise commands.not_waiting(record)
         try:

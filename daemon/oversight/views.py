@@ -48,7 +48,7 @@ class Views:
         self._listing: dict[str, threading.Lock] = {}
 
     def record(self, caller: Caller, plan_id: str) -> Record:
-        record = commands.seen_by(caller, self._database.peek(plans.get, plan_id))
+        record = self._database.peek(commands.visible, caller, plan_id)
         if record.status == "awaiting_approval" and record.expires_at and record.expires_at <= self._clock():
             self._lifecycle.expire()
             return self._database.read(commands.visible, caller, plan_id)

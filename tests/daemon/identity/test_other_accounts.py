@@ -79,8 +79,17 @@ def test_a_recheck_says_that_another_account_stopped_it_and_no_more(nosy, then, 
     (problem,) = daemon.call("GET", f"/v1/plans/{plan['id']}", daemon.lee).json["problems"]
     assert "another account" in problem["message"] and not smtp.deliveries
     refusal = daemon.tell(plan, "rehearse", daemon.lee).json["detail"]
-    assert "an account that is not yours" in refusal and "Hidden" not in all_that_lee_reads(daemon)
+    assert refusal.startswith("The new plan") and refusal.endswith("not yours. These approvers can see it: alex.")
+    assert "Hidden" not in all_that_lee_reads(daemon)
     assert "Hidden" in json.dumps(daemon.get({"id": daemon.get(plan)["superseded_by"]}))
+
+
+def test_a_plan_that_follows_none_of_a_persons_own_looks_like_no_plan(nosy):
+    daemon, action = nosy
+    action.news = "Hidden"
+    ids = daemon.propose(NOTE, replaces=daemon.propose(NOTE)["id"])["id"], "plan_" + "0" * 20
+    hidden, missing = (daemon.call("GET", f"/v1/plans/{each}", daemon.lee).json["detail"] for each in ids)
+    assert hidden == missing
 
 
 def test_a_corrections_forecast_repeats_no_other_account(nosy):

@@ -47,6 +47,14 @@ def test_each_decision_is_in_the_log_and_the_activity(daemon):
     assert not any(isinstance(value, dict | list) for each in items for value in each.values())
 
 
+def test_a_correction_and_a_renewal_name_who_asked(daemon):
+    plan = daemon.propose(send())
+    blocked = daemon.tighten(plan, {"kind": "max_people", "count": 0}, expect="blocked")
+    daemon.tell(blocked, "rehearse", daemon.agent)
+    by = {each["action"]: each["by"] for each in listed(daemon, "type=decision")["items"]}
+    assert (by["plan.corrected"], by["plan.renewed"]) == ("alex", "assistant")
+
+
 def test_the_command_follows_across_a_restart(daemon):
     environment = {"FORESHOW_URL": daemon.url, "FORESHOW_TOKEN": daemon.approver}
     command = [COMMAND, "activity", "--follow", "--json", "--after", "0"]
