@@ -37,7 +37,7 @@ class Sheet:
     person: Person | None = None
     identity: str = ""  # of its calendar
     is_withheld: bool = False  # the agent may not read its account
-    cite: Callable[[], object] = field(default=str, compare=False)  # if so, call this before showing even a time
+    cite: Callable[[], object] = field(default=str, compare=False)  # call this before showing even a time
 
     @property
     def is_own(self) -> bool:
@@ -72,11 +72,18 @@ class Diary:
 
     @classmethod
     def read(
-        cls, calendar: Calendar, own: Shared[Calendar], wire: Wire, windows: Sequence[Span], changed: Changed
+        cls,
+        calendar: Calendar,
+        own: Shared[Calendar],
+        wire: Wire,
+        windows: Sequence[Span],
+        changed: Changed,
+        discreet: bool = False,
     ) -> "Diary":
         """Read all of the owner's calendars in these windows.
 
-        The configured calendars come first, so that one which two logins reach has its account's name.
+        The configured calendars come first, so that one which two logins reach has its account's name. Each
+        that the agent may read is cited, unless the caller is `discreet` and cites the sheets that it shows.
         """
         reader, denied = _Reader(windows, changed), None
         try:
@@ -92,6 +99,8 @@ class Diary:
         for each in wire.consult(CALENDARS, reader.siblings, besides=own, discreet=True):
             found = [Sheet(None, False, trouble=[each.trouble])] if each.found is None else each.found
             sheets += (_of(each, sheet) for sheet in found if each.account in reached)
+        for sheet in (each for each in sheets if not (discreet or each.is_withheld)):
+            sheet.cite()
         return cls(sheets, denied, changed)
 
     def others(self) -> Iterator[Other]:
@@ -129,8 +138,6 @@ class Diary:
 
 
 def _of(consulted: Consulted[list[Sheet]], sheet: Sheet) -> Sheet:
-    if not consulted.is_withheld:
-        consulted.cite()
     trouble = ["It could not be read."] if consulted.is_withheld and sheet.trouble else sheet.trouble
     return replace(
         sheet, account=consulted.account, trouble=trouble, is_withheld=consulted.is_withheld, cite=consulted.cite

@@ -112,6 +112,11 @@ class Duties:
         record = self.ledger.database.peek(plans.get, self.name) if self.company.cited else None
         return self.company.cited - {*grants.reach_of(record)} if record else set()
 
+    def would_hide(self) -> bool:
+        """Tell whether recording those accounts would hide the plan from someone."""
+        names = self.newly_cited()
+        return bool(names) and self.ledger.database.peek(grants.would_hide, self.name, names)
+
     def record_cited(self) -> None:
         """Hide the plan from people who lack those accounts. Call it before storing anything that may repeat them."""
         if names := self.newly_cited():

@@ -23,7 +23,7 @@ from foreshow.daemon.rehearsal.steps import FactsWanted, Pass, Setting
 M = TypeVar("M", bound=Model)
 
 _ELSEWHERE = (
-    "The recheck found something new in another account, such as a clash or a dependent. "
+    "The recheck stopped it for a reason that may tell of another account, such as a new clash or dependent there. "
     "A fresh preview shows it to those who have that account."
 )
 
@@ -128,11 +128,14 @@ def recheck(
 
 @contextmanager
 def _keeping_to_its_accounts(duties: Duties) -> Iterator[None]:
-    """Reword a failure that may repeat an account which the preview did not, so that its approver can still read it."""
+    """Reword a failure that may repeat an account which the preview did not, so that its approver can still read it.
+
+    If everyone who can see the plan has that account, the words stay, and the account is recorded instead.
+    """
     try:
         yield
     except Failure as failure:
-        if duties.newly_cited():
+        if duties.would_hide():
             failure.args = (_ELSEWHERE,)
             duties.company.cited.clear()
         raise

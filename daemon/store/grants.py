@@ -52,6 +52,13 @@ def reaching(record: Record, names: Set[str]) -> str:
     return record.accounts + history.further(names - {*reach_of(record)})
 
 
+def would_hide(connection: Connection, plan_id: str, names: Set[str]) -> bool:
+    """Tell whether a person who can see a plan lacks one of these accounts."""
+    now, record = standing.read(connection), plans.get(connection, plan_id)
+    people = (now.grant(name) for name, role in now.roles.values() if role != "agent")
+    return any(record and all(map(each.opens, reach_of(record))) and not all(map(each.opens, names)) for each in people)
+
+
 def extend_reach(connection: Connection, plan_id: str, names: Set[str]) -> None:
     if record := plans.get(connection, plan_id):
         plans.change(connection, record, accounts=reaching(record, names))

@@ -36,17 +36,19 @@ def find(params: RespondParams, zone: ZoneInfo, wire: Wire) -> Mailed:
     message, uid = params.message or "", params.event
     asked = wire.consult(INVITATIONS, lambda files: files(message, params.known_as.get(message, "")), discreet=True)
     mailboxes = [each for each in asked if not each.is_withheld]
-    for mailbox in (each for each in mailboxes if each.found or each.trouble):
-        mailbox.cite()
-    for file in (file for each in mailboxes for file in each.found or () if len(file.text) <= _LARGEST):
+    for mailbox, file in (
+        (each, file) for each in mailboxes for file in each.found or () if len(file.text) <= _LARGEST
+    ):
         with suppress(Unreadable):
             calendar = Part.parse(file.text)
             calendar.parts = [each for each in calendar.parts if each.name == "VTIMEZONE" or each.text("UID") == uid]
             if any(each.name == "VEVENT" for each in calendar.parts):
+                mailbox.cite()
                 break
     else:
-        if troubles := [f"{each.account}: {each.trouble}" for each in mailboxes if each.found is None]:
-            raise Unreachable(f"The invitation could not be looked for in {troubles[0]}")
+        if unread := next((each for each in mailboxes if each.found is None), None):
+            unread.cite()
+            raise Unreachable(f"The invitation could not be looked for in {unread.account}: {unread.trouble}")
         problem = f"No mailbox has a message {brief(message)} with a readable invitation to {brief(uid, 300)}."
         raise Blocked("no_such_event", f"{problem} mail.attachment gives an invitation's `uid`.", "message")
     is_reply = calendar.text("METHOD").strip().upper() == "REPLY"

@@ -6,7 +6,7 @@ from typing import Any
 
 from foreshow.adapters.calendar import wording
 from foreshow.adapters.calendar.backend import Calendar
-from foreshow.adapters.calendar.diary import Diary
+from foreshow.adapters.calendar.diary import Diary, Other
 from foreshow.adapters.calendar.edit.state import options_in, secrets_mark, state
 from foreshow.adapters.calendar.ical import times
 from foreshow.adapters.calendar.ical.model import NEW_CALL, Event
@@ -82,6 +82,12 @@ def with_clashes(effects: Sequence[Effect], calendar: Calendar, read: Callable[[
     """Add to the effects the clashes that exist now, since a slot can be taken between the recheck and the write."""
     zone, own = calendar.person.timezone, {each.id for each in effects if each.kind == "resource"}
 
+    def start_of(other: Other) -> str | None:
+        if other.sheet.is_withheld:
+            return None
+        other.sheet.cite()
+        return wording.iso(other.entry.start, zone)
+
     def looked_at(effect: Effect) -> Effect:
         taken: Any = effect.facts.get("times") if effect.facts.get("busy") else None
         if not taken:
@@ -94,7 +100,7 @@ def with_clashes(effects: Sequence[Effect], calendar: Calendar, read: Callable[[
         others = list(diary.others())
         itself = {each.uid for each in others if each.event in own}
         clashes = [
-            {"id": each.event, "start": None if each.sheet.is_withheld else wording.iso(each.entry.start, zone)}
+            {"id": each.event, "start": start_of(each)}
             for each in others
             if each.entry.busy
             and each.uid not in itself

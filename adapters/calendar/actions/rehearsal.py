@@ -199,7 +199,9 @@ def _with_clashes(rehearsed: Rehearsed[Snapshot], found: Clashes, snapshot: Snap
         raise snapshot.diary.denied  # the preview was sure of this calendar, and a refused read is not news of it
     for _, other in found.pairs if guests or approved else ():  # otherwise an undo is being tried, and is not shown
         other.sheet.cite()
-    unknowns = found.unknowns() if guests or snapshot.minds_clashes else ()
+    unknowns = [*found.unknowns()] if guests or snapshot.minds_clashes else []
+    for sheet in (each for each in snapshot.diary.sheets if unknowns and each.trouble and not each.is_withheld):
+        sheet.cite()
     facts: dict[str, Json] = {"clashes": found.facts()}
     facts |= {"clears_later": " ".join(sorted(found.passing))} if found.passing else {}
     rehearsed = replace(

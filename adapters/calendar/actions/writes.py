@@ -158,7 +158,9 @@ class Edit(Action[Params, Snapshot]):
         found = read_back.with_mail(found, [*mailing.sent(step, acts, calendar.person, wire)], step)
         if "clashes" in wire.wanted:
             own = shared(self._backend)
-            found = read_back.with_clashes(found, calendar, lambda span: Diary.read(calendar, own, wire, [span], {}))
+            found = read_back.with_clashes(
+                found, calendar, lambda span: Diary.read(calendar, own, wire, [span], {}, discreet=True)
+            )
         if any(each.facts.get("join_url", "") is None for each in found):
             raise NotYet("The video link is still being made.", found)
         return found
@@ -188,7 +190,9 @@ class Edit(Action[Params, Snapshot]):
 
     def _diary(self, change: Change, snapshot: Snapshot, wire: Wire) -> Diary:
         changed = wire.recall(Edit, dict[str, dict[str, Event | None]])
-        return Diary.read(snapshot.calendar, shared(self._backend), wire, clashes.windows(change), changed)
+        # A recheck draws no day, and so shows only clashes and troubles.
+        own, windows = shared(self._backend), clashes.windows(change)
+        return Diary.read(snapshot.calendar, own, wire, windows, changed, discreet=wire.is_approved)
 
     def _change(self, params: Params, snapshot: Snapshot, now: datetime, seed: str) -> Change:
         person, new_id = snapshot.calendar.person, snapshot.calendar.new_id(seed)

@@ -11,6 +11,7 @@ from foreshow.adapters.caldav.collection import Collection
 from foreshow.adapters.calendar.actions.writes import Edit
 from foreshow.adapters.kit import Unreachable
 from foreshow.adapters.kit.wire.fence import lifted
+from tests.support import eventually
 from tests.support.calendars import TOP, Dav
 from tests.support.daemon import outcomes, send, step
 from tests.support.limited import all_that_lee_reads, staffed, status_for_lee
@@ -52,6 +53,32 @@ def test_a_late_clash_with_a_closed_calendar_gives_no_time_away(calendars, monke
         assert "clash" in str(said["problems"] or said["receipt"]["steps"][-1]["detail"])
     assert when != "between the steps" or outcomes(ended) == ["done", "not_run"]
     assert not re.search(r"15:37(–|:00\+01)|Dentist", all_that_lee_reads(daemon))
+
+
+def test_a_late_clash_is_told_in_full_if_nobody_is_limited(configure, radicale, radicale_server):
+    with closing(Dav(radicale_server)) as home:
+        daemon = configure(TOP, work=radicale.account, home=home.account).start()
+        daemon.agent = daemon.inner.access.create_token("bot", "agent", ["work"])
+        plan = daemon.propose(book())
+        home.add("Dentist", "2031-03-04T15:37")
+        assert "15:37" in daemon.approve(plan, "stale")["problems"][0]["message"]
+    daemon.lee = daemon.inner.access.create_token("Lee", "approver", ["work"])
+    assert status_for_lee(daemon, plan) == 404
+
+
+def test_a_calendar_that_is_connected_after_the_preview_counts_only_if_it_clashes(configure, radicale, radicale_server):
+    daemon, event = staffed(configure(TOP, work=radicale.account)), radicale.add("Review", "2031-03-07T15:00")
+    daemon.agent, move = daemon.wide, step("calendar.update", "work", event=event, start="2031-03-07T09:00")
+    free, changed, taken = daemon.propose(book(5), clauses=NO_CLASHES), daemon.propose(move), daemon.propose(book())
+    with closing(Dav(radicale_server)) as home:
+        home.add("Dentist", "2031-03-04T15:37")
+        radicale.retitle(event, "Renamed")
+        configure(TOP, work=radicale.account, home=home.account)
+        eventually(lambda: "home" in daemon.inner.accounts.by_name)
+        daemon.approve(free, token=daemon.lee)
+        assert "Renamed" in daemon.approve(changed, "stale", daemon.lee)["problems"][0]["message"]
+        assert "another account" in daemon.approve(taken, "stale", daemon.lee)["problems"][0]["message"]
+    assert [status_for_lee(daemon, each) for each in (free, changed, taken)] == [200] * 3
 
 
 def unfenced(deed):

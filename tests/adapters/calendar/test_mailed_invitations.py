@@ -40,6 +40,16 @@ def replies(side):
     return [each["guests"][OWNER] for each in side.occurrences()]
 
 
+def test_only_the_mailbox_that_holds_the_invitation_is_needed_to_see_its_answer(configure, side, account, answer):
+    down = account | {"address": "other@acme.example", "password": '{ file = "wrong" }'}
+    (configure.daemon.home / "wrong").write_text("wrong")
+    daemon = configure(TOP, mail=account, down=down, calendar=side.account).start()
+    make, plan = daemon.inner.access.create_token, daemon.propose(answer(notify="none"))
+    lee, sam = make("Lee", "approver", ["calendar", "mail"]), make("Sam", "approver", ["calendar", "down"])
+    daemon.approve(plan, token=lee)
+    assert [daemon.call("GET", f"/v1/plans/{plan['id']}", each).status for each in (lee, sam)] == [200, 404]
+
+
 def test_a_mail_about_a_date_that_the_calendar_lacks_answers_no_other(daemon, side, answer):
     daemon.run(answer(day="04"))
     assert "not the date that the message" in daemon.problem(answer(day="11", response="declined"))["message"]
