@@ -15,7 +15,7 @@ def get_status(call: Call[Nothing]) -> Model:
 
 @route("POST /v1/halt", None, api.Reject, Halt)
 def halt(call: Call[api.Reject]) -> Model:
-    """Stop all execution before its next send, until an approver resumes."""
+    """Stop all execution before its next send, until a person resumes it."""
     return call.daemon.oversight.halt(call.caller, call.given.reason)
 
 

@@ -22,12 +22,12 @@ class State(StrEnum):
 
 @app.command()
 def halt(reason: Annotated[str, typer.Option(help="For whoever resumes.")] = "", as_json: JsonOption = False) -> None:
-    """Stop all execution before its next send, until an approver resumes."""
+    """Stop all execution before its next send, until a person resumes it."""
     from foreshow.ui.cli import remote
     from foreshow.ui.cli.output import terminal
 
     halted = remote.post("/v1/halt", reason=reason)
-    said = f"Halted by {halted['by']}. Nothing more is sent until an approver runs `foreshow resume`."
+    said = f"Halted by {halted['by']}. Nothing more is sent until the halt is ended with `foreshow resume`."
     print_json(halted) if as_json else terminal.say([said])
 
 
