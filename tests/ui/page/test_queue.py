@@ -242,9 +242,9 @@ def test_a_plan_that_became_blocked_stays_in_sight(page, daemon, pause):
     daemon.set_policy('[[forbid]]\nname = "No mail"\neffects = ["message"]')
     daemon.skew = timedelta(seconds=601)
     eventually(lambda: statuses(daemon, [plan]) == ["blocked"])
-    page.goto("about:blank")
     for each in range(12):
         daemon.propose(send(subject=f"Later {each}"), expect="blocked")
+    page = page.context.new_page()  # the first reloads itself for each change, which would cut a visit short
     page.goto(daemon.url)
     expect(page.locator(".plans li").first).to_contain_text("Barred")
     expect(page.locator(".plans li").first).to_contain_text("No mail")
