@@ -28,9 +28,9 @@ def present(connection: Connection) -> dict[str, str]:
 
 def unable(connection: Connection, record: plans.Record) -> set[str]:
     """Give the known names, case-folded, that cannot approve a plan. They have left, or lack the role or an account."""
-    now, reach = standing.read(connection), grants.reach_of(record)
+    now = standing.read(connection)
     approvers = (name for name, role in present(connection).items() if role == "approver")
-    return now.roles.keys() - {each.casefold() for each in approvers if all(map(now.grant(each).opens, reach))}
+    return now.roles.keys() - {each.casefold() for each in approvers if grants.shows(now.grant(each), record)}
 
 
 def revoke_tokens(

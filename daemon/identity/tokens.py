@@ -45,7 +45,7 @@ class Caller:
     def may_see(self, record: Record) -> bool:
         if self.role == "agent":
             return self.name == record.agent
-        return all(map(self.grant.opens, grants.reach_of(record)))
+        return grants.shows(self.grant, record)
 
     def narrowed(self, wanted: Wanted) -> Wanted:
         """Keep a search to the plans that the caller may see."""

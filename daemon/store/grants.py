@@ -47,8 +47,13 @@ def reach_of(record: Record) -> list[str]:
     return [record.account, *(each.removeprefix("\t") for each in record.accounts.split("\n") if each)]
 
 
+def shows(grant: Grant, record: Record) -> bool:
+    """Tell whether a person with this grant may see a plan."""
+    return all(map(grant.opens, reach_of(record)))
+
+
 def reaching(record: Record, names: Set[str]) -> str:
-    """Give a plan's `accounts`, once it also acts through or tells of these."""
+    """Give a new value for a plan's `accounts`, with these names added to those that a person needs to see it."""
     return record.accounts + history.further(names - {*reach_of(record)})
 
 
@@ -56,7 +61,7 @@ def would_hide(connection: Connection, plan_id: str, names: Set[str]) -> bool:
     """Tell whether a person who can see a plan lacks one of these accounts."""
     now, record = standing.read(connection), plans.get(connection, plan_id)
     people = (now.grant(name) for name, role in now.roles.values() if role != "agent")
-    return any(record and all(map(each.opens, reach_of(record))) and not all(map(each.opens, names)) for each in people)
+    return any(record and shows(each, record) and not all(map(each.opens, names)) for each in people)
 
 
 def extend_reach(connection: Connection, plan_id: str, names: Set[str]) -> None:
