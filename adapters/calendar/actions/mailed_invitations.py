@@ -129,9 +129,11 @@ def _repeat_alike(one: Event, other: Event) -> bool:
 
     if _pattern(one) == _pattern(other):
         return True
-    is_endless, first = own = dates(one)
+    if not one.repeats:
+        return False
+    is_endless, first = dates(one)
     ends_unseen = not is_endless and len(first) == _COMPARED  # so the two may end on different dates
-    return one.repeats and not ends_unseen and own == dates(other)
+    return not ends_unseen and (is_endless, first) == dates(other)
 
 
 def _pattern(event: Event) -> tuple[set[str], set[str]]:
