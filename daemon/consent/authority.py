@@ -44,13 +44,13 @@ class Authority:
         return caller.role == "approver" and ({*authors} == {caller.name} or self.standing().is_admin(caller.name))
 
     def owners(self, caller: Caller, entry: PolicyEntry) -> Collection[str]:
-        """Give who counts as an entry's authors. Ending an envelope lets less happen, so it is any approver's own."""
+        """Give the people who may end an entry, besides the admins. Any approver may end an envelope."""
         if entry.declared_by == "command":
             return self.standing().guard_authors(entry.name)
         return [caller.name] if entry.table == "envelope" else ()
 
     def require_admin(self, caller: Caller, words: str, authors: Collection[str] = ()) -> None:
-        """Refuse a caller who `may` not."""
+        """Refuse the caller, unless they are an admin or the only one of the `authors`."""
         caller.require("approver", words)
         if not self.may(caller, authors):
             admins = listing(self.admins(), 10)

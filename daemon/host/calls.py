@@ -108,22 +108,22 @@ class Duties:
         )
 
     def newly_cited(self) -> set[str]:
-        """Give the accounts that adapters have cited, and that a person does not yet need to see the plan."""
+        """Give the accounts that adapters have cited, apart from those that are already stored with the plan."""
         record = self.ledger.database.peek(plans.get, self.name) if self.company.cited else None
         return self.company.cited - {*grants.reach_of(record)} if record else set()
 
     def would_hide(self) -> bool:
-        """Tell whether recording those accounts would hide the plan from someone."""
+        """Tell whether storing the newly cited accounts would hide the plan from someone."""
         names = self.newly_cited()
         return bool(names) and self.ledger.database.peek(grants.would_hide, self.name, names)
 
     def record_cited(self) -> None:
-        """Hide the plan from people who lack those accounts. Call it before storing anything that may repeat them."""
+        """Hide the plan from people who lack a cited account. Call it before storing text that may quote one."""
         if names := self.newly_cited():
             self.ledger.database.write(grants.extend_reach, self.name, names)
 
     def _wires_closed(self) -> None:
-        if self.is_approved:  # a preview's are stored with it
+        if self.is_approved:  # a rehearsal's cited accounts are stored together with its preview
             self.record_cited()
 
     def wire(self) -> Wire:

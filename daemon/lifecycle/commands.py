@@ -65,7 +65,7 @@ def new_record(
 
 
 def propose(connection: Connection, record: Record, document: bytes, by: str | None = None) -> Record:
-    """`by` is whoever asked for a successor."""
+    """Store a new plan. If it succeeds another, `by` is whoever asked for that."""
     earlier = plans.with_key(connection, record.agent, record.idempotency_key) if record.idempotency_key else None
     if earlier and earlier.intent_digest != record.intent_digest:
         raise Refusal("idempotency_conflict", "That Idempotency-Key was used for another intent. Use a new key.")

@@ -52,10 +52,8 @@ def forecast(
     past = Past((), *undo_plans.results(host.ledger, record.undoes)) if record.undoes else Past(steps)
     # For a person who is limited, it draws on no more accounts than the agent's own preview would.
     duties = Duties(host, record.id, record.intent_digest, record.agent if grant.accounts else "")
-    needed, unshown = (
-        FactsWanted(frozenset(), None, False),
-        Forecast({e.rule or "" for e in biting}, cautions=(_NOT_THEIRS,)),
-    )
+    needed = FactsWanted(frozenset(), None, False)
+    unshown = Forecast({each.rule or "" for each in biting}, cautions=(_NOT_THEIRS,))
     try:
         by_id = {each.id: each for each in steps}
         trial = _Trial(duties, bound, needed, past, host.ledger.clock, lambda *_: None, shown=by_id).rehearse()

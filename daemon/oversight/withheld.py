@@ -52,7 +52,10 @@ def closed_summary(row: PlanSummary) -> PlanSummary:
 
 
 def private_facts(body: bytes, grant: Grant) -> bytes:
-    """Replace the facts that come from an account outside the grant. An old body does not say, so all of its do."""
+    """Replace the facts that come from an account outside the grant.
+
+    An older body does not record where its facts came from, so all of them are replaced.
+    """
     stored = json.loads(body)
     facts, sources = stored["facts"], stored.get("sources")
     hidden = facts if sources is None else [name for name in sources if not all(map(grant.opens, sources[name]))]
